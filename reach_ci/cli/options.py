@@ -1,0 +1,64 @@
+"""The options that every command which runs a recipe takes."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from reach_ci.formats import FORMATS
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def _pairs(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    # The value is not echoed: it may be a secret whose name was forgotten.
+    if not all(pair.partition("=")[0].strip() and "=" in pair for pair in given):
+        raise click.BadParameter("write it as NAME=VALUE")
+    return {name.strip(): value for name, _, value in (pair.partition("=") for pair in given)}
+
+
+def _choice(*names: str) -> click.Choice[str]:
+    return click.Choice(names, case_sensitive=False)
+
+
+var_option = click.option("--var", "vars", multiple=True, metavar="NAME=VALUE", callback=_pairs, help="Set a var.")
+python_path_option = click.option(
+    "--python-path",
+    multiple=True,
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Also look here for the modules of python steps.",
+)
+settings_option = click.option(
+    "--settings",
+    "settings_file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Use this file instead of agent_reach.yaml, and trust it with keys.",
+)
+
+
+def run_options(fail_on: str = "never") -> Callable[[Command], Command]:
+    options = [
+        var_option,
+        click.option("--format", "format_name", type=_choice(*FORMATS), default="text", show_default=True),
+        click.option("--output", type=click.Path(dir_okay=False, path_type=Path), help="Write the result here."),
+        click.option(
+            "--fail-on",
+            type=_choice("info", "minor", "major", "critical", "never"),
+            default=fail_on,
+            show_default=True,
+            help="Exit with 3 if a finding is this severe.",
+        ),
+        click.option("--dry-run", is_flag=True, help="Run the steps, but save and send nothing."),
+        click.option("--quiet", "-q", is_flag=True, help="Print only errors and what is worth sending."),
+        settings_option,
+        python_path_option,
+        click.option("--log-level", type=_choice("DEBUG", "INFO", "WARNING", "ERROR"), help="[default: info]"),
+    ]
+
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate

@@ -1,0 +1,45 @@
+"""Progress on standard error: live on a terminal, plain lines elsewhere."""
+
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import get_args
+
+from reach_ci.cli.session import is_terminal, write
+from reach_ci.core.events import Level, Listener, Message, StepEvent
+from reach_ci.core.markup import one_line, visible
+
+_LEVELS: tuple[Level, ...] = get_args(Level)
+
+
+@contextmanager
+def show_progress(level: Level) -> Iterator[Listener]:
+    shown = _LEVELS[_LEVELS.index(level) :]
+    lock = threading.Lock()
+
+    def plain(event: Message | StepEvent) -> None:
+        if line := _plain_line(event):
+            with lock, suppress(OSError):  # A closed log must not stop a run half-way.
+                write(sys.stderr, f"{line}\n")
+
+    def filtered(listener: Listener) -> Listener:
+        return lambda event: listener(event) if getattr(event, "level", "INFO") in shown else None
+
+    if "INFO" in shown and is_terminal(sys.stderr):
+        from reach_ci.cli.terminal import live_progress
+
+        with live_progress() as live:
+            yield filtered(live)
+    else:
+        yield filtered(plain)
+
+
+def _plain_line(event: Message | StepEvent) -> str:
+    if isinstance(event, Message):
+        return f"[{event.level}] {visible(event.text)}"
+    if event.result is None:
+        return ""
+    # A failure's detail comes at the end of the run, once.
+    why = f" ({one_line(event.result.detail)})" if event.result.status in ("skipped", "recovered") else ""
+    return f"[STEP {event.number}/{event.total}] {event.name} -> {event.tool}... {event.result.status.upper()}{why}"

@@ -1,0 +1,65 @@
+"""The top-level command, and the one place where errors become exit codes."""
+
+import os
+import sys
+from typing import Any
+
+import click
+
+from reach_ci import __version__
+from reach_ci.cli import exit_codes
+from reach_ci.cli.ci import ci
+from reach_ci.cli.recipe import recipe
+from reach_ci.cli.run import run
+from reach_ci.cli.session import Session
+
+
+class _Root(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        session = ctx.obj = Session()
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the flush at exit fails again.
+            code = exit_codes.FAILED
+        except (Exception, KeyboardInterrupt) as error:
+            code = _explain(error, session)
+        raise click.exceptions.Exit(code)
+
+
+def _explain(error: BaseException, session: Session) -> int:
+    from reach_ci.core.errors import FileFaults, ReachError, UsageError
+
+    if isinstance(error, FileFaults):
+        session.complain(str(error), label="")
+    elif isinstance(error, KeyboardInterrupt):
+        session.complain("interrupted")
+    elif isinstance(error, ReachError | OSError):
+        session.complain(str(error))
+    elif session.debug:
+        import traceback
+
+        session.complain(traceback.format_exc())
+    else:
+        session.complain(f"a bug in reach-ci, {error!r}; --log-level DEBUG shows where")
+    return exit_codes.WRONG_USAGE if isinstance(error, UsageError) else exit_codes.FAILED
+
+
+@click.group(cls=_Root, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="agent-reach", message="%(prog)s %(version)s")
+def agent_reach() -> None:
+    """Review changes and run other recipes, in CI, from cron or by hand.
+
+    \b
+    Exit codes:
+      0  ran in full
+      1  a step failed or the work was cut short
+      2  wrong usage, settings or recipe; nothing ran
+      3  findings reached --fail-on
+    """
+
+
+for command in (ci, recipe, run):
+    agent_reach.add_command(command)

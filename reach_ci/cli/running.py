@@ -1,0 +1,103 @@
+"""Run a recipe for a command: signals, progress, output and the exit code."""
+
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal, NoReturn
+
+import click
+
+from reach_ci import formats
+from reach_ci.cli import exit_codes
+from reach_ci.cli.progress import show_progress
+from reach_ci.cli.session import Session, is_terminal, write
+from reach_ci.core.deadline import Deadline
+from reach_ci.core.errors import ReachError, UsageError
+from reach_ci.core.events import Level
+from reach_ci.core.records import RunResult, Severity, rank
+from reach_ci.runs.request import RunRequest
+from reach_ci.runs.run import run
+
+Gate = Severity | Literal["never"]
+
+_SECONDS_TO_STOP = 3
+
+
+def run_and_exit(
+    recipe: str,
+    *,
+    format_name: str,
+    output: Path | None,
+    fail_on: Gate,
+    quiet: bool,
+    log_level: Level | None,
+    **request: Any,
+) -> NoReturn:
+    context = click.get_current_context()
+    session: Session = context.obj
+    session.debug = log_level == "DEBUG"
+    if output and not os.access(output if output.exists() else output.parent, os.W_OK):
+        raise UsageError(f"cannot write to {output}; create its folder, or choose another --output")
+    deadline = Deadline()
+    with _cancel_on_signals(deadline), show_progress(log_level or ("ERROR" if quiet else "INFO")) as listener:
+        result = run(RunRequest(recipe=recipe, debug=session.debug, **request), session.redactor, deadline, listener)
+    try:
+        _print(result, format_name, output, quiet=quiet)
+    finally:
+        for error in result.errors:
+            session.complain(error)
+    context.exit(_exit_code(result, fail_on))
+
+
+def _exit_code(result: RunResult, fail_on: Gate) -> int:
+    if result.status != "ok":
+        return exit_codes.FAILED
+    severities = [finding.severity for finding in result.report.findings] if result.report else []
+    if result.report and result.report.severity != "info":
+        severities.append(result.report.severity)
+    reached = fail_on != "never" and any(rank(severity) >= rank(fail_on) for severity in severities)
+    return exit_codes.FINDINGS if reached else exit_codes.DONE
+
+
+def _print(result: RunResult, format_name: str, output: Path | None, *, quiet: bool) -> None:
+    if output:
+        try:
+            output.write_bytes(formats.render(format_name, result).encode(errors="backslashreplace"))
+        except OSError as error:
+            write(sys.stdout, formats.render(format_name, result))
+            raise ReachError(f"cannot write {output} ({error.strerror}), so the result was printed instead") from None
+        return
+    # A script that asked for another format parses the output, and needs it even on a quiet day.
+    if quiet and format_name == "text" and not (result.report and result.worth_sending):
+        return
+    if format_name == "text" and is_terminal(sys.stdout):
+        from reach_ci.cli.terminal import render_for_terminal
+
+        write(sys.stdout, render_for_terminal(result))
+    else:
+        write(sys.stdout, formats.render(format_name, result))
+
+
+@contextmanager
+def _cancel_on_signals(deadline: Deadline) -> Iterator[None]:
+    """The first signal asks each step to end its processes. A second one, or a step that hangs, forces the exit."""
+
+    def handle(number: int, _frame: object) -> None:
+        if deadline.cancelled_by:
+            raise KeyboardInterrupt
+        deadline.cancel(signal.Signals(number).name)
+        signal.signal(signal.SIGALRM, handle)
+        signal.alarm(_SECONDS_TO_STOP)
+
+    # Under nohup, a hang-up stays ignored.
+    hang_up = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]
+    previous = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM, *hang_up)}
+    try:
+        yield
+    finally:
+        signal.alarm(0)
+        for number, handler in previous.items():
+            signal.signal(number, handler)

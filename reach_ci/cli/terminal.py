@@ -1,0 +1,92 @@
+"""Live progress and a coloured report, for a person at a terminal."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.markdown import Markdown
+from rich.padding import Padding
+from rich.progress import Progress, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
+from rich.text import Text
+
+from reach_ci.core.events import Listener, Message, StepEvent
+from reach_ci.core.markup import one_line, visible
+from reach_ci.core.records import RunResult
+from reach_ci.formats import text
+from reach_ci.formats.html import inert_parser
+
+_STYLES = {
+    "critical": "bold red",
+    "major": "red",
+    "minor": "yellow",
+    "info": "blue",
+    "title": "bold",
+    "place": "cyan",
+    "aside": "dim",
+    "suggestion": "green",
+    "DEBUG": "dim",
+    "INFO": "dim",
+    "WARNING": "yellow",
+    "ERROR": "red",
+}
+_MARKS = {"ok": ("✓", "green"), "recovered": ("↻", "yellow"), "skipped": ("-", "dim"), "failed": ("✗", "red")}
+
+
+def _console(*, stderr: bool) -> Console:
+    return Console(stderr=stderr, highlight=False, color_system=None if os.environ.get("NO_COLOR") else "auto")
+
+
+@contextmanager
+def live_progress() -> Iterator[Listener]:
+    columns = (SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn())
+    progress = Progress(*columns, console=_console(stderr=True), transient=True, redirect_stdout=False)
+    tasks: dict[int, TaskID] = {}
+    lock = threading.Lock()
+
+    def show(event: Message | StepEvent) -> None:
+        with lock:
+            if isinstance(event, Message):
+                progress.console.print(Text(visible(event.text), _STYLES[event.level]))
+            elif event.result is None:
+                tasks[event.number] = progress.add_task(one_line(event.name), total=None)
+            else:
+                if event.number in tasks:
+                    progress.remove_task(tasks.pop(event.number))
+                result = event.result
+                aside = (
+                    one_line(result.detail) if result.status in ("skipped", "recovered") else f"{result.seconds:.1f} s"
+                )
+                progress.console.print(
+                    Text.assemble(_MARKS[result.status], f" {one_line(event.name)} ", (aside, "dim"))
+                )
+
+    with progress:
+        yield show
+
+
+def render_for_terminal(result: RunResult) -> str:
+    console = _console(stderr=False)
+
+    def paint(piece: str, role: str) -> str:
+        with console.capture() as capture:
+            if role == "markdown":
+                console.print(_markdown(piece))
+            elif role == "prose":
+                console.print(Padding(Text(piece.replace("\n    ", "\n").lstrip()), (0, 0, 0, 4), expand=False))
+            else:
+                console.print(Text(piece, _STYLES[role]), end="", soft_wrap=True)
+        return "\n".join(line.rstrip() for line in capture.get().rstrip("\n").split("\n"))
+
+    return "\n" + text.render(result, paint)
+
+
+def _markdown(source: str) -> Markdown:
+    markdown = Markdown("", hyperlinks=False)
+    markdown.parsed = inert_parser().parse(source)
+    # Line breaks are kept, because a body is often a command's output.
+    for token in (child for block in markdown.parsed for child in block.children or ()):
+        if token.type == "softbreak":
+            token.type = "hardbreak"
+    return markdown

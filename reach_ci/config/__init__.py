@@ -1,0 +1,1 @@
+"""Settings: what they are, where they come from, and whose count."""

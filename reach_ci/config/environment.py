@@ -1,0 +1,90 @@
+"""The process environment and a `.env` file. The file serves lookups and never enters `os.environ`."""
+
+import io
+import re
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from reach_ci.config.project import Project, ProjectFile
+from reach_ci.core.document import source_text
+from reach_ci.core.events import Say
+
+REFERENCE = r"\$(\$?)\{([A-Za-z_][A-Za-z0-9_]*)(?::-([^}]*))?\}"
+
+
+def expand(text: str, look_up: Callable[[str], str | None], missing: Callable[[str], str]) -> str:
+    """Replace `${NAME}` and `${NAME:-default}`. `$${NAME}` is the text `${NAME}`."""
+
+    def replace(match: re.Match[str]) -> str:
+        escaped, name, default = match.groups()
+        if escaped:
+            return match[0][1:]
+        value = look_up(name)
+        return value or (default if default is not None else missing(name) if value is None else "")
+
+    return re.sub(REFERENCE, replace, text) if "${" in text else text
+
+
+class Environment:
+    def __init__(self, process: Mapping[str, str], project: Project) -> None:
+        self.process = process
+        self.dotenv: dict[str, str] = {}
+        self.file: ProjectFile | None = None
+        self._project = project
+
+    def get(self, name: str) -> str | None:
+        """An empty variable counts as unset where `.env` has one: CI passes a missing secret that way."""
+        return self.process.get(name) or self.dotenv.get(name, self.process.get(name))
+
+    def is_from_a_tracked_file(self, name: str) -> bool:
+        return not self.process.get(name) and name in self.dotenv and self._file_is_tracked()
+
+    def forget_if_tracked(self) -> None:
+        if self.dotenv and self._file_is_tracked():
+            self.dotenv = {}
+
+    def _file_is_tracked(self) -> bool:
+        return bool(self.file and self._project.is_tracked(self.file.path))
+
+    @property
+    def home(self) -> Path:
+        # A clone must not be able to point us at a config.toml of its own.
+        name = "AGENT_REACH_HOME"
+        return Path((not self.is_from_a_tracked_file(name) and self.get(name)) or "~/.agent-reach").expanduser()
+
+    def load(self, folders: Sequence[Path], say: Say) -> None:
+        """Read the nearest `.env`."""
+        paths = [folder / ".env" for folder in folders]
+        if self._project.distrusts_checkout:
+            if any(path.is_file() for path in paths):
+                say("INFO", "Ignored .env: a merge request's checkout is its author's")
+            return
+        self.file = nearest(self._project, paths, say)
+        if self.file and self.file.data:
+            self._parse(self.file.name, source_text(self.file.name, self.file.data), say)
+
+    def _parse(self, name: str, text: str, say: Say) -> None:
+        from dotenv.parser import parse_stream
+
+        expands = "${" in text and not self._file_is_tracked()
+        for binding in parse_stream(io.StringIO(text, newline=None)):
+            source = binding.original.string
+            if binding.error:
+                line = binding.original.line + source[: len(source) - len(source.lstrip())].count("\n")
+                say("WARNING", f"{name}:{line}: skipped, because it is not NAME=value with its quotes closed")
+            elif binding.key and binding.value is not None:
+                literal = not expands or source.partition("=")[2].lstrip().startswith("'")
+                value = binding.value
+                self.dotenv[binding.key] = value if literal else expand(value, self.get, lambda key: f"${{{key}}}")
+
+
+def nearest(project: Project, paths: Sequence[Path], say: Say) -> ProjectFile | None:
+    """The first of `paths` that exists in the version that counts. Says what was used and what was not."""
+    for file in project.read(paths):
+        if file.data is not None:
+            source = f" as of {file.pin.commit:.10}: {file.pin.why}" if file.pin else ""
+            say("INFO", f"Using {file.name}{source}")
+            return file
+        if file.pin and file.path.is_file():
+            say("WARNING", f"Ignored {file.name}: {file.pin.why}")
+    return None

@@ -1,0 +1,98 @@
+"""Read one settings file into sections of checked values."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from reach_ci.config.environment import expand
+from reach_ci.config.schema import SettingsFile
+from reach_ci.core.conform import conform
+from reach_ci.core.document import Document, KeyPath, source_text
+from reach_ci.core.errors import Fault, FileFaults
+from reach_ci.core.yaml_document import read_yaml
+
+Sections = dict[str, dict[str, Any]]
+
+_OTHER_SPELLINGS: dict[KeyPath, str] = {("model",): "llm", ("llm", "name"): "model"}
+
+
+def parse(name: str, data: bytes) -> Document:
+    document = _read_toml(name, data) if name.lower().endswith(".toml") else read_yaml(name, data)
+    if document.data is None:
+        document.data = {}
+    for path, new_key in _OTHER_SPELLINGS.items():
+        _rename(document, path, new_key)
+    return document
+
+
+def _read_toml(name: str, data: bytes) -> Document:
+    import tomllib
+
+    document = Document(name)
+    text = source_text(name, data)
+    try:
+        document.data = tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        line = re.search(r"at line (\d+)", str(error))
+        cure = "write key = \"text\", with 'single quotes' around a backslash"
+        raise FileFaults([Fault(name, int(line[1]) if line else 1, f"not valid TOML: {error}; {cure}")]) from None
+    # tomllib keeps no positions; finding tables and keys by their look is enough to point at a line.
+    table: KeyPath = ()
+    for number, row in enumerate(text.split("\n"), 1):
+        if header := re.match(r"\s*\[\[?([\w.-]+)\]", row):
+            table = tuple(header[1].split("."))
+            document.lines.setdefault(table, number)
+        elif key := re.match(r"\s*([\w.-]+)\s*=", row):
+            document.lines.setdefault((*table, *key[1].split(".")), number)
+    return document
+
+
+def _rename(document: Document, path: KeyPath, new_key: str) -> None:
+    holder = document.data
+    for key in path[:-1]:
+        holder = holder.get(key) if isinstance(holder, dict) else None
+    if not isinstance(holder, dict) or path[-1] not in holder:
+        return
+    value = holder.pop(path[-1])
+    if path == ("model",) and isinstance(value, str):
+        value = {"model": value}
+    if new_key not in holder:
+        holder[new_key] = value
+    elif isinstance(value, dict) and isinstance(holder[new_key], dict) and not value.keys() & holder[new_key]:
+        holder[new_key] |= value
+    else:
+        document.fault(path, f'means the same as "{new_key}", which is set too; keep one')
+    for old, line in list(document.lines.items()):
+        if old[: len(path)] == path:
+            document.lines.setdefault((*path[:-1], new_key, *old[len(path) :]), line)
+
+
+def names_an_address(value: Any) -> bool:
+    return isinstance(value, dict) and (bool(value.get("base_url")) or any(map(names_an_address, value.values())))
+
+
+def sections(document: Document, look_up: Callable[[str], str | None], why_missing: str) -> Sections:
+    """The values that the file sets, with `${NAME}` replaced."""
+
+    def resolve(value: Any, path: KeyPath) -> Any:
+        if isinstance(value, dict):
+            return {key: resolve(entry, (*path, key)) for key, entry in value.items()}
+        if isinstance(value, list):
+            return [resolve(item, (*path, index)) for index, item in enumerate(value)]
+
+        def missing(name: str) -> str:
+            # A fork's pipeline has no key, and must still be able to run the checks.
+            if path[-1:] != ("api_key",):
+                document.fault(path, f"${{{name}}} {why_missing}")
+            return ""
+
+        return expand(value, look_up, missing) if isinstance(value, str) else value
+
+    data = resolve(document.data, ())
+    checked = conform(document, SettingsFile, data)
+    document.raise_faults()
+    return {
+        name: {key: getattr(getattr(checked, name), key) for key, value in section.items() if value is not None}
+        for name, section in data.items()
+        if section
+    }

@@ -1,0 +1,82 @@
+"""Which version of the project's own files counts. A change's author controls the checkout."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from reach_ci.core.errors import UsageError
+from reach_ci.core.git import Repository
+
+
+class Pin(NamedTuple):
+    """`paths` (all of them if None) are read at `commit`, or not at all if that is None. `why` tells the user."""
+
+    commit: str | None
+    paths: frozenset[str] | None
+    why: str
+
+
+class ProjectFile(NamedTuple):
+    """`data` is None where the version that counts has no such file."""
+
+    path: Path
+    data: bytes | None
+    pin: Pin | None = None
+
+    @property
+    def name(self) -> str:
+        relative = os.path.relpath(self.path)
+        return str(self.path) if relative.startswith("..") else relative
+
+
+class Project:
+    def __init__(self, folder: Path, repository: Repository | None, pin: Pin | None = None) -> None:
+        self.folder = folder
+        self.repository = repository
+        self.pin = pin
+
+    @property
+    def folders(self) -> list[Path]:
+        """The current folder and its parents up to the repository's root, nearest first."""
+        chain = [self.folder, *self.folder.parents]
+        return chain[: chain.index(self.repository.root) + 1] if self.repository else chain[:1]
+
+    @property
+    def distrusts_checkout(self) -> bool:
+        return bool(self.pin and self.pin.paths is None)
+
+    def read(self, paths: Sequence[Path]) -> list[ProjectFile]:
+        pinned = {path: name for path in paths if (name := self._pinned_name(path))}
+        stored: dict[Path, bytes | None] = {}
+        if self.repository and self.pin and self.pin.commit:
+            names = [f"{self.pin.commit}:{name}" for name in pinned.values()]
+            stored = dict(zip(pinned, self.repository.blobs(names), strict=True))
+        return [
+            ProjectFile(path, stored.get(path), self.pin) if path in pinned else ProjectFile(path, read_file(path))
+            for path in paths
+        ]
+
+    def is_tracked(self, path: Path) -> bool:
+        """Whether the file may have come with a clone, and so be a stranger's."""
+        return any(self.repository and self.repository.is_tracked(name) for name in self._names(path))
+
+    def _names(self, path: Path) -> list[str]:
+        """The path from the root, and that of the file it links to: a change could edit either."""
+        root = self.repository.root if self.repository else self.folder
+        spellings = dict.fromkeys([os.path.abspath(path), os.path.realpath(path)])
+        return [Path(each).relative_to(root).as_posix() for each in spellings if Path(each).is_relative_to(root)]
+
+    def _pinned_name(self, path: Path) -> str | None:
+        if self.pin is None:
+            return None
+        return next((name for name in self._names(path) if self.pin.paths is None or name in self.pin.paths), None)
+
+
+def read_file(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}; fix its permissions or move it away") from None

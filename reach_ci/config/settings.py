@@ -1,0 +1,111 @@
+"""Merge the environment, the project's file and the home folder's into one frozen record."""
+
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from reach_ci.config import files, models
+from reach_ci.config.environment import Environment, nearest
+from reach_ci.config.models import Endpoint
+from reach_ci.config.project import Project, ProjectFile, read_file
+from reach_ci.config.schema import LlmSection, ModelSection, ReviewSection
+from reach_ci.core.errors import UsageError
+from reach_ci.core.events import Say
+from reach_ci.core.redaction import Redactor
+from reach_ci.core.secret_names import is_secret_name
+
+PROJECT_FILE_NAMES = ("agent_reach.yaml", "agent_reach.yml")
+
+_LLM_VARIABLES = {"model": "AGENT_REACH_MODEL", "base_url": "AGENT_REACH_BASE_URL", "api_key": "AGENT_REACH_API_KEY"}
+_NOT_SET = "is not set; set it, give a default as in ${NAME:-text}, or write $${NAME} for that very text"
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    llm: LlmSection
+    review: ReviewSection
+    environment: Environment
+    withheld: dict[str, str]
+
+    def endpoints(self, name: str = "") -> list[Endpoint]:
+        """The named model alone, or else the configured one and its fallback. Empty means no model."""
+        sections = [models.sibling(self.llm, name)] if name else models.chain(self.llm)
+        return [models.endpoint(section, self.environment, self.withheld) for section in sections]
+
+
+def load_settings(
+    project: Project, environment: Environment, named: Path | None, redactor: Redactor, say: Say
+) -> Settings:
+    for source in (environment.process, environment.dotenv):
+        for name, value in source.items():
+            if is_secret_name(name):
+                redactor.add_unless_common(value)
+
+    withheld: dict[str, str] = {}
+    if environment.is_from_a_tracked_file("AGENT_REACH_BASE_URL"):
+        reason = "The address comes from a .env that git tracks, so it gets no key; set it in the environment instead"
+        withheld[environment.dotenv["AGENT_REACH_BASE_URL"]] = reason
+
+    layers: list[files.Sections] = []
+    home_file = environment.home / "config.toml"
+    if (data := read_file(home_file)) is not None:
+        say("INFO", f"Using {home_file}")
+        layers.append(files.sections(files.parse(str(home_file), data), environment.get, _NOT_SET))
+    if file := _named_file(project, named, say) if named else _project_file(project, say):
+        trusted = bool(named) or project.distrusts_checkout  # The target branch's file is the team's own.
+        layers.append(_project_layer(file, project, environment, trusted, withheld))
+    layers.append({"llm": {key: text for key, name in _LLM_VARIABLES.items() if (text := environment.get(name))}})
+
+    llm: dict[str, Any] = {}
+    review: dict[str, Any] = {}
+    for layer in layers:
+        for section in _model_sections(layer):
+            redactor.add_unless_common(section.get("api_key", ""))
+        llm = models.overlay(llm, layer.get("llm", {}))
+        review |= layer.get("review", {})
+    if environment.process.get("AGENT_REACH_BASE_URL"):
+        withheld.pop(environment.process["AGENT_REACH_BASE_URL"], None)
+    settings = Settings(
+        llm=LlmSection(**llm), review=ReviewSection(**review), environment=environment, withheld=withheld
+    )
+    for endpoint in settings.endpoints():
+        if endpoint.no_key_because:
+            say("WARNING", endpoint.no_key_because)
+    return settings
+
+
+def _model_sections(layer: files.Sections) -> list[dict[str, Any]]:
+    llm = layer.get("llm", {})
+    fallback = llm.get("fallback")
+    if isinstance(fallback, ModelSection):
+        return [llm, {"api_key": fallback.api_key, "base_url": fallback.base_url}]
+    return [llm]
+
+
+def _project_file(project: Project, say: Say) -> ProjectFile | None:
+    return nearest(project, [folder / name for folder in project.folders for name in PROJECT_FILE_NAMES], say)
+
+
+def _named_file(project: Project, path: Path, say: Say) -> ProjectFile | None:
+    [file] = project.read([path])
+    if file.data is None and not path.is_file():
+        raise UsageError(f"the settings file {path} does not exist; check --settings")
+    # A file with no earlier version is what the user asked for, unless a merge request's author put it there.
+    if file.data is None and not (project.distrusts_checkout and project.is_tracked(path)):
+        project = Project(project.folder, project.repository)
+    return nearest(project, [path], say)
+
+
+def _project_layer(
+    file: ProjectFile, project: Project, environment: Environment, trusted: bool, withheld: dict[str, str]
+) -> files.Sections:
+    document = files.parse(file.name, file.data or b"")
+    risky = withheld or files.names_an_address(document.data)
+    if trusted or not risky or not (file.pin or project.is_tracked(file.path)):
+        return files.sections(document, environment.get, _NOT_SET)
+    cure = f"git tracks {file.name} and a tracked file sets the address. If you trust it, add --settings {file.name}"
+    layer = files.sections(document, lambda _: None, f"is not read, because {cure}")
+    for section in _model_sections(layer):
+        if section.get("base_url"):
+            withheld[section["base_url"]] = f"The model's address gets no key, because {cure}"
+    return layer

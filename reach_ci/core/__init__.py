@@ -1,0 +1,1 @@
+"""Records, errors and the plumbing that every layer shares."""

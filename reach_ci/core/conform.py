@@ -1,0 +1,122 @@
+"""Turn a document's data into typed records, reporting every fault instead of the first."""
+
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, TypeVar, Union, cast, get_args, get_origin
+
+import msgspec
+
+from reach_ci.core.document import Document, KeyPath
+from reach_ci.core.text import closest, suggest
+
+T = TypeVar("T")
+
+BOOLEAN_WORDS = {
+    "true": True,
+    "yes": True,
+    "on": True,
+    "1": True,
+    "false": False,
+    "no": False,
+    "off": False,
+    "0": False,
+}
+
+_INVALID: Any = object()
+_KINDS: dict[Any, str] = {
+    str: "text",
+    int: "a whole number",
+    float: "a number",
+    bool: "true or false",
+    list: "a list, as in [a, b]",
+    dict: "a mapping of keys to values",
+}
+
+
+def conform(document: Document, record: type[T], data: Any) -> T:
+    """Faults go to the document and faulty values give way to defaults, so that checking can go on."""
+    result = _convert(document, data, record, ())
+    return record() if result is _INVALID else cast(T, result)
+
+
+def _convert(document: Document, value: Any, wanted: Any, path: KeyPath) -> Any:
+    try:
+        return msgspec.convert(value, wanted)
+    except msgspec.ValidationError:
+        return _convert_piecewise(document, value, wanted, path)
+
+
+def _options(wanted: Any) -> list[Any]:
+    if get_origin(wanted) is Annotated:
+        return _options(get_args(wanted)[0])
+    if get_origin(wanted) in (Union, UnionType):
+        return [option for member in get_args(wanted) for option in _options(member)]
+    return [] if wanted is NoneType else [wanted]
+
+
+def _is_record(option: Any) -> bool:
+    return isinstance(option, type) and issubclass(option, msgspec.Struct)
+
+
+def _convert_piecewise(document: Document, value: Any, wanted: Any, path: KeyPath) -> Any:
+    options = _options(wanted)
+    records = [option for option in options if _is_record(option)]
+    if isinstance(value, dict) and records:
+        return _record(document, value, records, path)
+    for option in options:
+        if isinstance(value, dict) and get_origin(option) is dict:
+            entries = {key: _convert(document, value[key], get_args(option)[1], (*path, key)) for key in value}
+            return {key: entry for key, entry in entries.items() if entry is not _INVALID}
+        if isinstance(value, list) and get_origin(option) is list:
+            kind = get_args(option)[0]
+            items = [_convert(document, item, kind, (*path, index)) for index, item in enumerate(value)]
+            # A blank keeps later items at their index, and so at their line.
+            return [item if item is not _INVALID else kind() if _is_record(kind) else "" for item in items]
+    return _scalar(document, value, wanted, path)
+
+
+def _scalar(document: Document, value: Any, wanted: Any, path: KeyPath) -> Any:
+    options = _options(wanted)
+    choices = [choice for option in options if get_origin(option) is Literal for choice in get_args(option)]
+    bound = ""
+    if isinstance(value, str | int | float):
+        text = document.spellings.get(path, str(value))
+        if str in options:
+            return text
+        word = text.strip().lower()
+        try:
+            return msgspec.convert(BOOLEAN_WORDS.get(word, word) if bool in options else word, wanted, strict=False)
+        except msgspec.ValidationError as error:
+            bound = str(error).rpartition("`")[2]
+        if choices:
+            document.fault(path, f'"{text}" is not allowed; {suggest(text, choices)}')
+            return _INVALID
+    kinds = dict.fromkeys(_KINDS.get(get_origin(option) or option, _KINDS[dict]) for option in options)
+    document.fault(path, f"must be {'one of ' + ', '.join(choices) if choices else ' or '.join(kinds)}{bound}")
+    return _INVALID
+
+
+def _record(document: Document, value: dict[str, Any], records: list[Any], path: KeyPath) -> Any:
+    record = records[0]
+    if tag_field := record.__struct_config__.tag_field:
+        by_tag = {option.__struct_config__.tag: option for option in records}
+        value = dict(value)
+        tag = str(value.pop(tag_field, ""))
+        if not (record := by_tag.get(tag.lower())):
+            problem = f'"{tag}" is unknown' if tag else "is missing"
+            document.fault((*path, tag_field), f"{problem}; {suggest(tag, by_tag)}")
+            return _INVALID
+    fields = {field.encode_name: field for field in msgspec.structs.fields(record)}
+    accepted = {}
+    for key, entry in value.items():
+        if key not in fields:
+            document.fault((*path, key), f"unknown key; {suggest(key, fields)}")
+            # Read on as if it were spelt right, so that one slip is one fault.
+            if (meant := closest(key, fields)) is None or meant in value:
+                continue
+            converted = _convert(Document(""), entry, fields[meant].type, ())
+        else:
+            meant = key
+            converted = _INVALID if entry is None else _convert(document, entry, fields[key].type, (*path, key))
+        if converted is not _INVALID:
+            accepted[fields[meant].name] = converted
+    return record(**accepted)

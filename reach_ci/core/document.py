@@ -1,0 +1,47 @@
+"""A parsed file that remembers where each value stood, and collects the faults found in it."""
+
+from typing import Any
+
+from reach_ci.core.errors import Fault, FileFaults, UsageError
+from reach_ci.core.text import decode
+
+KeyPath = tuple[str | int, ...]
+
+SIZE_LIMIT = 4 * 1024 * 1024
+
+
+class Document:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.data: Any = None
+        self.lines: dict[KeyPath, int] = {}
+        # How numbers and booleans were typed, for where text is wanted: `1.10` is not "1.1".
+        self.spellings: dict[KeyPath, str] = {}
+        self.faults: list[Fault] = []
+
+    def line_of(self, path: KeyPath) -> int:
+        while path and path not in self.lines:
+            path = path[:-1]
+        return self.lines.get(path, 1)
+
+    def fault_at(self, path: KeyPath, message: str) -> Fault:
+        where = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in path).lstrip(".")
+        return Fault(self.name, self.line_of(path), f"{where}: {message}" if where else message)
+
+    def fault(self, path: KeyPath, message: str) -> None:
+        self.faults.append(self.fault_at(path, message))
+
+    def raise_faults(self) -> None:
+        if self.faults:
+            raise FileFaults(self.faults)
+
+
+def source_text(name: str, data: bytes) -> str:
+    """The text of a file that a user wrote for us, where a guessed character would be a wrong value."""
+    if len(data) > SIZE_LIMIT:
+        raise UsageError(f"{name} is larger than the limit of {SIZE_LIMIT // 2**20} MiB; split it")
+    try:
+        return decode(data, "strict")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise FileFaults([Fault(name, line, "this is not UTF-8 text; save the file as UTF-8")]) from None

@@ -1,0 +1,56 @@
+"""The failures that users are told about. Any other exception is a bug."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+
+class ReachError(Exception):
+    """A failure whose message names the cause and the cure."""
+
+
+class UsageError(ReachError):
+    """The command line, the settings or a recipe is wrong."""
+
+
+class Fault(NamedTuple):
+    """One mistake in a file."""
+
+    file: str
+    line: int
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {self.message}"
+
+
+class FileFaults(UsageError):
+    """Every mistake found in a file, one to a line."""
+
+    def __init__(self, faults: Iterable[Fault]) -> None:
+        self.faults = sorted(set(faults))
+        super().__init__("\n".join(map(str, self.faults)))
+
+
+class ToolError(ReachError):
+    """A call failed.
+
+    `retryable` says whether the same call could succeed later, and `retry_after` how many seconds the far side
+    asked for. `partial` is what the call achieved: later steps may use it, but the run still fails.
+    """
+
+    def __init__(
+        self, message: str, *, retryable: bool = False, retry_after: float | None = None, partial: Any = None
+    ) -> None:
+        super().__init__(message)
+        self.retryable = retryable
+        self.retry_after = retry_after
+        self.partial = partial
+
+
+class TimedOut(ToolError):
+    def __init__(self, seconds: float) -> None:
+        super().__init__(f"timed out after {seconds:g} s", retryable=True)
+
+
+class Cancelled(ReachError):
+    """The run was told to stop. Retries, fallbacks and error handlers do not apply."""

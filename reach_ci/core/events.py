@@ -1,0 +1,29 @@
+"""What a run tells whoever is watching. Every text in an event is already redacted."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from msgspec import Struct
+
+from reach_ci.core.records import StepResult
+
+Level = Literal["DEBUG", "INFO", "WARNING", "ERROR"]
+
+
+class Message(Struct, frozen=True):
+    level: Level
+    text: str
+
+
+class StepEvent(Struct, frozen=True):
+    """A step has started or, once it has a `result`, ended."""
+
+    number: int
+    total: int
+    name: str
+    tool: str
+    result: StepResult | None = None
+
+
+Listener = Callable[[Message | StepEvent], None]
+Say = Callable[[Level, str], None]

@@ -1,0 +1,107 @@
+"""HTTP requests with a wall-clock deadline and a size limit."""
+
+import time
+from collections.abc import Mapping
+from email.message import Message
+from email.utils import mktime_tz, parsedate_tz
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+
+import requests
+import urllib3
+
+from reach_ci import __version__
+from reach_ci.core.deadline import Deadline
+from reach_ci.core.errors import ToolError
+from reach_ci.core.process import MIB, OUTPUT_LIMIT
+
+USER_AGENT = f"reach-ci/{__version__}"
+_CONNECT_SECONDS = 10.0
+_HARMLESS_HEADERS = frozenset({"accept", "accept-encoding", "content-length", "content-type", "user-agent"})
+
+
+class Answer(NamedTuple):
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+
+    @property
+    def text(self) -> str:
+        header = Message()
+        header["Content-Type"] = self.headers.get("Content-Type", "")
+        try:
+            return self.body.decode(header.get_content_charset("utf-8"), "replace").removeprefix("\ufeff")
+        except LookupError as error:
+            raise ToolError(f"the answer's Content-Type names an {error}") from None
+
+
+def is_temporary(status: int) -> bool:
+    return status in (408, 425, 429) or (status >= 500 and status != 501)
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """The pause that a `Retry-After` header asks for, given in seconds or as a date."""
+    value = headers.get("Retry-After", "")
+    try:
+        return max(0.0, float(value))
+    except ValueError:
+        date = parsedate_tz(value)
+        return max(0.0, mktime_tz(date) - time.time()) if date else None
+
+
+def host_of(url: str) -> str:
+    """The part of a URL that is safe to show: its path, query or user may be a secret."""
+    return urlsplit(url).netloc.rpartition("@")[2]
+
+
+def connection_failure(error: BaseException, url: str) -> ToolError:
+    """Word a failure of `requests` without the URL, which its own messages repeat."""
+    cause = error
+    while inner := cause.__cause__ or cause.__context__:
+        cause = inner
+    if isinstance(error, requests.exceptions.SSLError):
+        return ToolError(f"TLS to {host_of(url)} failed: {cause}. For a private CA, set REQUESTS_CA_BUNDLE")
+    return ToolError(f"no answer from {host_of(url)}: {cause}. Check the address and the network", retryable=True)
+
+
+class _Session(requests.Session):
+    def rebuild_auth(self, prepared_request: requests.PreparedRequest, response: requests.Response) -> None:
+        # requests withholds only Authorization from another host, yet any header may carry a key.
+        if self.should_strip_auth(str(response.request.url), str(prepared_request.url)):  # type: ignore[no-untyped-call]
+            for name in [name for name in prepared_request.headers if name.lower() not in _HARMLESS_HEADERS]:
+                del prepared_request.headers[name]
+
+
+def send(method: str, url: str, deadline: Deadline, *, headers: Mapping[str, str], **options: Any) -> Answer:
+    """Make one request. `options` go to `requests`. Any status is an answer; the caller judges it."""
+    if any(name.lower() == "authorization" for name in headers):
+        options["auth"] = lambda request: request  # Otherwise ~/.netrc replaces the header.
+
+    def exchange() -> Answer:
+        with _Session() as session:
+            session.headers["User-Agent"] = USER_AGENT
+            timeout = (_CONNECT_SECONDS, min(deadline.remaining + 1, 86400))
+            with session.request(method, url, headers=headers, stream=True, timeout=timeout, **options) as response:
+                return Answer(response.status_code, response.headers, _read(response, deadline))
+
+    try:
+        # Socket timeouts restart at every byte, so they cannot bound a server that dribbles.
+        return deadline.wait_for(exchange)
+    except (requests.exceptions.InvalidHeader, UnicodeEncodeError):
+        raise ToolError("a header holds a line break or a character that HTTP does not allow; remove it") from None
+    except requests.TooManyRedirects:
+        raise ToolError(f"{host_of(url)} redirects in a loop; check the address") from None
+    except ValueError:
+        raise ToolError("the address is not a valid http:// or https:// URL") from None
+    except (OSError, urllib3.exceptions.HTTPError) as error:
+        raise connection_failure(error, url) from None
+
+
+def _read(response: requests.Response, deadline: Deadline) -> bytes:
+    body = bytearray()
+    while block := response.raw.read1(64 * 1024, decode_content=True):
+        deadline.check()
+        body += block
+        if len(body) > OUTPUT_LIMIT:
+            raise ToolError(f"the answer passed the limit of {OUTPUT_LIMIT // MIB} MiB; ask for less")
+    return bytes(body)

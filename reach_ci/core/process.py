@@ -1,0 +1,143 @@
+"""Child processes with a time limit and an output limit."""
+
+import os
+import selectors
+import subprocess
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from reach_ci.core.deadline import POLL_SECONDS, Deadline
+from reach_ci.core.errors import ToolError
+
+MIB = 1024 * 1024
+OUTPUT_LIMIT = 16 * MIB
+ERROR_OUTPUT_LIMIT = 256 * MIB
+_BLOCK = 64 * 1024
+_LINGER_SECONDS = 1.0
+
+_INHERITED = frozenset(
+    {"PATH", "HOME", "LANG", "LANGUAGE", "TZ", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "SSL_CERT_FILE"}
+    | {"SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS"}
+)
+
+
+def child_environment(extra: Mapping[str, str]) -> dict[str, str]:
+    """An allow-list, because no deny-list can know every variable that holds a secret."""
+    return {name: os.environ[name] for name in os.environ if name.upper() in _INHERITED or name[:3] == "LC_"} | {
+        **extra
+    }
+
+
+class Finished(NamedTuple):
+    code: int
+    output: bytes
+    error_tail: bytes
+
+    @property
+    def last_words(self) -> str:
+        """How the process ended, with the last lines that it wrote."""
+        how = f"was killed by signal {-self.code}" if self.code < 0 else f"exited with status {self.code}"
+        lines = _whole_last_lines(self.error_tail or self.output).decode(errors="replace").strip().splitlines()
+        return "\n".join([f"{how}:", *lines[-20:]]) if len(lines) > 1 else ": ".join([how, *lines])
+
+
+def _whole_last_lines(data: bytes) -> bytes:
+    # The redactor would not recognise a secret in a line that lost its start.
+    return data if len(data) < _BLOCK else data[-_BLOCK:].partition(b"\n")[2]
+
+
+def run_process(
+    command: Sequence[str], deadline: Deadline, *, env: Mapping[str, str], stdin: bytes = b"", cwd: str | None = None
+) -> Finished:
+    """Run to the end. If anything stops us first, the process and all that it started are killed."""
+    deadline.check()
+    # Descendants inherit this pipe, which is how one that left the process tree is still found.
+    badge, other_end = os.pipe()
+    os.close(other_end)
+    try:
+        with _start(command, env, bool(stdin), cwd, badge) as process:
+            assert process.stdout and process.stderr
+            pipes = {os.fstat(fd).st_ino for fd in (badge, process.stdout.fileno(), process.stderr.fileno())}
+            try:
+                return _collect(process, stdin, deadline)
+            except BaseException:
+                from reach_ci.core.process_tree import kill_tree
+
+                kill_tree(process.pid, pipes)
+                raise
+    finally:
+        os.close(badge)
+
+
+def _start(
+    command: Sequence[str], env: Mapping[str, str], has_input: bool, cwd: str | None, badge: int
+) -> subprocess.Popen[bytes]:
+    try:
+        return subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE if has_input else subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            bufsize=0,
+            env=env,
+            cwd=cwd,
+            start_new_session=True,
+            pass_fds=[badge],
+        )
+    except FileNotFoundError as error:
+        cure = "create that folder" if error.filename == cwd else "install it, or give its full path"
+        raise ToolError(f'"{error.filename}" was not found; {cure}') from None
+    except (OSError, ValueError) as error:
+        raise ToolError(f'cannot start "{command[0]}": {error}') from None
+
+
+def _collect(process: subprocess.Popen[bytes], stdin: bytes, deadline: Deadline) -> Finished:
+    assert process.stdout and process.stderr
+    output, error_tail, error_size = bytearray(), b"", 0
+    unsent = memoryview(stdin)
+    ended_at = None
+    with selectors.PollSelector() as selector:
+        selector.register(process.stdout, selectors.EVENT_READ)
+        selector.register(process.stderr, selectors.EVENT_READ)
+        if process.stdin:
+            os.set_blocking(process.stdin.fileno(), False)
+            selector.register(process.stdin, selectors.EVENT_WRITE)
+        while selector.get_map():
+            deadline.check()
+            for key, _ in selector.select(POLL_SECONDS):
+                if process.stdin and key.fileobj is process.stdin:
+                    if not (unsent := _feed(key.fd, unsent)):
+                        selector.unregister(process.stdin)
+                        process.stdin.close()
+                elif not (block := os.read(key.fd, _BLOCK)):
+                    selector.unregister(key.fileobj)
+                elif key.fileobj is process.stdout:
+                    output += block
+                else:
+                    error_tail, error_size = error_tail[-_BLOCK:] + block, error_size + len(block)
+            _refuse_flood(len(output), OUTPUT_LIMIT, "output")
+            _refuse_flood(error_size, ERROR_OUTPUT_LIMIT, "error output")
+            # A server that the command left running keeps the pipes open for ever.
+            if process.poll() is not None:
+                ended_at = ended_at or time.monotonic()
+                if time.monotonic() - ended_at > _LINGER_SECONDS:
+                    break
+    while process.returncode is None:
+        deadline.check()
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(POLL_SECONDS)
+    return Finished(process.returncode, bytes(output), error_tail)
+
+
+def _feed(fd: int, unsent: memoryview) -> memoryview:
+    try:
+        return unsent[os.write(fd, unsent[:_BLOCK]) :]
+    except BrokenPipeError:
+        return unsent[:0]
+
+
+def _refuse_flood(size: int, limit: int, stream: str) -> None:
+    if size > limit:
+        raise ToolError(f"its {stream} passed the limit of {limit // MIB} MiB; print less, or write it to a file")

@@ -1,0 +1,98 @@
+"""What a run produces. Gates and output formats work on these records alone."""
+
+from collections.abc import Iterable
+from typing import Any, Literal, get_args
+
+from msgspec import Struct
+
+Severity = Literal["info", "minor", "major", "critical"]
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+
+
+def rank(severity: Severity) -> int:
+    return SEVERITIES.index(severity)
+
+
+def fingerprint(*parts: object) -> str:
+    from hashlib import sha256
+
+    return sha256("\0".join(map(str, parts)).encode(errors="replace")).hexdigest()[:16]
+
+
+class Finding(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """One thing to act on. Its texts are plain, never markup.
+
+    `line` counts in the new file. A finding on removed code also has `old_line`, and `line` is then where
+    that code used to be. `suggestion` replaces `line` through `end_line`.
+    """
+
+    rule: str
+    severity: Severity
+    title: str
+    body: str = ""
+    path: str | None = None
+    line: int | None = None
+    fingerprint: str = ""
+    end_line: int | None = None
+    old_line: int | None = None
+    quote: str = ""
+    suggestion: str | None = None
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}" if self.line else self.path or ""
+
+
+def worst(findings: Iterable[Finding]) -> Severity:
+    return max((finding.severity for finding in findings), key=rank, default="info")
+
+
+class Report(Struct, frozen=True, kw_only=True):
+    """Readers get the `body`, then the findings, then the `footer`. Both texts are Markdown."""
+
+    title: str
+    severity: Severity = "info"
+    body: str = ""
+    footer: str = ""
+    findings: list[Finding] = []
+    data: dict[str, Any] = {}
+
+
+class Usage(Struct, frozen=True):
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.calls + other.calls, self.input_tokens + other.input_tokens, self.output_tokens + other.output_tokens
+        )
+
+
+StepStatus = Literal["ok", "recovered", "skipped", "failed"]
+
+
+class StepResult(Struct, frozen=True):
+    """`detail` says why a step failed, was skipped or needed recovering."""
+
+    name: str
+    status: StepStatus
+    attempts: int = 0
+    seconds: float = 0.0
+    detail: str = ""
+
+
+class RunResult(Struct, frozen=True, kw_only=True):
+    """A finished run, redacted. `worth_sending` is the report's `when`."""
+
+    run_id: str
+    recipe: str
+    status: Literal["ok", "failed"]
+    steps: list[StepResult]
+    outputs: dict[str, Any] = {}
+    last_output: dict[str, Any] = {}
+    usage: Usage = Usage()
+    report: Report | None = None
+    deliveries: list[Any] = []
+    errors: list[str] = []
+    worth_sending: bool = True

@@ -1,0 +1,124 @@
+"""The one redactor. Model requests, reports, logs and errors all pass through it."""
+
+import json
+import re
+import threading
+from binascii import b2a_base64
+from collections.abc import Mapping
+from typing import Any, TypeVar, cast
+from urllib.parse import quote, quote_plus
+
+from msgspec import Struct, structs
+
+from reach_ci.core.credentials import MASK, find_credentials
+from reach_ci.core.markup import escape_markdown
+from reach_ci.core.secret_names import is_common_word, is_secret_name
+
+T = TypeVar("T")
+
+MASK_NOTE = f"{MASK} stands for a secret that was hidden from you. The real text has a value there; it is not a defect."
+
+_SHORTEST = 3
+# A shorter secret is masked only as a whole word, or it would eat pieces of ordinary ones.
+_SHORTEST_INSIDE_WORDS = 6
+
+
+class Redactor:
+    """Masks the values that it was told of and anything shaped like a credential. Line numbers are kept."""
+
+    def __init__(self) -> None:
+        self._longest_first: list[str] = []
+        self._lock = threading.Lock()
+
+    def add(self, secret: object) -> None:
+        """Mask this value, or each value inside it, from now on."""
+        if isinstance(secret, Mapping | list):
+            for part in secret.values() if isinstance(secret, Mapping) else secret:
+                self.add(part)
+        elif isinstance(secret, str | int) and not isinstance(secret, bool):
+            value = str(secret).strip()
+            if len(value) >= _SHORTEST and value not in self._longest_first:
+                with self._lock:
+                    self._longest_first = sorted({*self._longest_first, *_spellings(value)}, key=len, reverse=True)
+
+    def add_unless_common(self, secret: str) -> None:
+        """For values that nobody declared: masking `postgres` or `ollama` everywhere would garble reports."""
+        if len(secret) >= _SHORTEST_INSIDE_WORDS and not is_common_word(secret):
+            self.add(secret)
+
+    def add_named(self, values: object) -> None:
+        """Add each value, at any depth, whose key says that it is a secret."""
+        if isinstance(values, Mapping):
+            for name, value in values.items():
+                if is_secret_name(str(name)):
+                    self.add(value)
+                else:
+                    self.add_named(value)
+        elif isinstance(values, list):
+            for value in values:
+                self.add_named(value)
+
+    def text(self, text: str) -> str:
+        return self.mask(text, [(found.start, found.end) for found in find_credentials(text)])
+
+    def mask(self, text: str, spans: list[tuple[int, int]]) -> str:
+        """Mask the known values and these spans, for a caller that has already searched for credentials."""
+        for secret in self._longest_first:
+            if secret in text:
+                spans = spans + _places(text, secret)
+        pieces, done = [], 0
+        for start, end in sorted(spans):
+            if start >= done:
+                pieces += [text[done:start], _mask(text[start:end])]
+            elif end > done:
+                pieces.append("\n" * text.count("\n", done, end))
+            done = max(done, end)
+        return "".join([*pieces, text[done:]])
+
+    def data(self, value: T) -> T:
+        """A copy of a record or of JSON-like data with all its text redacted."""
+        return cast(T, self._redact(value, {}))
+
+    def _redact(self, value: Any, seen: dict[str, str]) -> Any:
+        if isinstance(value, str):
+            if value not in seen:
+                seen[value] = self.text(value)
+            return seen[value]
+        if isinstance(value, Struct):
+            return type(value)(**{name: self._redact(part, seen) for name, part in structs.asdict(value).items()})
+        if isinstance(value, Mapping):
+            return {
+                self._redact(name, seen): MASK if _holds_secret(name, part) else self._redact(part, seen)
+                for name, part in value.items()
+            }
+        if isinstance(value, list | tuple):
+            return [self._redact(part, seen) for part in value]
+        return MASK if type(value) is int and value > 9999 and str(value) in self._longest_first else value
+
+
+def _holds_secret(name: object, value: object) -> bool:
+    return isinstance(value, str) and len(value) >= 8 and is_secret_name(str(name))
+
+
+def _spellings(secret: str) -> set[str]:
+    """The forms that a secret takes in URLs, JSON, Markdown, Python's messages and headers."""
+    raw = secret.encode(errors="replace")
+    spellings = {secret, quote(raw), quote(raw, safe=""), quote_plus(raw), escape_markdown(secret), repr(secret)[1:-1]}
+    spellings |= {json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1]}
+    spellings |= {line.strip() for line in secret.splitlines() if len(line.strip()) >= 8}
+    if len(secret) >= _SHORTEST_INSIDE_WORDS:
+        spellings.add(b2a_base64(raw[: len(raw) // 3 * 3], newline=False).decode())
+    if credentials := re.fullmatch(r"(?i:bearer|basic|token) (\S{6,})", secret):
+        spellings.add(credentials[1])
+    return spellings
+
+
+def _places(text: str, secret: str) -> list[tuple[int, int]]:
+    pattern = re.escape(secret)
+    if len(secret) < _SHORTEST_INSIDE_WORDS:
+        pattern = f"(?<![A-Za-z0-9]){pattern}(?![A-Za-z0-9])"
+    return [match.span() for match in re.finditer(pattern, text)]
+
+
+def _mask(secret: str) -> str:
+    return "\n".join(MASK if line.strip() else line for line in secret.split("\n"))

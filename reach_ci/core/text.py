@@ -1,0 +1,36 @@
+"""Small operations on text that messages and readers share."""
+
+import json
+from collections.abc import Iterable
+
+
+def decode(data: bytes, errors: str = "replace") -> str:
+    """Read UTF-8, or the UTF-16 that Windows tools write, dropping any byte order mark."""
+    return data.decode(json.detect_encoding(data), errors)
+
+
+def clip(text: str, limit: int) -> str:
+    """Shorten from the middle. Redact first: a secret that is cut in two is no longer recognised."""
+    if len(text) <= limit:
+        return text
+    return f"{text[: limit * 2 // 3]} … {text[-(limit // 3 - 3) :]}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def closest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
+    from difflib import get_close_matches
+
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    matches = get_close_matches(word.lower(), by_lower_case, n=1, cutoff=cutoff)
+    return by_lower_case[matches[0]] if matches else None
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """The cure for a name that is not among `choices`."""
+    names = sorted(choices)
+    if match := closest(word, names):
+        return f'did you mean "{match}"?'
+    return f"choose from {clip(', '.join(names), 400)}" if names else "none is defined"

@@ -1,0 +1,105 @@
+"""Walk a recipe's graph, running each step once those that it waits for are done."""
+
+import threading
+from collections import deque
+from collections.abc import Mapping
+from graphlib import TopologicalSorter
+from queue import SimpleQueue
+from typing import Any, NamedTuple
+
+from reach_ci.core.errors import ToolError
+from reach_ci.core.events import Listener, StepEvent
+from reach_ci.core.records import Report, StepResult
+from reach_ci.engine.report import render_report
+from reach_ci.engine.step import run_step
+from reach_ci.recipe.plan import Recipe
+from reach_ci.recipe.variables import predefined
+from reach_ci.templates.values import MISSING
+from reach_ci.tools.context import Context
+
+
+class Execution(NamedTuple):
+    """`outputs` and `report` are not redacted yet: a calling recipe needs the real values."""
+
+    steps: list[StepResult]
+    outputs: dict[str, Any]
+    report: Report | None
+    worth_sending: bool
+    errors: list[str]
+
+
+def execute(recipe: Recipe, values: Mapping[str, Any], context: Context, listener: Listener) -> Execution:
+    walk = _Walk(recipe, predefined(bool(context.settings.llm.model)) | dict(values), context, listener)
+    steps = walk.run()
+    errors = [f"step {step.name} failed: {step.detail}" for step in steps if step.status == "failed"]
+    if walk.blocked and not errors:
+        errors.append(f"stopped by {context.deadline.cancelled_by}")
+    report, worth_sending = None, True
+    if recipe.report and not walk.blocked:
+        try:
+            report, worth_sending = render_report(recipe, walk.scope)
+        except ToolError as error:
+            errors.append(context.redactor.text(f"the report failed: {error}"))
+    return Execution(steps, walk.outputs, report, worth_sending, errors)
+
+
+class _Walk:
+    def __init__(self, recipe: Recipe, scope: dict[str, Any], context: Context, listener: Listener) -> None:
+        self.scope = scope
+        self.outputs: dict[str, Any] = {}
+        # For each step that left its followers without input: the name of the step at fault.
+        self.blocked: dict[int, str] = {}
+        self._recipe = recipe
+        self._context = context
+        self._listener = listener
+        self._results: dict[int, StepResult] = {}
+        self._order = TopologicalSorter({index: step.after for index, step in enumerate(recipe.steps)})
+        self._finished: SimpleQueue[tuple[int, StepResult, Any]] = SimpleQueue()
+        self._running = 0
+
+    def run(self) -> list[StepResult]:
+        self._order.prepare()
+        ready: deque[int] = deque()
+        while self._order.is_active():
+            ready += sorted(self._order.get_ready())
+            while ready and self._running < self._recipe.concurrency:
+                self._start(ready.popleft(), alone=not ready and not self._running)
+            self._finish(*self._finished.get())
+        return [self._results[index] for index in range(len(self._recipe.steps))]
+
+    def _start(self, index: int, *, alone: bool) -> None:
+        step = self._recipe.steps[index]
+        self._running += 1
+        culprit = next((self.blocked[earlier] for earlier in step.after if earlier in self.blocked), None)
+        stopped_by = self._context.deadline.cancelled_by
+        if culprit or stopped_by:
+            self.blocked[index] = culprit or step.name
+            why = f"stopped by {stopped_by}" if stopped_by else f"{culprit} failed"
+            self._finished.put((index, StepResult(step.name, "skipped", detail=why), MISSING))
+            return
+        self._announce(index, None)
+        if alone:
+            self._work(index)
+        else:
+            threading.Thread(target=self._work, args=(index,), daemon=True).start()
+
+    def _work(self, index: int) -> None:
+        self._finished.put((index, *run_step(self._recipe.steps[index], self.scope, self._context)))
+
+    def _finish(self, index: int, result: StepResult, output: Any) -> None:
+        step = self._recipe.steps[index]
+        self._running -= 1
+        self._results[index] = result
+        if output is MISSING:
+            if result.status == "failed":
+                self.blocked[index] = step.name
+        elif step.output_key:
+            self.scope[step.output_key] = self.outputs[step.output_key] = output
+        elif step is self._recipe.steps[-1]:
+            self.outputs.setdefault(step.name, output)
+        self._order.done(index)
+        self._announce(index, result)
+
+    def _announce(self, index: int, result: StepResult | None) -> None:
+        step = self._recipe.steps[index]
+        self._listener(StepEvent(index + 1, len(self._recipe.steps), step.name, step.calls[0].tool, result))

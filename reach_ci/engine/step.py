@@ -1,0 +1,127 @@
+"""One step: condition, render, invoke, filter, recover."""
+
+import time
+from collections import ChainMap
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import msgspec
+
+from reach_ci.core.errors import ReachError, ToolError
+from reach_ci.core.parallel import parallel_map
+from reach_ci.core.records import StepResult, StepStatus
+from reach_ci.core.text import clip
+from reach_ci.recipe.plan import Call, PlannedStep
+from reach_ci.templates.template import Scope
+from reach_ci.templates.values import MISSING, TemplateError, is_true, to_text
+from reach_ci.tools.context import Context
+from reach_ci.tools.invoke import Tool, invoke
+
+ITEM_LIMIT = 100_000
+_DETAIL_LENGTH = 2000
+
+
+class _Done(NamedTuple):
+    status: StepStatus
+    output: Any = MISSING
+    attempts: int = 0
+    detail: str = ""
+
+
+_SKIPPED = _Done("skipped", detail="its condition is false")
+
+
+def run_step(step: PlannedStep, scope: Scope, context: Context) -> tuple[StepResult, Any]:
+    """Never raises. The output is MISSING if the step gave none; a failed step may still give part of it."""
+    started = time.monotonic()
+    try:
+        if not step.when_reads_item and not is_true(step.when.render(scope)):
+            done = _SKIPPED
+        else:
+            done = _fan_out(step, scope, context) if step.for_each else _once(step, scope, context)
+    except ReachError as error:
+        done = _Done("failed", attempts=1, detail=str(error))
+    except Exception as error:  # Other steps may be running, and must still be waited for and reported.
+        import traceback
+
+        context.say("DEBUG", traceback.format_exc())
+        done = _Done("failed", attempts=1, detail=f"a bug in reach-ci, {error!r}; --log-level DEBUG shows where")
+    seconds = round(time.monotonic() - started, 4)
+    if context.debug and done.output is not MISSING:
+        context.say("DEBUG", f"{step.name} output after {seconds:.3f} s: {_for_log(done.output, context)}")
+    detail = clip(context.redactor.text(done.detail), _DETAIL_LENGTH)
+    return StepResult(step.name, done.status, done.attempts, seconds, detail), done.output
+
+
+def _for_log(value: Any, context: Context) -> str:
+    return clip(to_text(context.redactor.data(msgspec.to_builtins(value))), _DETAIL_LENGTH)
+
+
+def _tool(call: Call, scope: Scope) -> Tool:
+    def function(arguments: dict[str, Any], context: Context) -> Any:
+        return call.action.run(arguments, ChainMap(arguments, scope), context)  # type: ignore[arg-type]
+
+    return Tool(call.tool, function, call.timeout, call.retries)
+
+
+def _once(step: PlannedStep, scope: Scope, context: Context) -> _Done:
+    arguments = step.input.render(scope)
+    context.redactor.add_named(arguments)
+    if context.debug:
+        context.say("DEBUG", f"{step.name} input: {_for_log(arguments, context)}")
+    outcome = invoke([_tool(call, scope) for call in step.calls], arguments, context)
+    problems = [str(error) for error in outcome.errors]
+    partial = next((error.partial for error in outcome.errors if error.partial is not None), MISSING)
+    if outcome.succeeded:
+        try:
+            output = outcome.output
+            for key, transform in step.filters.items():
+                output = _apply(key, transform, output)
+            return _Done("recovered" if problems else "ok", output, outcome.attempts, "; ".join(problems))
+        except TemplateError as error:
+            problems.append(str(error))
+    detail = "; then its fallback: ".join(problems)
+    if step.error_handler:
+        try:
+            output = _apply("error_handler", step.error_handler, context.redactor.text(detail))
+            return _Done("recovered", output, outcome.attempts, detail)
+        except TemplateError as error:
+            detail += f"; then {error}"
+    return _Done("failed", partial, outcome.attempts, detail)
+
+
+def _apply(key: str, transform: Callable[[Any], Any], value: Any) -> Any:
+    try:
+        return transform(value)
+    except TemplateError as error:
+        raise TemplateError(f"{key}: {error}") from None
+
+
+def _fan_out(step: PlannedStep, scope: Scope, context: Context) -> _Done:
+    assert step.for_each
+    items = step.for_each.render(scope)
+    if not isinstance(items, list):
+        kind = "text; split it first" if isinstance(items, str) else f"a {type(items).__name__}"
+        raise ToolError(f"for_each needs a list, but its template gave {kind}")
+    if len(items) > ITEM_LIMIT:
+        raise ToolError(f"for_each has {len(items):,} items, past the limit of {ITEM_LIMIT:,}; batch them")
+    failed = False
+
+    def run_item(index: int) -> _Done:
+        nonlocal failed
+        inner: Scope = ChainMap({"item": items[index], "index": index}, scope)  # type: ignore[arg-type]
+        try:
+            skip = failed or (step.when_reads_item and not is_true(step.when.render(inner)))
+            done = _SKIPPED if skip else _once(step, inner, context)
+        except ToolError as error:
+            done = _Done("failed", detail=str(error))
+        failed = failed or done.status == "failed"
+        return done._replace(detail=f"item {index + 1} of {len(items)}: {done.detail}")
+
+    results = parallel_map(run_item, range(len(items)), step.concurrency)
+    attempts = sum(done.attempts for done in results)
+    if trouble := next((done for done in results if done.status == "failed"), None):
+        return _Done("failed", MISSING, attempts, trouble.detail)
+    outputs = [done.output for done in results if done.status != "skipped"]
+    trouble = next((done for done in results if done.status == "recovered"), None)
+    return _Done("recovered", outputs, attempts, trouble.detail) if trouble else _Done("ok", outputs, attempts)

@@ -1,0 +1,1 @@
+"""Where changes come from and where reviews go: git, GitLab and GitHub."""

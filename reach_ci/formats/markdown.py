@@ -1,0 +1,21 @@
+"""`--format markdown`."""
+
+import json
+
+from reach_ci.core.markup import code_block, escape_prose
+from reach_ci.core.records import RunResult
+from reach_ci.formats.layout import failure_notice, paragraphs, report_markdown
+
+
+def heading(result: RunResult) -> str:
+    title = result.report.title if result.report else result.recipe
+    notice = escape_prose(" ".join(failure_notice(result).split()))
+    return paragraphs(f"## {escape_prose(title)}", notice and f"> **{notice}**")
+
+
+def outputs(result: RunResult) -> str:
+    return code_block(json.dumps(result.outputs, ensure_ascii=False, indent=2), "json") if result.outputs else ""
+
+
+def render(result: RunResult) -> str:
+    return paragraphs(heading(result), report_markdown(result.report) if result.report else outputs(result)) + "\n"

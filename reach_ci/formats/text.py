@@ -1,0 +1,47 @@
+"""`--format text`: plain lines. A body is printed as written, since it may well be a command's output."""
+
+import json
+from collections.abc import Callable
+
+from reach_ci.core.markup import one_line, visible
+from reach_ci.core.records import Finding, RunResult
+from reach_ci.formats.layout import by_severity, paragraphs
+
+Paint = Callable[[str, str], str]
+
+
+def _unpainted(text: str, role: str) -> str:
+    return text
+
+
+def _indented(text: str, prefix: str) -> str:
+    return "\n".join(f"{prefix}{line}".rstrip() for line in visible(text).split("\n"))
+
+
+def _finding(finding: Finding, paint: Paint) -> str:
+    label = paint(f"[{finding.severity}]", finding.severity)
+    place = paint(f" {one_line(finding.place)}", "place") if finding.path else ""
+    lines = [
+        f"{label}{place} {paint(one_line(finding.title), 'title')} {paint(f'({one_line(finding.rule)})', 'aside')}"
+    ]
+    if finding.quote:
+        lines.append(paint(_indented(finding.quote, "    | " if finding.old_line is None else "    - "), "aside"))
+    if finding.body:
+        lines.append(paint(_indented(finding.body, "    "), "prose"))
+    if finding.suggestion is not None:
+        lines += ["    Suggested replacement:", paint(_indented(finding.suggestion, "    + "), "suggestion")]
+    return "\n".join(lines)
+
+
+def render(result: RunResult, paint: Paint = _unpainted) -> str:
+    """`paint` styles a piece of text by its role."""
+    report = result.report
+    if report is None:
+        if result.status != "ok":
+            return ""
+        return f"[RESULT] {visible(json.dumps(result.last_output, ensure_ascii=False))}\n"
+    title = paint(one_line(report.title), "title")
+    warning = paint("The run failed, so this report is incomplete.", "critical") if result.errors else ""
+    findings = [_finding(finding, paint) for _, group in by_severity(report.findings) for finding in group]
+    body, footer = (paint(visible(text), "markdown") for text in (report.body, report.footer))
+    return paragraphs(title, warning, body, *findings, footer) + "\n"

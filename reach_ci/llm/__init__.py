@@ -1,0 +1,1 @@
+"""Models: one client over a pure translator for each wire format."""

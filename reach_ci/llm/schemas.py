@@ -1,0 +1,93 @@
+"""Structured answers: fit a JSON Schema to what providers accept, and check what comes back."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from reach_ci.core.text import clip
+
+T = TypeVar("T")
+
+_BOUNDS = {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength"}
+_BOUNDS |= {"minItems", "maxItems", "uniqueItems", "minProperties", "maxProperties"}
+
+
+class Shape(NamedTuple, Generic[T]):
+    """The answer that is wanted. `check` takes parsed JSON and raises ValueError if it will not do.
+
+    `description` tells a model whose server cannot enforce the schema.
+    """
+
+    schema: dict[str, Any]
+    check: Callable[[Any], T]
+    description: str
+
+
+def shape_of(schema: dict[str, Any]) -> Shape[Any]:
+    """The shape for a user's own JSON Schema. Raises ValueError if the schema itself is wrong."""
+    import jsonschema
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+
+    kind = jsonschema.validators.validator_for(schema, default=jsonschema.Draft202012Validator)
+    try:
+        kind.check_schema(schema)
+    except jsonschema.SchemaError as error:
+        raise ValueError(f"{error.json_path}: {error.message}") from None
+    validator = kind(schema, registry=Registry())  # An empty registry never fetches a $ref.
+
+    def check(answer: Any) -> Any:
+        try:
+            error = jsonschema.exceptions.best_match(validator.iter_errors(answer))
+        except Unresolvable as missing:
+            raise ValueError(f"the schema's $ref {missing.ref} points nowhere") from None
+        if error:
+            raise ValueError(f"{error.json_path}: {error.message}")
+        return answer
+
+    return Shape(schema, check, f"Answer with JSON alone, matching this JSON Schema: {json.dumps(schema)}")
+
+
+def parse_answer(text: str, shape: Shape[T]) -> T:
+    """Models without enforced output wrap JSON in a fence or think aloud before it."""
+    text = re.sub(r"(?s)^\s*<think>.*?</think>", "", text).strip()
+    if text[:1] not in ("{", "[") and (fenced := re.search(r"(?s)```(?:json)?\s*([{\[].*)```", text)):
+        text = fenced[1]
+    try:
+        answer = json.loads(text, strict=False)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"it is not JSON ({clip(str(error), 100)})") from None
+    return shape.check(answer)
+
+
+def _subschemas(schema: Any) -> Iterator[dict[str, Any]]:
+    if not isinstance(schema, dict):
+        return
+    yield schema
+    named = [part for key in ("properties", "$defs", "definitions") for part in schema.get(key, {}).values()]
+    listed = [part for key in ("anyOf", "allOf", "oneOf", "prefixItems") for part in schema.get(key, [])]
+    for part in [*named, *listed, schema.get("items")]:
+        yield from _subschemas(part)
+
+
+def _objects(schema: dict[str, Any]) -> list[dict[str, Any]]:
+    return [part for part in _subschemas(schema) if "properties" in part or "object" in part.get("type", "")]
+
+
+def closed(schema: dict[str, Any], *, drop_bounds: bool = False) -> dict[str, Any] | None:
+    """A copy in which no object takes unknown keys, or None if that would change what the schema asks for."""
+    copy: dict[str, Any] = json.loads(json.dumps(schema))
+    if copy.get("type") != "object":
+        return None
+    for part in _objects(copy):
+        if not part.get("properties") or part.setdefault("additionalProperties", False) is not False:
+            return None
+    for part in _subschemas(copy) if drop_bounds else ():
+        for bound in _BOUNDS & part.keys():
+            del part[bound]
+    return copy
+
+
+def requires_everything(schema: dict[str, Any]) -> bool:
+    return all(part["properties"].keys() <= set(part.get("required", ())) for part in _objects(schema))

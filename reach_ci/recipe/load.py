@@ -1,0 +1,77 @@
+"""Read a recipe file into a plan. Faults are collected in its document, for the caller to add to and raise."""
+
+from pathlib import Path
+
+import msgspec
+
+from reach_ci.config.project import ProjectFile, read_file
+from reach_ci.core.conform import conform
+from reach_ci.core.document import Document
+from reach_ci.core.records import SEVERITIES
+from reach_ci.core.text import suggest
+from reach_ci.core.yaml_document import read_yaml
+from reach_ci.recipe import schema
+from reach_ci.recipe.graph import link
+from reach_ci.recipe.plan import Recipe
+from reach_ci.recipe.site import Origin, Site
+from reach_ci.recipe.step_planner import StepPlanner
+from reach_ci.templates.template import TemplateTree, has_template
+
+
+def load_recipe(file: Path, python_path: tuple[Path, ...] = (), callers: tuple[Path, ...] = ()) -> Recipe:
+    document = read_yaml(ProjectFile(file, None).name, read_file(file) or b"")
+    origin = Origin((*callers, file.resolve()), python_path)
+    source = _checked_source(document)
+
+    def site(*path: str | int) -> Site:
+        return Site(document, path, origin)
+
+    planner = StepPlanner(source.agents, site)
+    steps = [planner.plan(step, index) for index, step in enumerate(source.workflow.steps)]
+    report_site = site("report")
+    report = _plan_report(source.report, report_site) if source.report else None
+    declared = {name: _declaration(value, site("vars", name)) for name, value in source.vars.items()}
+    return Recipe(
+        name=source.name or source.workflow.name or file.stem,
+        description=source.description or source.workflow.description,
+        file=file,
+        document=document,
+        vars=declared,
+        steps=steps,
+        concurrency=source.workflow.concurrency,
+        report=report,
+        wanted=link(source.workflow.steps, steps, report_site.references, declared.keys(), document),
+    )
+
+
+def _checked_source(document: Document) -> schema.RecipeFile:
+    if not isinstance(document.data, dict):
+        document.fault((), "this is no recipe: it needs agents and workflow. `agent-reach recipe new` writes one")
+        document.raise_faults()
+    source = conform(document, schema.RecipeFile, document.data)
+    if str(source.version) != schema.VERSION:
+        document.faults.clear()  # Another version's keys would each be a fault.
+        document.fault(("version",), f'{source.version} is not supported; write version: "{schema.VERSION}"')
+        document.raise_faults()
+    if len(source.workflow.steps) > schema.STEP_LIMIT:
+        document.fault(("workflow", "steps"), f"more than the limit of {schema.STEP_LIMIT:,}; use for_each")
+        document.raise_faults()
+    if not source.workflow.steps and not document.faults:
+        document.fault(("workflow", "steps"), "is missing or empty; add a step, as in - {name: hello, tool: say}")
+    return source
+
+
+def _declaration(value: object, site: Site) -> schema.Var:
+    if not isinstance(value, schema.Var):
+        return schema.Var(default=value)
+    if value.type == "string":
+        return msgspec.structs.replace(value, default=site.at("default").as_typed(value.default))
+    return value
+
+
+def _plan_report(report: schema.ReportTemplate, site: Site) -> TemplateTree:
+    for key, example in (("when", "forecast.temp > 30"), ("findings", "scan.findings"), ("data", "scan.data")):
+        Site(site.document, (*site.path, key), site.origin).lone(getattr(report, key), example)
+    if report.severity and not has_template(report.severity) and report.severity not in SEVERITIES:
+        site.at("severity").fault(f'"{report.severity}" is not allowed; {suggest(report.severity, SEVERITIES)}')
+    return site.compile(msgspec.structs.asdict(report))

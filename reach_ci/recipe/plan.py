@@ -1,0 +1,60 @@
+"""A checked recipe, ready to run."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from reach_ci.core.document import Document
+from reach_ci.recipe.schema import Var
+from reach_ci.recipe.site import Reference
+from reach_ci.steps.action import Action
+from reach_ci.templates.template import TemplateTree
+
+ITEM_NAMES = ("item", "index")
+
+Transform = Callable[[Any], Any]
+
+
+class Call(Struct, frozen=True):
+    tool: str
+    action: Action
+    timeout: float
+    retries: int
+
+
+class PlannedStep(Struct, frozen=True, kw_only=True):
+    """`calls` are the step's tool and its fallbacks. `after` holds the indexes of the steps that it waits for.
+
+    A step `is_essential` if it always runs and nothing stands in for its tool.
+    """
+
+    name: str
+    calls: list[Call]
+    input: TemplateTree
+    input_keys: frozenset[str]
+    output_key: str
+    when: TemplateTree
+    when_reads_item: bool
+    for_each: TemplateTree | None
+    concurrency: int
+    filters: dict[str, Transform]
+    error_handler: Transform | None
+    references: list[Reference]
+    is_essential: bool
+    after: set[int] = set()
+
+
+class Recipe(Struct, frozen=True, kw_only=True):
+    """`wanted` are the references that no step's output meets, so that a var must."""
+
+    name: str
+    description: str
+    file: Path
+    document: Document
+    vars: dict[str, Var]
+    steps: list[PlannedStep]
+    concurrency: int
+    report: TemplateTree | None
+    wanted: list[Reference]

@@ -1,0 +1,125 @@
+"""The recipe format. `agent-reach recipe schema` prints these records as JSON Schema."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct, field
+
+VERSION = "0.2"
+STEP_LIMIT = 10_000
+
+VarType = Literal["string", "integer", "number", "boolean", "list", "object"]
+Concurrency = Annotated[int, Meta(ge=1, le=256)]
+
+
+class Block(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    pass
+
+
+class Var(Block, frozen=True, kw_only=True):
+    """A value from --var, .env or the environment. Without a default it is required."""
+
+    type: VarType | None = None
+    default: Any = None
+    description: str = ""
+    secret: bool = False
+    settable: bool = False
+
+
+class Policy(Block, frozen=True, kw_only=True):
+    """Keys that a tool and a step both take. The step's value wins."""
+
+    description: str = ""
+    retry: Annotated[int, Meta(ge=0, le=100, description="Extra attempts")] | None = None
+    timeout: Annotated[float, Meta(gt=0, description="Seconds for each attempt")] | None = None
+    fallback: Annotated[str, Meta(description="The tool to try when this one has failed")] = ""
+    preprocess: Annotated[str, Meta(description="A Python expression on the output, x")] = ""
+    output_filter: Annotated[str, Meta(description="A Python expression on the output, x, after preprocess")] = ""
+    error_handler: Annotated[str, Meta(description="A Python expression on the error, e, that gives the output")] = ""
+
+
+class ShellTool(Policy, frozen=True, kw_only=True, tag="shell", tag_field="type"):
+    """Run a program, with no shell. Input: args, env, stdin, cwd."""
+
+    command: str | list[str] = ""
+
+
+class HttpTool(Policy, frozen=True, kw_only=True, tag="http", tag_field="type"):
+    """Make an HTTP request. Input: body, params, headers."""
+
+    url: str = ""
+    method: str = "GET"
+    params: dict[str, Any] = {}
+    headers: dict[str, str] = {}
+
+
+class PythonTool(Policy, frozen=True, kw_only=True, tag="python", tag_field="type"):
+    """Call a function in a child process, with the input as keyword arguments."""
+
+    module: str = ""
+    function: str = ""
+
+
+class LlmTool(Policy, frozen=True, kw_only=True, tag="llm", tag_field="type"):
+    """Ask a model once. Input: prompt, system."""
+
+    prompt: str = ""
+    system: str = ""
+    model: Annotated[str, Meta(description="provider/name; by default the configured model")] = ""
+    max_tokens: Annotated[int, Meta(gt=0)] | None = None
+    temperature: Annotated[float, Meta(ge=0)] | None = None
+    output_schema: Annotated[dict[str, Any], Meta(description="A JSON Schema for the answer")] | None = None
+
+
+class RecipeTool(Policy, frozen=True, kw_only=True, tag="recipe", tag_field="type"):
+    """Run another recipe, with the input as its vars."""
+
+    recipe: str = ""
+
+
+class BuiltinTool(Policy, frozen=True, kw_only=True, tag="builtin", tag_field="type"):
+    """Call a packaged tool."""
+
+    name: str = ""
+
+
+AnyTool = ShellTool | HttpTool | PythonTool | LlmTool | RecipeTool | BuiltinTool
+
+
+class Step(Policy, frozen=True, kw_only=True):
+    name: str = ""
+    tool: str = ""
+    input: dict[str, Any] = {}
+    output_key: str = ""
+    needs: Annotated[list[str] | str, Meta(description="Steps to wait for, instead of the one before")] | None = None
+    when: Annotated[bool | str, Meta(description="Skip the step unless this template is true")] = True
+    for_each: Annotated[list[Any] | str, Meta(description="Run once for each `item` of this list")] | None = None
+    concurrency: Annotated[Concurrency, Meta(description="How many items run at once")] = 8
+
+
+class Workflow(Block, frozen=True, kw_only=True):
+    name: str = ""
+    description: str = ""
+    concurrency: Annotated[Concurrency, Meta(description="How many steps run at once")] = 64
+    steps: list[Step] = []
+
+
+class ReportTemplate(Block, frozen=True, kw_only=True):
+    title: str = ""
+    body: Annotated[str, Meta(description="Markdown")] = ""
+    footer: Annotated[str, Meta(description="Markdown that follows the findings")] = ""
+    severity: Annotated[str, Meta(description="By default that of the worst finding")] = ""
+    findings: list[dict[str, Any]] | str = []
+    data: dict[str, Any] | str = {}
+    when: Annotated[bool | str, Meta(description="False means that there is nothing to send")] = True
+
+
+class RecipeFile(Block, frozen=True, kw_only=True):
+    """A reach-ci recipe."""
+
+    version: str | float = VERSION
+    name: str = ""
+    description: str = ""
+    vars: dict[str, Var | str | int | float | bool | list[Any] | None] = {}
+    agents: Annotated[dict[str, AnyTool], Meta(description="The tools that this recipe may call")] = {}
+    workflow: Workflow = field(default_factory=Workflow)
+    report: ReportTemplate | None = None

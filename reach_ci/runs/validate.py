@@ -1,0 +1,26 @@
+"""Check a recipe as a run would, but with no need for its required vars."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from reach_ci.config.project import Project
+from reach_ci.core.errors import FileFaults
+from reach_ci.core.git import find_repository
+from reach_ci.core.redaction import Redactor
+from reach_ci.core.text import count
+from reach_ci.recipe.load import load_recipe
+from reach_ci.recipe.locate import locate
+from reach_ci.recipe.variables import UNKNOWN
+from reach_ci.runs.prepare import check_vars, environment_of
+
+
+def validate_recipe(reference: str, given: Mapping[str, str], python_path: tuple[Path, ...], redactor: Redactor) -> str:
+    """A line about a sound recipe. Raises the faults of any other."""
+    folder = Path.cwd()
+    recipe = load_recipe(locate(reference, folder), python_path)
+    environment = environment_of(recipe, Project(folder, find_repository(folder)), lambda *_: None)
+    required = [name for name, declaration in recipe.vars.items() if declaration.default is None]
+    _, faults = check_vars(recipe, dict.fromkeys(required, UNKNOWN) | dict(given), environment, redactor)
+    if faults := recipe.document.faults + faults:
+        raise FileFaults(faults)
+    return f"valid, {count(len(recipe.steps), 'step')}" + (f"; a run needs {', '.join(required)}" if required else "")

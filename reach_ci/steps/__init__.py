@@ -1,0 +1,1 @@
+"""The kinds of tool that a recipe can define."""

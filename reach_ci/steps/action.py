@@ -1,0 +1,55 @@
+"""What every kind of tool provides, and the table of kinds."""
+
+from collections.abc import Collection
+from importlib import import_module
+from typing import Any, Protocol
+
+from reach_ci.core.text import closest
+from reach_ci.recipe.schema import AnyTool
+from reach_ci.recipe.site import Site
+from reach_ci.templates.template import Scope
+from reach_ci.tools.context import Context
+
+KINDS = {
+    "shell": "reach_ci.steps.shell:Shell",
+    "http": "reach_ci.steps.http:Http",
+    "python": "reach_ci.steps.python:Python",
+    "llm": "reach_ci.steps.llm:Llm",
+    "recipe": "reach_ci.steps.recipe:SubRecipe",
+    "builtin": "reach_ci.steps.builtin:Builtin",
+}
+
+
+class Action(Protocol):
+    """Built as `Kind(definition, site)`, which reports the definition's faults to the site."""
+
+    default_timeout: float
+
+    def check_input(self, given: dict[str, Any], site: Site) -> dict[str, Any]:
+        """Report the faults in a step's unrendered input, and return it in the form to render."""
+
+    def run(self, arguments: dict[str, Any], scope: Scope, context: Context) -> Any:
+        """`scope` is what the tool's own templates see: the arguments, then vars and outputs."""
+
+
+def imported(reference: str) -> Any:
+    module, _, name = reference.partition(":")
+    return getattr(import_module(module), name)
+
+
+def build_action(tool: AnyTool, site: Site) -> Action:
+    action: Action = imported(KINDS[str(tool.__struct_config__.tag)])(tool, site)
+    return action
+
+
+def check_keys(given: dict[str, Any], kinds: dict[str, type], used: Collection[str], site: Site) -> None:
+    """Any key may feed the tool's templates, so only a near miss of a known one is a fault."""
+    examples = {list: "a list, as in [a, b]", dict: "a mapping, as in {NAME: value}"}
+    for key, value in given.items():
+        kind = kinds.get(key)
+        if kind in examples and value is not None and not isinstance(value, kind):
+            template = site.at(key).template(value) if isinstance(value, str) else None
+            if not (template and template.is_lone):
+                site.at(key).fault(f"must be {examples[kind]}")
+        elif kind is None and key not in used and (meant := closest(key, kinds, 0.7)):
+            site.at(key).fault(f'unknown key; did you mean "{meant}"?')

@@ -1,0 +1,78 @@
+"""The child process of a `python` step. It runs as a script, and imports little so that it starts fast."""
+
+import json
+import os
+import sys
+from importlib import import_module
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+class Refusal(Exception):
+    """A mistake that trying again cannot mend."""
+
+
+def find(module_name: str, function_name: str) -> "Any":
+    module = import_module(module_name)
+    if not callable(function := getattr(module, function_name, None)):
+        names = [name for name, value in vars(module).items() if callable(value) and not name.startswith("_")]
+        raise Refusal(f"does not exist; the module has {', '.join(names) or 'no functions'}")
+    return function
+
+
+def call(function: "Any", arguments: "dict[str, Any]") -> "Any":
+    code = getattr(function, "__code__", None)
+    # `env` is for this process. Only a function that asks for it gets it too.
+    if isinstance(arguments.get("env"), dict) and code and "env" not in code.co_varnames:
+        del arguments["env"]
+    try:
+        result = function(**arguments)
+    except TypeError as error:
+        if error.__traceback__ and error.__traceback__.tb_next is None:
+            raise Refusal(f"does not take this input: {error}") from None
+        raise
+    if hasattr(result, "__await__"):
+        import asyncio
+
+        return asyncio.run(asyncio.wait_for(result, None))
+    return result
+
+
+def plain(value: object) -> object:
+    import msgspec
+
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    try:
+        return msgspec.to_builtins(value)
+    except TypeError:
+        raise Refusal(f"returned a {type(value).__name__}; return text, numbers, lists and mappings") from None
+
+
+def describe(error: Exception) -> str:
+    import traceback
+
+    traceback.print_exception(error)
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return f"raised {type(error).__name__}: {error} ({os.path.basename(frame.filename)}:{frame.lineno})"
+
+
+def main() -> None:
+    sys.path[:], module_name, function_name, arguments = json.load(sys.stdin.buffer)
+    # What the function prints must not mix with its result.
+    with os.fdopen(os.dup(1), "w") as results:
+        os.dup2(2, 1)
+        try:
+            reply = json.dumps({"result": call(find(module_name, function_name), arguments)}, default=plain)
+        except Refusal as error:
+            reply = json.dumps({"problem": str(error), "retryable": False})
+        except Exception as error:
+            retryable = getattr(error, "retryable", not isinstance(error, ImportError | SyntaxError))
+            reply = json.dumps({"problem": describe(error), "retryable": bool(retryable)})
+        results.write(reply)
+
+
+if __name__ == "__main__":
+    main()

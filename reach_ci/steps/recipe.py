@@ -1,0 +1,71 @@
+"""`type: recipe`: run another recipe as one step."""
+
+from typing import Any
+
+from reach_ci.core.errors import FileFaults, ToolError, UsageError
+from reach_ci.core.events import Message, StepEvent
+from reach_ci.core.text import suggest
+from reach_ci.engine.execution import execute
+from reach_ci.formats.layout import report_data
+from reach_ci.recipe.load import load_recipe
+from reach_ci.recipe.locate import locate
+from reach_ci.recipe.plan import Recipe
+from reach_ci.recipe.schema import RecipeTool
+from reach_ci.recipe.site import Site
+from reach_ci.recipe.variables import resolve_vars
+from reach_ci.templates.template import Scope
+from reach_ci.tools.context import Context
+
+DEPTH_LIMIT = 10
+
+
+class SubRecipe:
+    default_timeout: float = 3600
+
+    def __init__(self, tool: RecipeTool, site: Site) -> None:
+        self.recipe: Recipe | None = None
+        site = site.at("recipe")
+        site.require(tool.recipe, "other.yaml")
+        try:
+            self.recipe = _load(tool.recipe, site) if tool.recipe else None
+        except FileFaults as error:
+            site.document.faults += error.faults
+        except UsageError as error:
+            site.fault(str(error))
+
+    def check_input(self, given: dict[str, Any], site: Site) -> dict[str, Any]:
+        if self.recipe:
+            names = {*self.recipe.vars, *(found.name for found in self.recipe.wanted)}
+            for key in given.keys() - names:
+                site.at(key).fault(f"{self.recipe.name} has no such var; {suggest(key, names)}")
+        return given
+
+    def run(self, arguments: dict[str, Any], scope: Scope, context: Context) -> Any:
+        recipe = self.recipe
+        assert recipe
+        values, faults = resolve_vars(recipe, arguments, context.settings.environment, context.redactor)
+        if faults:
+            raise ToolError(str(FileFaults(faults)))
+
+        def relay(event: Message | StepEvent) -> None:
+            if isinstance(event, StepEvent) and event.result:
+                context.say("DEBUG", f"{recipe.name}: step {event.name} {event.result.status}")
+
+        execution = execute(recipe, values, context, relay)
+        context.deadline.check()
+        report = execution.report and report_data(context.redactor.data(execution.report))
+        if execution.errors:
+            raise ToolError(f"{recipe.name}: {'; '.join(execution.errors)}", retryable=True, partial=report)
+        return report or execution.outputs.get(recipe.steps[-1].output_key or recipe.steps[-1].name)
+
+
+def _load(reference: str, site: Site) -> Recipe:
+    file = locate(reference, site.origin.folder)
+    callers = site.origin.callers
+    if file.resolve() in callers:
+        raise UsageError(f"a cycle: {' -> '.join(each.name for each in (*callers, file))}; remove one of these calls")
+    if len(callers) >= DEPTH_LIMIT:
+        raise UsageError(f"recipes are nested past the limit of {DEPTH_LIMIT}; merge some")
+    recipe = load_recipe(file, site.origin.python_path, callers)
+    site.document.faults += recipe.document.faults
+    return recipe

@@ -1,0 +1,71 @@
+"""`type: shell`: run a program. No shell is involved, so a value can never become a command."""
+
+import re
+import shlex
+from typing import Any
+
+from reach_ci.core.errors import ToolError
+from reach_ci.core.process import child_environment, run_process
+from reach_ci.recipe.schema import ShellTool
+from reach_ci.recipe.site import Site
+from reach_ci.steps.action import check_keys
+from reach_ci.steps.arguments import text_mapping
+from reach_ci.templates.template import Scope
+from reach_ci.templates.values import to_text
+from reach_ci.tools.context import Context
+
+_INPUT: dict[str, type] = {"args": list, "env": dict, "stdin": str, "cwd": str}
+_OPERATORS = frozenset({"|", "||", "&&", ">", ">>", "<", "2>&1", "2>", "&"})
+_NOT_FOUND = (126, 127)
+
+
+class Shell:
+    default_timeout: float = 30
+
+    def __init__(self, tool: ShellTool, site: Site) -> None:
+        site.at("command").require(tool.command, "echo")
+        words = _split(tool.command, site.at("command")) if isinstance(tool.command, str) else tool.command
+        self._command = site.at("command").compile(words)
+        self._used = {found.name for found in site.references}
+
+    def check_input(self, given: dict[str, Any], site: Site) -> dict[str, Any]:
+        check_keys(given, _INPUT, self._used, site)
+        return {key: site.at(key).as_typed(value) if key in _INPUT else value for key, value in given.items()}
+
+    def run(self, arguments: dict[str, Any], scope: Scope, context: Context) -> str:
+        extra = arguments.get("args")
+        if not isinstance(extra, list | None):
+            raise ToolError('input.args must be a list; to pass one value, write args: ["{{ value }}"]')
+        command = [to_text(word) for word in (*self._command.render(scope), *(extra or ()))]
+        finished = run_process(
+            command,
+            context.deadline,
+            env=child_environment(text_mapping(arguments, "env")),
+            stdin=to_text(arguments.get("stdin")).encode(errors="replace"),
+            cwd=to_text(arguments.get("cwd")) or None,
+        )
+        if finished.code:
+            raise ToolError(f"{command[0]} {finished.last_words}", retryable=finished.code not in _NOT_FOUND)
+        return finished.output.decode(errors="replace").removesuffix("\n")
+
+
+def _split(command: str, site: Site) -> list[str]:
+    """Split as a shell would, but keep each template whole, spaces and quotes included."""
+    tags: list[str] = []
+
+    def hide(tag: re.Match[str]) -> str:
+        tags.append(tag[0])
+        return f"\0{len(tags) - 1}\0"
+
+    hidden = re.sub(r"(?s)\{\{.*?\}\}|\{%.*?%\}", hide, command)
+    try:
+        words = shlex.split(hidden)
+    except ValueError as error:
+        site.fault(f"cannot be split into words ({error}); close the quote, or write the command as a list")
+        return []
+    unquoted = re.sub(r"""(?s)\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", "_", hidden)
+    if operators := _OPERATORS.intersection(unquoted.split()):
+        site.fault(f"no shell is involved, so \"{min(operators)}\" would be a plain argument; use sh -c '...'")
+    if command and not words:
+        site.fault("is blank; name a program")
+    return [re.sub(r"\0(\d+)\0", lambda mark: tags[int(mark[1])], word) for word in words]

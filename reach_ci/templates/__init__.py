@@ -1,0 +1,1 @@
+"""Templates and expressions: the two ways in which a recipe computes a value."""

@@ -1,0 +1,184 @@
+"""`preprocess`, `output_filter` and `error_handler`: Python expressions that are interpreted, never `eval`ed."""
+
+import ast
+import json
+import operator
+import re
+import time
+from collections import ChainMap
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import msgspec
+import simpleeval
+
+from reach_ci.core.text import suggest
+from reach_ci.templates import values
+from reach_ci.templates.values import TemplateError
+
+TIME_LIMIT = 5.0
+SOURCE_LIMIT = 10_000
+RANGE_LIMIT = 1_000_000
+
+
+def _range(*bounds: int) -> range:
+    if len(numbers := range(*bounds)) > RANGE_LIMIT:
+        raise TemplateError(f"range() is limited to {RANGE_LIMIT:,} numbers")
+    return numbers
+
+
+def _add(left: Any, right: Any) -> Any:
+    if isinstance(left, str | list | tuple):
+        values.refuse_length(len(left) + len(right))
+    return left + right
+
+
+_FUNCTIONS: dict[str, Any] = {
+    function.__name__: function
+    for function in (
+        *(abs, all, any, bool, chr, dict, divmod, enumerate, filter, float, int, len, list, map, max, min, ord),
+        *(reversed, round, set, sorted, str, sum, tuple, zip),
+    )
+} | {
+    # simpleeval refuses these two by identity, for the sake of objects that plain data never holds.
+    "isinstance": lambda value, kind: isinstance(value, kind),
+    "repr": lambda value: repr(value),
+    "next": lambda items, *default: next(iter(items), *default),
+    "range": _range,
+}
+_JSON = {"loads": json.loads, "dumps": json.dumps}
+_OPERATORS = {
+    kind: function for kind, function in simpleeval.DEFAULT_OPERATORS.items() if kind not in (ast.LShift, ast.RShift)
+} | {ast.Add: _add, ast.Mult: values.multiply, ast.Pow: values.power, ast.Mod: operator.mod}
+# Only methods that leave their object unchanged: an output is shared between steps.
+_METHODS: dict[type, frozenset[str]] = {
+    str: frozenset(simpleeval.BASIC_ALLOWED_ATTRS[str] - {"format", "format_map", "maketrans", "expandtabs", "encode"}),
+    dict: frozenset({"get", "items", "keys", "values", "copy"}),
+    list: frozenset({"count", "index", "copy"}),
+    tuple: frozenset({"count", "index"}),
+    set: frozenset({"union", "intersection", "difference", "issubset", "issuperset", "isdisjoint"}),
+    float: frozenset({"is_integer"}),
+}
+_PADDING = frozenset({"center", "ljust", "rjust", "zfill"})
+_UNSUPPORTED = (ast.Await, ast.Yield, ast.YieldFrom, ast.NamedExpr, ast.LShift, ast.RShift, ast.MatMult)
+
+
+class Expression:
+    """A one-argument lambda, or a bare expression on `default_name`."""
+
+    def __init__(self, source: str, default_name: str) -> None:
+        if len(source) > SOURCE_LIMIT:
+            raise TemplateError(f"an expression is limited to {SOURCE_LIMIT:,} characters; use a python step")
+        if source.lstrip().startswith("{{"):
+            raise TemplateError(f"this is a Python expression, not a template; write it as \"{default_name}['key']\"")
+        try:
+            self._body = ast.parse(f"({source.strip()}\n)", mode="eval").body
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            problem = getattr(error, "msg", "it is nested too deeply")
+            raise TemplateError(f'not a Python expression ({problem}); write it as "lambda x: x"') from None
+        self._names = {default_name, "x"}
+        if isinstance(self._body, ast.Lambda):
+            if len(self._body.args.args) != 1:
+                raise TemplateError('the lambda must take one argument, as in "lambda x: x"')
+            self._names, self._body = {self._body.args.args[0].arg}, self._body.body
+        self._check()
+
+    def _check(self) -> None:
+        found = list(ast.walk(self._body))
+        bound = {node.arg for node in found if isinstance(node, ast.arg)}
+        bound |= {node.id for node in found if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+        known = {*self._names, *bound, *_FUNCTIONS, "json"}
+        for node in found:
+            if isinstance(node, ast.Name) and node.id not in known:
+                raise TemplateError(f'"{node.id}" is not available in an expression; {suggest(node.id, known)}')
+            if isinstance(node, ast.Attribute) and node.attr.startswith("_"):
+                raise TemplateError(f'".{node.attr}" is not available in an expression; use a python step')
+            if isinstance(node, _UNSUPPORTED):
+                raise TemplateError(f"{type(node).__name__} is not available in an expression; use a python step")
+
+    def __call__(self, argument: Any) -> Any:
+        try:
+            names = dict.fromkeys(self._names, msgspec.to_builtins(argument))
+            result = _Interpreter({**names, "json": _JSON}, time.thread_time() + TIME_LIMIT).run(self._body)
+            return msgspec.to_builtins(result, enc_hook=list)
+        except TemplateError:
+            raise
+        except KeyError as error:
+            raise TemplateError(f"there is no key {error}; use .get({error}) where it may be absent") from None
+        except Exception as error:  # Whatever the built-in that the user called raises.
+            raise TemplateError(f"{type(error).__name__}: {error}") from None
+
+
+class _Interpreter(simpleeval.EvalWithCompoundTypes):  # type: ignore[misc]
+    """Only plain data is in reach, so a time limit replaces simpleeval's small counts and its scan of each value."""
+
+    def __init__(self, names: Mapping[str, Any], stop_at: float) -> None:
+        super().__init__(_OPERATORS, dict(_FUNCTIONS), names)
+        self._stop_at = stop_at
+        self._steps = 0
+        self.nodes |= {
+            ast.Attribute: self._attribute,
+            ast.Lambda: self._lambda,
+            ast.SetComp: lambda node: set(self._eval_comprehension(node)),
+            ast.FormattedValue: self._formatted,
+            ast.JoinedStr: lambda node: "".join(map(self._eval, node.values)),
+        }
+
+    def run(self, node: ast.AST) -> Any:
+        self._steps += 1
+        self._max_count = 0
+        if not self._steps % 16 and time.thread_time() > self._stop_at:
+            raise TemplateError(f"the expression passed the limit of {TIME_LIMIT:g} s; use a python step")
+        if type(node) not in self.nodes:
+            raise TemplateError(f"{type(node).__name__} is not available here; use a python step")
+        return self.nodes[type(node)](node)
+
+    _eval = run
+
+    def _attribute(self, node: ast.Attribute) -> Any:
+        value = self._eval(node.value)
+        kind = value if value is str else type(value)
+        if node.attr not in _METHODS.get(kind, ()):
+            if (entry := values.child(value, node.attr)) is values.MISSING:
+                raise TemplateError(f'".{node.attr}" is not available on a value of type {kind.__name__}')
+            return entry
+        method = getattr(value, node.attr)
+        if kind is str and (node.attr in _PADDING or node.attr in ("replace", "join")):
+            return lambda *arguments: method(*_within_limit(node.attr, value, arguments))
+        return method
+
+    def _lambda(self, node: ast.Lambda) -> Callable[..., Any]:
+        parameters = [parameter.arg for parameter in node.args.args]
+        visible = {name.id for name in ast.walk(node.body) if isinstance(name, ast.Name)} - {*parameters}
+        closure: dict[str, Any] = {}
+        for name in visible:
+            try:
+                closure[name] = self._eval(ast.Name(name))
+            except simpleeval.NameNotDefined:
+                continue  # Bound by a comprehension inside the lambda.
+        arguments: dict[str, Any] = {}
+        inner = _Interpreter(ChainMap(arguments, closure), self._stop_at)
+
+        def call(*given: Any) -> Any:
+            arguments.update(zip(parameters, given, strict=True))
+            return inner.run(node.body)
+
+        return call
+
+    def _formatted(self, node: ast.FormattedValue) -> str:
+        value = self._eval(node.value)
+        specification = self._eval(node.format_spec) if node.format_spec else ""
+        values.refuse_length(max(map(int, re.findall(r"\d+", specification)), default=0))
+        return format(repr(value) if node.conversion == ord("r") else value, specification)
+
+
+def _within_limit(method: str, text: Any, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Refuse, before it is built, a text that one call would blow up."""
+    if text is str:
+        return (arguments[0], *_within_limit(method, arguments[0], arguments[1:]))
+    if method == "join":
+        arguments = (list(arguments[0]),)
+        values.refuse_length(sum(len(text) + len(part) for part in arguments[0]))
+    else:
+        values.refuse_length(text.count(arguments[0]) * len(arguments[1]) if method == "replace" else arguments[0])
+    return arguments

@@ -1,0 +1,217 @@
+"""Sandboxed Jinja2, set so that a dot means a key, types survive and a missing value is an error."""
+
+import json
+import re
+import shlex
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cached_property
+from typing import Any
+
+import jinja2
+from jinja2 import meta, nodes
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+from msgspec import Struct
+
+from reach_ci.core.markup import code_block, code_span, escape_markdown
+from reach_ci.core.text import clip, suggest
+from reach_ci.templates import values
+from reach_ci.templates.template import Piece, Scope, why_unset
+from reach_ci.templates.values import MISSING, TemplateError
+
+TIME_LIMIT = 5.0
+
+_stop_at: ContextVar[float] = ContextVar("stop_at")
+
+
+class _Undefined(jinja2.ChainableUndefined, jinja2.StrictUndefined):
+    __slots__ = ()
+
+    @property
+    def _undefined_message(self) -> str:
+        if self._undefined_hint:
+            return self._undefined_hint
+        if self._undefined_obj is jinja2.utils.missing:
+            return why_unset(str(self._undefined_name))
+        return values.why_missing(self._undefined_obj, self._undefined_name)
+
+    __repr__ = jinja2.StrictUndefined.__str__
+
+
+class _Value(str):
+    """Marks a piece of output that came from an expression."""
+
+    def __str__(self) -> str:
+        return self
+
+
+def _settle(value: Any) -> Any:
+    """Make a result plain data. This also finds an undefined value inside a list, which Jinja2 lets pass."""
+    if isinstance(value, jinja2.Undefined):
+        value._fail_with_undefined_error()
+    if isinstance(value, str):
+        return "".join([value, ""])
+    if value is None or isinstance(value, int | float | Struct):
+        return value
+    if isinstance(value, Mapping):
+        return {key: _settle(entry) for key, entry in value.items()}
+    if isinstance(value, Iterable):
+        return [_settle(item) for item in value]
+    raise TemplateError("this is a function, not a value; call it or name a key")
+
+
+def _to_text(value: Any) -> str:
+    return values.to_text(_settle(value))
+
+
+def _timed(items: Iterable[Any]) -> Iterator[Any]:
+    for item in items:
+        _check_time()
+        yield item
+
+
+def _check_time() -> None:
+    if time.thread_time() > _stop_at.get():
+        raise TemplateError(f"rendering passed the limit of {TIME_LIMIT:g} s; do this work in a python step")
+
+
+class _Environment(ImmutableSandboxedEnvironment):
+    intercepted_binops = frozenset({"*", "**"})
+
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        if isinstance(obj, Mapping | Struct) or not isinstance(argument, str | slice):
+            found = values.child(obj, argument)
+            if isinstance(obj, Mapping | Struct) or found is not MISSING:
+                return self.undefined(obj=obj, name=argument) if found is MISSING else found
+        found = super().getitem(obj, argument)
+        return self.undefined(obj=obj, name=argument) if callable(found) and isinstance(obj, str | list) else found
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        return self.getitem(obj, attribute)
+
+    def call(__self, __context: Any, __obj: Any, *args: Any, **kwargs: Any) -> Any:
+        _check_time()
+        return super().call(__context, __obj, *args, **kwargs)
+
+
+_environment = _Environment(
+    undefined=_Undefined,
+    finalize=jinja2.pass_context(lambda _, value: _Value(_to_text(value))),
+    keep_trailing_newline=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    optimized=False,
+    # `{#` is ordinary text in shell scripts, as in ${#list[@]}.
+    comment_start_string="{##",
+    comment_end_string="##}",
+)
+_environment.binop_table |= {"*": values.multiply, "**": values.power}
+_environment.globals = {name: _environment.globals[name] for name in ("range", "dict", "namespace")}
+_environment.filters |= {
+    "tojson": lambda value, indent=None: json.dumps(
+        json.loads(values.to_json(_settle(value))), indent=indent, ensure_ascii=False
+    ),
+    "fromjson": json.loads,
+    "quote": lambda value: shlex.quote(_to_text(value)),
+    "md": lambda value: escape_markdown(_to_text(value)),
+    "code": lambda value: code_span(_to_text(value)),
+    "codeblock": lambda value, language="": code_block(_to_text(value), language),
+    "_timed": _timed,
+    # A call names a method; a bare dot never does.
+    "_method": lambda value, name: ImmutableSandboxedEnvironment.getattr(_environment, value, name),
+}
+
+
+class JinjaTemplate:
+    def __init__(self, source: str) -> None:
+        self._source = source
+        try:
+            self._tree = _environment.parse(source)
+            self._refuse_unsupported()
+            optional = self._guarded_names()
+            self.names = {name: name not in optional for name in meta.find_undeclared_variables(self._tree)}
+        except (jinja2.TemplateSyntaxError, RecursionError) as error:
+            problem = getattr(error, "message", "it is nested too deeply")
+            cure = "for literal braces write {% raw %}{{ text }}{% endraw %}"
+            raise TemplateError(f"the template cannot be read: {problem.rstrip('.')}; {cure}") from None
+        self._instrument()
+        self._lone = self._lone_expression()
+        self.is_lone = self._lone is not None
+
+    def _refuse_unsupported(self) -> None:
+        for node in self._tree.find_all((nodes.Filter, nodes.Test)):
+            assert isinstance(node, nodes.Filter | nodes.Test)
+            known = _environment.filters if isinstance(node, nodes.Filter) else _environment.tests
+            if node.name not in known:
+                raise TemplateError(f'"{node.name}" is no {type(node).__name__.lower()}; {suggest(node.name, known)}')
+        if any(map(self._tree.find, (nodes.Include, nodes.Import, nodes.FromImport, nodes.Extends))):
+            raise TemplateError("a template cannot load other files; write the text in place")
+
+    def _guarded_names(self) -> set[str]:
+        guards = ("default", "d", "defined", "undefined")
+        names = set()
+        for node in self._tree.find_all((nodes.Filter, nodes.Test)):
+            assert isinstance(node, nodes.Filter | nodes.Test)
+            subject = node.node
+            while isinstance(subject, nodes.Getattr | nodes.Getitem):
+                subject = subject.node
+            if node.name in guards and isinstance(subject, nodes.Name):
+                names.add(subject.name)
+        return names
+
+    def _instrument(self) -> None:
+        for loop in list(self._tree.find_all(nodes.For)):
+            loop.iter = nodes.Filter(loop.iter, "_timed", [], [], None, None)
+        for call in list(self._tree.find_all(nodes.Call)):
+            if isinstance(call.node, nodes.Getattr):
+                call.node = nodes.Filter(call.node.node, "_method", [nodes.Const(call.node.attr)], [], None, None)
+
+    def _lone_expression(self) -> nodes.Expr | None:
+        match self._tree.body:
+            case [nodes.Output(nodes=parts)] if re.fullmatch(r"(?s)\n*\{\{.*\}\}\n*", self._source):
+                found = [part for part in parts if not (isinstance(part, nodes.TemplateData) and not part.data.strip())]
+                return found[0] if len(found) == 1 else None
+        return None
+
+    @cached_property
+    def _compiled(self) -> jinja2.Template:
+        tree = self._tree
+        if self._lone is not None:
+            tree = nodes.Template([nodes.Assign(nodes.Name("result", "store"), self._lone)])
+        return _environment.from_string(tree.set_lineno(1).set_environment(_environment))  # type: ignore[arg-type]
+
+    @contextmanager
+    def _rendering(self) -> Iterator[None]:
+        _stop_at.set(time.thread_time() + TIME_LIMIT)
+        try:
+            yield
+        except Exception as error:  # Filters raise whatever their Python code does.
+            raise TemplateError(f"{self._culprit(error)}: {error or type(error).__name__}") from None
+
+    def _culprit(self, error: Exception) -> str:
+        """The expression that names the missing key, if there is one; else the template's start."""
+        key = re.search(r'"([^"]+)"', str(error))
+        tags = re.findall(r"(?s)\{\{.*?\}\}|\{%.*?%\}", self._source)
+        named = [tag for tag in tags if key and re.search(rf"\b{re.escape(key[1])}\b", tag)]
+        return clip(" ".join((named[0] if named else self._source).split()), 120)
+
+    def pieces(self, scope: Scope) -> Iterator[Piece]:
+        if self.is_lone:
+            yield Piece(values.to_text(self.value(scope)), True)
+            return
+        with self._rendering():
+            length = 0
+            for text in self._compiled.generate(self._visible(scope)):
+                values.refuse_length(length := length + len(text))
+                yield Piece(text, isinstance(text, _Value))
+
+    def value(self, scope: Scope) -> Any:
+        if not self.is_lone:
+            return "".join([*(text for text, _ in self.pieces(scope)), ""])
+        with self._rendering():
+            return _settle(vars(self._compiled.make_module(self._visible(scope)))["result"])
+
+    def _visible(self, scope: Scope) -> dict[str, Any]:
+        return {name: scope[name] for name in (*self.names, *_environment.globals) if name in scope}

@@ -1,0 +1,8 @@
+"""What the packaged recipes do. A builtin is a function of a `Context` and typed keyword arguments."""
+
+BUILTINS = {
+    "review.change": "reach_ci.toolbox.review.change:read_change",
+    "review.checks": "reach_ci.toolbox.review.checking:run_checks",
+    "review.model": "reach_ci.toolbox.review.model_pass:ask_model",
+    "review.summary": "reach_ci.toolbox.review.summary:summarise",
+}

@@ -1,0 +1,82 @@
+"""The builtin `review.change`: read the change, and decide what each file gets."""
+
+import re
+
+from reach_ci.core.credentials import find_credentials
+from reach_ci.core.secret_names import is_placeholder
+from reach_ci.forges.diff import FileDiff
+from reach_ci.forges.file_types import language_of
+from reach_ci.forges.local import FILE_LIMIT, changed_files, commit_messages
+from reach_ci.forges.scope import ScopeRequest, resolve_scope
+from reach_ci.toolbox.review import paths
+from reach_ci.toolbox.review.attributes import marked_files
+from reach_ci.toolbox.review.records import Change, ChangedFile, Treatment
+from reach_ci.tools.context import Context
+
+_GENERATED_NOTICE = r"\W{1,6}(?:@generated\b|(?i:(?:\w+ ){0,4}(?:auto-?)?generated\b.{0,200}\bdo not (?:edit|modify)))"
+
+
+def read_change(
+    context: Context, *, base: str = "", head: str = "", diff: str = "", title: str = "", description: str = ""
+) -> Change:
+    request = ScopeRequest(base, head, diff)
+    repository = context.project.repository
+    scope = context.scope if context.scope and context.scope.request == request else resolve_scope(request, repository)
+    diffs = changed_files(scope, repository)
+    is_ignored = paths.matcher(context.settings.review.ignore)
+    marks = marked_files([file.path for file in diffs], context.project)
+    files = [
+        ChangedFile(file, "skip", "ignored by review.ignore")
+        # Moving a file into an ignored folder must not hide what is done to it on the way.
+        if is_ignored(file.path) and is_ignored(file.old_path)
+        else _scanned(file, *_treatment(file, marks.get(file.path)), context)
+        for file in diffs
+    ]
+    messages = commit_messages(scope, repository)
+    subject, _, body = messages[0].partition("\n") if len(messages) == 1 else ("", "", "")
+    commits = body.strip() if subject else "\n".join("- " + message.partition("\n")[0] for message in messages)
+    return Change(
+        label=scope.label,
+        title=title or subject,
+        description=description or commits,
+        origin="diff" if scope.patch is not None else "commits" if scope.head else "work tree",
+        files=files,
+    )
+
+
+def _treatment(file: FileDiff, mark: str | None) -> tuple[Treatment, str]:
+    if file.kind == "submodule":
+        return "skip", "submodule"
+    if file.kind == "binary":
+        too_large = (file.size or 0) > FILE_LIMIT
+        if too_large and language_of(file.path) not in ("", "json", "prose"):
+            return "source", f"it is larger than the limit of {FILE_LIMIT // 2**20} MiB; add it to review.ignore"
+        return "checks", "too large to read" if too_large else "binary"
+    if not file.hunks:
+        return "checks", {"renamed": "renamed, no edits", "modified": "no lines changed"}.get(file.status, "empty")
+    if mark is None:
+        by_path = paths.not_written_by_hand(file.old_path) and paths.not_written_by_hand(file.path)
+        mark = by_path or ("generated" if _says_it_is_generated(file) else "")
+    return ("checks", mark) if mark else ("source", "")
+
+
+def _says_it_is_generated(file: FileDiff) -> bool:
+    """A notice that the change itself adds to an existing file does not count."""
+    hunk = file.hunks[0]
+    top = hunk.rows[:8] if min(hunk.old_start, hunk.new_start) == 1 else []
+    notices = [row for row in top if "enerated" in row.lower() and re.match(_GENERATED_NOTICE, row[1:])]
+    return any(row[0] == " " or file.status in ("added", "deleted") for row in notices)
+
+
+def _scanned(file: FileDiff, treatment: Treatment, reason: str, context: Context) -> ChangedFile:
+    context.deadline.check()
+    text = file.text()
+    credentials = find_credentials(text, env_file=paths.is_env_file(file.path))
+    # A password is known only by where it stands, but must stay hidden wherever else it turns up.
+    for credential in credentials[:100]:
+        value = text[credential.start : credential.end]
+        is_a_name = credential.kind != "env" and value.replace("_", "").replace("-", "").isalpha()
+        has_no_shape = credential.kind in ("env", "url", "assignment")
+        if has_no_shape and len(value) >= 8 and not is_a_name and not is_placeholder(value):
+            context.redactor.add(value)
+    return ChangedFile(file, treatment, reason, credentials)

@@ -1,0 +1,37 @@
+"""Merge conflict markers."""
+
+import re
+from collections.abc import Iterator
+
+from reach_ci.forges.diff import FileDiff
+from reach_ci.forges.file_types import language_of
+from reach_ci.toolbox.review.checks import Hit, Subject
+from reach_ci.toolbox.review.paths import is_fixture
+
+# "=======" alone is also how headings are underlined.
+_MARKER = re.compile(r"<{7}(?: |$)|>{7} \S")
+_BODY = "A merge or rebase was committed before this conflict was resolved. Keep one side and remove the markers."
+
+
+def check(subject: Subject) -> Iterator[Hit]:
+    for file in subject.files:
+        if is_fixture(file.path):
+            continue
+        markers = [line for line in file.diff.lines() if line.sign == "+" and _MARKER.match(line.text)]
+        examples = _fenced_lines(file.diff, subject) if markers and language_of(file.path) == "prose" else set()
+        is_open = False
+        for line in markers:
+            if line.new not in examples and (line.text[0] == "<" or not is_open):
+                yield Hit("conflict-marker", "critical", file.path, line.new, "Unresolved merge conflict", _BODY)
+            is_open = line.text[0] == "<"
+
+
+def _fenced_lines(file: FileDiff, subject: Subject) -> set[int]:
+    """Where a guide may show what a conflict looks like."""
+    fenced, inside = set(), False
+    for versions in subject.versions.read([file]):
+        for number, text in enumerate(versions.after.split("\n"), 1):
+            inside ^= text.lstrip().startswith(("```", "~~~"))
+            if inside:
+                fenced.add(number)
+    return fenced

@@ -1,0 +1,122 @@
+"""Errors in Python code, found by ruff's correctness rules."""
+
+import re
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from reach_ci.core.deadline import Deadline
+from reach_ci.core.errors import ToolError
+from reach_ci.core.process import run_process
+from reach_ci.core.records import Severity
+from reach_ci.forges.diff import FileDiff, Line
+from reach_ci.forges.file_types import base_name, language_of
+from reach_ci.toolbox.review import paths
+from reach_ci.toolbox.review.checks import Hit, Subject
+from reach_ci.toolbox.review.checks.lines import nearest_change
+
+# Code that raises or cannot do what it says. Style, and rules that projects break on purpose, stay out.
+_CERTAIN = (
+    "F404,F407,F501,F502,F503,F505,F506,F507,F508,F509,F521,F524,F525,F621,F622,F631,F632,F633,F634,F701,F702,F704,"
+    "F706,F707,F821,F823,F901,B002,B016,B030,PLE0100,PLE0101,PLE0115,PLE0117,PLE0118,PLE0241,PLE0302,PLE0604,"
+    "PLE0605,PLE1132,PLE1142,PLE1205,PLE1206,PLE1300,PLE1307,PLE1700"
+)
+_LIKELY = ("F601", "F602", "F811", "F822", "B025", "B029")
+_SYNTAX = "invalid-syntax"
+_NEWEST_PYTHON = "py315"
+
+
+class _Location(Struct):
+    row: int
+
+
+class _Diagnostic(Struct):
+    code: str
+    message: str
+    filename: str
+    location: _Location
+
+
+def check(subject: Subject) -> Iterator[Hit]:
+    wanted = [file.diff for file in subject.files if language_of(file.path) == "python"]
+    versions = subject.versions.read([file for file in wanted if not paths.is_fixture(file.path)])
+    after = _ruff([(each.diff.path, each.after) for each in versions], subject.deadline)
+    # Most changes are clean, so old versions are read only to tell whether a problem is new.
+    suspects = [(each, found) for each, found in zip(versions, after, strict=True) if found]
+    before = _ruff([(each.diff.path, each.before or "") for each, _ in suspects], subject.deadline)
+    for (each, found), known in zip(suspects, before, strict=True):
+        if any(diagnostic.code == _SYNTAX for diagnostic in known):
+            continue  # Python 2, or a template.
+        if syntax := next((diagnostic for diagnostic in found if diagnostic.code == _SYNTAX), None):
+            yield from _syntax_error(each.diff, syntax, each.after)
+        else:
+            yield from _new_problems(each.diff, found, known)
+
+
+def _hit(file: FileDiff, line: Line, diagnostic: _Diagnostic, body: str) -> Hit:
+    certain = diagnostic.code not in _LIKELY and not paths.is_sample(file.path)
+    severity: Severity = "major" if certain else "minor"
+    rule = "python/syntax" if diagnostic.code == _SYNTAX else f"python/{diagnostic.code}"
+    title = f"Syntax error: {diagnostic.message}" if diagnostic.code == _SYNTAX else diagnostic.message
+    removed = line.sign == "-"
+    return Hit(rule, severity, file.path, line.old if removed else line.new, title, body, removed)
+
+
+def _syntax_error(file: FileDiff, diagnostic: _Diagnostic, text: str) -> Iterator[Hit]:
+    has_own_finding = "\n<<<<<<< " in f"\n{text}"
+    is_template = "{{" in file.path or re.search(r"(?m)^[ \t]*\{%", text)
+    if not has_own_finding and not is_template:
+        body = f"Python stops at line {diagnostic.location.row}, so the file cannot be imported."
+        yield _hit(file, nearest_change(file, diagnostic.location.row), diagnostic, body)
+
+
+def _new_problems(file: FileDiff, found: list[_Diagnostic], known: list[_Diagnostic]) -> Iterator[Hit]:
+    added = {line.new: line for line in file.lines() if line.sign == "+"}
+    old_messages = {diagnostic.message for diagnostic in known}
+    told = set()
+    for diagnostic in found:
+        row, is_name = diagnostic.location.row, diagnostic.code == "F821"
+        # A name that was undefined all along is supplied in a way that ruff cannot see.
+        if is_name and (diagnostic.message in old_messages or diagnostic.message in told):
+            continue
+        if row in added:
+            yield _hit(file, added[row], diagnostic, "This raises NameError when it runs." if is_name else "")
+        elif is_name and (removal := _removed_definition(file, diagnostic.message.split("`")[1])):
+            yield _hit(file, removal, diagnostic, f"This was removed, but line {row} still uses the name.")
+        else:
+            continue
+        told.add(diagnostic.message)
+
+
+def _removed_definition(file: FileDiff, name: str) -> Line | None:
+    word = re.compile(rf"\b{re.escape(name)}\b")
+    return next((line for line in file.lines() if line.sign == "-" and word.search(line.text)), None)
+
+
+def _ruff(sources: Sequence[tuple[str, str]], deadline: Deadline) -> list[list[_Diagnostic]]:
+    """Copies in a folder of our own keep the change's ruff settings and ignore files out of it."""
+    if not sources:
+        return []
+    from ruff import find_ruff_bin
+
+    with tempfile.TemporaryDirectory() as scratch:
+        for index, (path, text) in enumerate(sources):
+            # Rules differ for stubs and for a package's __init__.
+            name = f"{index}/__init__" if base_name(path).startswith("__init__.") else str(index)
+            copy = Path(scratch, f"{name}.pyi" if path.endswith(".pyi") else f"{name}.py")
+            copy.parent.mkdir(exist_ok=True)
+            copy.write_bytes(text.encode())
+        options = ["--isolated", "--no-cache", "--no-respect-gitignore", "--exit-zero", "--output-format=json"]
+        options += [f"--target-version={_NEWEST_PYTHON}", f"--select={','.join([_CERTAIN, *_LIKELY])}"]
+        finished = run_process([find_ruff_bin(), "check", *options, "."], deadline, env={}, cwd=scratch)
+    if finished.code:
+        raise ToolError(f"Python files were not checked: ruff {finished.last_words}; reinstall reach-ci")
+    by_index: defaultdict[int, list[_Diagnostic]] = defaultdict(list)
+    for diagnostic in msgspec.json.decode(finished.output, type=list[_Diagnostic]):
+        copy = Path(diagnostic.filename)
+        by_index[int(copy.parent.name if copy.stem == "__init__" else copy.stem)].append(diagnostic)
+    return [by_index[index] for index in range(len(sources))]

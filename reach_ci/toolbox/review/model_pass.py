@@ -1,0 +1,112 @@
+"""The builtin `review.model`: show the model every changed source line, within a budget and a deadline."""
+
+import threading
+from collections.abc import Sequence
+
+from reach_ci.config.models import HOW_TO_SET_A_MODEL, Endpoint
+from reach_ci.core.errors import ToolError
+from reach_ci.core.parallel import parallel_map
+from reach_ci.core.text import clip, count
+from reach_ci.forges.diff import FileDiff
+from reach_ci.toolbox.review import chunks
+from reach_ci.toolbox.review.masking import masked
+from reach_ci.toolbox.review.placement import merged, place
+from reach_ci.toolbox.review.prompt import ANSWER, Claim, PromptWriter
+from reach_ci.toolbox.review.records import Change, ModelResults
+from reach_ci.tools.context import Context
+
+# Models miss more as prompts grow, while each extra chunk repeats the instructions.
+_CHUNK_CHARACTERS = 48_000
+_SMALLEST_CHUNK = 500
+_CHARACTERS_PER_TOKEN = 3
+_ANSWER_TOKENS = 500
+
+
+def ask_model(context: Context, *, change: Change, prompt: str) -> ModelResults:
+    endpoints = context.settings.endpoints()
+    source = [file for file in change.files if file.treatment == "source"]
+    failures = {file.path: file.reason for file in source if file.reason}
+    if endpoints:
+        files = [masked(file, context.redactor) for file in source if not file.reason]
+        writer = PromptWriter(prompt, change, context.settings.review, context.redactor)
+        reading = _Reading(endpoints, writer, context)
+        claims = reading.read_all(files)
+        placed = [place(context.redactor.data(claim), files) for claim in claims]
+        failures |= reading.failures
+        results = ModelResults(findings=merged(filter(None, placed)), failures=failures, dropped=placed.count(None))
+    else:
+        results = ModelResults(absent=f"none is configured ({HOW_TO_SET_A_MODEL})", failures=failures)
+    if failures:
+        reasons = "; ".join(list(dict.fromkeys(failures.values()))[:3])
+        raise ToolError(f"{count(len(failures), 'file')} not reviewed: {reasons}", partial=results)
+    return results
+
+
+class _Reading:
+    def __init__(self, endpoints: Sequence[Endpoint], writer: PromptWriter, context: Context) -> None:
+        self.failures: dict[str, str] = {}
+        self._endpoints = endpoints
+        self._writer = writer
+        self._context = context
+        self._settings = context.settings.review
+        # Ending a little before the step does leaves time to hand over what was found.
+        self._deadline = context.deadline.within(min(self._settings.deadline, context.deadline.remaining * 0.98))
+        self._lock = threading.Lock()
+        self._spent_before = context.models.usage
+        self._estimated = 0
+        self._overflows = 0
+        window = endpoints[0].window
+        room = (
+            (window - min(endpoints[0].max_tokens or window, window // 4)) * _CHARACTERS_PER_TOKEN if window else None
+        )
+        overhead = len(writer.system([]) + writer.question([]) + ANSWER.description)
+        self._limit = max(min(room - overhead, _CHUNK_CHARACTERS), _SMALLEST_CHUNK) if room else _CHUNK_CHARACTERS
+
+    def read_all(self, files: Sequence[FileDiff]) -> list[Claim]:
+        planned = chunks.plan_chunks(files, self._limit)
+        # Ollama answers one request at a time, and the wait would count against each one's timeout.
+        concurrency = min(self._settings.concurrency, 2 if self._endpoints[0].provider == "ollama" else 64)
+        return [claim for claims in parallel_map(self._read, planned, concurrency) for claim in claims]
+
+    def _read(self, chunk: chunks.Chunk) -> list[Claim]:
+        from reach_ci.llm.failures import ContextOverflow
+
+        try:
+            return self._ask(chunk)
+        except ContextOverflow as error:
+            halves = chunks.plan_chunks(chunk, max(chunks.size(chunk) * 6 // 10, _SMALLEST_CHUNK))
+            # Where even the smallest prompts overflow, splitting the rest would only multiply the calls.
+            self._overflows += len(halves) == 1 and chunks.size(chunk) <= _SMALLEST_CHUNK
+            if len(halves) > 1 and self._overflows < 3:
+                return [claim for half in halves for claim in self._read(half)]
+            reason = str(error)
+        except ToolError as error:
+            late = f"the deadline of {self._settings.deadline:g} s passed. Raise review.deadline, or use a faster model"
+            reason = str(error) if self._deadline.remaining else late
+        self.failures |= dict.fromkeys((file.path for file in chunk), clip(self._context.redactor.text(reason), 600))
+        return []
+
+    def _ask(self, chunk: chunks.Chunk) -> list[Claim]:
+        from reach_ci.llm.failures import ContextOverflow
+
+        system, question = self._writer.system(chunk), self._writer.question(chunk)
+        estimate = len(system + question) // 4 + _ANSWER_TOKENS
+        self._reserve(estimate)
+        try:
+            return self._context.models.ask(self._endpoints, system, question, ANSWER, self._deadline).findings
+        except ContextOverflow:
+            with self._lock:
+                self._estimated -= estimate
+            raise
+
+    def _reserve(self, estimate: int) -> None:
+        """Estimates cover calls in flight and servers that report no use; reports cover low estimates."""
+        with self._lock:
+            usage, before = self._context.models.usage, self._spent_before
+            reported = usage.input_tokens + usage.output_tokens - before.input_tokens - before.output_tokens
+            if max(self._estimated, reported) + estimate > self._settings.token_budget:
+                budget = f"{self._settings.token_budget:,}"
+                raise ToolError(
+                    f"the budget of {budget} tokens ran out. Raise review.token_budget, or split the change"
+                )
+            self._estimated += estimate

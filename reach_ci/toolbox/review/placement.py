@@ -1,0 +1,121 @@
+"""Put the model's claims on the lines that they quote, and merge those that say the same."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from msgspec import structs
+
+from reach_ci.core.credentials import MASK
+from reach_ci.core.records import Finding, fingerprint, worst
+from reach_ci.core.text import clip
+from reach_ci.forges.diff import FileDiff, Line
+from reach_ci.toolbox.review.prompt import Claim
+
+RULE = "model"
+
+_SHORTEST_FRAGMENT = 6
+_LINE_PREFIX = r"^(?:\d+[+ ]|[+-])"
+
+
+class _Place(NamedTuple):
+    file: FileDiff
+    lines: list[Line]
+    whole: bool
+
+
+def squeezed(text: str) -> str:
+    return " ".join(text.split())
+
+
+def place(claim: Claim, files: Sequence[FileDiff]) -> Finding | None:
+    """None if the quote is not in the change. The claim's path and line only choose between equal quotes."""
+    path = claim.path.strip().removeprefix("./")
+    named = [file for file in files if path in (file.path, file.old_path, f"b/{file.path}")]
+    as_given = [row for row in claim.quote.strip("\n").split("\n") if row.strip()]
+    without_numbers = [re.sub(_LINE_PREFIX, "", row.lstrip()) for row in as_given]
+    for candidates in (named, files):
+        for rows in (as_given, without_numbers):
+            quote = [squeezed(row) for row in rows if row.strip()]
+            places = [found for file in candidates for found in _places(file, quote)] if quote else []
+            if places and (candidates is named or len({found.file.path for found in places}) == 1):
+                return _finding(claim, min(places, key=lambda found: _distance(found, claim.line)))
+    return None
+
+
+def _places(file: FileDiff, quote: list[str]) -> Iterator[_Place]:
+    for hunk in file.hunks:
+        lines = list(hunk.lines())
+        for other_side in "-+":
+            side = [line for line in lines if line.sign != other_side and line.text.strip()]
+            texts = [squeezed(line.text) for line in side]
+            for start in (index for index, text in enumerate(texts) if quote[0] in text):
+                span, span_texts = side[start : start + len(quote)], texts[start : start + len(quote)]
+                whole = span_texts == quote
+                partly = len("".join(quote)) >= _SHORTEST_FRAGMENT and "\n".join(quote) in "\n".join(span_texts)
+                if (whole or partly) and (other_side == "-" or any(line.sign == "-" for line in span)):
+                    within = [line for line in lines[lines.index(span[0]) :] if line.sign != other_side]
+                    yield _Place(file, within[: within.index(span[-1]) + 1], whole)
+
+
+def _distance(found: _Place, hint: int | None) -> tuple[bool, int, int, bool]:
+    first = found.lines[0]
+    exact = first.new == hint and first.sign != "-"
+    preference = min("+- ".index(line.sign) for line in found.lines)
+    return not exact, preference, abs(first.new - (hint or 0)), not found.whole
+
+
+def _finding(claim: Claim, found: _Place) -> Finding:
+    removed = next((line for line in found.lines if line.sign == "-"), None)
+    first, last = removed or found.lines[0], found.lines[-1]
+    same_text = [line for line in found.file.lines() if line.sign == first.sign and line.text == first.text]
+    quote = "\n".join(line.text for line in found.lines)
+    return Finding(
+        rule=RULE,
+        # Only checks give `critical`, so an opinion blocks nothing by default.
+        severity="major" if claim.severity.strip().lower() in ("major", "critical", "high", "blocker") else "minor",
+        title=clip(squeezed(claim.title), 200) or "Possible defect",
+        body=clip(claim.scenario.strip(), 3000),
+        path=found.file.path,
+        line=first.new,
+        end_line=last.new if not removed and last.new > first.new else None,
+        old_line=removed.old if removed else None,
+        quote=clip(quote, 2000),
+        suggestion=_suggestion(claim.replacement, quote) if found.whole and not removed else None,
+        fingerprint=fingerprint(RULE, found.file.path, squeezed(first.text), same_text.index(first)),
+    )
+
+
+def _suggestion(replacement: str | None, quote: str) -> str | None:
+    """Only one that can be applied with a click: whole lines, indented, and not a mask over a real value."""
+    if not replacement or len(replacement) > 2000 or MASK in replacement + quote:
+        return None
+    rows = replacement.strip("\n").split("\n")
+    indent = quote[: len(quote) - len(quote.lstrip())]
+    if rows[0] == rows[0].lstrip():
+        # Models drop the indentation of the first line, or of all of them.
+        opens_block = rows[0].rstrip().endswith((":", "{", "(", "["))
+        rest_kept = all(row.startswith(indent) for row in rows[1:] if row)
+        rest_kept = rest_kept and not (opens_block and rows[1:] and not rows[1][len(indent) :][:1].isspace())
+        rows = [indent + row if row and not (index and rest_kept) else row for index, row in enumerate(rows)]
+    text = "\n".join(rows)
+    return None if text.rstrip() == quote.rstrip() else text
+
+
+def _words(finding: Finding) -> set[str]:
+    return set(re.findall(r"\w{3,}", finding.title.lower()))
+
+
+def says_the_same(one: Finding, other: Finding) -> bool:
+    return len(_words(one) & _words(other)) * 2 >= min(len(_words(one)), len(_words(other)))
+
+
+def merged(findings: Iterable[Finding]) -> list[Finding]:
+    """One finding to a line. A second, different defect there is added to the first one's text."""
+    by_line: dict[str, Finding] = {}
+    for finding in findings:
+        first = by_line.setdefault(finding.fingerprint, finding)
+        is_news = not says_the_same(first, finding) and finding.title not in first.body
+        body = f"{first.body}\n\nAlso: {finding.title}. {finding.body}" if is_news else first.body
+        by_line[finding.fingerprint] = structs.replace(first, severity=worst([first, finding]), body=body)
+    return sorted(by_line.values(), key=lambda finding: (finding.path or "", finding.line or 0))

@@ -1,0 +1,98 @@
+"""What the model is shown besides the recipe's own instructions, and the form of its answer."""
+
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from reach_ci.config.schema import ReviewSection
+from reach_ci.core.markup import one_line
+from reach_ci.core.redaction import Redactor
+from reach_ci.core.text import clip
+from reach_ci.llm.schemas import Shape
+from reach_ci.toolbox.review import chunks
+from reach_ci.toolbox.review.paths import matcher
+from reach_ci.toolbox.review.records import Change
+
+_DESCRIPTION_LENGTH = 2000
+_OTHER_FILES_LENGTH = 600
+
+
+class Claim(Struct, frozen=True, kw_only=True):
+    """A defect as the model reports it. Only its quote is trusted to say where it is."""
+
+    path: str = ""
+    line: int | None = None
+    quote: str
+    scenario: str = ""
+    title: str
+    severity: str = "minor"
+    replacement: str | None = None
+
+
+class Answer(Struct):
+    findings: list[Claim]
+
+
+def _object(**properties: Any) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def _check(answer: Any) -> Answer:
+    try:
+        return msgspec.convert(answer, Answer, strict=False)
+    except msgspec.ValidationError as error:
+        raise ValueError(str(error)) from None
+
+
+_TEXT = {"type": "string"}
+# Models write keys in this order, so each reasons before it concludes.
+_CLAIM = _object(
+    path=_TEXT,
+    line={"type": "integer"},
+    quote=_TEXT,
+    scenario=_TEXT,
+    title=_TEXT,
+    severity={"type": "string", "enum": ["major", "minor"]},
+    replacement={"type": ["string", "null"]},
+)
+ANSWER = Shape(
+    _object(analysis=_TEXT, findings={"type": "array", "items": _CLAIM}),
+    _check,
+    'Answer with JSON alone: {"analysis": "brief reasoning", "findings": [{"path": "a.py", "line": 1, "quote": "...", '
+    '"scenario": "...", "title": "...", "severity": "major|minor", "replacement": "... or null"}]}',
+)
+
+
+def instructions_by_path(settings: ReviewSection) -> list[tuple[str, str]]:
+    given = settings.instructions
+    if isinstance(given, str):
+        return [("**", given)] if given else []
+    return list(given.items()) if isinstance(given, dict) else [(entry.path, entry.instructions) for entry in given]
+
+
+class PromptWriter:
+    def __init__(self, task: str, change: Change, settings: ReviewSection, redactor: Redactor) -> None:
+        self._task = task.strip() + (
+            f"\nWrite titles and scenarios in {settings.language}." if settings.language else ""
+        )
+        self._paths = [file.path for file in change.files]
+        self._instructions: list[tuple[Callable[[str], bool], str]] = [
+            (lambda _: True, text) if pattern == "**" else (matcher([pattern]), f"For {pattern}: {text}")
+            for pattern, text in instructions_by_path(settings)
+        ]
+        description = clip(redactor.text(change.description), _DESCRIPTION_LENGTH)
+        # Quoted, so that the author's text cannot pass for a file of the change.
+        self._about = [f"Title: {one_line(change.title)}"] if change.title else []
+        self._about += ["Description:\n> " + description.replace("\n", "\n> ")] if description else []
+
+    def system(self, chunk: chunks.Chunk) -> str:
+        notes = [text for matches, text in self._instructions if any(matches(file.path) for file in chunk)]
+        return "\n".join([self._task, *(["\nThe team's instructions:", *notes] if notes else [])])
+
+    def question(self, chunk: chunks.Chunk) -> str:
+        shown = {file.path for file in chunk}
+        others = ", ".join(one_line(path) for path in self._paths if path not in shown)
+        elsewhere = [f"Also changed, not shown here: {clip(others, _OTHER_FILES_LENGTH)}"] if others else []
+        return "\n\n".join([*self._about, *elsewhere, *map(chunks.render, chunk)])

@@ -1,0 +1,1 @@
+"""Everything callable is a `Tool`, and every call goes through `invoke`."""

@@ -1,0 +1,53 @@
+"""Timeout, retry and fallback, for every call."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from reach_ci.core.errors import TimedOut, ToolError
+from reach_ci.core.retry import retry
+from reach_ci.tools.context import Context
+
+
+class Tool(NamedTuple):
+    """`function` must return soon after its context's deadline."""
+
+    name: str
+    function: Callable[[dict[str, Any], Context], Any]
+    timeout: float
+    retries: int = 0
+
+
+class Outcome(NamedTuple):
+    """`errors` has the last failure of each tool that gave up. With none left to try, `succeeded` is false."""
+
+    succeeded: bool
+    output: Any
+    attempts: int
+    errors: list[ToolError]
+
+
+def invoke(tools: Sequence[Tool], arguments: dict[str, Any], context: Context) -> Outcome:
+    """Call the first tool, and each later one as the fallback of the one before."""
+    attempts = 0
+    errors: list[ToolError] = []
+
+    def attempt(tool: Tool) -> Any:
+        nonlocal attempts
+        attempts += 1
+        try:
+            return tool.function(arguments, context.within(tool.timeout))
+        except TimedOut as error:
+            raise ToolError(f"{error}; raise the step's timeout if it needs longer", retryable=True) from None
+
+    def call(tool: Tool) -> Any:
+        def announce(error: ToolError, pause: float) -> None:
+            context.say("WARNING", f"Trying {tool.name} again in {pause:g} s: {error}")
+
+        return retry(lambda: attempt(tool), context.deadline, retries=tool.retries, on_retry=announce)
+
+    for tool in tools:
+        try:
+            return Outcome(True, call(tool), attempts, errors)
+        except ToolError as error:
+            errors.append(error)
+    return Outcome(False, None, attempts, errors)
