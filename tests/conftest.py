@@ -1,0 +1,49 @@
+import os
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.fakes.model import FakeModel
+from tests.fakes.server import Server
+from tests.support import Folder
+
+settings.register_profile(
+    "seeded", derandomize=True, max_examples=150, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return Folder(tmp_path / "work", tmp_path / "home")
+
+
+@pytest.fixture
+def repo(folder):
+    """A repository on `main`, with one commit."""
+    folder.git("init", "--quiet", "--initial-branch=main")
+    folder.commit({"README.md": "# Shop\n"}, "Start")
+    return folder
+
+
+@pytest.fixture
+def serve():
+    """Start a loopback server, given as itself or as a function from request to response."""
+    with ExitStack() as stack:
+        yield lambda server: stack.enter_context(server if isinstance(server, Server) else Server(server))
+
+
+@pytest.fixture
+def model(serve):
+    """A scripted model. A request that a real provider would refuse fails the test."""
+    fake = serve(FakeModel())
+    yield fake
+    assert fake.violations == []
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("REACH_CI_FORBID_SKIPS") and reporter and reporter.stats.get("skipped"):
+        reporter.write_line("\nTests were skipped, and REACH_CI_FORBID_SKIPS is set.", red=True)
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
