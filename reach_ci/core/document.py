@@ -18,6 +18,7 @@ class Document:
         # How numbers and booleans were typed, for where text is wanted: `1.10` is not "1.1".
         self.spellings: dict[KeyPath, str] = {}
         self.faults: list[Fault] = []
+        self.faulty_paths: set[KeyPath] = set()
 
     def line_of(self, path: KeyPath) -> int:
         while path and path not in self.lines:
@@ -29,6 +30,7 @@ class Document:
         return Fault(self.name, self.line_of(path), f"{where}: {message}" if where else message)
 
     def fault(self, path: KeyPath, message: str) -> None:
+        self.faulty_paths.add(path)
         self.faults.append(self.fault_at(path, message))
 
     def raise_faults(self) -> None:

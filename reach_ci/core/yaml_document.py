@@ -63,6 +63,8 @@ def _explain(name: str, text: str, error: yaml.MarkedYAMLError) -> Fault:
         cure = "indent with spaces, not tabs"
     elif "escape" in str(error.problem) or "hexdecimal" in str(error.problem):
         cure = "put text that holds a backslash in 'single quotes'"
+    elif "nesting depth" in str(error.problem):
+        cure = f"keep within the limit of {DEPTH_LIMIT} levels"
     elif "another document" in str(error.problem):
         cure = "keep one document in the file, and remove this ---"
     else:

@@ -24,6 +24,8 @@ def output_modes(endpoint: Endpoint) -> list[OutputMode]:
 
 
 def request(endpoint: Endpoint, prompt: Prompt, mode: OutputMode) -> WireRequest:
+    # Left to itself, a small model can repeat one phrase until the window is full.
+    longest = endpoint.max_tokens or (endpoint.window or 0) // 2
     body = given(
         model=endpoint.model,
         messages=prompt.messages(with_system=True),
@@ -31,7 +33,7 @@ def request(endpoint: Endpoint, prompt: Prompt, mode: OutputMode) -> WireRequest
         truncate=False,
         shift=False,
         format=prompt.schema and {"schema": prompt.schema, "json": "json", "text": None}[mode],
-        options=given(num_ctx=endpoint.window, num_predict=endpoint.max_tokens, temperature=endpoint.temperature),
+        options=given(num_ctx=endpoint.window, num_predict=longest, temperature=endpoint.temperature),
     )
     return WireRequest(f"{endpoint.url.removesuffix('/v1').removesuffix('/api')}/api/chat", bearer(endpoint), body)
 

@@ -44,8 +44,7 @@ class Site:
 
     def require(self, value: object, example: str) -> None:
         # A value that was there but wrong has its fault already.
-        line = self.document.lines.get(self.path)
-        if not value and not any(fault.line == line for fault in self.document.faults):
+        if not value and self.document.faulty_paths.isdisjoint([self.path, self.path[:-1]]):
             self.fault(f"is missing; add it, as in {self.path[-1]}: {example}")
 
     def compile(self, data: Any) -> TemplateTree:

@@ -1,0 +1,79 @@
+import gzip
+import itertools
+import time
+
+import pytest
+
+from tests.fakes.server import Response
+from tests.support import made_up
+
+RECIPE = "agents:\n  t: {type: http, %s}\nworkflow:\n  steps:\n    - {name: s, tool: t, output_key: out, %s}\n"
+
+
+def test_values_are_escaped_for_their_part_of_the_url(folder, serve):
+    server = serve(lambda _: Response({"items": [1]}))
+    recipe = RECIPE % (
+        'url: "{{ api }}/v1/{{ region }}?a={{ q }}", params: {b: "{{ q }}"}',
+        "input: {region: 'eu/w ?#'}",
+    )
+    outcome = folder.run(recipe, "--var", f"api={server.url}", "--var", "q=x&y=/z")
+    assert outcome.outputs["out"] == {"items": [1]}
+    assert server.requests[0].path == "/v1/eu/w%20%3F%23"
+    assert server.requests[0].query == {"a": "x&y=/z", "b": "x&y=/z"}
+
+
+def test_a_value_cannot_climb_out_of_the_path(folder, serve):
+    server = serve(lambda _: Response({}))
+    outcome = folder.run(RECIPE % (f'url: "{server.url}/users/{{{{ who | trim }}}}"', ""), "--var", "who=../admin")
+    assert (outcome.code, server.requests) == (1, [])
+
+
+def test_a_mapping_is_sent_as_json(folder, serve):
+    server = serve(lambda _: Response("déjà".encode(), headers={"Content-Type": "text/plain"}))
+    outcome = folder.run(RECIPE % (f'url: "{server.url}", method: post', 'input: {body: {n: "{{ 1 + 1 }}"}}'))
+    assert outcome.outputs["out"] == "déjà"
+    assert server.requests[0].json == {"n": 2}
+    assert server.requests[0].headers["Content-Type"] == "application/json"
+
+
+def test_retry_obeys_retry_after(folder, serve):
+    times = []
+
+    def handle(_):
+        times.append(time.monotonic())
+        return Response({}, 429, {"Retry-After": 1}) if len(times) == 1 else Response({})
+
+    assert folder.run(RECIPE % (f'url: "{serve(handle).url}", retry: 1', "")).steps["s"]["attempts"] == 2
+    assert times[1] - times[0] >= 1
+
+
+def test_a_client_error_is_not_retried_and_shows_no_secret(folder, serve):
+    key = made_up()
+    server = serve(lambda request: Response({"error": f"bad {request.headers['X-Api-Key']}"}, 404))
+    outcome = folder.run(RECIPE % (f'url: "{server.url}/hook/unlisted", headers: {{X-Api-Key: {key}}}', "retry: 3"))
+    assert (outcome.code, len(server.requests)) == (1, 1)
+    assert "answered 404" in outcome.err
+    assert key not in outcome.everything
+    assert "unlisted" not in outcome.everything
+
+
+def test_headers_do_not_follow_a_redirect_to_another_host(folder, serve):
+    other = serve(lambda _: Response({}))
+    server = serve(lambda _: Response(status=302, headers={"Location": other.url}))
+    assert folder.run(RECIPE % (f'url: "{server.url}", headers: {{X-Team: blue}}', "")).code == 0
+    assert (server.requests[0].headers["X-Team"], other.requests[0].headers["X-Team"]) == ("blue", None)
+
+
+@pytest.mark.parametrize(
+    ("response", "message"),
+    [
+        (lambda: Response(stream=(time.sleep(0.1) or b" " for _ in itertools.repeat(0, 200))), "timed out after 1 s"),
+        (lambda: Response(gzip.compress(bytes(40_000_000)), headers={"Content-Encoding": "gzip"}), "limit of 16 MiB"),
+        (lambda: Response(b"{oops", headers={"Content-Type": "application/json"}), "marked as JSON"),
+    ],
+)
+def test_a_bad_answer_fails_clearly(folder, serve, response, message):
+    answer = response()
+    outcome = folder.run(RECIPE % (f'url: "{serve(lambda _: answer).url}"', "timeout: 1"))
+    assert outcome.code == 1
+    assert message in outcome.err
