@@ -5,10 +5,14 @@ vars:
   base: {default: "", description: "Review what was done since the branch left this commit"}
   head: {default: "", description: "The last commit to review; by default HEAD"}
   diff: {default: "", description: "A diff file to review instead, or - for standard input"}
+  lint_reports: {default: [], description: "SARIF, Checkstyle or Code Quality files to report on changed lines"}
+  full_review: {default: false, description: "Review all of a merge request again, not only what is new"}
 
 agents:
+  recall: {type: builtin, name: review.recall}
   read_change: {type: builtin, name: review.change}
   run_checks: {type: builtin, name: review.checks}
+  read_lint: {type: builtin, name: review.lint}
   ask_model: {type: builtin, name: review.model}
   summarise: {type: builtin, name: review.summary}
 
@@ -19,10 +23,17 @@ workflow:
       input: {base: "{{ base }}", head: "{{ head }}", diff: "{{ diff }}"}
       output_key: change
 
+    - name: earlier
+      tool: recall
+      needs: []
+      input: {afresh: "{{ full_review }}"}
+      output_key: earlier
+
     - name: model
       tool: ask_model
       input:
         change: "{{ change }}"
+        recall: "{{ earlier }}"
         prompt: |
           Review this code change for defects that matter: wrong logic, security holes, data loss, races, and callers that it breaks. Report only what the change causes and what you can show to fail. Leave out style, naming, missing tests or docs, and guesses about code you cannot see. No findings is a good answer.
 
@@ -41,9 +52,20 @@ workflow:
       input: {change: "{{ change }}"}
       output_key: checks
 
+    - name: lint
+      tool: read_lint
+      needs: [change]
+      input: {change: "{{ change }}", reports: "{{ lint_reports }}"}
+      output_key: lint
+
     - name: summary
       tool: summarise
-      input: {change: "{{ change }}", checks: "{{ checks }}", model: "{{ model }}"}
+      input:
+        change: "{{ change }}"
+        recall: "{{ earlier }}"
+        model: "{{ model }}"
+        checks: "{{ checks }}"
+        lint: "{{ lint }}"
       output_key: review
 
 report:
@@ -52,3 +74,4 @@ report:
   findings: "{{ review.findings }}"
   footer: "{{ review.footer }}"
   data: "{{ review.data }}"
+  mr: "{{ review.mr }}"

@@ -1,10 +1,14 @@
-"""`agent-reach ci`: packaged recipes, with flags for their vars."""
+"""`agent-reach ci`: packaged recipes with flags for their vars, and the pipeline files that run them."""
 
+import sys
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
 
-from reach_ci.cli.options import run_options
+from reach_ci.cli.options import Command, run_options
+from reach_ci.cli.session import Session, write
 
 
 @click.group()
@@ -12,19 +16,66 @@ def ci() -> None:
     """Work on a change, in a pipeline or by hand."""
 
 
-@ci.command()
-@click.option("--base", default="", metavar="REF", help="Review what was done since the branch left this commit.")
-@click.option("--head", default="", metavar="REF", help="The last commit to review.  [default: HEAD]")
-@click.option("--diff", default="", metavar="FILE", help="Review this diff instead; - is standard input.")
-@run_options(fail_on="critical")
-def review(base: str, head: str, diff: str, vars: dict[str, str], **options: Any) -> None:
-    """Review a change.
+def _change_options(command: Command) -> Command:
+    options: list[Callable[[Command], Command]] = [
+        click.option("--diff", default="", metavar="FILE", help="Take this diff instead; - is standard input."),
+        click.option("--head", default="", metavar="REF", help="The change's last commit.  [default: HEAD]"),
+        click.option("--base", default="", metavar="REF", help="Take what was done since the branch left this commit."),
+    ]
+    for option in options:
+        command = option(command)
+    return command
 
-    With no options, that is the work tree against the point where it left the default branch or, if they
-    are the same, the last commit.
-    """
+
+def _run(recipe: str, destination: str, flags: dict[str, Any], options: dict[str, Any]) -> None:
     from reach_ci.cli.running import run_and_exit
 
     # Every flag is passed, even when empty, so that a stray BASE or DIFF in the environment decides nothing.
-    flags = {"base": base, "head": head, "diff": diff}
-    run_and_exit("mr-review", vars=flags | vars | {name: value for name, value in flags.items() if value}, **options)
+    flags |= {name: options.pop(name) for name in ("base", "head", "diff")}
+    given = flags | options.pop("vars") | {name: value for name, value in flags.items() if value}
+    run_and_exit(recipe, vars=given, to_if_mr=destination, **options)
+
+
+@ci.command()
+@_change_options
+@click.option(
+    "--lint-report",
+    multiple=True,
+    type=click.Path(exists=True, dir_okay=False),
+    help="Also report what this SARIF, Checkstyle or Code Quality file has on changed lines.",
+)
+@click.option("--full", is_flag=True, help="Review all of a merge request again, not only what is new.")
+@run_options(fail_on="critical")
+def review(lint_report: tuple[str, ...], full: bool, **options: Any) -> None:
+    """Review a change.
+
+    In a merge request's pipeline, the review is posted there. Elsewhere it is printed, and with no options the
+    change is the work tree against the point where it left the default branch or, if none, the last commit.
+    """
+    _run("mr-review", "mr", {"lint_reports": list(lint_report), "full_review": full}, options)
+
+
+@ci.command()
+@_change_options
+@click.option("--full", is_flag=True, help="Write it again although the change is the same.")
+@run_options()
+def describe(full: bool, **options: Any) -> None:
+    """Write a change's description and changelog entry.
+
+    In a merge request's pipeline, they fill a marked part of its description.
+    """
+    _run("mr-describe", "mr=description", {"full_review": full}, options)
+
+
+@ci.command()
+@click.argument("forge", type=click.Choice(["gitlab", "github"], case_sensitive=False))
+@click.option("--source", metavar="URL", help="What pip installs in the job.  [default: where this copy came from]")
+@click.pass_obj
+def init(session: Session, forge: str, source: str | None) -> None:
+    """Write the pipeline file that reviews each merge request. Never overwrites."""
+    from reach_ci.forges.pipeline_files import install_source, write_pipeline
+
+    where, warnings = install_source(source)
+    write(sys.stdout, write_pipeline(forge, where, Path.cwd()))
+    for warning in warnings:
+        session.complain(warning, label="[WARNING] ")

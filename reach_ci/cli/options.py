@@ -18,6 +18,13 @@ def _pairs(_context: click.Context, _option: click.Parameter, given: tuple[str, 
     return {name.strip(): value for name, _, value in (pair.partition("=") for pair in given)}
 
 
+def _saves(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> list[tuple[str, Path]]:
+    pairs = [pair.partition("=") for pair in given]
+    if not all(file for _, _, file in pairs):
+        raise click.BadParameter("write it as FORMAT=FILE")
+    return [(_choice(*FORMATS).convert(name, option, context), Path(file)) for name, _, file in pairs]
+
+
 def _choice(*names: str) -> click.Choice[str]:
     return click.Choice(names, case_sensitive=False)
 
@@ -28,6 +35,13 @@ python_path_option = click.option(
     multiple=True,
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="Also look here for the modules of python steps.",
+)
+mr_option = click.option(
+    "--mr",
+    "mr_url",
+    default="",
+    metavar="URL",
+    help="Work on this merge request or pull request, as its pipeline would.",
 )
 settings_option = click.option(
     "--settings",
@@ -40,8 +54,13 @@ settings_option = click.option(
 def run_options(fail_on: str = "never") -> Callable[[Command], Command]:
     options = [
         var_option,
+        click.option("--to", multiple=True, metavar="DEST", help="Deliver the report here: mr or mr=description."),
+        mr_option,
         click.option("--format", "format_name", type=_choice(*FORMATS), default="text", show_default=True),
         click.option("--output", type=click.Path(dir_okay=False, path_type=Path), help="Write the result here."),
+        click.option(
+            "--save", multiple=True, metavar="FORMAT=FILE", callback=_saves, help="Also write the result here."
+        ),
         click.option(
             "--fail-on",
             type=_choice("info", "minor", "major", "critical", "never"),

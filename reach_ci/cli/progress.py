@@ -2,19 +2,19 @@
 
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import get_args
+from typing import TextIO, get_args
 
-from reach_ci.cli.session import is_terminal, write
-from reach_ci.core.events import Level, Listener, Message, StepEvent
+from reach_ci.cli.session import is_terminal, write, write_exactly
+from reach_ci.core.events import Event, Level, Listener, Message, RunnerCommand, StepEvent
 from reach_ci.core.markup import one_line, visible
 
 _LEVELS: tuple[Level, ...] = get_args(Level)
 
 
 @contextmanager
-def show_progress(level: Level) -> Iterator[Listener]:
+def show_progress(level: Level, runner_stream: TextIO) -> Iterator[Listener]:
     shown = _LEVELS[_LEVELS.index(level) :]
     lock = threading.Lock()
 
@@ -23,8 +23,14 @@ def show_progress(level: Level) -> Iterator[Listener]:
             with lock, suppress(OSError):  # A closed log must not stop a run half-way.
                 write(sys.stderr, f"{line}\n")
 
-    def filtered(listener: Listener) -> Listener:
-        return lambda event: listener(event) if getattr(event, "level", "INFO") in shown else None
+    def filtered(display: Callable[[Message | StepEvent], None]) -> Listener:
+        def listener(event: Event) -> None:
+            if isinstance(event, RunnerCommand):
+                write_exactly(runner_stream, f"{event.line}\n")
+            elif getattr(event, "level", "INFO") in shown:
+                display(event)
+
+        return listener
 
     if "INFO" in shown and is_terminal(sys.stderr):
         from reach_ci.cli.terminal import live_progress

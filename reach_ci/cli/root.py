@@ -9,6 +9,7 @@ import click
 from reach_ci import __version__
 from reach_ci.cli import exit_codes
 from reach_ci.cli.ci import ci
+from reach_ci.cli.doctor import doctor
 from reach_ci.cli.recipe import recipe
 from reach_ci.cli.run import run
 from reach_ci.cli.session import Session
@@ -54,12 +55,12 @@ def agent_reach() -> None:
 
     \b
     Exit codes:
-      0  ran in full
-      1  a step failed or the work was cut short
+      0  ran in full and was delivered
+      1  a step or a delivery failed, or the work was cut short
       2  wrong usage, settings or recipe; nothing ran
       3  findings reached --fail-on
     """
 
 
-for command in (ci, recipe, run):
+for command in (ci, doctor, recipe, run):
     agent_reach.add_command(command)

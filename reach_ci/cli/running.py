@@ -31,6 +31,7 @@ def run_and_exit(
     *,
     format_name: str,
     output: Path | None,
+    save: list[tuple[str, Path]],
     fail_on: Gate,
     quiet: bool,
     log_level: Level | None,
@@ -39,13 +40,21 @@ def run_and_exit(
     context = click.get_current_context()
     session: Session = context.obj
     session.debug = log_level == "DEBUG"
-    if output and not os.access(output if output.exists() else output.parent, os.W_OK):
-        raise UsageError(f"cannot write to {output}; create its folder, or choose another --output")
+    files = [*save, (format_name, output)] if output else save
+    for _, file in files:
+        if file.is_dir() or not os.access(file if file.exists() else file.parent, os.W_OK):
+            raise UsageError(f"cannot write to {file}; create its folder, or choose another file")
     deadline = Deadline()
-    with _cancel_on_signals(deadline), show_progress(log_level or ("ERROR" if quiet else "INFO")) as listener:
+    # The runner reads both streams, and a program may be reading standard output.
+    runner_stream = sys.stdout if output or format_name == "text" else sys.stderr
+    progress = show_progress(log_level or ("ERROR" if quiet else "INFO"), runner_stream)
+    with _cancel_on_signals(deadline), progress as listener:
         result = run(RunRequest(recipe=recipe, debug=session.debug, **request), session.redactor, deadline, listener)
     try:
-        _print(result, format_name, output, quiet=quiet)
+        for name, file in files:
+            _save(result, name, file)
+        if not output:
+            _print(result, format_name, quiet=quiet)
     finally:
         for error in result.errors:
             session.complain(error)
@@ -62,14 +71,15 @@ def _exit_code(result: RunResult, fail_on: Gate) -> int:
     return exit_codes.FINDINGS if reached else exit_codes.DONE
 
 
-def _print(result: RunResult, format_name: str, output: Path | None, *, quiet: bool) -> None:
-    if output:
-        try:
-            output.write_bytes(formats.render(format_name, result).encode(errors="backslashreplace"))
-        except OSError as error:
-            write(sys.stdout, formats.render(format_name, result))
-            raise ReachError(f"cannot write {output} ({error.strerror}), so the result was printed instead") from None
-        return
+def _save(result: RunResult, format_name: str, file: Path) -> None:
+    try:
+        file.write_bytes(formats.render(format_name, result).encode(errors="backslashreplace"))
+    except OSError as error:
+        _print(result, format_name, quiet=False)
+        raise ReachError(f"cannot write {file} ({error.strerror}), so the result was printed instead") from None
+
+
+def _print(result: RunResult, format_name: str, *, quiet: bool) -> None:
     # A script that asked for another format parses the output, and needs it even on a quiet day.
     if quiet and format_name == "text" and not (result.report and result.worth_sending):
         return
@@ -78,7 +88,7 @@ def _print(result: RunResult, format_name: str, output: Path | None, *, quiet: b
 
         write(sys.stdout, render_for_terminal(result))
     else:
-        write(sys.stdout, formats.render(format_name, result))
+        write(sys.stdout, formats.render(format_name, result), is_json=format_name in formats.JSON_FORMATS)
 
 
 @contextmanager

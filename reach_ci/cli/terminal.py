@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
@@ -11,7 +11,7 @@ from rich.padding import Padding
 from rich.progress import Progress, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
-from reach_ci.core.events import Listener, Message, StepEvent
+from reach_ci.core.events import Message, StepEvent
 from reach_ci.core.markup import one_line, visible
 from reach_ci.core.records import RunResult
 from reach_ci.formats import text
@@ -39,7 +39,7 @@ def _console(*, stderr: bool) -> Console:
 
 
 @contextmanager
-def live_progress() -> Iterator[Listener]:
+def live_progress() -> Iterator[Callable[[Message | StepEvent], None]]:
     columns = (SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn())
     progress = Progress(*columns, console=_console(stderr=True), transient=True, redirect_stdout=False)
     tasks: dict[int, TaskID] = {}

@@ -17,6 +17,10 @@ class Pin(NamedTuple):
     why: str
 
 
+def target_branch_pin(tip: str | None) -> Pin:
+    return Pin(tip, None, "in a merge request's pipeline, settings come from the target branch")
+
+
 class ProjectFile(NamedTuple):
     """`data` is None where the version that counts has no such file."""
 
@@ -35,6 +39,9 @@ class Project:
         self.folder = folder
         self.repository = repository
         self.pin = pin
+
+    def pinned(self, target_tip: str | None) -> "Project":
+        return Project(self.folder, self.repository, target_branch_pin(target_tip))
 
     @property
     def folders(self) -> list[Path]:

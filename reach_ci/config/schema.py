@@ -37,6 +37,7 @@ class ReviewSection(Section, frozen=True, kw_only=True):
     disable: list[str] | dict[str, list[str]] = []
     instructions: str | dict[str, str] | list[PathInstructions] = ""
     language: str = ""
+    max_comments: Annotated[int, Meta(ge=0)] = 20
     token_budget: Positive = 1_000_000
     deadline: Annotated[float, Meta(gt=0, le=3000)] = 600
     concurrency: Annotated[int, Meta(gt=0, le=64)] = 8

@@ -60,7 +60,7 @@ def load_settings(
     review: dict[str, Any] = {}
     for layer in layers:
         for section in _model_sections(layer):
-            redactor.add_unless_common(section.get("api_key", ""))
+            mask_key(section.get("api_key", ""), redactor)
         llm = models.overlay(llm, layer.get("llm", {}))
         review |= layer.get("review", {})
     if environment.process.get("AGENT_REACH_BASE_URL"):
@@ -69,9 +69,15 @@ def load_settings(
         llm=LlmSection(**llm), review=ReviewSection(**review), environment=environment, withheld=withheld
     )
     for endpoint in settings.endpoints():
+        mask_key(endpoint.api_key, redactor)
         if endpoint.no_key_because:
             say("WARNING", endpoint.no_key_because)
     return settings
+
+
+def mask_key(key: str, redactor: Redactor) -> None:
+    """Local servers are given a short word such as `ollama` for a key, and that word is no secret."""
+    (redactor.add if len(key) >= 8 else redactor.add_unless_common)(key)
 
 
 def _model_sections(layer: files.Sections) -> list[dict[str, Any]]:

@@ -25,5 +25,12 @@ class StepEvent(Struct, frozen=True):
     result: StepResult | None = None
 
 
-Listener = Callable[[Message | StepEvent], None]
+class RunnerCommand(Struct, frozen=True):
+    """A line for the CI runner to obey. All other output is kept from being one."""
+
+    line: str
+
+
+Event = Message | StepEvent | RunnerCommand
+Listener = Callable[[Event], None]
 Say = Callable[[Level, str], None]

@@ -1,5 +1,7 @@
 """HTTP requests with a wall-clock deadline and a size limit."""
 
+import os
+import ssl
 import time
 from collections.abc import Mapping
 from email.message import Message
@@ -64,6 +66,12 @@ def connection_failure(error: BaseException, url: str) -> ToolError:
     return ToolError(f"no answer from {host_of(url)}: {cause}. Check the address and the network", retryable=True)
 
 
+def trusted_roots() -> str:
+    """The system's certificates, where a company's own CA is installed; `requests` knows only its bundled ones."""
+    named = os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE")
+    return named or ssl.get_default_verify_paths().cafile or requests.utils.DEFAULT_CA_BUNDLE_PATH
+
+
 class _Session(requests.Session):
     def rebuild_auth(self, prepared_request: requests.PreparedRequest, response: requests.Response) -> None:
         # requests withholds only Authorization from another host, yet any header may carry a key.
@@ -80,6 +88,7 @@ def send(method: str, url: str, deadline: Deadline, *, headers: Mapping[str, str
     def exchange() -> Answer:
         with _Session() as session:
             session.headers["User-Agent"] = USER_AGENT
+            options["verify"] = trusted_roots()
             timeout = (_CONNECT_SECONDS, min(deadline.remaining + 1, 86400))
             with session.request(method, url, headers=headers, stream=True, timeout=timeout, **options) as response:
                 return Answer(response.status_code, response.headers, _read(response, deadline))

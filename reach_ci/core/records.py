@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, Literal, get_args
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 Severity = Literal["info", "minor", "major", "critical"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
@@ -47,6 +47,13 @@ def worst(findings: Iterable[Finding]) -> Severity:
     return max((finding.severity for finding in findings), key=rank, default="info")
 
 
+class ForMergeRequest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """`memory` is kept in our comment for the next run. `keep_open` has absent findings that are not fixed."""
+
+    memory: dict[str, Any] = {}
+    keep_open: list[str] = []
+
+
 class Report(Struct, frozen=True, kw_only=True):
     """Readers get the `body`, then the findings, then the `footer`. Both texts are Markdown."""
 
@@ -56,6 +63,7 @@ class Report(Struct, frozen=True, kw_only=True):
     footer: str = ""
     findings: list[Finding] = []
     data: dict[str, Any] = {}
+    mr: ForMergeRequest = field(default_factory=ForMergeRequest)
 
 
 class Usage(Struct, frozen=True):
@@ -82,6 +90,12 @@ class StepResult(Struct, frozen=True):
     detail: str = ""
 
 
+class Receipt(Struct, frozen=True):
+    to: str
+    status: Literal["sent", "unchanged", "failed"]
+    detail: str
+
+
 class RunResult(Struct, frozen=True, kw_only=True):
     """A finished run, redacted. `worth_sending` is the report's `when`."""
 
@@ -93,6 +107,6 @@ class RunResult(Struct, frozen=True, kw_only=True):
     last_output: dict[str, Any] = {}
     usage: Usage = Usage()
     report: Report | None = None
-    deliveries: list[Any] = []
+    deliveries: list[Receipt] = []
     errors: list[str] = []
     worth_sending: bool = True

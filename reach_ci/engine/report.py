@@ -22,6 +22,7 @@ def render_report(recipe: Recipe, scope: Scope) -> tuple[Report, bool]:
         "severity": parts["severity"] or "info",
         "findings": parts["findings"],
         "data": msgspec.to_builtins(parts["data"]),
+        "mr": msgspec.to_builtins(parts["mr"]),
     }
     try:
         report = msgspec.convert(fields, Report, strict=False)

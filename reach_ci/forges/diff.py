@@ -55,6 +55,15 @@ class FileDiff(Struct, frozen=True, kw_only=True):
         """Every line of every hunk, without its sign."""
         return "\n".join([row[1:] for hunk in self.hunks for row in hunk.rows])
 
+    def old_number(self, new: int) -> int | None:
+        """Where a line of the new file stood in the old one. None for an added line."""
+        shift = 0
+        for line in self.lines():
+            if line.new > new or (line.new == new and line.sign != "-"):
+                return None if (line.new, line.sign) == (new, "+") else new + line.old - line.new
+            shift = (line.old + (line.sign != "+")) - (line.new + (line.sign != "-"))
+        return new + shift
+
     def applied(self, text: str, *, backwards: bool = False) -> str | None:
         """`text` after this change, or before it. None if `text` is not the version that the hunks expect."""
         source = text.replace("\r\n", "\n").removeprefix("\ufeff").split("\n")

@@ -126,3 +126,11 @@ def commit_messages(scope: Scope, repository: Repository | None) -> list[str]:
         "log", "-z", "--no-show-signature", "--encoding=UTF-8", "--format=%B", *selection
     ).output
     return [message.strip() for message in reversed(listing.decode(errors="replace").split("\0")) if message.strip()]
+
+
+def merged_in(head: str, repository: Repository | None) -> dict[str, FileDiff]:
+    """If the checkout is a merge of `head` with another branch: by path, what that branch brought."""
+    if not (head and repository) or f"\nparent {head}".encode() not in repository.run("cat-file", "commit", "HEAD"):
+        return {}
+    output = repository.run(*_DIFF, "--no-renames", head, "HEAD", "--")
+    return {file.path: file for file in parse_diff(output.decode(errors="replace"), "git diff")}

@@ -14,6 +14,7 @@ FORMATS = {
     "sarif": "reach_ci.formats.sarif",
     "codequality": "reach_ci.formats.code_quality",
 }
+JSON_FORMATS = ("json", "sarif", "codequality")
 
 
 def render(name: str, result: "RunResult") -> str:

@@ -2,7 +2,7 @@
 
 import json
 
-from reach_ci.core.markup import code_block, escape_prose
+from reach_ci.core.markup import code_block, escape_prose, visible
 from reach_ci.core.records import RunResult
 from reach_ci.formats.layout import failure_notice, paragraphs, report_markdown
 
@@ -18,4 +18,7 @@ def outputs(result: RunResult) -> str:
 
 
 def render(result: RunResult) -> str:
-    return paragraphs(heading(result), report_markdown(result.report) if result.report else outputs(result)) + "\n"
+    return (
+        visible(paragraphs(heading(result), report_markdown(result.report) if result.report else outputs(result)))
+        + "\n"
+    )

@@ -37,11 +37,13 @@ def render(result: RunResult, paint: Paint = _unpainted) -> str:
     """`paint` styles a piece of text by its role."""
     report = result.report
     if report is None:
-        if result.status != "ok":
+        if any(step.status == "failed" for step in result.steps) or (result.errors and not result.deliveries):
             return ""
         return f"[RESULT] {visible(json.dumps(result.last_output, ensure_ascii=False))}\n"
     title = paint(one_line(report.title), "title")
-    warning = paint("The run failed, so this report is incomplete.", "critical") if result.errors else ""
+    warning = (
+        paint("The run failed, so this report is incomplete or was not delivered.", "critical") if result.errors else ""
+    )
     findings = [_finding(finding, paint) for _, group in by_severity(report.findings) for finding in group]
     body, footer = (paint(visible(text), "markdown") for text in (report.body, report.footer))
     return paragraphs(title, warning, body, *findings, footer) + "\n"

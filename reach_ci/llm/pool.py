@@ -1,7 +1,7 @@
 """A run's models: fallback from one to the next, and the count of tokens."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from reach_ci.config.models import HOW_TO_SET_A_MODEL, Endpoint
@@ -19,7 +19,9 @@ T = TypeVar("T")
 
 
 class ModelPool:
-    def __init__(self, redactor: Redactor, say: Say) -> None:
+    def __init__(self, redactor: Redactor, say: Say, before_paying: Callable[[], None] | None = None) -> None:
+        """`before_paying` raises if an answer would be wasted."""
+        self._before_paying = before_paying
         self.usage = Usage()
         self.answered: set[str] = set()
         self._redactor = redactor
@@ -43,6 +45,8 @@ class ModelPool:
 
         if not endpoints:
             raise ToolError(f"no model is configured; {HOW_TO_SET_A_MODEL}")
+        if self._before_paying:
+            self._before_paying()
         first, *others = endpoints
         try:
             answer = self._model(first).ask(system, question, shape, deadline)

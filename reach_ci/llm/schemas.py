@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, Generic, NamedTuple, TypeVar
 
+import msgspec
+
 from reach_ci.core.text import clip
 
 T = TypeVar("T")
@@ -22,6 +24,23 @@ class Shape(NamedTuple, Generic[T]):
     schema: dict[str, Any]
     check: Callable[[Any], T]
     description: str
+
+
+def closed_object(**properties: Any) -> dict[str, Any]:
+    """Models write keys in this order, so reasons should come before conclusions."""
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def typed_shape(record: type[T], schema: dict[str, Any], description: str) -> Shape[T]:
+    """The `record` may be more forgiving than the `schema` that is asked for."""
+
+    def check(answer: Any) -> T:
+        try:
+            return msgspec.convert(answer, record, strict=False)
+        except msgspec.ValidationError as error:
+            raise ValueError(str(error)) from None
+
+    return Shape(schema, check, description)
 
 
 def shape_of(schema: dict[str, Any]) -> Shape[Any]:

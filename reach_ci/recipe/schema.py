@@ -110,6 +110,7 @@ class ReportTemplate(Block, frozen=True, kw_only=True):
     severity: Annotated[str, Meta(description="By default that of the worst finding")] = ""
     findings: list[dict[str, Any]] | str = []
     data: dict[str, Any] | str = {}
+    mr: Annotated[dict[str, Any] | str, Meta(description="What the destination mr keeps for the next run")] = {}
     when: Annotated[bool | str, Meta(description="False means that there is nothing to send")] = True
 
 

@@ -11,7 +11,8 @@ from reach_ci.core.text import count
 from reach_ci.recipe.load import load_recipe
 from reach_ci.recipe.locate import locate
 from reach_ci.recipe.variables import UNKNOWN
-from reach_ci.runs.prepare import check_vars, environment_of
+from reach_ci.runs.prepare import check_vars
+from reach_ci.runs.survey import environment_of
 
 
 def validate_recipe(reference: str, given: Mapping[str, str], python_path: tuple[Path, ...], redactor: Redactor) -> str:

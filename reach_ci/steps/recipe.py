@@ -3,7 +3,7 @@
 from typing import Any
 
 from reach_ci.core.errors import FileFaults, ToolError, UsageError
-from reach_ci.core.events import Message, StepEvent
+from reach_ci.core.events import Event, StepEvent
 from reach_ci.core.text import suggest
 from reach_ci.engine.execution import execute
 from reach_ci.formats.layout import report_data
@@ -47,7 +47,7 @@ class SubRecipe:
         if faults:
             raise ToolError(str(FileFaults(faults)))
 
-        def relay(event: Message | StepEvent) -> None:
+        def relay(event: Event) -> None:
             if isinstance(event, StepEvent) and event.result:
                 context.say("DEBUG", f"{recipe.name}: step {event.name} {event.result.status}")
 

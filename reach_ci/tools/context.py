@@ -1,5 +1,8 @@
 """What a tool may use during a call."""
 
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
 from msgspec import Struct, structs
 
 from reach_ci.config.project import Project
@@ -10,9 +13,15 @@ from reach_ci.core.redaction import Redactor
 from reach_ci.forges.scope import Scope
 from reach_ci.llm.pool import ModelPool
 
+if TYPE_CHECKING:
+    from reach_ci.forges.link import Link
+
 
 class Context(Struct, frozen=True, kw_only=True):
-    """`say` redacts. `scope` is the change that the run is about, where that was known before it started."""
+    """`say` redacts. `scope` is the change that the run is about, where that was known before it started.
+
+    `link` leads to the merge request that holds that change, if there is one.
+    """
 
     settings: Settings
     project: Project
@@ -20,7 +29,10 @@ class Context(Struct, frozen=True, kw_only=True):
     models: ModelPool
     deadline: Deadline
     say: Say
+    tell_runner: Callable[[str], None]
     scope: Scope | None = None
+    link: "Link | None" = None
+    dry_run: bool = False
     debug: bool = False
 
     def within(self, seconds: float) -> "Context":

@@ -105,16 +105,14 @@ def test_a_permanent_error_goes_straight_to_the_fallback(folder):
 
 def test_the_error_handler_supplies_the_output(folder):
     outcome = folder.run(
-        recipe(
-            """name: s, tool: sh, input: {args: [exit 3]}, error_handler: "lambda e: {'why': str(e)}", output_key: a"""
-        )
+        recipe("""name: s, tool: sh, input: {args: [exit 3]}, error_handler: "lambda e: {'why': e}", output_key: a""")
     )
     assert outcome.outputs == {"a": {"why": "sh exited with status 3"}}
     assert outcome.steps["s"]["status"] == "recovered"
 
 
 def test_preprocess_comes_before_the_output_filter(folder):
-    step = """tool: say, input: {args: ['{"n": 2}']}, output_filter: "x['n'] * 2", preprocess: json.loads(x), output_key: a"""
+    step = "tool: say, input: {args: ['[2]']}, output_filter: 'x[0] * 2', preprocess: json.loads(x), output_key: a"
     assert folder.run(recipe(step)).outputs == {"a": 4}
 
 

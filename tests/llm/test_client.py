@@ -6,7 +6,13 @@ from tests.fakes.model import FakeModel, Reply, error
 from tests.fakes.server import Response
 from tests.support import github_token
 
-ASK = "agents:\n  ask: {type: llm, prompt: 'Say {{ x }}', %s}\nworkflow:\n  steps: [{tool: ask, output_key: out}]\nvars: {x: hi}\n"
+ASK = """\
+vars: {x: hi}
+agents:
+  ask: {type: llm, prompt: 'Say {{ x }}', %s}
+workflow:
+  steps: [{tool: ask, output_key: out}]
+"""
 SCHEMA = "output_schema: {type: object, properties: {n: {type: integer, minimum: 1}}, required: [n]}"
 PROVIDERS = ["openai", "azure", "deepseek", "gemini", "anthropic", "ollama"]
 

@@ -7,6 +7,7 @@ from reach_ci.core.secret_names import is_placeholder
 from reach_ci.forges.diff import FileDiff
 from reach_ci.forges.file_types import language_of
 from reach_ci.forges.local import FILE_LIMIT, changed_files, commit_messages
+from reach_ci.forges.marker import authors_text
 from reach_ci.forges.scope import ScopeRequest, resolve_scope
 from reach_ci.toolbox.review import paths
 from reach_ci.toolbox.review.attributes import marked_files
@@ -16,13 +17,13 @@ from reach_ci.tools.context import Context
 _GENERATED_NOTICE = r"\W{1,6}(?:@generated\b|(?i:(?:\w+ ){0,4}(?:auto-?)?generated\b.{0,200}\bdo not (?:edit|modify)))"
 
 
-def read_change(
-    context: Context, *, base: str = "", head: str = "", diff: str = "", title: str = "", description: str = ""
-) -> Change:
+def read_change(context: Context, *, base: str = "", head: str = "", diff: str = "", commits: bool = False) -> Change:
+    """`commits` asks for their messages even where the merge request has a title and description of its own."""
     request = ScopeRequest(base, head, diff)
     repository = context.project.repository
     scope = context.scope if context.scope and context.scope.request == request else resolve_scope(request, repository)
-    diffs = changed_files(scope, repository)
+    link = context.link if scope is context.scope else None
+    diffs = link.files(scope, repository) if link else changed_files(scope, repository)
     is_ignored = paths.matcher(context.settings.review.ignore)
     marks = marked_files([file.path for file in diffs], context.project)
     files = [
@@ -32,16 +33,24 @@ def read_change(
         else _scanned(file, *_treatment(file, marks.get(file.path)), context)
         for file in diffs
     ]
-    messages = commit_messages(scope, repository)
-    subject, _, body = messages[0].partition("\n") if len(messages) == 1 else ("", "", "")
-    commits = body.strip() if subject else "\n".join("- " + message.partition("\n")[0] for message in messages)
+    messages = commit_messages(scope, repository) if commits or not link else []
+    title, description = (link.request.title, authors_text(link.request.description)) if link else _about(messages)
     return Change(
         label=scope.label,
-        title=title or subject,
-        description=description or commits,
+        title=title,
+        description=description,
+        commits=messages,
+        head=scope.head,
         origin="diff" if scope.patch is not None else "commits" if scope.head else "work tree",
         files=files,
     )
+
+
+def _about(messages: list[str]) -> tuple[str, str]:
+    if len(messages) == 1:
+        subject, _, body = messages[0].partition("\n")
+        return subject, body.strip()
+    return "", "\n".join("- " + message.partition("\n")[0] for message in messages)
 
 
 def _treatment(file: FileDiff, mark: str | None) -> tuple[Treatment, str]:

@@ -48,7 +48,7 @@ def to_findings(hits: list[Hit], files: list[ChangedFile], context: Context) -> 
     disabled = context.settings.review.disable
     by_pattern = disabled if isinstance(disabled, dict) else {"**": disabled} if disabled else {}
     for rule in {rule for rules in by_pattern.values() for rule in rules}:
-        if not any(fnmatchcase(name, rule.partition("/")[0].lower()) for name in CHECKS):
+        if not any(fnmatchcase(name, rule.partition("/")[0].lower()) for name in (*CHECKS, "lint")):
             context.say("WARNING", f'review.disable: there is no rule "{rule}"; {suggest(rule, CHECKS)}')
     silencers = [(matcher([pattern]), rules) for pattern, rules in by_pattern.items()]
     hit_paths = {hit.path for hit in hits}

@@ -3,39 +3,44 @@
 import threading
 from collections.abc import Sequence
 
-from reach_ci.config.models import HOW_TO_SET_A_MODEL, Endpoint
+from reach_ci.config.models import Endpoint
 from reach_ci.core.errors import ToolError
 from reach_ci.core.parallel import parallel_map
 from reach_ci.core.text import clip, count
 from reach_ci.forges.diff import FileDiff
 from reach_ci.toolbox.review import chunks
+from reach_ci.toolbox.review.increment import Increment
 from reach_ci.toolbox.review.masking import masked
 from reach_ci.toolbox.review.placement import merged, place
-from reach_ci.toolbox.review.prompt import ANSWER, Claim, PromptWriter
-from reach_ci.toolbox.review.records import Change, ModelResults
+from reach_ci.toolbox.review.prompt import ANSWER, PromptWriter
+from reach_ci.toolbox.review.records import Change, Claim, ModelResults, Recall
+from reach_ci.toolbox.review.reviewer import SMALLEST_CHUNK, chunk_limit, models_for, reviewer_name
 from reach_ci.tools.context import Context
 
-# Models miss more as prompts grow, while each extra chunk repeats the instructions.
-_CHUNK_CHARACTERS = 48_000
-_SMALLEST_CHUNK = 500
-_CHARACTERS_PER_TOKEN = 3
 _ANSWER_TOKENS = 500
 
 
-def ask_model(context: Context, *, change: Change, prompt: str) -> ModelResults:
-    endpoints = context.settings.endpoints()
+def ask_model(context: Context, *, change: Change, prompt: str, recall: Recall | None = None) -> ModelResults:
+    endpoints, absent = models_for(context)
     source = [file for file in change.files if file.treatment == "source"]
     failures = {file.path: file.reason for file in source if file.reason}
+    results = ModelResults(absent=absent, failures=failures)
     if endpoints:
         files = [masked(file, context.redactor) for file in source if not file.reason]
-        writer = PromptWriter(prompt, change, context.settings.review, context.redactor)
+        increment = Increment(files, recall or Recall(), reviewer_name(context, prompt))
+        writer = PromptWriter(prompt, change, context.settings.review, context.redactor, increment.doubtful)
         reading = _Reading(endpoints, writer, context)
-        claims = reading.read_all(files)
-        placed = [place(context.redactor.data(claim), files) for claim in claims]
+        placed = [place(context.redactor.data(claim), files) for claim in reading.read_all(increment.unread)]
         failures |= reading.failures
-        results = ModelResults(findings=merged(filter(None, placed)), failures=failures, dropped=placed.count(None))
-    else:
-        results = ModelResults(absent=f"none is configured ({HOW_TO_SET_A_MODEL})", failures=failures)
+        findings = merged([*increment.standing(failures), *filter(None, placed)])
+        results = ModelResults(
+            findings=findings,
+            failures=failures,
+            dropped=placed.count(None),
+            unchanged=frozenset({file.path for file in files} - {file.path for file in increment.unread}),
+            withdrawn=increment.withdrawn(findings),
+            memory=increment.memory(findings, failures, context.models.usage),
+        )
     if failures:
         reasons = "; ".join(list(dict.fromkeys(failures.values()))[:3])
         raise ToolError(f"{count(len(failures), 'file')} not reviewed: {reasons}", partial=results)
@@ -55,12 +60,7 @@ class _Reading:
         self._spent_before = context.models.usage
         self._estimated = 0
         self._overflows = 0
-        window = endpoints[0].window
-        room = (
-            (window - min(endpoints[0].max_tokens or window, window // 4)) * _CHARACTERS_PER_TOKEN if window else None
-        )
-        overhead = len(writer.system([]) + writer.question([]) + ANSWER.description)
-        self._limit = max(min(room - overhead, _CHUNK_CHARACTERS), _SMALLEST_CHUNK) if room else _CHUNK_CHARACTERS
+        self._limit = chunk_limit(endpoints[0], len(writer.system([]) + writer.question([]) + ANSWER.description))
 
     def read_all(self, files: Sequence[FileDiff]) -> list[Claim]:
         planned = chunks.plan_chunks(files, self._limit)
@@ -74,9 +74,9 @@ class _Reading:
         try:
             return self._ask(chunk)
         except ContextOverflow as error:
-            halves = chunks.plan_chunks(chunk, max(chunks.size(chunk) * 6 // 10, _SMALLEST_CHUNK))
+            halves = chunks.plan_chunks(chunk, max(chunks.size(chunk) * 6 // 10, SMALLEST_CHUNK))
             # Where even the smallest prompts overflow, splitting the rest would only multiply the calls.
-            self._overflows += len(halves) == 1 and chunks.size(chunk) <= _SMALLEST_CHUNK
+            self._overflows += len(halves) == 1 and chunks.size(chunk) <= SMALLEST_CHUNK
             if len(halves) > 1 and self._overflows < 3:
                 return [claim for half in halves for claim in self._read(half)]
             reason = str(error)

@@ -1,6 +1,7 @@
 """Put the model's claims on the lines that they quote, and merge those that say the same."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from reach_ci.core.credentials import MASK
 from reach_ci.core.records import Finding, fingerprint, worst
 from reach_ci.core.text import clip
 from reach_ci.forges.diff import FileDiff, Line
-from reach_ci.toolbox.review.prompt import Claim
+from reach_ci.toolbox.review.records import Claim
 
 RULE = "model"
 
@@ -58,17 +59,16 @@ def _places(file: FileDiff, quote: list[str]) -> Iterator[_Place]:
                     yield _Place(file, within[: within.index(span[-1]) + 1], whole)
 
 
-def _distance(found: _Place, hint: int | None) -> tuple[bool, int, int, bool]:
+def _distance(found: _Place, hint: int | None) -> tuple[bool, bool, int, int]:
     first = found.lines[0]
     exact = first.new == hint and first.sign != "-"
     preference = min("+- ".index(line.sign) for line in found.lines)
-    return not exact, preference, abs(first.new - (hint or 0)), not found.whole
+    return not exact, not found.whole, preference, abs(first.new - (hint or 0))
 
 
 def _finding(claim: Claim, found: _Place) -> Finding:
     removed = next((line for line in found.lines if line.sign == "-"), None)
     first, last = removed or found.lines[0], found.lines[-1]
-    same_text = [line for line in found.file.lines() if line.sign == first.sign and line.text == first.text]
     quote = "\n".join(line.text for line in found.lines)
     return Finding(
         rule=RULE,
@@ -80,10 +80,21 @@ def _finding(claim: Claim, found: _Place) -> Finding:
         line=first.new,
         end_line=last.new if not removed and last.new > first.new else None,
         old_line=removed.old if removed else None,
-        quote=clip(quote, 2000),
+        quote=quote,
         suggestion=_suggestion(claim.replacement, quote) if found.whole and not removed else None,
-        fingerprint=fingerprint(RULE, found.file.path, squeezed(first.text), same_text.index(first)),
+        fingerprint=line_fingerprints(found.file)[first],
     )
+
+
+def line_fingerprints(file: FileDiff) -> dict[Line, str]:
+    """The fingerprint of a finding on each line. It holds no line number and none of the model's wording."""
+    seen: Counter[tuple[bool, str]] = Counter()
+    named = {}
+    for line in file.lines():
+        key = (line.sign == "-", squeezed(line.text))
+        named[line] = fingerprint(RULE, file.path, *key, seen[key])
+        seen[key] += 1
+    return named
 
 
 def _suggestion(replacement: str | None, quote: str) -> str | None:

@@ -1,54 +1,29 @@
 """What the model is shown besides the recipe's own instructions, and the form of its answer."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
-import msgspec
 from msgspec import Struct
 
 from reach_ci.config.schema import ReviewSection
 from reach_ci.core.markup import one_line
+from reach_ci.core.records import Finding
 from reach_ci.core.redaction import Redactor
 from reach_ci.core.text import clip
-from reach_ci.llm.schemas import Shape
+from reach_ci.llm.schemas import closed_object, typed_shape
 from reach_ci.toolbox.review import chunks
 from reach_ci.toolbox.review.paths import matcher
-from reach_ci.toolbox.review.records import Change
+from reach_ci.toolbox.review.records import Change, Claim
 
 _DESCRIPTION_LENGTH = 2000
 _OTHER_FILES_LENGTH = 600
-
-
-class Claim(Struct, frozen=True, kw_only=True):
-    """A defect as the model reports it. Only its quote is trusted to say where it is."""
-
-    path: str = ""
-    line: int | None = None
-    quote: str
-    scenario: str = ""
-    title: str
-    severity: str = "minor"
-    replacement: str | None = None
 
 
 class Answer(Struct):
     findings: list[Claim]
 
 
-def _object(**properties: Any) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-
-
-def _check(answer: Any) -> Answer:
-    try:
-        return msgspec.convert(answer, Answer, strict=False)
-    except msgspec.ValidationError as error:
-        raise ValueError(str(error)) from None
-
-
 _TEXT = {"type": "string"}
-# Models write keys in this order, so each reasons before it concludes.
-_CLAIM = _object(
+_CLAIM = closed_object(
     path=_TEXT,
     line={"type": "integer"},
     quote=_TEXT,
@@ -57,9 +32,9 @@ _CLAIM = _object(
     severity={"type": "string", "enum": ["major", "minor"]},
     replacement={"type": ["string", "null"]},
 )
-ANSWER = Shape(
-    _object(analysis=_TEXT, findings={"type": "array", "items": _CLAIM}),
-    _check,
+ANSWER = typed_shape(
+    Answer,
+    closed_object(analysis=_TEXT, findings={"type": "array", "items": _CLAIM}),
     'Answer with JSON alone: {"analysis": "brief reasoning", "findings": [{"path": "a.py", "line": 1, "quote": "...", '
     '"scenario": "...", "title": "...", "severity": "major|minor", "replacement": "... or null"}]}',
 )
@@ -73,7 +48,10 @@ def instructions_by_path(settings: ReviewSection) -> list[tuple[str, str]]:
 
 
 class PromptWriter:
-    def __init__(self, task: str, change: Change, settings: ReviewSection, redactor: Redactor) -> None:
+    def __init__(
+        self, task: str, change: Change, settings: ReviewSection, redactor: Redactor, doubtful: Sequence[Finding]
+    ) -> None:
+        self._doubtful = doubtful
         self._task = task.strip() + (
             f"\nWrite titles and scenarios in {settings.language}." if settings.language else ""
         )
@@ -95,4 +73,8 @@ class PromptWriter:
         shown = {file.path for file in chunk}
         others = ", ".join(one_line(path) for path in self._paths if path not in shown)
         elsewhere = [f"Also changed, not shown here: {clip(others, _OTHER_FILES_LENGTH)}"] if others else []
-        return "\n\n".join([*self._about, *elsewhere, *map(chunks.render, chunk)])
+        earlier = [f"\n- {one_line(each.place)} {each.title}" for each in self._doubtful if each.path in shown]
+        again = ["Reported before this code was edited; report again what still holds:" + "".join(earlier)] * bool(
+            earlier
+        )
+        return "\n\n".join([*self._about, *elsewhere, *again, *map(chunks.render, chunk)])

@@ -1,11 +1,11 @@
 """What the review's steps hand to each other."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
 from reach_ci.core.credentials import Credential
-from reach_ci.core.records import Finding
+from reach_ci.core.records import Finding, Usage
 from reach_ci.forges.diff import FileDiff
 
 Treatment = Literal["source", "checks", "skip"]
@@ -30,6 +30,8 @@ class Change(Struct, frozen=True, kw_only=True):
     label: str
     title: str
     description: str
+    commits: list[str]
+    head: str
     origin: Literal["commits", "work tree", "diff"]
     files: list[ChangedFile]
 
@@ -43,10 +45,63 @@ class CheckResults(Struct, frozen=True, kw_only=True):
     complete: bool = True
 
 
+class Claim(Struct, frozen=True, kw_only=True):
+    """A defect as the model reports it. Only its quote is trusted to say where it is."""
+
+    path: str = ""
+    line: int | None = None
+    quote: str
+    scenario: str = ""
+    title: str
+    severity: str = "minor"
+    replacement: str | None = None
+
+
+class KeptFinding(Struct, frozen=True):
+    """Stored in the summary's marker. It stands `offset` lines into the edit that is named."""
+
+    claim: Claim
+    fingerprint: str
+    edit: str
+    offset: int
+    removed: bool
+
+
+class ModelMemory(Struct, frozen=True):
+    """Stored in the summary's marker: which edits this reviewer has read, what it found, and what that cost."""
+
+    reviewer: str = ""
+    edits: list[str] = []
+    findings: list[KeptFinding] = []
+    usage: Usage = Usage()
+
+
+class OpenThread(Struct, frozen=True):
+    fingerprint: str
+    rule: str
+    path: str
+
+
+class Recall(Struct, frozen=True, kw_only=True):
+    """`posts` is false where nothing will be kept. `dismissed` has the findings that a reviewer resolved."""
+
+    posts: bool = False
+    afresh: bool = False
+    memory: dict[str, Any] = {}
+    threads: list[OpenThread] = []
+    dismissed: list[str] = []
+
+
 class ModelResults(Struct, frozen=True, kw_only=True):
-    """`absent` says why no model took part; `failures` has, by path, why a file was not fully reviewed."""
+    """`absent` says why no model took part; `failures` has, by path, why a file was not fully reviewed.
+
+    `unchanged` are the paths that were reviewed before, and `withdrawn` the earlier findings that have gone.
+    """
 
     findings: list[Finding] = []
     absent: str = ""
     failures: dict[str, str] = {}
     dropped: int = 0
+    unchanged: frozenset[str] = frozenset()
+    withdrawn: frozenset[str] = frozenset()
+    memory: ModelMemory | None = None

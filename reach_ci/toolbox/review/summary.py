@@ -9,19 +9,26 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from reach_ci.core.markup import code_span
-from reach_ci.core.records import SEVERITIES, Finding
+from reach_ci.core.records import SEVERITIES, Finding, Usage
 from reach_ci.core.text import count
 from reach_ci.toolbox.review.placement import says_the_same
-from reach_ci.toolbox.review.records import Change, ChangedFile, CheckResults, ModelResults
+from reach_ci.toolbox.review.recall import for_next_run
+from reach_ci.toolbox.review.records import Change, ChangedFile, CheckResults, ModelResults, Recall
 from reach_ci.tools.context import Context
 
-FileStatus = Literal["reviewed", "checked", "skipped", "failed"]
+FileStatus = Literal["reviewed", "unchanged", "checked", "skipped", "failed"]
 
 _HEADINGS: dict[FileStatus, str] = {
     "failed": "NOT reviewed",
     "reviewed": "Reviewed by the checks and the model",
+    "unchanged": "Reviewed before, and unchanged since",
     "checked": "Checks only",
     "skipped": "Skipped",
+}
+_COUNTED = {
+    "silenced": ("finding", "silenced by a marker or a setting"),
+    "dropped": ("model finding", "dropped, for quoting code that is not in the change"),
+    "dismissed": ("finding", "resolved by a reviewer"),
 }
 _NO_MODEL = "no model took part"
 
@@ -34,18 +41,35 @@ class FileAccount(Struct, frozen=True):
     reason: str
 
 
-def summarise(context: Context, *, change: Change, checks: CheckResults, model: ModelResults) -> dict[str, Any]:
+def summarise(
+    context: Context,
+    *,
+    change: Change,
+    checks: CheckResults,
+    model: ModelResults,
+    lint: CheckResults | None = None,
+    recall: Recall | None = None,
+) -> dict[str, Any]:
+    recall = recall or Recall()
     files = [_account(file, checks, model) for file in change.files]
-    findings = checks.findings + [each for each in model.findings if not _repeats_a_check(each, checks.findings)]
+    found = list(checks.findings)
+    for further in (lint.findings if lint else [], model.findings):
+        found += _not_yet_said(further, found)
+    findings = [finding for finding in found if finding.fingerprint not in recall.dismissed]
+    counts = {
+        "silenced": checks.silenced + (lint.silenced if lint else 0),
+        "dropped": model.dropped,
+        "dismissed": len(found) - len(findings),
+    }
     failed = [file for file in files if file.status == "failed"]
+    others = [file for file in files if file.status != "failed"]
     return {
-        "title": _title(files, findings, checks, model),
+        "title": _title(files, findings, model, complete=checks.complete and (not lint or lint.complete)),
         "body": "\n\n".join([_overview(change, files, model), *_file_lists(failed)]),
-        "footer": "\n\n".join(
-            [*_file_lists([file for file in files if file.status != "failed"]), *_notes(context, checks, model)]
-        ),
+        "footer": "\n\n".join([*_file_lists(others), _notes(context, counts, model)]),
         "findings": findings,
-        "data": {"files": files, "dropped": model.dropped, "silenced": checks.silenced},
+        "data": {"files": files, **counts},
+        "mr": for_next_run(context, change, checks, lint, model, recall) if recall.posts else {},
     }
 
 
@@ -54,23 +78,26 @@ def _account(file: ChangedFile, checks: CheckResults, model: ModelResults) -> Fi
     if file.path in model.failures:
         status, reason = "failed", model.failures[file.path]
     elif file.treatment == "source":
-        status, reason = ("checked", _NO_MODEL) if model.absent else ("reviewed", "")
+        status = "checked" if model.absent else "unchanged" if file.path in model.unchanged else "reviewed"
+        reason = _NO_MODEL if model.absent else ""
     else:
         status, reason = "skipped" if file.treatment == "skip" else "checked", file.reason
     reason = "; ".join(filter(None, (reason, checks.notes.get(file.path))))
     return FileAccount(file.path, file.diff.added, file.diff.removed, status, reason)
 
 
-def _repeats_a_check(finding: Finding, checked: list[Finding]) -> bool:
-    here = (other for other in checked if (other.path, other.line) == (finding.path, finding.line))
-    return any(other.rule.startswith("secret") or says_the_same(other, finding) for other in here)
+def _not_yet_said(findings: list[Finding], said: list[Finding]) -> list[Finding]:
+    by_place = defaultdict(list)
+    for finding in said:
+        by_place[finding.place].append(finding)
+    return [each for each in findings if not any(says_the_same(other, each) for other in by_place[each.place])]
 
 
-def _title(files: list[FileAccount], findings: list[Finding], checks: CheckResults, model: ModelResults) -> str:
+def _title(files: list[FileAccount], findings: list[Finding], model: ModelResults, *, complete: bool) -> str:
     numbers = Counter(finding.severity for finding in findings)
     tally = ", ".join(f"{numbers[severity]} {severity}" for severity in reversed(SEVERITIES) if numbers[severity])
     failed = sum(file.status == "failed" for file in files)
-    if failed or not checks.complete:
+    if failed or not complete:
         gap = f"{failed} of {count(len(files), 'file')} not reviewed" if failed else "not all checks ran"
         return f"Review incomplete: {gap}" + (f"; {tally} so far" if tally else "")
     if not files:
@@ -96,14 +123,18 @@ def _file_lists(files: list[FileAccount]) -> list[str]:
     return lists
 
 
-def _notes(context: Context, checks: CheckResults, model: ModelResults) -> list[str]:
-    notes = []
-    if checks.silenced:
-        notes.append(f"{count(checks.silenced, 'finding')} silenced by a marker or a setting.")
-    if model.dropped:
-        notes.append(f"{count(model.dropped, 'model finding')} dropped, for quoting code that is not in the change.")
-    if (usage := context.models.usage).calls:
+def _notes(context: Context, counts: dict[str, int], model: ModelResults) -> str:
+    notes = [f"{count(counts[key], noun)} {what}." for key, (noun, what) in _COUNTED.items() if counts[key]]
+    usage = context.models.usage
+    total = model.memory.usage if model.memory else usage
+    if total.calls:
         names = " and ".join(map(code_span, sorted(context.models.answered))) or "Model"
-        tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
-        notes.append(f"{names}: {count(usage.calls, 'call')}, {tokens}.")
-    return [" ".join(notes)] if notes else []
+        notes.append(
+            f"{names}: {_spent(usage)}" + (f"; with earlier runs, {_spent(total)}." if total != usage else ".")
+        )
+    return " ".join(notes)
+
+
+def _spent(usage: Usage) -> str:
+    tokens = f", {usage.input_tokens:,} tokens in, {usage.output_tokens:,} out" if usage.calls else ""
+    return count(usage.calls, "call") + tokens

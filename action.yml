@@ -1,0 +1,112 @@
+name: reach-ci
+description: Review a pull request, or run any other reach-ci recipe
+branding:
+  icon: check-circle
+  color: green
+
+inputs:
+  recipe:
+    description: review, describe, or the name or file of a recipe
+    default: review
+  vars:
+    description: The recipe's vars, one NAME=VALUE to a line
+    default: ""
+  to:
+    description: Destinations, one to a line. review and describe post on the pull request without this
+    default: ""
+  model:
+    description: provider/name, as in openai/gpt-4o. Without one, a review runs the checks only
+    default: ""
+  api-key:
+    description: The model's key
+    default: ""
+  base-url:
+    description: The model's address, if it is not the provider's own
+    default: ""
+  github-token:
+    description: "A token with pull-requests: write"
+    default: ${{ github.token }}
+  fail-on:
+    description: info, minor, major, critical or never. By default critical for review, and never otherwise
+    default: ""
+  lint-report:
+    description: SARIF, Checkstyle or Code Quality files for review to report on changed lines, one to a line
+    default: ""
+  settings:
+    description: A settings file to use instead of agent_reach.yaml
+    default: ""
+  python:
+    description: The Python to install into, 3.11 or later
+    default: python3
+
+outputs:
+  status:
+    description: ok if the run was complete and delivered, else failed
+    value: ${{ steps.run.outputs.status }}
+  findings:
+    description: The number of findings
+    value: ${{ steps.run.outputs.findings }}
+  report:
+    description: The path of the result as JSON
+    value: ${{ steps.run.outputs.report }}
+
+runs:
+  using: composite
+  steps:
+    - name: Install reach-ci
+      shell: bash
+      env:
+        REACH_CI_PYTHON: ${{ inputs.python }}
+      # -I keeps the checkout's modules out.
+      run: |
+        if [ ! -x "$RUNNER_TEMP/reach-ci/bin/agent-reach" ]; then
+          "$REACH_CI_PYTHON" -I -m venv "$RUNNER_TEMP/reach-ci"
+          "$RUNNER_TEMP/reach-ci/bin/pip" install --quiet --disable-pip-version-check --no-compile "$GITHUB_ACTION_PATH"
+        fi
+
+    - name: Run reach-ci
+      id: run
+      shell: bash
+      env:
+        REACH_CI_RECIPE: ${{ inputs.recipe }}
+        REACH_CI_VARS: ${{ inputs.vars }}
+        REACH_CI_TO: ${{ inputs.to }}
+        REACH_CI_FAIL_ON: ${{ inputs.fail-on }}
+        REACH_CI_LINT_REPORT: ${{ inputs.lint-report }}
+        REACH_CI_SETTINGS: ${{ inputs.settings }}
+        # An empty input must not hide a variable that the workflow set.
+        AGENT_REACH_MODEL: ${{ inputs.model || env.AGENT_REACH_MODEL }}
+        AGENT_REACH_API_KEY: ${{ inputs.api-key || env.AGENT_REACH_API_KEY }}
+        AGENT_REACH_BASE_URL: ${{ inputs.base-url || env.AGENT_REACH_BASE_URL }}
+        GITHUB_TOKEN: ${{ inputs.github-token }}
+      run: |
+        case "$REACH_CI_RECIPE" in
+          review | mr-review) arguments=(ci review) ;;
+          describe | mr-describe) arguments=(ci describe) ;;
+          *) arguments=(run "--config=$REACH_CI_RECIPE") ;;
+        esac
+        add() {
+          while IFS= read -r line; do
+            if [ -n "$line" ]; then arguments+=("$1=$line"); fi
+          done <<< "$2"
+        }
+        add --var "$REACH_CI_VARS"
+        add --to "$REACH_CI_TO"
+        add --fail-on "$REACH_CI_FAIL_ON"
+        add --lint-report "$REACH_CI_LINT_REPORT"
+        add --settings "$REACH_CI_SETTINGS"
+
+        report="$(mktemp -d "$RUNNER_TEMP/reach-ci-report.XXXXXX")/report.json"
+        code=0
+        "$RUNNER_TEMP/reach-ci/bin/agent-reach" "${arguments[@]}" --save "json=$report" || code=$?
+
+        "$RUNNER_TEMP/reach-ci/bin/python" -I - "$report" >> "$GITHUB_OUTPUT" <<'PYTHON'
+        import json, pathlib, sys
+
+        file = pathlib.Path(sys.argv[1])
+        result = json.loads(file.read_bytes()) if file.exists() else {}
+        print(f"status={result.get('status', 'failed')}")
+        print(f"findings={len((result.get('report') or {}).get('findings', []))}")
+        print(f"report={file if result else ''}")
+        PYTHON
+        exit "$code"

@@ -1,0 +1,64 @@
+# Reviews each merge request with reach-ci. Include it from .gitlab-ci.yml.
+# CI/CD variables: GITLAB_TOKEN (api scope) to comment; AGENT_REACH_MODEL and AGENT_REACH_API_KEY for a model.
+spec:
+  inputs:
+    source:
+      description: What pip installs, as a git URL or a path. reach-ci is not on PyPI.
+      default: "git+https://git.example/tools/reach-ci.git@main"
+    stage:
+      default: test
+    image:
+      description: Any image with Python 3.11 or later, and git.
+      default: python:3.13
+    fail_on:
+      description: The least severe finding that blocks the merge.
+      options: [info, minor, major, critical, never]
+      default: critical
+    warn_on:
+      description: Exit codes that show as a warning. 1 is a failed or incomplete review, as in a model outage.
+      type: array
+      default: [1]
+    describe:
+      description: Also fill a marked part of the merge request's description.
+      type: boolean
+      default: false
+---
+reach-ci-review:
+  stage: $[[ inputs.stage ]]
+  image: $[[ inputs.image ]]
+  needs: []
+  interruptible: true
+  inherit:
+    default: [tags]
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+  # Two reviews of one merge request at once would each post the same comments.
+  resource_group: reach-ci-$CI_MERGE_REQUEST_IID
+  variables:
+    REACH_CI_SOURCE: "$[[ inputs.source ]]"
+    REACH_CI_FAIL_ON: "$[[ inputs.fail_on ]]"
+    REACH_CI_DESCRIBE: "describe=$[[ inputs.describe ]]"
+    GIT_SUBMODULE_STRATEGY: none
+  cache:
+    key: reach-ci
+    paths: [.reach-ci-cache/]
+    when: always
+  script:
+    # The checkout is the author's: -I keeps its modules out, and a cache that it brought is dropped.
+    - if [ -n "$(git ls-files .reach-ci-cache)" ]; then rm -rf .reach-ci-cache; fi
+    - tools="$(mktemp -d)"
+    - python3 -I -m venv "$tools"
+    - |
+      "$tools/bin/pip" install --quiet --disable-pip-version-check --no-compile --cache-dir .reach-ci-cache "$REACH_CI_SOURCE"
+    - |
+      status=0
+      if [ "$REACH_CI_DESCRIBE" = describe=true ]; then "$tools/bin/agent-reach" ci describe || status=$?; fi
+      "$tools/bin/agent-reach" ci review --fail-on "$REACH_CI_FAIL_ON" || status=$?
+      exit "$status"
+  allow_failure:
+    exit_codes: $[[ inputs.warn_on ]]
+  artifacts:
+    when: always
+    paths: [gl-code-quality-report.json]
+    reports:
+      codequality: gl-code-quality-report.json

@@ -1,0 +1,31 @@
+"""`agent-reach doctor`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from reach_ci.cli import exit_codes
+from reach_ci.cli.options import mr_option, settings_option
+from reach_ci.cli.session import Session, write
+
+
+@click.command()
+@settings_option
+@mr_option
+@click.pass_obj
+def doctor(session: Session, settings_file: Path | None, mr_url: str) -> None:
+    """Check git, the settings, the model and the forge token, and say how to fix each fault.
+
+    The model is asked one short question. Nothing is posted.
+    """
+    from reach_ci.core.markup import visible
+    from reach_ci.runs.doctor import examine
+
+    failed = set()
+    for verdict, topic, text in examine(settings_file, mr_url, session.redactor):
+        write(sys.stdout, f"[{verdict:4}] {topic}: {visible(session.redactor.text(text))}\n")
+        if verdict == "FAIL":
+            failed.add(topic)
+    if failed:
+        raise click.exceptions.Exit(exit_codes.WRONG_USAGE if "settings" in failed else exit_codes.FAILED)

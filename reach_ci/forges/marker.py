@@ -1,0 +1,86 @@
+"""The invisible first line of each of our comments. It is a stored format: later releases must read it.
+
+    <!-- reach-ci:v1:KIND:RECIPE BASE64(ZLIB(JSON)) -->
+
+Only the first line counts, so no text further down can pass for a marker.
+"""
+
+import re
+import zlib
+from base64 import b64decode, b64encode
+from typing import Any, ClassVar, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+START = "<!-- reach-ci:"
+VERSION = 1
+DESCRIPTION_END = f"{START}end -->"
+
+_MARKER = re.compile(re.escape(START) + r"v(\d+):(\w+):([\w.-]*) (\S*) -->")
+_STATE_LIMIT = 8 * 1024 * 1024
+
+
+class State(Struct, frozen=True, kw_only=True):
+    kind: ClassVar[str]
+
+
+class SummaryState(State, frozen=True, kw_only=True):
+    """`digest` stands for what the comment says, `refused` has findings that the forge would not place."""
+
+    kind = "summary"
+    digest: str = ""
+    refused: list[str] = []
+    memory: dict[str, Any] = {}
+
+
+class DescriptionState(SummaryState, frozen=True, kw_only=True):
+    kind = "description"
+
+
+class ThreadState(State, frozen=True, kw_only=True):
+    kind = "thread"
+    fingerprint: str = ""
+    rule: str = ""
+    path: str = ""
+    fixed: bool = False
+
+
+S = TypeVar("S", bound=State)
+
+
+def _slug(recipe: str) -> str:
+    return re.sub(r"[^\w.]+", "-", recipe)
+
+
+def write(recipe: str, state: State) -> str:
+    payload = b64encode(zlib.compress(msgspec.json.encode(state), 9)).decode()
+    return f"{START}v{VERSION}:{state.kind}:{_slug(recipe)} {payload} -->"
+
+
+def read(recipe: str, kind: type[S], text: str) -> S | None:
+    """None if `text` does not start with such a marker. A damaged or newer one is ours still, but empty."""
+    found = _MARKER.match(text)
+    if not found or (found[2], found[3]) != (kind.kind, _slug(recipe)):
+        return None
+    try:
+        data = zlib.decompressobj().decompress(b64decode(found[4]), _STATE_LIMIT)
+        return msgspec.json.decode(data, type=kind) if found[1] == str(VERSION) else kind()
+    except (ValueError, zlib.error, msgspec.DecodeError, RecursionError):
+        return kind()
+
+
+def split_description(recipe: str, description: str) -> tuple[str, str, str]:
+    """The author's text before our part, our part, and their text after it."""
+    for end in re.finditer(re.escape(DESCRIPTION_END), description):
+        # The nearest start, so that text after a start whose end was deleted is still the author's.
+        start = description.rfind(f"{START}v", 0, end.start())
+        part = description[start : end.end()] if start >= 0 else ""
+        if part.count(DESCRIPTION_END) == 1 and read(recipe, DescriptionState, part):
+            return description[:start], part, description[end.end() :]
+    return description, "", ""
+
+
+def authors_text(description: str) -> str:
+    """Without any part of ours, even one that was cut off."""
+    return re.sub(f"(?s){re.escape(START)}.*?(?:{re.escape(DESCRIPTION_END)}|\\Z)", "", description).strip()

@@ -1,0 +1,81 @@
+"""What reach-ci needs of a forge."""
+
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NamedTuple, Protocol
+
+from reach_ci.core.deadline import Deadline
+from reach_ci.core.errors import ToolError
+from reach_ci.core.events import Say
+from reach_ci.forges.diff import FileDiff, Line
+from reach_ci.forges.merge_request import MergeRequest
+
+FORGES = {"gitlab": "reach_ci.forges.gitlab", "github": "reach_ci.forges.github"}
+
+
+class ForgeError(ToolError):
+    """`status` is the HTTP status, or 0 where there was no answer."""
+
+    status = 0
+
+
+class AccessRefused(ForgeError):
+    """The token may not do this."""
+
+
+class ContentRefused(ForgeError):
+    """The request was understood and turned down, as for a position outside the diff."""
+
+
+class Details(NamedTuple):
+    """`base` and `start` are the commits that GitLab wants in a position; they are empty until it has them."""
+
+    head: str
+    author: str
+    title: str
+    description: str
+    target_branch: str
+    base: str = ""
+    start: str = ""
+
+
+class Comment(NamedTuple):
+    """A comment, or the first one of a thread. `resolved_by` is None while a thread is open."""
+
+    id: int
+    body: str
+    thread_id: str = ""
+    resolved_by: str | None = None
+
+
+class Draft(NamedTuple):
+    """A thread to start on these consecutive lines."""
+
+    body: str
+    file: FileDiff
+    lines: list[Line]
+
+
+class Forge(Protocol):
+    """Lists hold only what our own account wrote and that starts with our marker."""
+
+    comment_limit: int
+    threads_per_request: int
+
+    def login(self) -> str: ...
+    def check_write_access(self) -> None: ...
+    def details(self, *, settled: bool = False) -> Details: ...
+    def comments(self) -> list[Comment]: ...
+    def threads(self) -> list[Comment]: ...
+    def add_comment(self, body: str) -> None: ...
+    def edit_comment(self, comment: Comment, body: str) -> None: ...
+    def add_threads(self, drafts: Sequence[Draft], details: Details) -> None: ...
+    def edit_thread(self, thread: Comment, body: str) -> None: ...
+    def resolve(self, thread: Comment) -> None: ...
+    def set_description(self, text: str) -> None: ...
+    def suggestion_fence(self, lines: int) -> str: ...
+
+
+def connect(request: MergeRequest, token: str, deadline: Deadline, say: Say) -> Forge:
+    forge: Forge = import_module(FORGES[request.forge]).Client(request, token, deadline, say)
+    return forge

@@ -1,0 +1,89 @@
+"""Find the change and the merge request that a run is about. Settings wait for this: none may come from that change."""
+
+import os
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from reach_ci.config.project import Project
+from reach_ci.config.settings import mask_key
+from reach_ci.core.deadline import Deadline
+from reach_ci.core.errors import UsageError
+from reach_ci.core.events import Say
+from reach_ci.core.git import find_repository
+from reach_ci.core.redaction import Redactor
+from reach_ci.forges.merge_request import TOKEN_VARIABLES, from_pipeline, job_forge
+from reach_ci.forges.scope import Scope, ScopeRequest, resolve_scope
+from reach_ci.recipe.plan import Recipe
+from reach_ci.runs.request import RunRequest
+from reach_ci.runs.survey import change_request, environment_of, reads_a_change
+
+if TYPE_CHECKING:
+    from reach_ci.forges.link import Link
+
+
+class Subject(NamedTuple):
+    project: Project
+    destinations: list[str]
+    scope: Scope | None = None
+    link: "Link | None" = None
+
+
+def find_subject(
+    recipe: Recipe, request: RunRequest, redactor: Redactor, deadline: Deadline, say: Say, cleanup: ExitStack
+) -> Subject:
+    here = Project(Path.cwd(), find_repository(Path.cwd()))
+    pipeline = None if request.mr_url else from_pipeline(os.environ)
+    reviews = reads_a_change(recipe)
+    if recipe.document.faults or not (reviews or pipeline or request.mr_url or request.to):
+        return Subject(here, [])
+
+    # Until it is known what the change touched, only what cannot have come with it is trusted.
+    early = environment_of(recipe, here.pinned(None) if pipeline else here, lambda *_: None)
+    early.forget_if_tracked()
+    for name in TOKEN_VARIABLES.values():
+        mask_key(early.get(name) or "", redactor)
+    wanted, with_history = change_request(recipe, request.vars, early, redactor)
+    names_its_own = bool(wanted and any(wanted))
+    if names_its_own and (request.mr_url or request.to):
+        raise UsageError("a merge request has its own base and head; leave out --base, --head and --diff")
+
+    if (pipeline or request.mr_url) and not names_its_own:
+        destinations = list(dict.fromkeys(filter(None, (*request.to, request.to_if_mr))))
+        if reviews or destinations:
+            from reach_ci.runs.on_merge_request import OnMergeRequest
+
+            opener = OnMergeRequest(recipe.name, destinations, early, deadline, say, with_history=with_history)
+            project, scope, link = (
+                opener.in_pipeline(pipeline, here) if pipeline else opener.at_url(request.mr_url, here, cleanup)
+            )
+            return Subject(project, destinations, scope, link)
+    if request.to and not job_forge(os.environ):
+        raise UsageError(f"--to {request.to[0]} needs a merge request; run in its pipeline, or add --mr URL")
+
+    own = _own_scope(wanted, here, say, is_pipeline=bool(pipeline)) if reviews else None
+    if pipeline:
+        from reach_ci.runs.on_merge_request import target_branch_project
+
+        if request.to_if_mr:
+            say("INFO", f"Nothing will be posted on {pipeline.label}, because another change was named")
+        return Subject(target_branch_project(pipeline, here, say), [], own)
+    if request.to and not reviews:
+        say("INFO", "This is no merge request's pipeline, so nothing will be posted")
+    return Subject(Project(here.folder, here.repository, own.pin if own else None), [], own)
+
+
+def _own_scope(wanted: ScopeRequest | None, here: Project, say: Say, *, is_pipeline: bool) -> Scope | None:
+    forge = job_forge(os.environ)
+    if forge and not is_pipeline and here.repository and wanted == ScopeRequest():
+        from reach_ci.forges.pipeline_scope import push_scope
+
+        say("INFO", "This is no merge request's pipeline, so the pushed commits are reviewed and nothing is posted")
+        if pushed := push_scope(os.environ, here.repository, os.environ.get(TOKEN_VARIABLES[forge], "")):
+            return pushed
+    try:
+        return resolve_scope(wanted or ScopeRequest(), here.repository)
+    except UsageError:
+        if wanted:
+            raise
+        return None

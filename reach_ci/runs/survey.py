@@ -1,0 +1,56 @@
+"""What can be told from a recipe before it runs."""
+
+import os
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from reach_ci.config.environment import Environment
+from reach_ci.config.project import Project
+from reach_ci.core.events import Say
+from reach_ci.core.packaged import packaged
+from reach_ci.core.redaction import Redactor
+from reach_ci.forges.scope import ScopeRequest
+from reach_ci.recipe.plan import PlannedStep, Recipe
+from reach_ci.recipe.variables import resolve_vars
+from reach_ci.templates.values import TemplateError, is_true, to_text
+
+
+def environment_of(recipe: Recipe, project: Project, say: Say) -> Environment:
+    environment = Environment(os.environ, project)
+    beside = [] if recipe.file.parent == packaged("recipes") else [recipe.file.parent]
+    environment.load(list(dict.fromkeys([*project.folders, *beside])), say)
+    return environment
+
+
+def calls_to(recipe: Recipe, attribute: str, value: object) -> list[PlannedStep]:
+    """The steps that call a tool with this attribute."""
+    return [step for step in recipe.steps if any(getattr(call.action, attribute, None) == value for call in step.calls)]
+
+
+def sub_recipes(recipe: Recipe) -> Iterator[tuple[PlannedStep, Recipe]]:
+    for step in recipe.steps:
+        yield from ((step, called) for call in step.calls if (called := getattr(call.action, "recipe", None)))
+
+
+def reads_a_change(recipe: Recipe) -> bool:
+    return bool(calls_to(recipe, "name", "review.change")) or any(
+        reads_a_change(each) for _, each in sub_recipes(recipe)
+    )
+
+
+def change_request(
+    recipe: Recipe, given: Mapping[str, Any], environment: Environment, redactor: Redactor
+) -> tuple[ScopeRequest | None, bool]:
+    """Which change the recipe reads, and whether with its commits. None where earlier steps have a say in that."""
+    values, _ = resolve_vars(recipe, given, environment, redactor)
+    try:
+        for step in calls_to(recipe, "name", "review.change"):
+            arguments = step.input.render(values)
+            request = ScopeRequest(*(to_text(arguments.get(key)) for key in ScopeRequest._fields))
+            return None if step.after else request, is_true(arguments.get("commits"))
+        for step, called in sub_recipes(recipe):
+            if reads_a_change(called) and not step.after:
+                return change_request(called, step.input.render(values), environment, redactor)
+    except TemplateError:
+        pass
+    return None, False

@@ -1,0 +1,81 @@
+"""The builtin `review.lint`: what other linters found on the changed lines."""
+
+import os
+import posixpath
+import re
+from bisect import bisect_left
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from reach_ci.config.project import Project
+from reach_ci.core.errors import ToolError
+from reach_ci.core.text import clip
+from reach_ci.forges.diff import FileDiff
+from reach_ci.forges.local import merged_in
+from reach_ci.toolbox.review.checking import to_findings
+from reach_ci.toolbox.review.checks import Hit
+from reach_ci.toolbox.review.lint_formats import Complaint, parse_lint_report
+from reach_ci.toolbox.review.records import Change, CheckResults
+from reach_ci.tools.context import Context
+
+SIZE_LIMIT = 200 * 1024 * 1024
+
+
+def read_lint_reports(context: Context, *, change: Change, reports: list[str]) -> CheckResults | None:
+    if not reports:
+        return None
+    complaints: list[Complaint] = []
+    problems = []
+    for name in reports:
+        try:
+            if Path(name).stat().st_size > SIZE_LIMIT:
+                raise ValueError(f"it is larger than the limit of {SIZE_LIMIT // 2**20} MiB")
+            complaints += parse_lint_report(Path(name).read_bytes())
+        except (OSError, ValueError) as error:
+            problems.append(f"cannot use {name}: {error}. Have the linter write SARIF, Checkstyle or Code Quality")
+    files = [file for file in change.files if file.treatment != "skip"]
+    hits = list(dict.fromkeys(_on_changed_lines(complaints, [file.diff for file in files], change, context)))
+    findings = to_findings(hits, files, context)
+    results = CheckResults(findings=findings, silenced=len(hits) - len(findings), complete=not problems)
+    if problems:
+        raise ToolError("; ".join(problems), partial=results)
+    return results
+
+
+def _on_changed_lines(
+    complaints: list[Complaint], files: list[FileDiff], change: Change, context: Context
+) -> Iterator[Hit]:
+    by_path = {file.path: file for file in files}
+    paths = {given: _changed_path(given, by_path, context.project) for given in {each.path for each in complaints}}
+    linted = set(filter(None, paths.values()))
+    added = {path: [line.new for line in by_path[path].lines() if line.sign == "+"] for path in linted}
+    # Pipelines often check out a merge with the target branch, and the linter counted its lines.
+    shifts = merged_in(change.head, context.project.repository) if linted else {}
+    for complaint in complaints:
+        if not (path := paths[complaint.path]):
+            continue
+        first, last = (shifts[path].old_number(n) if path in shifts else n for n in (complaint.first, complaint.last))
+        index = bisect_left(added[path], first or 0)
+        line = (
+            added[path][index] if first and index < len(added[path]) and added[path][index] <= (last or first) else None
+        )
+        if line or (not complaint.first and by_path[path].status == "added"):
+            title, _, body = context.redactor.text(complaint.message).strip().partition("\n")
+            yield Hit(
+                f"lint/{complaint.rule}", complaint.severity, path, line, clip(title, 300), clip(body.strip(), 2000)
+            )
+
+
+def _changed_path(given: str, changed: Collection[str], project: Project) -> str | None:
+    path = posixpath.normpath(given.replace("\\", "/"))
+    root = project.repository.root if project.repository else project.folder
+    if not re.match("/|[A-Za-z]:/", path):
+        return next((each for each in (os.path.relpath(project.folder / path, root), path) if each in changed), None)
+    if Path(path).is_relative_to(root):
+        path = os.path.relpath(path, root)
+        return path if path in changed else None
+    # Linted in another folder or on another machine: the longest ending that is a file here says which.
+    parts = path.split("/")
+    endings = ("/".join(parts[index:]) for index in range(1, len(parts)))
+    found = next((ending for ending in endings if ending in changed or os.path.isfile(root / ending)), None)
+    return found if found in changed else None

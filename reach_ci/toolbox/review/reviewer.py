@@ -1,0 +1,34 @@
+"""Which model works on a change, and how much it is shown at once."""
+
+from reach_ci.config.models import HOW_TO_SET_A_MODEL, Endpoint
+from reach_ci.core.records import fingerprint
+from reach_ci.tools.context import Context
+
+SMALLEST_CHUNK = 500
+# Models miss more as prompts grow, while each extra chunk repeats the instructions.
+_LARGEST_CHUNK = 48_000
+_CHARACTERS_PER_TOKEN = 3
+
+
+def models_for(context: Context) -> tuple[list[Endpoint], str]:
+    """The models to ask, or else why there is none."""
+    endpoints = context.settings.endpoints()
+    is_outsiders = context.link and context.link.request.is_outsiders
+    if is_outsiders and not any(each.api_key or each.provider == "ollama" for each in endpoints):
+        return [], "a fork's or a bot's run gets no key"
+    return endpoints, "" if endpoints else f"none is configured ({HOW_TO_SET_A_MODEL})"
+
+
+def reviewer_name(context: Context, prompt: str) -> str:
+    """Changes with all that would make the model answer differently."""
+    review = context.settings.review
+    return fingerprint(context.settings.endpoints()[0].label, prompt, review.instructions, review.language)
+
+
+def chunk_limit(endpoint: Endpoint, overhead: int) -> int:
+    """Characters of diff for one prompt that has `overhead` characters of other text."""
+    if endpoint.window is None:
+        return _LARGEST_CHUNK
+    for_answer = min(endpoint.max_tokens or endpoint.window, endpoint.window // 4)
+    room = (endpoint.window - for_answer) * _CHARACTERS_PER_TOKEN - overhead
+    return max(min(room, _LARGEST_CHUNK), SMALLEST_CHUNK)
