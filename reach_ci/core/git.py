@@ -29,8 +29,9 @@ def find_repository(folder: Path) -> "Repository | None":
 
 
 class Repository:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, *, is_scratch: bool = False) -> None:
         self.root = root
+        self.is_scratch = is_scratch
 
     @cached_property
     def _git(self) -> "Git":
@@ -72,6 +73,12 @@ class Repository:
         if outcome.status not in (0, 1):
             raise GitError(f"git failed: {outcome.complaint}")
         return None if outcome.status else outcome.output.decode(errors="replace").strip()
+
+    def git_path(self, name: str) -> Path:
+        """One of git's own files. Only a linked work tree or a submodule needs git to say where."""
+        if (self.root / ".git").is_dir():
+            return self.root / ".git" / name
+        return self.root / os.fsdecode(self.run("rev-parse", "--git-path", name).rstrip(b"\n"))
 
     def commit(self, revision: str) -> str | None:
         return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")

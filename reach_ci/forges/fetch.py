@@ -4,13 +4,12 @@ import os
 import re
 from base64 import b64encode
 from collections.abc import Sequence
-from pathlib import Path
 
 from reach_ci.core.git import GitError, Repository
 
 _SECONDS = 300
 _DEPTHS = (50, 500, 5000, 2**31 - 1)
-_OPTIONS = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc", "--no-write-fetch-head", "--refmap=")
+_OPTIONS = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc", "--refmap=")
 
 
 class Fetcher:
@@ -25,12 +24,9 @@ class Fetcher:
         self._ways = [(source, env) for source in sources if source for env in settings]
         if token and clone_url:
             self._ways += [(clone_url, env | _authorisation(clone_url, token)) for env in settings]
-        self._shallow_file = Path(
-            repository.root, os.fsdecode(repository.run("rev-parse", "--git-path", "shallow").strip())
-        )
-        self.is_empty = not self._shallow_file.exists() and not repository.commit("HEAD")
+        self._shallow_file = repository.git_path("shallow")
         # A depth would make a full clone shallow.
-        self.is_shallow = self.is_empty or self._shallow_file.exists()
+        self.is_shallow = self._shallow_file.exists() or repository.is_scratch
 
     def fetch(self, wanted: Sequence[str], depth: int) -> None:
         complaints = []
@@ -51,12 +47,8 @@ class Fetcher:
 
     def tip_of(self, ref: str, along_with: Sequence[str] = ()) -> str:
         """The commit that a remote ref names now."""
-        ours = f"refs/reach-ci/{os.getpid()}"
-        self.fetch([f"+{ref}:{ours}", *along_with], 1)
-        commit = self.repository.commit(ours)
-        self.repository.run("update-ref", "-d", ours)
-        assert commit
-        return commit
+        self.fetch([ref, *along_with], 1)
+        return self.repository.git_path("FETCH_HEAD").read_bytes().partition(b"\t")[0].decode()
 
     def missing(self, *commits: str) -> list[str]:
         named = [commit for commit in dict.fromkeys(commits) if re.fullmatch("[0-9a-f]{40,64}", commit)]

@@ -2,9 +2,12 @@
 
 import json
 import re
-from importlib.metadata import Distribution
+from importlib.metadata import distributions
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
+
+import yaml
 
 from reach_ci.core.errors import UsageError
 from reach_ci.core.git import find_repository
@@ -17,11 +20,15 @@ GITHUB_FILE = ".github/workflows/reach-ci.yml"
 _EXAMPLE_SOURCE = "git+https://git.example/tools/reach-ci.git@main"
 _EXAMPLE_ACTION = "your-org/reach-ci@main"
 
-_GITLAB_INCLUDE = f"include:\n  - local: {GITLAB_FILE}\n"
-_GITLAB_WORKFLOW = """\
+# Neither form allows what YAML, a forge or pip would interpret: quotes, $, a query, or a bare package name.
+_URL = r"[a-z+]+://(?:[\w.-]+@)?(?:[\w.-]*|\[[\da-fA-F:]+\])(?::\d+)?/[\w@:/.+~%#=-]+"
+_PATH = r"(?=\.|[^ ]*/)(?![-~])[\w@/.+~%=, -]+"
+
+_MERGE_REQUEST_RULE = '    - if: $CI_PIPELINE_SOURCE == "merge_request_event"\n'
+_GITLAB_WORKFLOW = f"""\
 workflow:
   rules:
-    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+{_MERGE_REQUEST_RULE}\
     - if: $CI_COMMIT_BRANCH && $CI_OPEN_MERGE_REQUESTS && $CI_PIPELINE_SOURCE == "push"
       when: never
     - when: always
@@ -40,26 +47,38 @@ To use a model, add under Settings > Secrets and variables > Actions:
 
 def install_source(given: str | None) -> tuple[str, list[str]]:
     """What to hand to pip, without credentials, and any warnings about it."""
-    source = given.strip() if given else _own_source()
-    bare = re.sub(r"(https?://)[^/@]*@", r"\1", source)
-    bare = re.sub(r"^(?=https?://.*\.git(?:@.*)?$|https://(?:github|gitlab)\.com/[^/]+/[^/.]+(?:@.*)?$)", "git+", bare)
-    if not re.fullmatch(r"[\w@:/.+~%#=,\[\] -]+", bare) or not re.search(r"/|^\.", bare) or bare[0] == "-":
+    full = _for_pip(given.strip() if given else _own_source())
+    # Over SSH the user's name is part of the address. Elsewhere it may itself be a token.
+    source = re.sub(r"(ssh://[^/:@]*):[^/]*@", r"\1@", full) if "ssh://" in full else re.sub(r"://[^/]*@", "://", full)
+    if not re.fullmatch(f"{_URL}|{_PATH}", source):
         raise UsageError("--source must be a git URL or a path, with no query; reach-ci is not on PyPI")
-    warnings = ["The credentials were left out of the source; give the job its own access to it"] * (
-        "@" in source and source not in bare
-    )
-    if "://" not in bare or "file://" in bare:
-        warnings.append(f"The source {bare} is a local path, which a runner may lack; pass --source with a git URL")
-    return bare, warnings
+    warnings = []
+    if source != full:
+        warnings.append("The credentials were left out of the source; give the job its own access to it")
+    if "://" not in source or "file://" in source:
+        is_absolute = source.startswith("/") or "://" in source
+        risk = "which a runner may lack" if is_absolute else "so the job would install and run the change's own copy"
+        warnings.append(f"The source {source} is a local path, {risk}; pass --source with a git URL")
+    return source, warnings
+
+
+def _for_pip(source: str) -> str:
+    """Pip takes an address as copied from a forge for an archive or a path."""
+    source = re.sub(r"^([\w.-]+@[\w.-]+):/?", r"ssh://\1/", source)
+    is_archive = re.search(r"\.(?:whl|zip|tgz|tar\.\w+)(?:#.*)?$", source)
+    return f"git+{source}" if re.match(r"(?:https?|ssh)://", source) and not is_archive else source
 
 
 def _own_source() -> str:
-    origin = json.loads(Distribution.from_name("reach-ci").read_text("direct_url.json") or "{}")
-    if "url" not in origin:
+    record = next((copy.read_text("direct_url.json") for copy in distributions(name="reach-ci")), None)
+    if not record:
         raise UsageError("pip did not record where this copy came from; pass --source with reach-ci's git URL")
-    if vcs := origin.get("vcs_info"):
-        return f"{vcs['vcs']}+{origin['url']}@{vcs['commit_id']}"
+    origin = json.loads(record)
     url: str = origin["url"].partition("?")[0]
+    if vcs := origin.get("vcs_info"):
+        url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
+    if folder := origin.get("subdirectory"):
+        return f"{url}#subdirectory={folder}"
     return unquote(url.removeprefix("file://")) if url.startswith("file://") else url
 
 
@@ -67,21 +86,52 @@ def write_pipeline(forge: str, source: str, folder: Path) -> str:
     """Returns what to tell the user."""
     repository = find_repository(folder)
     root = repository.root if repository else folder
-    if forge == "github":
-        action = re.fullmatch(r"git\+https://github\.com/([\w.-]+/[\w.-]+?)(?:\.git)?(?:@([\w./-]+))?", source)
-        if action and action[2]:
-            text = _template("github-action.yml").replace(_EXAMPLE_ACTION, f"{action[1]}@{action[2]}")
-        else:
-            text = _template("github-pip.yml").replace(_EXAMPLE_SOURCE, source)
-        _create(root, GITHUB_FILE, text)
-        return f"Wrote {GITHUB_FILE}.\n\n{_GITHUB_NEXT}"
+    return _write_github(root, source) if forge == "github" else _write_gitlab(root, source)
+
+
+def _write_github(root: Path, source: str) -> str:
+    if action := re.fullmatch(r"git\+https://github\.com/([\w.-]+/[\w.-]+?)(?:\.git)?@([\w./-]+)", source):
+        text = _template("github-action.yml").replace(_EXAMPLE_ACTION, f"{action[1]}@{action[2]}")
+    else:
+        text = _template("github-pip.yml").replace(_EXAMPLE_SOURCE, source)
+    _create(root, GITHUB_FILE, text)
+    return f"Wrote {GITHUB_FILE}.\n\n{_GITHUB_NEXT}"
+
+
+def _write_gitlab(root: Path, source: str) -> str:
     _create(root, GITLAB_FILE, _template("gitlab.yml").replace(_EXAMPLE_SOURCE, source))
-    lines = f"{_GITLAB_INCLUDE}\n{_GITLAB_WORKFLOW}"
-    if not (root / ".gitlab-ci.yml").exists():
-        _create(root, ".gitlab-ci.yml", lines)
-        return f"Wrote {GITLAB_FILE} and .gitlab-ci.yml.\n\n{_GITLAB_NEXT}"
-    note = "If you have merge request pipelines already, leave out the workflow rules."
-    return f"Wrote {GITLAB_FILE}. Add this to .gitlab-ci.yml:\n\n{lines}\n{note}\n\n{_GITLAB_NEXT}"
+    include = f"include:\n  - local: {GITLAB_FILE}\n"
+    main = root / ".gitlab-ci.yml"
+    if not main.exists() and not main.is_symlink():
+        _create(root, main.name, f"{include}\n{_GITLAB_WORKFLOW}")
+        return f"Wrote {GITLAB_FILE} and {main.name}.\n\n{_GITLAB_NEXT}"
+    pipeline = _top_level(main)
+    listed = pipeline.get("stages")
+    # GitLab refuses a job in an unlisted stage, and starts no pipeline for .pre and .post alone.
+    stages = [each for each in listed if each not in (".pre", ".post")] if isinstance(listed, list) else []
+    if stages and "test" not in stages and isinstance(stages[0], str):
+        include += f"    inputs:\n      stage: {json.dumps(stages[0])}\n"
+    if "workflow" in pipeline:
+        workflow = f"workflow:\n  rules:\n{_MERGE_REQUEST_RULE}"
+        notes = ["Put the rule among your workflow rules. If there are none, add `- when: always` after it."]
+    else:
+        workflow = _GITLAB_WORKFLOW
+        notes = ["A branch with an open merge request then gets that pipeline only: check that your jobs run in it."]
+    notes.append("If you have merge request pipelines already, leave the workflow lines out.")
+    if "include" in pipeline:
+        notes.append("Put the entry in the include that you have: a second include would replace it.")
+    advice = "\n".join(notes)
+    return f"Wrote {GITLAB_FILE}. Add this to {main.name}:\n\n{include}\n{workflow}\n{advice}\n\n{_GITLAB_NEXT}"
+
+
+def _top_level(file: Path) -> dict[str, Any]:
+    """Only advice depends on it, so a file that cannot be read counts as empty."""
+    try:
+        # The base loader builds no objects and passes over !reference. A spec header may come first.
+        *_, pipeline = yaml.load_all(file.read_bytes(), yaml.BaseLoader)
+    except (OSError, ValueError, RecursionError, yaml.YAMLError):
+        return {}
+    return pipeline if isinstance(pipeline, dict) else {}
 
 
 def _template(name: str) -> str:
@@ -89,9 +139,12 @@ def _template(name: str) -> str:
 
 
 def _create(root: Path, name: str, text: str) -> None:
-    (root / name).parent.mkdir(parents=True, exist_ok=True)
+    path = root / name
+    if path.exists() or path.is_symlink():
+        raise UsageError(f"{name} exists already and was left alone; delete it to have it written again")
     try:
-        with (root / name).open("x", encoding="utf-8") as file:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8") as file:
             file.write(text)
-    except FileExistsError:
-        raise UsageError(f"{name} exists already and was left alone; delete it to have it written again") from None
+    except OSError as error:
+        raise UsageError(f"cannot write {name} ({error.strerror}); check the folder {path.parent}") from None

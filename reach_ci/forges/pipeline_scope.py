@@ -35,10 +35,11 @@ def target_tip(request: MergeRequest, fetcher: Fetcher, say: Say, along_with: li
         raise
 
 
-def merge_request_scope(request: MergeRequest, fetcher: Fetcher, say: Say, *, with_history: bool) -> Scope:
-    """`with_history` also fetches the commits between base and head, for their messages."""
+def merge_request_scope(
+    request: MergeRequest, fetcher: Fetcher, missing: list[str], say: Say, *, with_history: bool
+) -> Scope:
+    """Fetches the `missing` commits. `with_history` also fetches the commits between base and head, for their messages."""
     repository = fetcher.repository
-    missing = fetcher.missing(request.base, request.head)
     tip = target_tip(request, fetcher, say, missing)
     if missing and (missing := fetcher.missing(*missing)):
         try:
@@ -50,7 +51,7 @@ def merge_request_scope(request: MergeRequest, fetcher: Fetcher, say: Say, *, wi
     base = request.base or fetcher.merge_base(tip, request.head)
     if not base:
         raise GitError(f"{request.label} shares no history with {request.target_branch}; rebase it onto that branch")
-    if request.in_pipeline or fetcher.is_empty:
+    if request.in_pipeline or repository.is_scratch:
         return Scope(ScopeRequest(), request.label, target_branch_pin(tip), base, request.head)
     return between(ScopeRequest(), repository, base, request.head, request.label)
 

@@ -43,12 +43,12 @@ class OnMergeRequest:
         self._with_history = with_history
 
     def _link(self, request: MergeRequest) -> Link:
-        link = Link(request, token_for(request, self._environment), self._recipe, self._uses, self._deadline, self._say)
-        link.start_asking()
-        return link
+        return Link(request, token_for(request, self._environment), self._recipe, self._uses, self._deadline, self._say)
 
     def _scope(self, link: Link, fetcher: Fetcher) -> Scope:
-        return merge_request_scope(link.request, fetcher, self._say, with_history=self._with_history)
+        missing = fetcher.missing(link.request.base, link.request.head)
+        link.start_asking()  # Only now, or loading the forge's library would hold up the start of the fetch.
+        return merge_request_scope(link.request, fetcher, missing, self._say, with_history=self._with_history)
 
     def in_pipeline(self, request: MergeRequest, here: Project) -> tuple[Project, Scope, Link]:
         if here.repository is None:
@@ -68,7 +68,7 @@ class OnMergeRequest:
             )
             return Project(here.folder, here.repository, scope.pin), scope, link
         # Outside a clone of the project, the run works as its pipeline would, on a clone of its own.
-        scratch = Repository(Path(cleanup.enter_context(tempfile.TemporaryDirectory())).resolve())
+        scratch = Repository(Path(cleanup.enter_context(tempfile.TemporaryDirectory())).resolve(), is_scratch=True)
         scratch.run("init", "--quiet")
         fetcher = Fetcher(scratch, [request.clone_url], request.clone_url, link.token, "")
         scope = self._scope(link, fetcher)

@@ -14,6 +14,7 @@ from reach_ci.toolbox.review.attributes import marked_files
 from reach_ci.toolbox.review.records import Change, ChangedFile, Treatment
 from reach_ci.tools.context import Context
 
+_DOCUMENT_SUFFIXES = (".md", ".markdown", ".rst", ".adoc")
 _GENERATED_NOTICE = r"\W{1,6}(?:@generated\b|(?i:(?:\w+ ){0,4}(?:auto-?)?generated\b.{0,200}\bdo not (?:edit|modify)))"
 
 
@@ -63,6 +64,8 @@ def _treatment(file: FileDiff, mark: str | None) -> tuple[Treatment, str]:
         return "checks", "too large to read" if too_large else "binary"
     if not file.hunks:
         return "checks", {"renamed": "renamed, no edits", "modified": "no lines changed"}.get(file.status, "empty")
+    if file.status == "deleted" and file.path.lower().endswith(_DOCUMENT_SUFFIXES):
+        return "checks", "deleted document"
     if mark is None:
         by_path = paths.not_written_by_hand(file.old_path) and paths.not_written_by_hand(file.path)
         mark = by_path or ("generated" if _says_it_is_generated(file) else "")

@@ -60,12 +60,14 @@ class _Reading:
         self._spent_before = context.models.usage
         self._estimated = 0
         self._overflows = 0
-        self._limit = chunk_limit(endpoints[0], len(writer.system([]) + writer.question([]) + ANSWER.description))
 
     def read_all(self, files: Sequence[FileDiff]) -> list[Claim]:
-        planned = chunks.plan_chunks(files, self._limit)
         # Ollama answers one request at a time, and the wait would count against each one's timeout.
         concurrency = min(self._settings.concurrency, 2 if self._endpoints[0].provider == "ollama" else 64)
+        overhead = len(self._writer.system(list(files)) + self._writer.question([]) + ANSWER.description)
+        # Chunks grow a little rather than need a second round of calls. They are packed about two thirds full.
+        for_one_round = chunks.size(files) * 3 // (2 * concurrency)
+        planned = chunks.plan_chunks(files, chunk_limit(self._endpoints[0], overhead, for_one_round))
         return [claim for claims in parallel_map(self._read, planned, concurrency) for claim in claims]
 
     def _read(self, chunk: chunks.Chunk) -> list[Claim]:

@@ -6,7 +6,8 @@ from reach_ci.tools.context import Context
 
 SMALLEST_CHUNK = 500
 # Models miss more as prompts grow, while each extra chunk repeats the instructions.
-_LARGEST_CHUNK = 48_000
+_USUAL_CHUNK = 48_000
+_LARGEST_CHUNK = 96_000
 _CHARACTERS_PER_TOKEN = 3
 
 
@@ -25,10 +26,11 @@ def reviewer_name(context: Context, prompt: str) -> str:
     return fingerprint(context.settings.endpoints()[0].label, prompt, review.instructions, review.language)
 
 
-def chunk_limit(endpoint: Endpoint, overhead: int) -> int:
-    """Characters of diff for one prompt that has `overhead` characters of other text."""
+def chunk_limit(endpoint: Endpoint, overhead: int, wanted: int = 0) -> int:
+    """Characters of diff for one prompt that has `overhead` characters of other text. More may be `wanted`."""
+    limit = min(max(wanted, _USUAL_CHUNK), _LARGEST_CHUNK)
     if endpoint.window is None:
-        return _LARGEST_CHUNK
+        return limit
     for_answer = min(endpoint.max_tokens or endpoint.window, endpoint.window // 4)
     room = (endpoint.window - for_answer) * _CHARACTERS_PER_TOKEN - overhead
-    return max(min(room, _LARGEST_CHUNK), SMALLEST_CHUNK)
+    return max(min(room, limit), SMALLEST_CHUNK)
