@@ -6,7 +6,7 @@ branding:
 
 inputs:
   recipe:
-    description: review, describe, or the name or file of a recipe
+    description: review, describe, or the name or file of a recipe. Your own recipes are read from the checkout
     default: review
   vars:
     description: The recipe's vars, one NAME=VALUE to a line
@@ -57,7 +57,8 @@ runs:
       shell: bash
       env:
         REACH_CI_PYTHON: ${{ inputs.python }}
-      # -I keeps the checkout's modules out.
+        # This and -I keep the checkout's modules out.
+        PYTHONPATH: ""
       run: |
         if [ ! -x "$RUNNER_TEMP/reach-ci/bin/agent-reach" ]; then
           "$REACH_CI_PYTHON" -I -m venv "$RUNNER_TEMP/reach-ci"
@@ -79,6 +80,7 @@ runs:
         AGENT_REACH_API_KEY: ${{ inputs.api-key || env.AGENT_REACH_API_KEY }}
         AGENT_REACH_BASE_URL: ${{ inputs.base-url || env.AGENT_REACH_BASE_URL }}
         GITHUB_TOKEN: ${{ inputs.github-token }}
+        PYTHONPATH: ""
       run: |
         case "$REACH_CI_RECIPE" in
           review | mr-review) arguments=(ci review) ;;

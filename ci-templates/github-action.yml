@@ -12,16 +12,19 @@ concurrency:
 
 jobs:
   review:
+    name: reach-ci
     runs-on: ubuntu-latest
     timeout-minutes: 20
     permissions:
       contents: read # With write, the threads of fixed findings are resolved too, not only marked.
-      pull-requests: write
+      pull-requests: write # To comment.
     steps:
-      - uses: actions/checkout@v7
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
+      # A commit's hash after the @ is safer than a branch or a tag, which can move.
       - uses: your-org/reach-ci@main
         with:
           model: ${{ vars.AGENT_REACH_MODEL }}
+          base-url: ${{ vars.AGENT_REACH_BASE_URL }}
           api-key: ${{ secrets.AGENT_REACH_API_KEY }}

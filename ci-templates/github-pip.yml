@@ -12,13 +12,14 @@ concurrency:
 
 jobs:
   review:
+    name: reach-ci
     runs-on: ubuntu-latest
     timeout-minutes: 20
     permissions:
       contents: read # With write, the threads of fixed findings are resolved too, not only marked.
-      pull-requests: write
+      pull-requests: write # To comment.
     steps:
-      - uses: actions/checkout@v7
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
       - name: Install reach-ci
@@ -32,6 +33,7 @@ jobs:
         env:
           GITHUB_TOKEN: ${{ github.token }}
           AGENT_REACH_MODEL: ${{ vars.AGENT_REACH_MODEL }}
+          AGENT_REACH_BASE_URL: ${{ vars.AGENT_REACH_BASE_URL }}
           AGENT_REACH_API_KEY: ${{ secrets.AGENT_REACH_API_KEY }}
         run: |
           "$RUNNER_TEMP/reach-ci/bin/agent-reach" ci review

@@ -6,6 +6,7 @@ spec:
       description: What pip installs, as a git URL or a path. reach-ci is not on PyPI.
       default: "git+https://git.example/tools/reach-ci.git@main"
     stage:
+      description: One of the pipeline's stages. The job waits for no other, whichever it is.
       default: test
     image:
       description: Any image with Python 3.11 or later, and git.
@@ -28,6 +29,7 @@ reach-ci-review:
   image: $[[ inputs.image ]]
   needs: []
   interruptible: true
+  # A default before_script would run the change's code.
   inherit:
     default: [tags]
   rules:
@@ -44,8 +46,10 @@ reach-ci-review:
     paths: [.reach-ci-cache/]
     when: always
   script:
-    # The checkout is the author's: -I keeps its modules out, and a cache that it brought is dropped.
-    - if [ -n "$(git ls-files .reach-ci-cache)" ]; then rm -rf .reach-ci-cache; fi
+    # The checkout is the author's: keep its modules out (PYTHONPATH, -I), and drop a cache or report that it brought.
+    - unset PYTHONPATH
+    - if [ -n "$(git ls-files .reach-ci-cache 2>&1)" ]; then rm -rf .reach-ci-cache; fi
+    - rm -rf gl-code-quality-report.json
     - tools="$(mktemp -d)"
     - python3 -I -m venv "$tools"
     - |

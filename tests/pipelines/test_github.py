@@ -1,0 +1,97 @@
+"""action.yml and the workflows that `ci init github` writes, run by act."""
+
+import json
+
+import pytest
+
+from tests.merge_requests.conftest import only_github
+from tests.pipelines.support import execute, needs
+from tests.support import github_token
+
+pytestmark = [only_github, needs("act")]
+
+ACTION = "tools/reach-ci@v1"
+AWKWARD = """$(touch ran) `touch ran`; "a" 'b' * \\n --help=$HOME"""
+RECIPE = """\
+vars: {first: "", second: ""}
+agents:
+  print: {type: shell, command: "printf '<%s>' {{ first }} {{ second }}"}
+workflow:
+  steps:
+    - {tool: print, output_key: printed}
+"""
+
+
+@pytest.fixture
+def act(team, published, pip_env, tmp_path):
+    def run():
+        job, model = team.job(persist_credentials=False), team.model.env()
+        passed = {name: job.env[name] for name in job.env if name.startswith("GITHUB_") and name.endswith("_URL")}
+        passed |= pip_env | {name: job.env[name] for name in ("GITHUB_REPOSITORY", "GITHUB_SHA", "GITHUB_REF")}
+        secrets = {"GITHUB_TOKEN": team.forge.token, "AGENT_REACH_API_KEY": model.pop("AGENT_REACH_API_KEY")}
+        command = ["act", "pull_request", "--eventpath", job.env["GITHUB_EVENT_PATH"]]
+        command += ["--platform=ubuntu-latest=-self-hosted", "--container-daemon-socket=-", "--no-cache-server"]
+        command += ["--action-offline-mode", f"--local-repository={ACTION}={published.path}"]
+        for flag, values in (("env", passed), ("secret", secrets), ("var", model)):
+            command += [f"--{flag}={name}={value}" for name, value in values.items()]
+        # act hands its own environment to the job, which is to get only what the workflow passes.
+        job.env = team.repo.env | {"ACT_DISABLE_VERSION_CHECK": "1"}
+        return execute(job, *command)
+
+    return run
+
+
+def init(team, source):
+    outcome = team.repo.reach("ci", "init", "github", "--source", source)
+    assert outcome.code == 0, outcome.err
+
+
+def test_the_action_posts_a_review_and_the_change_never_runs(team, act, planted):
+    init(team, f"https://github.com/{ACTION}")
+    team.push(planted | {"app.py": "total = 'BUG'\n"})
+    outcome = act()
+    assert outcome.code == 0, outcome.everything
+    assert team.places == [("app.py", 1)]
+    assert "Wrong result" in team.summary
+
+
+def test_the_pip_workflow_fails_on_a_critical_finding_and_the_change_never_runs(team, act, source, planted):
+    init(team, source)
+    team.push(planted | {"app.py": "total = 'BUG'\n", "key.py": f"token = '{github_token()}'\n"})
+    outcome = act()
+    assert (outcome.code, "exit status 3" in outcome.everything) == (1, True), outcome.everything
+    assert team.places == [("app.py", 1), ("key.py", 1)]
+
+
+def test_the_actions_inputs_and_outputs(team, act, planted, tmp_path):
+    uses = {
+        "gated": {"fail-on": "major"},
+        "other": {"recipe": "print", "vars": f"first={AWKWARD}\n\nsecond=a=b\n"},
+        "wrong": {"recipe": "no such recipe"},
+    }
+    steps = [{"uses": "actions/checkout@v7"}]
+    for name, inputs in uses.items():
+        steps.append({"id": name, "uses": ACTION, "with": inputs, "continue-on-error": True})
+    steps.append({"env": {"STEPS": "${{ toJSON(steps) }}"}, "run": f'echo "$STEPS" > {tmp_path}/steps.json'})
+    for name in ("gated", "other"):
+        steps.append({"run": f'cp "${{{{ steps.{name}.outputs.report }}}}" {tmp_path}/{name}.json'})
+    # The model comes from the job's variables here, which empty inputs must not hide.
+    env = team.model.env() | {"AGENT_REACH_API_KEY": "${{ secrets.AGENT_REACH_API_KEY }}", "PYTHONPATH": "."}
+    job = {"runs-on": "ubuntu-latest", "env": env, "steps": steps}
+    workflow = json.dumps({"on": "pull_request", "jobs": {"all": job}})
+    team.push({".github/workflows/all.yml": workflow, "recipes/print.yaml": RECIPE})
+    team.push(planted | {"app.py": "a = 'BUG'\n", "more.py": "b = 'BUG'\n"})
+    outcome = act()
+    assert outcome.code == 0, outcome.everything
+
+    ran, gated, other = (json.loads((tmp_path / f"{name}.json").read_text()) for name in ("steps", "gated", "other"))
+    seen = {name: (ran[name]["outcome"], *map(ran[name]["outputs"].get, ("status", "findings"))) for name in uses}
+    assert seen == {
+        "gated": ("failure", "ok", "2"),
+        "other": ("success", "ok", "0"),
+        "wrong": ("failure", "failed", "0"),
+    }
+    assert "exit status 3" in outcome.everything
+    assert len(gated["report"]["findings"]) == 2
+    assert other["outputs"]["printed"] == f"<{AWKWARD}><a=b>"
+    assert ran["wrong"]["outputs"]["report"] == ""

@@ -1,0 +1,105 @@
+"""The files that `ci init gitlab` writes, run by gitlab-ci-local."""
+
+import json
+
+import pytest
+
+from tests.fakes.model import error
+from tests.merge_requests.conftest import flags_marked_lines, only_gitlab
+from tests.pipelines.support import execute, needs, succeed
+from tests.support import github_token
+
+pytestmark = [only_gitlab, needs("gitlab-ci-local", "rsync")]
+
+REPORT = "gl-code-quality-report.json"
+EXISTING = """\
+stages: [.pre, check, ship]
+variables: {PYTHONPATH: .}
+default:
+  before_script: [python3 setup.py]
+unit: {stage: ship, script: [exit 9]}
+"""
+
+
+def init(team, source):
+    outcome = team.repo.reach("ci", "init", "gitlab", "--source", source)
+    assert outcome.code == 0, outcome.err
+    return outcome.out
+
+
+def add_printed_lines(team, source, inputs=""):
+    team.repo.write({".gitlab-ci.yml": EXISTING})
+    _, include, workflow, *_ = init(team, source).split("\n\n")
+    team.repo.write({".gitlab-ci.yml": f"{EXISTING}{include}\n{inputs}\n{workflow}\n"})
+
+
+def command_for(job):
+    # gitlab-ci-local wants origin/HEAD. It runs the job in a copy, but for a job with an image names another folder.
+    job.git("symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/main")
+    job.env["CI_PROJECT_DIR"] = str(job.path / ".gitlab-ci-local/builds/reach-ci-review")
+    names = [name for name in job.env if name.startswith(("CI_", "GITLAB_", "AGENT_", "PIP_"))]
+    variables = [f"--variable={name}={job.env[name]}" for name in names]
+    variables.append("--ignore-predefined-vars=" + ",".join(names))
+    return ["gitlab-ci-local", "--no-color", "--shell-isolation", "--force-shell-executor", *variables]
+
+
+@pytest.fixture
+def run_review(team, pip_env, tmp_path):
+    def run(*arguments):
+        job = team.job()
+        job.env |= pip_env | {"TMPDIR": str(tmp_path)}
+        return job.path / ".gitlab-ci-local", execute(job, *command_for(job), *arguments)
+
+    return run
+
+
+def artifact(state):
+    return json.loads((state / "artifacts" / "reach-ci-review" / REPORT).read_text())
+
+
+def test_a_review_is_posted_and_the_install_is_cached(team, source, run_review):
+    init(team, source)
+    team.push({"app.py": "total = 'BUG'\n"})
+    state, outcome = run_review()
+    assert (outcome.code, "PASS  reach-ci-review" in outcome.out) == (0, True), outcome.everything
+    assert team.places == [("app.py", 1)]
+    assert "Wrong result" in team.summary
+    assert [issue["location"]["path"] for issue in artifact(state)] == ["app.py"]
+    assert list((state / "cache").rglob("reach_ci-*.whl"))
+    assert team.forge.description == ""
+
+
+def test_in_an_existing_pipeline_a_critical_finding_blocks_and_the_change_never_runs(team, source, run_review, planted):
+    add_printed_lines(team, source, "      describe: true")
+    team.push(planted | {"key.py": f"token = '{github_token()}'\n", ".reach-ci-cache/planted": "", REPORT: "[]"})
+    team.model.will({"summary": "Adds a key.", "changes": [], "changelog": []}, flags_marked_lines)
+    state, outcome = run_review("reach-ci-review")
+    # Its verdict is in the text: gitlab-ci-local itself exits with 0 for any job that has allow_failure.
+    assert "FAIL 3" in outcome.everything, outcome.everything
+    assert [issue["location"]["path"] for issue in artifact(state)] == ["key.py"]
+    assert "Adds a key." in team.forge.description
+    assert not list((state / "cache").rglob("planted"))
+
+
+def test_a_model_outage_is_a_warning(team, source, run_review):
+    init(team, source)
+    team.push({"app.py": "total = 1\n"})
+    team.model.will(error(503, "Down for repairs", {"Retry-After": "0"}))
+    state, outcome = run_review()
+    assert (outcome.code, "WARN 1" in outcome.everything) == (0, True), outcome.everything
+    assert "Down for repairs" in outcome.everything
+    assert "incomplete" in team.summary.lower()
+    assert [issue["check_name"] for issue in artifact(state)] == ["incomplete"]
+
+
+def test_only_a_merge_request_pipeline_has_the_job(team, source):
+    add_printed_lines(team, source, "      warn_on: [1, 3]")
+    team.push({})
+
+    def jobs(kind):
+        job = team.job(kind)
+        listed = succeed(job, *command_for(job), "--list-json").json
+        return {each["name"]: each["allow_failure"] for each in listed if each["when"] != "never"}
+
+    assert jobs("detached") == {"reach-ci-review": {"exit_codes": [1, 3]}, "unit": False}
+    assert "reach-ci-review" not in jobs("push")
