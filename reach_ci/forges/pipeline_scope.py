@@ -38,7 +38,7 @@ def target_tip(request: MergeRequest, fetcher: Fetcher, say: Say, along_with: li
 def merge_request_scope(
     request: MergeRequest, fetcher: Fetcher, missing: list[str], say: Say, *, with_history: bool
 ) -> Scope:
-    """Fetches the `missing` commits. `with_history` also fetches the commits between base and head, for their messages."""
+    """Fetches the `missing` commits and, `with_history`, those between base and head, for their messages."""
     repository = fetcher.repository
     tip = target_tip(request, fetcher, say, missing)
     if missing and (missing := fetcher.missing(*missing)):
