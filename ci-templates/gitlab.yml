@@ -58,6 +58,13 @@ reach-ci-review:
       status=0
       if [ "$REACH_CI_DESCRIBE" = describe=true ]; then "$tools/bin/agent-reach" ci describe || status=$?; fi
       "$tools/bin/agent-reach" ci review --fail-on "$REACH_CI_FAIL_ON" || status=$?
+      # An incomplete review exits with 1 and only warns. What it did find must still block.
+      if [ "$status" = 1 ] && "$tools/bin/python" -I -c '
+      import json, sys
+      order = ["info", "minor", "major", "critical", "never"]
+      found = [item for item in json.load(open("gl-code-quality-report.json")) if item["check_name"] != "incomplete"]
+      sys.exit(all(order.index(item["severity"]) < order.index(sys.argv[1]) for item in found))
+      ' "$REACH_CI_FAIL_ON" 2> /dev/null; then status=3; fi
       exit "$status"
   allow_failure:
     exit_codes: $[[ inputs.warn_on ]]

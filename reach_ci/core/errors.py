@@ -47,6 +47,10 @@ class ToolError(ReachError):
         self.partial = partial
 
 
+class RateLimited(ToolError):
+    """The far side is well, and will answer after a pause."""
+
+
 class TimedOut(ToolError):
     def __init__(self, seconds: float) -> None:
         super().__init__(f"timed out after {seconds:g} s", retryable=True)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from reach_ci.core.deadline import Deadline
-from reach_ci.core.errors import ToolError
+from reach_ci.core.errors import RateLimited, ToolError
 
 T = TypeVar("T")
 
@@ -22,11 +22,13 @@ def retry(
     *,
     retries: int,
     patience: float = math.inf,
+    has_fallback: bool = False,
     on_retry: Callable[[ToolError, float], None] | None = None,
 ) -> T:
     """Call `attempt` until it succeeds, fails for good, or has had `retries` extra tries.
 
-    No try starts more than `patience` seconds after the first failure, unless the far side named the pause.
+    No try starts more than `patience` seconds after the first failure, unless a rate limit named the pause
+    and there is nobody else to ask.
     """
     give_up_at = math.inf
     failures = 0
@@ -35,12 +37,10 @@ def retry(
             return attempt()
         except ToolError as error:
             give_up_at = min(give_up_at, time.monotonic() + patience)
-            if error.retry_after is None:
-                pause = min(FIRST_PAUSE * 2 ** min(failures, 10), LONGEST_PAUSE)
-                worth_waiting = time.monotonic() + pause < give_up_at
-            else:
-                pause = error.retry_after
-                worth_waiting = pause <= LONGEST_REQUESTED_PAUSE
+            backoff = min(FIRST_PAUSE * 2 ** min(failures, 10), LONGEST_PAUSE)
+            pause = backoff if error.retry_after is None else error.retry_after
+            is_promised = isinstance(error, RateLimited) and error.retry_after is not None and not has_fallback
+            worth_waiting = pause <= LONGEST_REQUESTED_PAUSE and (is_promised or time.monotonic() + pause < give_up_at)
             if not (error.retryable and failures < retries and worth_waiting and pause < deadline.remaining):
                 raise
             if on_retry:

@@ -54,7 +54,16 @@ def run_step(step: PlannedStep, scope: Scope, context: Context) -> tuple[StepRes
 
 
 def _for_log(value: Any, context: Context) -> str:
-    return clip(to_text(context.redactor.data(msgspec.to_builtins(value))), _DETAIL_LENGTH)
+    return clip(to_text(context.redactor.data(_without_records(value))), _DETAIL_LENGTH)
+
+
+def _without_records(value: Any) -> Any:
+    """A packaged tool's record may hold a diff line by line, in which the redactor could not see a private key."""
+    if isinstance(value, dict):
+        return {key: _without_records(entry) for key, entry in value.items()}
+    if isinstance(value, list):
+        return [_without_records(item) for item in value]
+    return f"<{type(value).__name__}>" if isinstance(value, msgspec.Struct) else value
 
 
 def _tool(call: Call, scope: Scope) -> Tool:

@@ -22,7 +22,7 @@ from reach_ci.core.errors import ToolError
 from reach_ci.core.events import Say
 from reach_ci.core.retry import OUTAGE_PATIENCE, retry
 from reach_ci.forges.merge_request import MergeRequest
-from reach_ci.forges.protocol import AccessRefused, Comment, ContentRefused, ForgeError
+from reach_ci.forges.protocol import AccessRefused, Comment, ContentRefused, ForgeError, Throttled
 
 T = TypeVar("T")
 
@@ -131,7 +131,7 @@ class Api:
         said = f"{self.name} answered {answer.status} ({_message(answer)})"
         is_limit = "rate limit" in said.lower() or "too quickly" in said or "Retry-After" in answer.headers
         if answer.status == 429 or (answer.status in (403, 422) and is_limit):
-            return ForgeError(f"{said}; run the job again later", retryable=True, retry_after=_pause(answer.headers))
+            return Throttled(f"{said}; run the job again later", retryable=True, retry_after=_pause(answer.headers))
         if answer.status in (401, 403, 404):  # A project that the token cannot see is "not found".
             return self.refusal(said)
         if answer.status in (400, 422):

@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import NamedTuple, Protocol
 
 from reach_ci.core.deadline import Deadline
-from reach_ci.core.errors import ToolError
+from reach_ci.core.errors import RateLimited, ToolError
 from reach_ci.core.events import Say
 from reach_ci.forges.diff import FileDiff, Line
 from reach_ci.forges.merge_request import MergeRequest
@@ -21,6 +21,10 @@ class ForgeError(ToolError):
 
 class AccessRefused(ForgeError):
     """The token may not do this."""
+
+
+class Throttled(ForgeError, RateLimited):
+    pass
 
 
 class ContentRefused(ForgeError):

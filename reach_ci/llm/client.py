@@ -38,27 +38,27 @@ class Model:
         self._lock = threading.Lock()
         self._unusable = f"{endpoint.label} has no API key. {endpoint.key_hint}" if endpoint.lacks_key else ""
 
-    def ask(self, system: str, question: str, shape: Shape[T] | None, deadline: Deadline) -> Any:
+    def ask(self, system: str, question: str, shape: Shape[T], deadline: Deadline, *, has_fallback: bool) -> T:
         system, question = self._redactor.text(system), self._redactor.text(question)
-        notes = [system, MASK_NOTE if MASK in system or MASK in question else "", shape.description if shape else ""]
-        prompt = Prompt("\n\n".join(filter(None, notes)), (question,), shape.schema if shape else None)
-        text = self._complete(prompt, deadline)
-        if shape is None:
-            return text
+        notes = [system, MASK_NOTE if MASK in system or MASK in question else "", shape.description]
+        prompt = Prompt("\n\n".join(filter(None, notes)), (question,), shape.schema)
+        text = self._complete(prompt, deadline, has_fallback)
         try:
             return parse_answer(text, shape)
         except ValueError as problem:
             complaint = f"That answer cannot be used: {problem}. Answer again with only the JSON that was asked for."
         turns = (question, self._redactor.text(text), self._redactor.text(complaint))
         try:
-            return parse_answer(self._complete(Prompt(prompt.system, turns, prompt.schema), deadline), shape)
+            return parse_answer(
+                self._complete(Prompt(prompt.system, turns, prompt.schema), deadline, has_fallback), shape
+            )
         except ValueError as problem:
             raise ToolError(
                 f"{self.endpoint.label} twice gave an answer in the wrong form: {problem}. "
                 "Use a model that supports structured output"
             ) from None
 
-    def _complete(self, prompt: Prompt, deadline: Deadline) -> str:
+    def _complete(self, prompt: Prompt, deadline: Deadline, has_fallback: bool) -> str:
         def announce(error: ToolError, pause: float) -> None:
             self._say("WARNING", f"Asking again in {pause:g} s: {error}")
 
@@ -67,6 +67,7 @@ class Model:
             deadline,
             retries=_RETRIES,
             patience=OUTAGE_PATIENCE,
+            has_fallback=has_fallback,
             on_retry=announce,
         )
         label = self.endpoint.label

@@ -5,7 +5,7 @@ from typing import Any
 
 from reach_ci.config.models import Endpoint
 from reach_ci.core import http
-from reach_ci.core.errors import ToolError
+from reach_ci.core.errors import RateLimited, ToolError
 
 
 class ContextOverflow(ToolError):
@@ -62,7 +62,7 @@ def classify(endpoint: Endpoint, answer: http.Answer) -> ToolError:
         return ToolError(f"{said}, which is no completion. {cure}", retryable=not answer.body.strip())
     if http.is_temporary(status):
         cause = "It is limiting the request rate" if status == 429 else "The provider is failing"
-        return ToolError(
+        return (RateLimited if status == 429 else ToolError)(
             f"{said}. {cause}: try again later, or set llm.fallback to a second model",
             retryable=answer.headers.get("x-should-retry") != "false",
             retry_after=http.retry_after(answer.headers),

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar, overload
+from typing import TYPE_CHECKING, TypeVar
 
 from reach_ci.config.models import HOW_TO_SET_A_MODEL, Endpoint
 from reach_ci.core.deadline import Deadline
@@ -29,17 +29,16 @@ class ModelPool:
         self._models: dict[Endpoint, Model] = {}
         self._lock = threading.Lock()
 
-    @overload
     def ask(
-        self, endpoints: Sequence[Endpoint], system: str, question: str, shape: None, deadline: Deadline
-    ) -> str: ...
-
-    @overload
-    def ask(
-        self, endpoints: Sequence[Endpoint], system: str, question: str, shape: "Shape[T]", deadline: Deadline
-    ) -> T: ...
-
-    def ask(self, endpoints: Sequence[Endpoint], system: str, question: str, shape: Any, deadline: Deadline) -> Any:
+        self,
+        endpoints: Sequence[Endpoint],
+        system: str,
+        question: str,
+        shape: "Shape[T]",
+        deadline: Deadline,
+        *,
+        has_fallback: bool = False,
+    ) -> T:
         """The first model that answers. An overflow goes straight to the caller, who can shorten the question."""
         from reach_ci.llm.failures import ContextOverflow
 
@@ -49,14 +48,16 @@ class ModelPool:
             self._before_paying()
         first, *others = endpoints
         try:
-            answer = self._model(first).ask(system, question, shape, deadline)
+            answer = self._model(first).ask(
+                system, question, shape, deadline, has_fallback=has_fallback or bool(others)
+            )
         except ToolError as error:
             deadline.check()
             if not others or (isinstance(error, ContextOverflow) and (others[0].window or 0) <= (first.window or 0)):
                 raise
             self._say("WARNING", f"Falling back to {others[0].label}: {error}")
             try:
-                return self.ask(others, system, question, shape, deadline)
+                return self.ask(others, system, question, shape, deadline, has_fallback=has_fallback)
             except ToolError as second:
                 second.args = (f"{error}. The fallback failed too: {second}",)
                 raise

@@ -21,9 +21,12 @@ class Shape(NamedTuple, Generic[T]):
     `description` tells a model whose server cannot enforce the schema.
     """
 
-    schema: dict[str, Any]
+    schema: dict[str, Any] | None
     check: Callable[[Any], T]
     description: str
+
+
+PROSE = Shape(None, str, "")
 
 
 def closed_object(**properties: Any) -> dict[str, Any]:
@@ -71,6 +74,8 @@ def shape_of(schema: dict[str, Any]) -> Shape[Any]:
 def parse_answer(text: str, shape: Shape[T]) -> T:
     """Models without enforced output wrap JSON in a fence or think aloud before it."""
     text = re.sub(r"(?s)^\s*<think>.*?</think>", "", text).strip()
+    if shape.schema is None:
+        return shape.check(text)
     if text[:1] not in ("{", "[") and (fenced := re.search(r"(?s)```(?:json)?\s*([{\[].*)```", text)):
         text = fenced[1]
     try:

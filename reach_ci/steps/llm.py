@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import structs
 
-from reach_ci.llm.schemas import shape_of
+from reach_ci.llm.schemas import PROSE, shape_of
 from reach_ci.llm.wire import given as set_values
 from reach_ci.recipe.schema import LlmTool
 from reach_ci.recipe.site import Site
@@ -25,7 +25,7 @@ class Llm:
         self._texts = site.compile({"prompt": tool.prompt, "system": tool.system, "model": tool.model})
         self._used = {found.name for found in site.references}
         try:
-            self._shape = shape_of(tool.output_schema) if tool.output_schema else None
+            self._shape = shape_of(tool.output_schema) if tool.output_schema else PROSE
         except ValueError as error:
             site.at("output_schema").fault(f"is no JSON Schema; correct {error}")
 
@@ -42,4 +42,6 @@ class Llm:
         sampling = set_values(max_tokens=self.tool.max_tokens, temperature=self.tool.temperature)
         endpoints = [structs.replace(each, **sampling) for each in context.settings.endpoints(to_text(texts["model"]))]
         system, prompt = (to_text(context.redactor.data(texts[key])) for key in ("system", "prompt"))
-        return context.models.ask(endpoints, system, prompt, self._shape, context.deadline)
+        return context.models.ask(
+            endpoints, system, prompt, self._shape, context.deadline, has_fallback=context.has_fallback
+        )

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from reach_ci.config.project import Project
 from reach_ci.config.settings import Settings
@@ -32,8 +32,6 @@ class Context(Struct, frozen=True, kw_only=True):
     tell_runner: Callable[[str], None]
     scope: Scope | None = None
     link: "Link | None" = None
+    has_fallback: bool = False
     dry_run: bool = False
     debug: bool = False
-
-    def within(self, seconds: float) -> "Context":
-        return structs.replace(self, deadline=self.deadline.within(seconds))

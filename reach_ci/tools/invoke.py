@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from msgspec import structs
+
 from reach_ci.core.errors import TimedOut, ToolError
 from reach_ci.core.retry import retry
 from reach_ci.tools.context import Context
@@ -35,7 +37,10 @@ def invoke(tools: Sequence[Tool], arguments: dict[str, Any], context: Context) -
         nonlocal attempts
         attempts += 1
         try:
-            return tool.function(arguments, context.within(tool.timeout))
+            deadline = context.deadline.within(tool.timeout)
+            return tool.function(
+                arguments, structs.replace(context, deadline=deadline, has_fallback=tool is not tools[-1])
+            )
         except TimedOut as error:
             raise ToolError(f"{error}; raise the step's timeout if it needs longer", retryable=True) from None
 

@@ -97,7 +97,7 @@ def test_a_permanent_error_goes_straight_to_the_fallback(folder):
           say: {type: shell, command: echo}
         workflow:
           steps:
-            - {name: s, tool: gone, retry: 5, fallback: say, input: {args: [hi]}, output_filter: x.upper(), output_key: a}
+            - {name: s, tool: gone, retry: 5, fallback: say, input: {args: [hi]}, preprocess: x.upper(), output_key: a}
         """)
     assert outcome.outputs == {"a": "HI"}
     assert (outcome.steps["s"]["status"], outcome.steps["s"]["attempts"]) == ("recovered", 2)
@@ -105,9 +105,9 @@ def test_a_permanent_error_goes_straight_to_the_fallback(folder):
 
 def test_the_error_handler_supplies_the_output(folder):
     outcome = folder.run(
-        recipe("""name: s, tool: sh, input: {args: [exit 3]}, error_handler: "lambda e: {'why': e}", output_key: a""")
+        recipe("""name: s, tool: sh, input: {args: [exit 3]}, error_handler: "lambda e: [e]", output_key: a""")
     )
-    assert outcome.outputs == {"a": {"why": "sh exited with status 3"}}
+    assert outcome.outputs == {"a": ["sh exited with status 3"]}
     assert outcome.steps["s"]["status"] == "recovered"
 
 

@@ -76,6 +76,11 @@ def test_billing_and_key_errors_stop_at_once(folder, model, response):
     assert (outcome.code, len(model.requests)) == (1, 1)
 
 
+def test_an_outage_is_not_waited_out_however_long_it_says(folder, model):
+    model.will(error(503, "Repairs", {"Retry-After": 100}))
+    assert (folder.run(ASK % "", env=model.env()).code, len(model.requests)) == (1, 1)
+
+
 def test_the_fallback_model_takes_over_with_its_own_key(folder, model, serve):
     second = serve(FakeModel())
     second.will("from the second")
@@ -88,7 +93,7 @@ def test_the_fallback_model_takes_over_with_its_own_key(folder, model, serve):
 
 
 def test_a_step_falls_back_to_a_tool_with_another_model(folder, model):
-    model.will(lambda body: error(404, "No such model") if body["model"] == "scripted" else body["model"])
+    model.will(lambda body: error(429, "Busy", {"Retry-After": 100}) if body["model"] == "scripted" else body["model"])
     recipe = (ASK % "fallback: other").replace("workflow", "  other: {type: llm, model: small, prompt: Hi}\nworkflow")
     assert folder.run(recipe, env=model.env()).outputs == {"out": "small"}
 

@@ -92,6 +92,13 @@ def test_a_model_outage_is_a_warning(team, source, run_review):
     assert [issue["check_name"] for issue in artifact(state)] == ["incomplete"]
 
 
+def test_an_outage_does_not_let_a_critical_finding_through(team, source, run_review):
+    init(team, source)
+    team.push({"key.txt": github_token()})
+    team.model.will(error(503, "Down for repairs", {"Retry-After": "0"}))
+    assert "FAIL 3" in run_review()[1].everything
+
+
 def test_only_a_merge_request_pipeline_has_the_job(team, source):
     add_printed_lines(team, source, "      warn_on: [1, 3]")
     team.push({})
