@@ -27,7 +27,7 @@ class Redactor:
     """Masks the values that it was told of and anything shaped like a credential. Line numbers are kept."""
 
     def __init__(self) -> None:
-        self._longest_first: list[str] = []
+        self._known: frozenset[str] = frozenset()
         self._lock = threading.Lock()
 
     def add(self, secret: object) -> None:
@@ -37,9 +37,9 @@ class Redactor:
                 self.add(part)
         elif isinstance(secret, str | int) and not isinstance(secret, bool):
             value = str(secret).strip()
-            if len(value) >= _SHORTEST and value not in self._longest_first:
+            if len(value) >= _SHORTEST and value not in self._known:
                 with self._lock:
-                    self._longest_first = sorted({*self._longest_first, *_spellings(value)}, key=len, reverse=True)
+                    self._known |= _spellings(value)
 
     def add_unless_common(self, secret: str) -> None:
         """For values that nobody declared: masking `postgres` or `ollama` everywhere would garble reports."""
@@ -63,9 +63,7 @@ class Redactor:
 
     def mask(self, text: str, spans: list[tuple[int, int]]) -> str:
         """Mask the known values and these spans, for a caller that has already searched for credentials."""
-        for secret in self._longest_first:
-            if secret in text:
-                spans = spans + _places(text, secret)
+        spans = spans + [place for secret in filter(text.__contains__, self._known) for place in _places(text, secret)]
         pieces, done = [], 0
         for start, end in sorted(spans):
             if start >= done:
@@ -93,7 +91,7 @@ class Redactor:
             }
         if isinstance(value, list | tuple):
             return [self._redact(part, seen) for part in value]
-        return MASK if type(value) is int and value > 9999 and str(value) in self._longest_first else value
+        return MASK if type(value) is int and value > 9999 and str(value) in self._known else value
 
 
 def _holds_secret(name: object, value: object) -> bool:
@@ -107,7 +105,9 @@ def _spellings(secret: str) -> set[str]:
     spellings |= {json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1]}
     spellings |= {line.strip() for line in secret.splitlines() if len(line.strip()) >= 8}
     if len(secret) >= _SHORTEST_INSIDE_WORDS:
-        spellings.add(b2a_base64(raw[: len(raw) // 3 * 3], newline=False).decode())
+        # Inside longer base64, as in `user:password`, the spelling depends on where the groups of three bytes fall.
+        groups = [raw[skip : skip + (len(raw) - skip) // 3 * 3] for skip in range(3)]
+        spellings |= {b2a_base64(part, newline=False).decode() for part in (raw, *groups) if len(part) >= 6}
     if credentials := re.fullmatch(r"(?i:bearer|basic|token) (\S{6,})", secret):
         spellings.add(credentials[1])
     return spellings
@@ -117,6 +117,8 @@ def _places(text: str, secret: str) -> list[tuple[int, int]]:
     pattern = re.escape(secret)
     if len(secret) < _SHORTEST_INSIDE_WORDS:
         pattern = f"(?<![A-Za-z0-9]){pattern}(?![A-Za-z0-9])"
+    if secret in MASK:  # Text is often redacted twice, and a mask must survive that.
+        return [match.span(1) for match in re.finditer(f"{re.escape(MASK)}|({pattern})", text) if match[1]]
     return [match.span() for match in re.finditer(pattern, text)]
 
 

@@ -16,17 +16,27 @@ _ABOUT_A_SECRET = (
     r"_(?:file|filename|path|dir|name|names|id|ids|type|kind|budget|limit|count|length|len|size|usage|use|ttl|days"
     r"|seconds|expiry|expires|timeout|lifetime|field|header|prefix|env|var|ref|arn|uri|endpoint|label|prompt|policy"
     r"|required|enabled|helper|provider|backend|regex|re|pattern|format|hash|method|mode|version|domain|class"
-    r"|(?<!webhook_)url)_$|^_(?:max|min|num|has|is|use|next|page)_"
+    r"|minutes|hours|ms|age|expiration|command|cmd|issuer|audience|algorithm|alg|enc|scopes?|location|source|store|secure"
+    r"|samesite|hasher|rounds|error|message|text|hint|title|placeholder|index|sha\d*|digest|fingerprint|template"
+    r"|(?<!webhook_)url)_(?:v?_?\d+_)?$|^_(?:max|min|num|has|is|use|with|allow|next|page)_"
+    r"|_(?:first|second|last|single|multi|one|two|render|must)_pass_$"
 )
-_PLACEHOLDER = (
+# Text that stands for a value kept elsewhere: a variable, a template's field, a pattern, a path or an address.
+_REFERENCE = (
+    r"\[\^?(?:a-[fz]|A-[FZ]|0-9)|\(\?(?::|P<)|\\[dsw][+*{]|"
+    r"\$[{(]|\$[A-Z_]{3,}+$|\{\{|#\{|<%|^(?:\$(?:[a-z_]+\d?|[A-Z0-9_]+)|\{.*\}|<.*>|\[.*\]|%(?:\w+%|\(\w+\)s|[a-z])"
+    r"|@\w+@|__\w+__|[*.…]+|(?:~|\.\.?)/.*|/(?:[a-z0-9_.-]+/|Users/).*|/[a-z_.-]*|(?:[a-z][a-z0-9+]*://|urn:|arn:).*)$"
+)
+_FILLER_WORDS = (
     r"example|sample|placeholder|dummy|fake|redacted|change.?(?:me|this|it)|replace|your|insert|todo|fixme|xxxx"
-    r"|not.?(?:a.?)?(?:real|secret|needed|required|used)|\.\.\.|\*\*\*|(.)\1{7}|abcdefgh|01234567|12345678"
+    r"|not.?(?:a.?)?(?:real|secret|needed|required|used)|insecure"
 )
+_FILLER = r"\.\.\.|\*\*\*|(.)\1{7}|abcdefgh|01234567|12345678"
 _COMMON_WORDS = (
     r"(?:my|some|the|super|top|test|testing|dev|local|demo|default|new|old|bad|wrong|invalid|valid|a|db|user|username"
     r"|pass|password|passwd|pwd|pw|word|secret|token|key|api|access|auth|foo|bar|baz|admin|root|guest|postgres|mysql"
     r"|redis|mongo|rabbitmq|minio|ollama|none|null|empty|true|false|yes|no|here|value|string|x|oauth|basic|p@ss|w0rd"
-    r"|[\W_]|\d{1,4}+(?!\d))*"
+    r"|undefined|nil|name|jwt|client|app|strong|secure|[\W_]|\d{1,4}+(?!\d))*"
 )
 
 
@@ -44,5 +54,13 @@ def is_common_word(value: str) -> bool:
     return len(value) <= 32 and bool(re.fullmatch(_COMMON_WORDS, value.lower()))
 
 
+def is_reference(value: str) -> bool:
+    return bool(re.search(_REFERENCE, value))
+
+
 def is_placeholder(value: str) -> bool:
-    return is_common_word(value) or bool(re.search(_PLACEHOLDER, value.lower()))
+    if is_common_word(value) or re.search(_FILLER, value.lower()):
+        return True
+    # A long random token can spell "yOuR" by chance, but hardly in the case that people write it in.
+    words = [value[match.start() : match.end()] for match in re.finditer(_FILLER_WORDS, value.lower())]
+    return any(len(word) > 4 or word.isupper() or word[1:].islower() for word in words)

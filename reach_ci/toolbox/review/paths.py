@@ -17,10 +17,21 @@ _GENERATED_ENDINGS = (
 _VENDOR_FOLDERS = frozenset(
     {"vendor", "_vendor", "vendored", "third_party", "third-party", "node_modules", "bower_components", "site-packages"}
 )
-_TEST_FOLDERS = frozenset({"test", "tests", "testing", "__tests__", "spec", "specs", "e2e", "t"})
-_FIXTURE_FOLDERS = frozenset({"fixture", "fixtures", "__fixtures__", "testdata", "test_data", "test-data", "snapshots"})
-_SAMPLE_FOLDERS = frozenset({"doc", "docs", "example", "examples", "sample", "samples", "demo"})
-_SAMPLE_WORDS = frozenset({"example", "sample", "template", "tmpl", "dist"})
+_TEST_FOLDER = (
+    r"(?:^|[/._-])(?:tests?|testing|test(?:util|suite|server|case|helper)s?|e2e)(?:[._-][^/]*)?/"
+    r"|(?:^|/)(?:specs?|t|(?:mock|fake|dummy)[_-]?(?:s|server)?|__mocks__|cypress)/"
+)
+_FIXTURE_FOLDERS = frozenset(
+    {"fixture", "fixtures", "__fixtures__", "testdata", "test_data", "test-data", "snapshots", "cassettes", "corpus"}
+)
+_SAMPLE_FOLDERS = frozenset({"doc", "docs", "example", "examples", "sample", "samples", "demo", "demos", "tutorial"})
+_SAMPLE_WORDS = frozenset(
+    {"example", "sample", "template", "tmpl", "dist", "readme", "pkg-info", "manual", "changelog"}
+)
+_MANUAL_PAGE = r"^[a-z][a-z0-9_-]*\.[1-8]$"
+_ENV_NAMES = frozenset({".envrc", ".flaskenv", ".pypirc"})
+# Other .properties files are mostly translations, where `password=Passwort` is a label.
+_SETTINGS_PROPERTIES = r"(?:application|bootstrap|gradle|local|config|secret|credential|keystore|db|database|jdbc)s?\b"
 _TEST_AFFIX = re.compile(r"^test[_-]|[._-](?:test|spec|cy)s?$|^conftest$")
 
 
@@ -55,18 +66,22 @@ def is_fixture(path: str) -> bool:
 
 
 def is_test(path: str) -> bool:
-    return is_fixture(path) or not _TEST_FOLDERS.isdisjoint(_folders(path)) or bool(_TEST_AFFIX.search(_stem(path)))
+    named_so = _stem(path) in ("test", "tests") or _TEST_AFFIX.search(_stem(path)) or base_name(path) == ".env.test"
+    return bool(named_so or is_fixture(path) or re.search(_TEST_FOLDER, path.lower()))
 
 
 def is_sample(path: str) -> bool:
     """Documentation and files to copy, whose values are made up."""
-    named_so = not _SAMPLE_WORDS.isdisjoint(base_name(path).split("."))
+    named_so = not _SAMPLE_WORDS.isdisjoint(base_name(path).split(".")) or bool(re.match(_MANUAL_PAGE, base_name(path)))
     return named_so or language_of(path) == "prose" or not _SAMPLE_FOLDERS.isdisjoint(_folders(path))
 
 
 def is_env_file(path: str) -> bool:
     name = base_name(path)
-    return name in (".envrc", ".flaskenv") or name.startswith(".env.") or name.endswith((".env", ".properties"))
+    if name.endswith(".properties"):
+        return bool(re.match(_SETTINGS_PROPERTIES, name))
+    is_code = language_of(name) in ("python", "javascript")
+    return name in _ENV_NAMES or name.endswith(".env") or (name.startswith((".env.", ".env-", ".env_")) and not is_code)
 
 
 def matcher(patterns: Sequence[str]) -> Callable[[str], bool]:

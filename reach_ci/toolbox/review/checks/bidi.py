@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from reach_ci.core.records import Severity
 from reach_ci.forges.file_types import language_of
 from reach_ci.toolbox.review.checks import Hit, Subject
-from reach_ci.toolbox.review.paths import is_fixture
+from reach_ci.toolbox.review.paths import is_fixture, is_test
 
 _CONTROL = r"[\u202a-\u202e\u2066-\u2069]"
 _RIGHT_TO_LEFT_LETTER = r"[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
@@ -17,10 +18,13 @@ def check(subject: Subject) -> Iterator[Hit]:
         text = file.diff.text()
         if text.isascii() or is_fixture(file.path) or not re.search(_CONTROL, text):
             continue
-        # Arabic and Hebrew translations need these characters.
-        if language_of(file.path) in ("", "prose", "json", "yaml") and re.search(_RIGHT_TO_LEFT_LETTER, text):
+        # Arabic and Hebrew translations need these characters, and so does test data.
+        is_data = language_of(file.path) in ("", "prose", "json", "yaml")
+        if is_data and (is_test(file.path) or re.search(_RIGHT_TO_LEFT_LETTER, text)):
             continue
+        # They deceive readers, and nobody reads generated or vendored files.
+        severity: Severity = "major" if file.treatment == "source" else "minor"
         for line in file.diff.lines():
             if line.sign == "+" and (found := re.search(_CONTROL, line.text)):
                 title = f"Hidden bidirectional character U+{ord(found[0]):04X}"
-                yield Hit("bidi", "major", file.path, line.new, title, _BODY)
+                yield Hit("bidi", severity, file.path, line.new, title, _BODY)

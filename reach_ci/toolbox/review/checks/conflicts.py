@@ -8,17 +8,19 @@ from reach_ci.forges.file_types import language_of
 from reach_ci.toolbox.review.checks import Hit, Subject
 from reach_ci.toolbox.review.paths import is_fixture
 
-# "=======" alone is also how headings are underlined.
-_MARKER = re.compile(r"<{7}(?: |$)|>{7} \S")
+# "=======" alone is also how headings are underlined, and SEARCH and REPLACE mark edits in prompts for models.
+_MARKER = re.compile(r"(?:<{7}|>{7}) (?!(?:SEARCH|REPLACE|ORIGINAL|UPDATED)$)[^\s<>]")
 _BODY = "A merge or rebase was committed before this conflict was resolved. Keep one side and remove the markers."
 
 
 def check(subject: Subject) -> Iterator[Hit]:
     for file in subject.files:
-        if is_fixture(file.path):
+        if file.diff.status == "added" and is_fixture(file.path):
+            continue
+        if not any(row.startswith(("+<<<<<<<", "+>>>>>>>")) for hunk in file.diff.hunks for row in hunk.rows):
             continue
         markers = [line for line in file.diff.lines() if line.sign == "+" and _MARKER.match(line.text)]
-        examples = _fenced_lines(file.diff, subject) if markers and language_of(file.path) == "prose" else set()
+        examples = _fenced_lines(file.diff, subject) if language_of(file.path) == "prose" else set()
         is_open = False
         for line in markers:
             if line.new not in examples and (line.text[0] == "<" or not is_open):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 
 import yaml
 
+from reach_ci.core.records import Severity
 from reach_ci.core.yaml_document import Loader
 from reach_ci.forges.file_types import base_name, language_of
 from reach_ci.toolbox.review.checks import Hit, Subject
@@ -16,10 +17,12 @@ Problem = tuple[int, str] | None
 
 # Their readers allow comments and trailing commas.
 _LENIENT_JSON = (
-    r"(?:^|/)(?:[tj]sconfig[^/]*|\.?devcontainer|\.eslintrc|\.babelrc|deno|turbo|appsettings[^/]*|\.vscode/[^/]*)"
-    r"\.json$"
+    r"(?:^|/)(?:[tj]sconfig[^/]*|\.?devcontainer|\.eslintrc|\.babelrc|deno|turbo|appsettings[^/]*|\.vscode/[^/]*"
+    r"|\.oxlintrc|tslint|typedoc|api-extractor|rush|nx|wrangler|\.?cspell|\.?renovate(?:rc)?)\.json$"
 )
-_STRING_OR = r'("(?:\\.|[^"\\\n])*+")|'
+_STRING_OR = r'("(?:\\.|[^"\\\n])*+"?)|'
+# The parsers take quadratic time beyond any sensible nesting.
+_DEEPEST = 500
 
 
 def _json_problem(path: str, text: str) -> Problem:
@@ -34,13 +37,16 @@ def _json_problem(path: str, text: str) -> Problem:
 
 
 def _yaml_problem(path: str, text: str) -> Problem:
-    anchors = set()
+    anchors, depth = set(), 0
     try:
         # Events, not objects: custom tags pass, and aliases are not expanded.
         for event in yaml.parse(text, Loader):
             if isinstance(event, yaml.AliasEvent) and event.anchor not in anchors and event.start_mark:
                 return event.start_mark.line + 1, f"the alias *{event.anchor} has no anchor"
             anchors.add(getattr(event, "anchor", None))
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > _DEEPEST:
+                raise RecursionError
     except yaml.MarkedYAMLError as error:
         is_template = re.search(r"(?m)^[ \t]*(?:\{\{|\{%|<%)|\{\{-? *(?:\.|include |toYaml )", text)
         return None if is_template else (error.problem_mark.line + 1 if error.problem_mark else 1, str(error.problem))
@@ -52,6 +58,8 @@ def _yaml_problem(path: str, text: str) -> Problem:
 def _toml_problem(path: str, text: str) -> Problem:
     import tomllib
 
+    if any(line.count(".") > _DEEPEST for line in text.split("\n")):
+        raise RecursionError
     try:
         tomllib.loads(text)
     except ValueError as error:
@@ -74,7 +82,7 @@ def _format_of(path: str) -> str:
 
 
 def check(subject: Subject) -> Iterator[Hit]:
-    edited = [file.diff for file in subject.files if file.diff.status != "added" and not is_fixture(file.path)]
+    edited = [file.diff for file in subject.files if file.diff.status != "added"]
     for file, before, after in subject.versions.read([file for file in edited if _format_of(file.path) in _PARSERS]):
         subject.deadline.check()
         name = _format_of(file.path)
@@ -89,4 +97,5 @@ def check(subject: Subject) -> Iterator[Hit]:
         removed = line.sign == "-"
         body = f"It parsed before this change. Now the parser stops at line {problem[0]}: {problem[1]}."
         title = f"No longer valid {name.upper()}"
-        yield Hit(f"syntax/{name}", "major", file.path, line.old if removed else line.new, title, body, removed)
+        severity: Severity = "minor" if is_fixture(file.path) else "major"
+        yield Hit(f"syntax/{name}", severity, file.path, line.old if removed else line.new, title, body, removed)

@@ -2,17 +2,25 @@
 
 import re
 from collections.abc import Iterator
+from urllib.parse import unquote
 
-from reach_ci.core.credentials import Credential, looks_generated
+from reach_ci.core.credentials import Credential, looks_generated, looks_random
 from reach_ci.core.records import Severity, fingerprint
 from reach_ci.core.secret_names import is_placeholder
 from reach_ci.toolbox.review import paths
 from reach_ci.toolbox.review.checks import Hit, Subject
+from reach_ci.toolbox.review.checks.lines import lines_inside_text
 from reach_ci.toolbox.review.records import ChangedFile
 
 _REVOKE = "Revoke it now: it stays in git's history even after the line is removed. Then load the new one at run time."
 _IF_REAL = "If it is real, revoke it: it stays in git's history. If not, put `reach-ci: ignore[secret]` on the line."
-_LOCAL_HOST = r"@(?:localhost|127\.0\.0\.1|\[::1\]|[\w-]+)(?![\w.-])"
+_NO_REAL_HOST = r"@(?:127\.0\.0\.1|\[::1\]|[\w-]+|(?:[\w-]+\.)*(?:example(?:\.\w+)?|test|invalid|localhost))(?![\w.-])"
+_NOT_SECRET_BY_NAME = r"(?i)public|publishable|site_?key|gpg_key|encrypted|obscured|hashed|example|sample|dummy|fake"
+# Password hashes, values that sops, Jasypt or dotenvx encrypted, and keys that are meant to be published.
+_NOT_SECRET_BY_VALUE = r"\$(?:\d[a-z]?|argon2\w*|apr1|scrypt)\$|pbkdf2|ENC[\[(]|encrypted:|pk_(?:live|test)_|phc_"
+_ENDS_AS_A_SECRET = r"(?i)(?:pass|password|passwd|passphrase|pwd|secret|token|key)\d*$"
+_WORDS = r"(?:(?:[a-z]{1,12}+\d{0,4}+|[A-Z]{1,12}+\d{0,4}+|\d{1,4}+)(?:[_./,-]|\Z))++"
+_COMMENT = r"\s*+(?:#|//|/?\*|;|<!--|-- )"
 
 
 def check(subject: Subject) -> Iterator[Hit]:
@@ -20,44 +28,64 @@ def check(subject: Subject) -> Iterator[Hit]:
         if not file.credentials:
             continue
         text, lines = file.diff.text(), list(file.diff.lines())
+        # A line that is only moved, indented or given another line end leaks nothing new.
+        removed = {line.text.strip() for line in lines if line.sign == "-"}
+        moved = {line.new for line in lines if line.sign == "+" and line.text.strip() in removed}
+        examples: set[int] | None = None
         row = scanned = 0
         for credential in file.credentials:
             row += text.count("\n", scanned, credential.start)
             scanned = credential.start
             value = text[credential.start : credential.end]
-            added = next((line for line in lines[row : row + value.count("\n") + 1] if line.sign == "+"), None)
-            if added and (severity := _severity(file, credential, value, text)):
-                named = credential.kind in ("env", "assignment")
-                title = f"Secret assigned to `{credential.name}`" if named else f"{credential.name} in the change"
-                advice = _REVOKE if severity == "critical" else _IF_REAL
-                # Enough of a hash to notice a second secret on the line, too little to help guess a password.
-                salt = fingerprint(value)[:3]
-                yield Hit(f"secret/{credential.kind}", severity, file.path, added.new, title, advice, salt=salt)
+            spanned = lines[row : row + value.count("\n") + 1]
+            added = next((line for line in spanned if line.sign == "+" and line.new not in moved), None)
+            if not added or not (severity := _severity(file, credential, value, text)):
+                continue
+            if credential.kind == "assignment":
+                examples = lines_inside_text(file.diff, subject) if examples is None else examples
+                if added.new in examples:
+                    continue
+                severity = "minor" if re.match(_COMMENT, added.text[:200]) else severity
+            named = credential.kind in ("env", "assignment")
+            title = f"Secret assigned to `{credential.name}`" if named else f"{credential.name} in the change"
+            advice = _REVOKE if severity == "critical" else _IF_REAL
+            # Enough of a hash to notice a second secret on the line, too little to help guess a password.
+            salt = fingerprint(value)[:3]
+            yield Hit(f"secret/{credential.kind}", severity, file.path, added.new, title, advice, salt=salt)
 
 
 def _severity(file: ChangedFile, credential: Credential, value: str, text: str) -> Severity | None:
-    made_up_place = paths.is_test(file.path) or paths.is_sample(file.path)
+    is_made_up_place = paths.is_test(file.path) or paths.is_sample(file.path)
     if credential.kind == "private-key":
-        return None if len(set(value)) < 20 else "minor" if paths.is_test(file.path) else "critical"
+        return None if len(set(value)) < 20 else "minor" if is_made_up_place else "critical"
     if is_placeholder(value):
         return None
     if credential.name == "JSON Web Token":  # Most are expired samples.
-        return None if made_up_place else "major"
+        return None if is_made_up_place or file.treatment != "source" else "major"
     if credential.kind == "token":
-        return "critical" if len(set(value[-16:])) > 4 else None
+        return "critical" if len(set(value[-16:])) > 4 and not re.fullmatch(_WORDS, value) else None
+    if re.search(_NOT_SECRET_BY_NAME, credential.name) or re.match(_NOT_SECRET_BY_VALUE, value):
+        return None
     if credential.kind == "assignment":
-        is_ours = file.treatment == "source" and not made_up_place
-        return "major" if is_ours and len(value) >= 16 and _is_random(value) else None
-    if made_up_place:
-        return "minor" if _is_random(value) else None
-    if credential.kind == "url" and not looks_generated(value):
+        return _of_assignment(credential.name, value) if file.treatment == "source" and not is_made_up_place else None
+    value = unquote(value)
+    if is_made_up_place:
+        return "minor" if looks_random(value) and len(value) >= 16 else None
+    if looks_generated(value):
+        return None if is_placeholder(value) else "critical"
+    if credential.kind == "url":
         user = text[max(0, credential.start - 101) : credential.start - 1].rpartition("/")[2]
-        if value == user or re.match(_LOCAL_HOST, text[credential.end : credential.end + 80]):
-            return None
-    return "critical" if len(value) >= 6 else None
+        is_real = value != user and not re.match(_NO_REAL_HOST, text[credential.end : credential.end + 80])
+    else:
+        is_real = bool(re.search(_ENDS_AS_A_SECRET, credential.name))
+    return "critical" if is_real and len(value) >= 6 and not is_placeholder(value) else None
 
 
-def _is_random(value: str) -> bool:
-    """Random text keeps switching between digits, capitals and small letters; names and words do not."""
-    runs = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+", value)
-    return looks_generated(value) and len(value) >= 12 and len(runs) > len(value) / 3.2
+def _of_assignment(name: str, value: str) -> Severity | None:
+    if not looks_generated(value) or re.fullmatch(_WORDS, value):
+        return None
+    # People choose passwords, so those need not look random.
+    if re.search(r"(?i)(?:pass|password|passwd|pwd)$", name):
+        is_deployed = name.isupper() and "password" not in value.lower()
+        return "major" if looks_random(value) or is_deployed else "minor"
+    return "major" if looks_random(value) and len(value) >= 16 else None
