@@ -13,17 +13,19 @@ from reach_ci.cli.session import Session, write
 @click.command()
 @settings_option
 @mr_option
+@click.option("--to", multiple=True, metavar="DEST", help="Check this destination, not all those in the settings.")
+@click.option("--send", is_flag=True, help="Send a test message to each destination.")
 @click.pass_obj
-def doctor(session: Session, settings_file: Path | None, mr_url: str) -> None:
-    """Check git, the settings, the model and the forge token, and say how to fix each fault.
+def doctor(session: Session, settings_file: Path | None, mr_url: str, to: tuple[str, ...], send: bool) -> None:
+    """Check the settings, model, destinations, store and forge token, and say how to fix each fault.
 
-    The model is asked one short question. Nothing is posted.
+    The model is asked one short question. Nothing is sent without --send.
     """
     from reach_ci.core.markup import visible
     from reach_ci.runs.doctor import examine
 
     failed = set()
-    for verdict, topic, text in examine(settings_file, mr_url, session.redactor):
+    for verdict, topic, text in examine(settings_file, mr_url, to, send, session.redactor):
         write(sys.stdout, f"[{verdict:4}] {topic}: {visible(session.redactor.text(text))}\n")
         if verdict == "FAIL":
             failed.add(topic)

@@ -54,7 +54,13 @@ settings_option = click.option(
 def run_options(fail_on: str = "never") -> Callable[[Command], Command]:
     options = [
         var_option,
-        click.option("--to", multiple=True, metavar="DEST", help="Deliver the report here: mr or mr=description."),
+        click.option(
+            "--to",
+            multiple=True,
+            metavar="DEST",
+            help="Deliver the report: a name from the settings, mr, email=ADDRESS or KIND=URL.",
+        ),
+        click.option("--ping", default="", metavar="URL", help="Tell this monitor of the start, success or failure."),
         mr_option,
         click.option("--format", "format_name", type=_choice(*FORMATS), default="text", show_default=True),
         click.option("--output", type=click.Path(dir_okay=False, path_type=Path), help="Write the result here."),
@@ -68,7 +74,9 @@ def run_options(fail_on: str = "never") -> Callable[[Command], Command]:
             show_default=True,
             help="Exit with 3 if a finding is this severe.",
         ),
-        click.option("--dry-run", is_flag=True, help="Run the steps, but save and send nothing."),
+        click.option(
+            "--dry-run", is_flag=True, help="Run the steps and show what would be sent, but save and send nothing."
+        ),
         click.option("--quiet", "-q", is_flag=True, help="Print only errors and what is worth sending."),
         settings_option,
         python_path_option,

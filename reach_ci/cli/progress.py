@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from typing import TextIO, get_args
 
 from reach_ci.cli.session import is_terminal, write, write_exactly
-from reach_ci.core.events import Event, Level, Listener, Message, RunnerCommand, StepEvent
+from reach_ci.core.events import Event, Level, Listener, Message, Preview, RunnerCommand, StepEvent
 from reach_ci.core.markup import one_line, visible
 
 _LEVELS: tuple[Level, ...] = get_args(Level)
@@ -27,6 +27,8 @@ def show_progress(level: Level, runner_stream: TextIO) -> Iterator[Listener]:
         def listener(event: Event) -> None:
             if isinstance(event, RunnerCommand):
                 write_exactly(runner_stream, f"{event.line}\n")
+            elif isinstance(event, Preview):
+                write(runner_stream, f"{visible(event.text)}\n\n")
             elif getattr(event, "level", "INFO") in shown:
                 display(event)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 from reach_ci.config.environment import expand
 from reach_ci.config.schema import SettingsFile
@@ -11,8 +11,10 @@ from reach_ci.core.document import Document, KeyPath, source_text
 from reach_ci.core.errors import Fault, FileFaults
 from reach_ci.core.yaml_document import read_yaml
 
+T = TypeVar("T")
 Sections = dict[str, dict[str, Any]]
 
+_READ_ON_USE = ("smtp", "destinations")
 _OTHER_SPELLINGS: dict[KeyPath, str] = {("model",): "llm", ("llm", "name"): "model"}
 
 
@@ -71,28 +73,59 @@ def names_an_address(value: Any) -> bool:
     return isinstance(value, dict) and (bool(value.get("base_url")) or any(map(names_an_address, value.values())))
 
 
-def sections(document: Document, look_up: Callable[[str], str | None], why_missing: str) -> Sections:
-    """The values that the file sets, with `${NAME}` replaced."""
+class Variables(NamedTuple):
+    """How a file's `${NAME}` is read, and what to say of one that is not."""
 
-    def resolve(value: Any, path: KeyPath) -> Any:
-        if isinstance(value, dict):
-            return {key: resolve(entry, (*path, key)) for key, entry in value.items()}
-        if isinstance(value, list):
-            return [resolve(item, (*path, index)) for index, item in enumerate(value)]
+    look_up: Callable[[str], str | None]
+    why_missing: str
 
-        def missing(name: str) -> str:
-            # A fork's pipeline has no key, and must still be able to run the checks.
-            if path[-1:] != ("api_key",):
-                document.fault(path, f"${{{name}}} {why_missing}")
-            return ""
 
-        return expand(value, look_up, missing) if isinstance(value, str) else value
+def _expanded(document: Document, value: Any, path: KeyPath, variables: Variables) -> Any:
+    if isinstance(value, dict):
+        return {key: _expanded(document, entry, (*path, key), variables) for key, entry in value.items()}
+    if isinstance(value, list):
+        return [_expanded(document, item, (*path, index), variables) for index, item in enumerate(value)]
 
-    data = resolve(document.data, ())
+    def missing(name: str) -> str:
+        # A fork's pipeline has no key, and must still be able to run the checks.
+        if path[-1:] != ("api_key",):
+            document.fault(path, f"${{{name}}} {variables.why_missing}")
+        return ""
+
+    return expand(value, variables.look_up, missing) if isinstance(value, str) else value
+
+
+def sections(document: Document, variables: Variables) -> Sections:
+    """The values that the file sets. `${NAME}` is replaced, except in the sections that are read on use."""
+    data = document.data
+    if isinstance(data, dict):
+        data = data | _expanded(document, {key: data[key] for key in data.keys() - _READ_ON_USE}, (), variables)
     checked = conform(document, SettingsFile, data)
     document.raise_faults()
     return {
-        name: {key: getattr(getattr(checked, name), key) for key, value in section.items() if value is not None}
+        name: section
+        if name in _READ_ON_USE
+        else {key: getattr(getattr(checked, name), key) for key, value in section.items() if value is not None}
         for name, section in data.items()
         if section
     }
+
+
+class Unread(NamedTuple):
+    """A part of a settings file that is read on use."""
+
+    document: Document
+    path: KeyPath
+    data: dict[str, Any]
+    variables: Callable[[], Variables]
+
+    def read(self, record: type[T]) -> T:
+        self.document.faults.clear()
+        data = _expanded(self.document, self.data, self.path, self.variables())
+        self.document.raise_faults()
+        section = conform(self.document, record, data, self.path)
+        self.document.raise_faults()
+        return section
+
+    def fault(self, message: str) -> FileFaults:
+        return FileFaults([self.document.fault_at(self.path, message)])

@@ -1,6 +1,6 @@
 """The one schema of `agent_reach.yaml` and `config.toml`."""
 
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
@@ -43,6 +43,33 @@ class ReviewSection(Section, frozen=True, kw_only=True):
     concurrency: Annotated[int, Meta(gt=0, le=64)] = 8
 
 
+class HistorySection(Section, frozen=True, kw_only=True):
+    keep_days: Positive = 90
+
+
+class SmtpSection(Section, frozen=True, kw_only=True):
+    host: str = ""
+    port: Annotated[int, Meta(gt=0, lt=65536)] | None = None
+    user: str = ""
+    password: str = ""
+    sender: str = field(default="", name="from")
+    tls: Literal["starttls", "implicit", "none"] | None = None
+    ca_file: str = ""
+
+
+class DestinationSection(Section, frozen=True, kw_only=True):
+    type: str = ""
+    url: str = ""
+    secret: str = ""
+    keyword: str = ""
+    chat_id: str = ""
+    to: str | list[str] = []
+
+
 class SettingsFile(Section, frozen=True, kw_only=True):
     llm: LlmSection = field(default_factory=LlmSection)
     review: ReviewSection = field(default_factory=ReviewSection)
+    history: HistorySection = field(default_factory=HistorySection)
+    # Read when they are used, as `SmtpSection` and `DestinationSection`: a run needs only its own ones' variables.
+    smtp: dict[str, Any] = {}
+    destinations: dict[str, dict[str, Any]] = {}

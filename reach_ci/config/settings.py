@@ -1,5 +1,7 @@
 """Merge the environment, the project's file and the home folder's into one frozen record."""
 
+import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +11,8 @@ from reach_ci.config import files, models
 from reach_ci.config.environment import Environment, nearest
 from reach_ci.config.models import Endpoint
 from reach_ci.config.project import Project, ProjectFile, read_file
-from reach_ci.config.schema import LlmSection, ModelSection, ReviewSection
+from reach_ci.config.schema import HistorySection, LlmSection, ModelSection, ReviewSection
+from reach_ci.core.document import Document
 from reach_ci.core.errors import UsageError
 from reach_ci.core.events import Say
 from reach_ci.core.redaction import Redactor
@@ -24,6 +27,9 @@ _NOT_SET = "is not set; set it, give a default as in ${NAME:-text}, or write $${
 class Settings(Struct, frozen=True, kw_only=True):
     llm: LlmSection
     review: ReviewSection
+    history: HistorySection
+    smtp: files.Unread | None
+    destinations: dict[str, files.Unread]
     environment: Environment
     withheld: dict[str, str]
 
@@ -48,25 +54,34 @@ def load_settings(
 
     layers: list[files.Sections] = []
     home_file = environment.home / "config.toml"
-    if (data := read_file(home_file)) is not None:
+    usual = files.Variables(environment.get, _NOT_SET)
+    if os.access(environment.home, os.X_OK) and (data := read_file(home_file)) is not None:
         say("INFO", f"Using {home_file}")
-        layers.append(files.sections(files.parse(str(home_file), data), environment.get, _NOT_SET))
+        layers.append(_layer(files.parse(str(home_file), data), usual, lambda: usual, redactor))
     if file := _named_file(project, named, say) if named else _project_file(project, say):
         trusted = bool(named) or project.distrusts_checkout  # The target branch's file is the team's own.
-        layers.append(_project_layer(file, project, environment, trusted, withheld))
+        layers.append(_project_layer(file, project, usual, trusted, withheld, redactor))
     layers.append({"llm": {key: text for key, name in _LLM_VARIABLES.items() if (text := environment.get(name))}})
 
     llm: dict[str, Any] = {}
-    review: dict[str, Any] = {}
     for layer in layers:
         for section in _model_sections(layer):
             mask_key(section.get("api_key", ""), redactor)
         llm = models.overlay(llm, layer.get("llm", {}))
-        review |= layer.get("review", {})
+
+    def merged(section: str) -> dict[str, Any]:
+        return {key: value for layer in layers for key, value in layer.get(section, {}).items()}
+
     if environment.process.get("AGENT_REACH_BASE_URL"):
         withheld.pop(environment.process["AGENT_REACH_BASE_URL"], None)
     settings = Settings(
-        llm=LlmSection(**llm), review=ReviewSection(**review), environment=environment, withheld=withheld
+        llm=LlmSection(**llm),
+        review=ReviewSection(**merged("review")),
+        history=HistorySection(**merged("history")),
+        smtp=merged("mail").get("smtp"),
+        destinations=merged("destinations"),
+        environment=environment,
+        withheld=withheld,
     )
     for endpoint in settings.endpoints():
         mask_key(endpoint.api_key, redactor)
@@ -102,15 +117,44 @@ def _named_file(project: Project, path: Path, say: Say) -> ProjectFile | None:
     return nearest(project, [path], say)
 
 
+def _layer(
+    document: Document, variables: files.Variables, on_use: Callable[[], files.Variables], redactor: Redactor
+) -> files.Sections:
+    """A mail server or a destination comes whole from one file, so that no password goes to another file's host."""
+    layer = files.sections(document, variables)
+    named = layer.get("destinations", {})
+    for value in (
+        layer.get("smtp", {}).get("password"),
+        *(each.get(key) for each in named.values() for key in ("url", "secret")),
+    ):
+        if value and "${" not in str(value):
+            mask_key(str(value), redactor)
+    layer["destinations"] = {
+        name: files.Unread(document, ("destinations", name), named[name], on_use) for name in named
+    }
+    if "smtp" in layer:
+        layer["mail"] = {"smtp": files.Unread(document, ("smtp",), layer["smtp"], on_use)}
+    return layer
+
+
 def _project_layer(
-    file: ProjectFile, project: Project, environment: Environment, trusted: bool, withheld: dict[str, str]
+    file: ProjectFile,
+    project: Project,
+    usual: files.Variables,
+    trusted: bool,
+    withheld: dict[str, str],
+    redactor: Redactor,
 ) -> files.Sections:
     document = files.parse(file.name, file.data or b"")
-    risky = withheld or files.names_an_address(document.data)
-    if trusted or not risky or not (file.pin or project.is_tracked(file.path)):
-        return files.sections(document, environment.get, _NOT_SET)
     cure = f"git tracks {file.name} and a tracked file sets the address. If you trust it, add --settings {file.name}"
-    layer = files.sections(document, lambda _: None, f"is not read, because {cure}")
+    none = files.Variables(lambda _: None, f"is not read, because {cure}")
+
+    def beside_an_address() -> files.Variables:
+        return usual if trusted or not (file.pin or project.is_tracked(file.path)) else none
+
+    if not (withheld or files.names_an_address(document.data)) or beside_an_address() is usual:
+        return _layer(document, usual, beside_an_address, redactor)
+    layer = _layer(document, none, beside_an_address, redactor)
     for section in _model_sections(layer):
         if section.get("base_url"):
             withheld[section["base_url"]] = f"The model's address gets no key, because {cure}"

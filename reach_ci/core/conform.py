@@ -32,9 +32,9 @@ _KINDS: dict[Any, str] = {
 }
 
 
-def conform(document: Document, record: type[T], data: Any) -> T:
+def conform(document: Document, record: type[T], data: Any, path: KeyPath = ()) -> T:
     """Faults go to the document and faulty values give way to defaults, so that checking can go on."""
-    result = _convert(document, data, record, ())
+    result = _convert(document, data, record, path)
     return record() if result is _INVALID else cast(T, result)
 
 

@@ -31,6 +31,12 @@ class RunnerCommand(Struct, frozen=True):
     line: str
 
 
-Event = Message | StepEvent | RunnerCommand
+class Preview(Struct, frozen=True):
+    """What a destination would get, in a dry run."""
+
+    text: str
+
+
+Event = Message | StepEvent | RunnerCommand | Preview
 Listener = Callable[[Event], None]
 Say = Callable[[Level, str], None]

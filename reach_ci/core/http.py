@@ -2,10 +2,12 @@
 
 import os
 import ssl
+import threading
 import time
 from collections.abc import Mapping
 from email.message import Message
 from email.utils import mktime_tz, parsedate_tz
+from functools import cache
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -72,6 +74,25 @@ def trusted_roots() -> str:
     return named or ssl.get_default_verify_paths().cafile or requests.utils.DEFAULT_CA_BUNDLE_PATH
 
 
+@cache
+def _tls_context(roots: str) -> ssl.SSLContext:
+    return ssl.create_default_context(**{"capath" if os.path.isdir(roots) else "cafile": roots})  # type: ignore[arg-type]
+
+
+class _Adapter(requests.adapters.HTTPAdapter):
+    """Shares one TLS context. By itself, `requests` parses every root certificate again for each connection."""
+
+    _loading = threading.Lock()
+
+    def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
+        host, _ = super().build_connection_pool_key_attributes(request, True, cert)
+        with self._loading:
+            return host, {"ssl_context": _tls_context(trusted_roots()), "cert_reqs": "CERT_REQUIRED"}
+
+    def cert_verify(self, conn: Any, url: Any, verify: Any, cert: Any) -> None:
+        pass
+
+
 class _Session(requests.Session):
     def rebuild_auth(self, prepared_request: requests.PreparedRequest, response: requests.Response) -> None:
         # requests withholds only Authorization from another host, yet any header may carry a key.
@@ -88,7 +109,7 @@ def send(method: str, url: str, deadline: Deadline, *, headers: Mapping[str, str
     def exchange() -> Answer:
         with _Session() as session:
             session.headers["User-Agent"] = USER_AGENT
-            options["verify"] = trusted_roots()
+            session.mount("https://", _Adapter())
             timeout = (_CONNECT_SECONDS, min(deadline.remaining + 1, 86400))
             with session.request(method, url, headers=headers, stream=True, timeout=timeout, **options) as response:
                 return Answer(response.status_code, response.headers, _read(response, deadline))

@@ -21,7 +21,7 @@ def one_line(text: str) -> str:
 def escape_markdown(text: str) -> str:
     """Escape what would become emphasis, a link, HTML, a table cell or the start of a block."""
     text = re.sub(r"[\\`*\[\]<>|~$]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", visible(text))
-    return re.sub(r"(?m)^[ \t]*(\d*)([#+=/.)-])", r"\1\\\2", text)
+    return re.sub(r"(?m)^[ \t]*(\d*)([#+=.)-])", r"\1\\\2", text)
 
 
 def _backticks(text: str, at_least: int) -> str:

@@ -92,7 +92,7 @@ class StepResult(Struct, frozen=True):
 
 class Receipt(Struct, frozen=True):
     to: str
-    status: Literal["sent", "unchanged", "failed"]
+    status: Literal["sent", "unchanged", "queued", "failed"]
     detail: str
 
 

@@ -9,7 +9,7 @@ import msgspec
 
 from reach_ci.core.errors import ReachError, ToolError
 from reach_ci.core.parallel import parallel_map
-from reach_ci.core.records import StepResult, StepStatus
+from reach_ci.core.records import StepResult, StepStatus, fingerprint
 from reach_ci.core.text import clip
 from reach_ci.recipe.plan import Call, PlannedStep
 from reach_ci.templates.template import Scope
@@ -34,6 +34,7 @@ _SKIPPED = _Done("skipped", detail="its condition is false")
 def run_step(step: PlannedStep, scope: Scope, context: Context) -> tuple[StepResult, Any]:
     """Never raises. The output is MISSING if the step gave none; a failed step may still give part of it."""
     started = time.monotonic()
+    context = _under(step.name, context)
     try:
         if not step.when_reads_item and not is_true(step.when.render(scope)):
             done = _SKIPPED
@@ -51,6 +52,10 @@ def run_step(step: PlannedStep, scope: Scope, context: Context) -> tuple[StepRes
         context.say("DEBUG", f"{step.name} output after {seconds:.3f} s: {_for_log(done.output, context)}")
     detail = clip(context.redactor.text(done.detail), _DETAIL_LENGTH)
     return StepResult(step.name, done.status, done.attempts, seconds, detail), done.output
+
+
+def _under(name: str, context: Context) -> Context:
+    return msgspec.structs.replace(context, checkpoints=context.checkpoints.under(name))
 
 
 def _for_log(value: Any, context: Context) -> str:
@@ -121,7 +126,7 @@ def _fan_out(step: PlannedStep, scope: Scope, context: Context) -> _Done:
         inner: Scope = ChainMap({"item": items[index], "index": index}, scope)  # type: ignore[arg-type]
         try:
             skip = failed or (step.when_reads_item and not is_true(step.when.render(inner)))
-            done = _SKIPPED if skip else _once(step, inner, context)
+            done = _SKIPPED if skip else _once(step, inner, _under(fingerprint(to_text(items[index])), context))
         except ToolError as error:
             done = _Done("failed", detail=str(error))
         failed = failed or done.status == "failed"

@@ -29,6 +29,9 @@ def inert_parser() -> MarkdownIt:
     return MarkdownIt("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"]).disable("image")
 
 
+def page(title: str, source: str) -> str:
+    return _PAGE.format(title=escape(title), body=inert_parser().render(source))
+
+
 def render(result: RunResult) -> str:
-    title = result.report.title if result.report else result.recipe
-    return _PAGE.format(title=escape(title), body=inert_parser().render(markdown.render(result)))
+    return page(result.report.title if result.report else result.recipe, markdown.render(result))

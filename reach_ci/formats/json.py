@@ -1,5 +1,7 @@
 """`--format json`."""
 
+from typing import Any
+
 import msgspec
 
 from reach_ci.core.records import RunResult
@@ -12,7 +14,9 @@ def dump(data: object) -> str:
     return msgspec.json.format(msgspec.json.encode(data)).decode() + "\n"
 
 
+def result_data(result: RunResult) -> dict[str, Any]:
+    return {name: getattr(result, name) for name in _FIELDS} | {"report": result.report and report_data(result.report)}
+
+
 def render(result: RunResult) -> str:
-    return dump(
-        {name: getattr(result, name) for name in _FIELDS} | {"report": result.report and report_data(result.report)}
-    )
+    return dump(result_data(result))

@@ -20,12 +20,16 @@ def by_severity(findings: Iterable[Finding]) -> list[tuple[Severity, list[Findin
     return [(severity, list(group)) for severity, group in groupby(ordered, lambda finding: finding.severity)]
 
 
+def needs_place(finding: Finding) -> bool:
+    return bool(finding.path) and not finding.title.startswith(f"{finding.place} ")
+
+
 def headline(finding: Finding) -> str:
     return f"**{escape_prose(' '.join(finding.title.split()))}**"
 
 
 def _finding(finding: Finding, *, briefly: bool) -> str:
-    place = f"{code_span(finding.place)} " if finding.path else ""
+    place = f"{code_span(finding.place)} " if needs_place(finding) else ""
     first_line = f"{place}{headline(finding)} ({code_span(finding.rule)})"
     if briefly:
         return f"- {first_line}"

@@ -8,7 +8,7 @@ from reach_ci.formats.layout import failure_notice, paragraphs, report_markdown
 
 
 def heading(result: RunResult) -> str:
-    title = result.report.title if result.report else result.recipe
+    title = result.report.title if result.report else result.recipe + " failed" * bool(result.errors)
     notice = escape_prose(" ".join(failure_notice(result).split()))
     return paragraphs(f"## {escape_prose(title)}", notice and f"> **{notice}**")
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from reach_ci.core.markup import one_line, visible
 from reach_ci.core.records import Finding, RunResult
-from reach_ci.formats.layout import by_severity, paragraphs
+from reach_ci.formats.layout import by_severity, needs_place, paragraphs
 
 Paint = Callable[[str, str], str]
 
@@ -20,7 +20,7 @@ def _indented(text: str, prefix: str) -> str:
 
 def _finding(finding: Finding, paint: Paint) -> str:
     label = paint(f"[{finding.severity}]", finding.severity)
-    place = paint(f" {one_line(finding.place)}", "place") if finding.path else ""
+    place = paint(f" {one_line(finding.place)}", "place") if needs_place(finding) else ""
     lines = [
         f"{label}{place} {paint(one_line(finding.title), 'title')} {paint(f'({one_line(finding.rule)})', 'aside')}"
     ]

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct, field
 VERSION = "0.2"
 STEP_LIMIT = 10_000
 
-VarType = Literal["string", "integer", "number", "boolean", "list", "object"]
+VarType = Literal["string", "integer", "number", "boolean", "list", "paths", "object"]
 Concurrency = Annotated[int, Meta(ge=1, le=256)]
 
 
@@ -22,6 +22,7 @@ class Var(Block, frozen=True, kw_only=True):
     default: Any = None
     description: str = ""
     secret: bool = False
+    tuning: Annotated[bool, Meta(description="Changing it keeps the job's state, as for a threshold")] = False
     settable: bool = False
 
 

@@ -1,6 +1,7 @@
 """Give a recipe's vars their values."""
 
 import json
+import os
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -19,6 +20,10 @@ from reach_ci.recipe.schema import Var, VarType
 PREDEFINED = ("today_date", "has_model")
 UNKNOWN: Any = object()  # Stands for a value that will be known only during the run.
 
+# A var called `path` or `language` does not mean these.
+_ALWAYS_SET = frozenset(
+    {"PATH", "HOME", "LANG", "LANGUAGE", "USER", "SHELL", "TERM", "PWD", "HOSTNAME", "MAIL", "NAME"}
+)
 _TYPES: dict[VarType, type] = {
     "string": str,
     "boolean": bool,
@@ -57,8 +62,10 @@ def resolve_vars(
 
 def _look_up(name: str, environment: Environment, *, declared: bool) -> str | None:
     # An undeclared name never reads the process environment, so a typo cannot pull in a stray secret.
-    sources = (environment.dotenv, environment.process) if declared else (environment.dotenv,)
-    return next((source[key] for source in sources for key in (name, name.upper()) if key in source), None)
+    places: list[tuple[Mapping[str, str], str]] = [(environment.dotenv, name), (environment.dotenv, name.upper())]
+    if declared:
+        places += [(environment.process, key) for key in (name, name.upper()) if key == name or key not in _ALWAYS_SET]
+    return next((source[key] for source, key in places if key in source), None)
 
 
 def type_of(declaration: Var) -> VarType | None:
@@ -72,6 +79,8 @@ def _typed(value: Any, declaration: Var) -> Any:
         return value
     if name == "string":
         return json.dumps(value)
+    if name == "paths":
+        return [os.path.abspath(os.path.expanduser(str(path))) for path in _typed(value, Var(type="list"))]
     try:
         return msgspec.convert(
             _parse(value.strip(), name) if isinstance(value, str) else value, _TYPES[name], strict=False
@@ -80,7 +89,9 @@ def _typed(value: Any, declaration: Var) -> Any:
         if name == "integer" and not declaration.type:  # A default of 80 does not rule out 82.5.
             return _typed(value, Var(type="number"))
         example = {"boolean": "true or false", "object": '{"key": "value"}', "list": "a,b"}.get(name, "5")
-        raise ValueError(f"is no {name}; give a value such as {example}") from None
+        raise ValueError(
+            f"is no {name}; give a value such as {example}, or declare the var with type: string"
+        ) from None
 
 
 def _parse(text: str, name: VarType) -> Any:
@@ -88,7 +99,7 @@ def _parse(text: str, name: VarType) -> Any:
         return BOOLEAN_WORDS.get(text.lower(), text)
     if name == "object" or (name == "list" and text.startswith("[")):
         return json.loads(text)
-    return [item.strip() for item in text.split(",") if item.strip()] if name == "list" else text
+    return [item.strip() for item in text.split(",") if item.strip()] if name == "list" else text.removesuffix("%")
 
 
 def _unsupplied(recipe: Recipe, values: Mapping[str, Any], environment: Environment) -> list[Fault]:

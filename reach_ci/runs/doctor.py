@@ -2,7 +2,9 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -21,6 +23,7 @@ from reach_ci.forges.merge_request import TOKEN_VARIABLES, ForgeName, MergeReque
 from reach_ci.forges.protocol import connect
 from reach_ci.llm.pool import ModelPool
 from reach_ci.llm.schemas import closed_object, typed_shape
+from reach_ci.runs.delivery_doctor import outbox_problems, try_destination, try_store
 from reach_ci.runs.on_merge_request import look_up, target_branch_project, token_for
 
 _SECONDS = 90
@@ -40,7 +43,9 @@ def _silent(*_: object) -> None:
     pass
 
 
-def examine(settings_file: Path | None, mr_url: str, redactor: Redactor) -> Iterator[Check]:
+def examine(
+    settings_file: Path | None, mr_url: str, to: Sequence[str], send: bool, redactor: Redactor
+) -> Iterator[Check]:
     def attempt(topic: str, probe: Callable[[], str]) -> Check:
         try:
             return Check("OK", topic, probe())
@@ -63,7 +68,8 @@ def examine(settings_file: Path | None, mr_url: str, redactor: Redactor) -> Iter
         project = target_branch_project(pipeline, project, note) if pipeline else project
         environment = Environment(os.environ, project)
         environment.load(project.folders, note)
-        endpoints = load_settings(project, environment, settings_file, redactor, note).endpoints()
+        settings = load_settings(project, environment, settings_file, redactor, note)
+        endpoints = settings.endpoints()
     except ReachError as error:
         yield Check("FAIL", "settings", str(error))
         return
@@ -72,7 +78,15 @@ def examine(settings_file: Path | None, mr_url: str, redactor: Redactor) -> Iter
     if not endpoints:
         yield Check("NOTE", "model", f"none, so reviews run the checks only; to add one, {HOW_TO_SET_A_MODEL}")
     for endpoint in endpoints:
-        yield attempt("model", lambda endpoint=endpoint: _try_model(endpoint, redactor))  # type: ignore[misc]
+        yield attempt("model", partial(_try_model, endpoint, redactor))
+
+    for name in to or settings.destinations:
+        yield attempt("destination", partial(try_destination, name, settings, redactor, send=send))
+    if send and not (to or settings.destinations):
+        yield Check("FAIL", "destination", "there is none to send to; add one to the settings, or pass --to")
+    yield attempt("store", partial(try_store, environment.home))
+    with suppress(ReachError):  # A store that cannot be read has just been reported.
+        yield from (Check("FAIL", "outbox", problem) for problem in outbox_problems(environment.home))
 
     if mr_url:
         yield attempt(
@@ -87,7 +101,7 @@ def examine(settings_file: Path | None, mr_url: str, redactor: Redactor) -> Iter
         elif pipeline and (pipeline.is_outsiders or forge not in present):
             yield Check("NOTE", "token", f"no {TOKEN_VARIABLES[forge]} that may comment, so findings show on the job")
         else:
-            yield attempt("token", lambda request=request: _try_token(request, environment))  # type: ignore[misc]
+            yield attempt("token", partial(_try_token, request, environment))
     if not (pipeline or present):
         yield Check(
             "NOTE", "token", "none, so reviews are printed only; to post them, set GITLAB_TOKEN or GITHUB_TOKEN"

@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 from reach_ci.config.environment import Environment
 from reach_ci.config.models import HOW_TO_SET_A_MODEL
 from reach_ci.config.settings import Settings, load_settings
+from reach_ci.core.checkpoints import Checkpoints
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import Fault, FileFaults, UsageError
-from reach_ci.core.events import Listener, Message, RunnerCommand, Say
+from reach_ci.core.events import Listener, Message, Say
 from reach_ci.core.redaction import Redactor
-from reach_ci.core.text import clip, closest, suggest
-from reach_ci.delivery import DESTINATIONS
+from reach_ci.core.text import clip, closest
+from reach_ci.delivery import MR_DESTINATIONS
+from reach_ci.delivery.targets import Target, resolve_targets
 from reach_ci.llm.pool import ModelPool
 from reach_ci.recipe.load import load_recipe
 from reach_ci.recipe.locate import locate
@@ -28,7 +30,8 @@ from reach_ci.tools.context import Context
 class Prepared(NamedTuple):
     recipe: Recipe
     values: dict[str, Any]
-    destinations: list[str]
+    mr_destinations: list[str]
+    targets: list[Target]
     context: Context
 
 
@@ -37,11 +40,6 @@ def prepare(
 ) -> Prepared:
     say = speaker(redactor, listener)
     recipe = load_recipe(locate(request.recipe, Path.cwd()), request.python_path)
-    for name in request.to:
-        if name not in DESTINATIONS:
-            # What follows "=" may be a secret address.
-            kind = name.partition("=")[0]
-            raise UsageError(f'there is no destination "{kind}"; {suggest(kind, DESTINATIONS)}')
     subject = find_subject(recipe, request, redactor, deadline, say, cleanup)
     environment = environment_of(recipe, subject.project, say)
     values, faults = check_vars(recipe, request.vars, environment, redactor)
@@ -50,6 +48,7 @@ def prepare(
     _refuse_misspelt_vars(recipe, request.vars, say)
     settings = load_settings(subject.project, environment, request.settings_file, redactor, say)
     _require_models(recipe, settings)
+    targets = resolve_targets([name for name in request.to if name not in MR_DESTINATIONS], settings, redactor)
     link = subject.link
     context = Context(
         settings=settings,
@@ -58,13 +57,14 @@ def prepare(
         models=ModelPool(redactor, say, link.check_before_paying if link and not request.dry_run else None),
         deadline=deadline,
         say=say,
-        tell_runner=lambda line: listener(RunnerCommand(line)),
+        show=listener,
+        checkpoints=Checkpoints(),
         scope=subject.scope,
         link=link,
         dry_run=request.dry_run,
         debug=request.debug,
     )
-    return Prepared(recipe, values, subject.destinations, context)
+    return Prepared(recipe, values, subject.destinations, targets, context)
 
 
 def speaker(redactor: Redactor, listener: Listener) -> Say:

@@ -13,6 +13,7 @@ class RunRequest(Struct, frozen=True, kw_only=True):
     vars: dict[str, Any] = {}
     to: tuple[str, ...] = ()
     to_if_mr: str = ""
+    ping: str = ""
     mr_url: str = ""
     settings_file: Path | None = None
     python_path: tuple[Path, ...] = ()

@@ -12,6 +12,7 @@ from reach_ci.core.errors import UsageError
 from reach_ci.core.events import Say
 from reach_ci.core.git import find_repository
 from reach_ci.core.redaction import Redactor
+from reach_ci.delivery import MR_DESTINATIONS
 from reach_ci.forges.merge_request import TOKEN_VARIABLES, from_pipeline, job_forge
 from reach_ci.forges.scope import Scope, ScopeRequest, resolve_scope
 from reach_ci.recipe.plan import Recipe
@@ -35,7 +36,8 @@ def find_subject(
     here = Project(Path.cwd(), find_repository(Path.cwd()))
     pipeline = None if request.mr_url else from_pipeline(os.environ)
     reviews = reads_a_change(recipe)
-    if recipe.document.faults or not (reviews or pipeline or request.mr_url or request.to):
+    to_mr = [name for name in request.to if name in MR_DESTINATIONS]
+    if recipe.document.faults or not (reviews or pipeline or request.mr_url or to_mr):
         return Subject(here, [])
 
     # Until it is known what the change touched, only what cannot have come with it is trusted.
@@ -45,11 +47,11 @@ def find_subject(
         mask_key(early.get(name) or "", redactor)
     wanted, with_history = change_request(recipe, request.vars, early, redactor)
     names_its_own = bool(wanted and any(wanted))
-    if names_its_own and (request.mr_url or request.to):
+    if names_its_own and (request.mr_url or to_mr):
         raise UsageError("a merge request has its own base and head; leave out --base, --head and --diff")
 
     if (pipeline or request.mr_url) and not names_its_own:
-        destinations = list(dict.fromkeys(filter(None, (*request.to, request.to_if_mr))))
+        destinations = list(dict.fromkeys(filter(None, (*to_mr, request.to_if_mr))))
         if reviews or destinations:
             from reach_ci.runs.on_merge_request import OnMergeRequest
 
@@ -58,8 +60,8 @@ def find_subject(
                 opener.in_pipeline(pipeline, here) if pipeline else opener.at_url(request.mr_url, here, cleanup)
             )
             return Subject(project, destinations, scope, link)
-    if request.to and not job_forge(os.environ):
-        raise UsageError(f"--to {request.to[0]} needs a merge request; run in its pipeline, or add --mr URL")
+    if to_mr and not job_forge(os.environ):
+        raise UsageError(f"--to {to_mr[0]} needs a merge request; run in its pipeline, or add --mr URL")
 
     own = _own_scope(wanted, here, say, is_pipeline=bool(pipeline)) if reviews else None
     if pipeline:
@@ -68,7 +70,7 @@ def find_subject(
         if request.to_if_mr:
             say("INFO", f"Nothing will be posted on {pipeline.label}, because another change was named")
         return Subject(target_branch_project(pipeline, here, say), [], own)
-    if request.to and not reviews:
+    if to_mr and not reviews:
         say("INFO", "This is no merge request's pipeline, so nothing will be posted")
     return Subject(Project(here.folder, here.repository, own.pin if own else None), [], own)
 

@@ -54,3 +54,7 @@ def change_request(
     except TemplateError:
         pass
     return None, False
+
+
+def remembers(recipe: Recipe) -> bool:
+    return bool(calls_to(recipe, "remembers", True)) or any(remembers(each) for _, each in sub_recipes(recipe))

@@ -12,7 +12,7 @@ from reach_ci.recipe.schema import BuiltinTool
 from reach_ci.recipe.site import Site
 from reach_ci.steps.action import imported
 from reach_ci.templates.template import Scope
-from reach_ci.toolbox import BUILTINS
+from reach_ci.toolbox import BUILTINS, REMEMBERING
 from reach_ci.tools.context import Context
 
 _CLEAN_UP_SECONDS = 1.0
@@ -23,6 +23,7 @@ class Builtin:
 
     def __init__(self, tool: BuiltinTool, site: Site) -> None:
         self.name = tool.name
+        self.remembers = tool.name in REMEMBERING
         self._function: Callable[..., Any] | None = None
         self._parameters: dict[str, inspect.Parameter] = {}
         if tool.name in BUILTINS:

@@ -7,8 +7,9 @@ from msgspec import Struct
 
 from reach_ci.config.project import Project
 from reach_ci.config.settings import Settings
+from reach_ci.core.checkpoints import Checkpoints
 from reach_ci.core.deadline import Deadline
-from reach_ci.core.events import Say
+from reach_ci.core.events import Preview, RunnerCommand, Say
 from reach_ci.core.redaction import Redactor
 from reach_ci.forges.scope import Scope
 from reach_ci.llm.pool import ModelPool
@@ -29,7 +30,8 @@ class Context(Struct, frozen=True, kw_only=True):
     models: ModelPool
     deadline: Deadline
     say: Say
-    tell_runner: Callable[[str], None]
+    show: Callable[[RunnerCommand | Preview], None]
+    checkpoints: Checkpoints
     scope: Scope | None = None
     link: "Link | None" = None
     has_fallback: bool = False

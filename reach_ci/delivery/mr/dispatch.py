@@ -1,22 +1,21 @@
-"""Hand a finished run to each destination."""
+"""Hand a finished run to the parts of its merge request."""
 
 from collections.abc import Sequence
 from importlib import import_module
 
 from reach_ci.core.errors import ReachError
 from reach_ci.core.records import Receipt, RunResult
-from reach_ci.delivery import DESTINATIONS
+from reach_ci.delivery import MR_DESTINATIONS
 from reach_ci.tools.context import Context
 
 
-def deliver_all(result: RunResult, destinations: Sequence[str], context: Context) -> list[Receipt]:
+def deliver_to_mr(result: RunResult, destinations: Sequence[str], context: Context) -> list[Receipt]:
     """One failure holds up no other destination."""
     receipts = []
     for name in destinations:
         try:
             context.deadline.check()
-            receipt: Receipt = import_module(DESTINATIONS[name]).deliver(result, context)
-            context.say("INFO", receipt.detail)
+            receipt: Receipt = import_module(MR_DESTINATIONS[name]).deliver(result, context)
         except (ReachError, OSError) as error:
             receipt = Receipt(name, "failed", str(error))
         receipts.append(receipt)

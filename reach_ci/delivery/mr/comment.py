@@ -5,10 +5,10 @@ import msgspec
 from reach_ci.core.errors import ToolError
 from reach_ci.core.records import Receipt, Report, RunResult, fingerprint
 from reach_ci.core.text import count
-from reach_ci.delivery import job_page
-from reach_ci.delivery.mr_guard import CannotPost, guarded
-from reach_ci.delivery.mr_threads import Threads
-from reach_ci.delivery.summary_text import summary_text
+from reach_ci.delivery.mr import job_page
+from reach_ci.delivery.mr.guard import CannotPost, guarded
+from reach_ci.delivery.mr.summary_text import summary_text
+from reach_ci.delivery.mr.threads import Threads
 from reach_ci.forges import marker
 from reach_ci.forges.link import Link
 from reach_ci.forges.protocol import Details

@@ -2,8 +2,8 @@
 
 from reach_ci.core.errors import ToolError
 from reach_ci.core.records import Receipt, RunResult, fingerprint
-from reach_ci.delivery.mr_guard import CannotPost, guarded
-from reach_ci.delivery.summary_text import summary_text
+from reach_ci.delivery.mr.guard import CannotPost, guarded
+from reach_ci.delivery.mr.summary_text import summary_text
 from reach_ci.forges import marker
 from reach_ci.forges.link import Link
 from reach_ci.forges.protocol import Details

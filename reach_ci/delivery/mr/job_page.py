@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from reach_ci import formats
+from reach_ci.core.events import RunnerCommand
 from reach_ci.core.markup import visible
 from reach_ci.core.records import Finding, RunResult, rank
 from reach_ci.core.text import clip
-from reach_ci.delivery.summary_text import summary_text
+from reach_ci.delivery.mr.summary_text import summary_text
 from reach_ci.forges.merge_request import job_forge
 from reach_ci.tools.context import Context
 
@@ -36,7 +37,7 @@ def annotate(result: RunResult, context: Context) -> str:
     findings = sorted(result.report.findings if result.report else (), key=lambda finding: -rank(finding.severity))
     for level in dict.fromkeys(_LEVELS.values()):
         for finding in [each for each in findings if _LEVELS[each.severity] == level][:_KEPT_PER_LEVEL]:
-            context.tell_runner(_annotation(level, finding))
+            context.show(RunnerCommand(_annotation(level, finding)))
     return "The findings are in the job's annotations and summary"
 
 

@@ -1,0 +1,60 @@
+"""`agent-reach history`."""
+
+import sys
+from typing import Any
+
+import click
+
+from reach_ci.cli.session import write
+from reach_ci.formats import FORMATS, JSON_FORMATS, render
+
+
+@click.group()
+def history() -> None:
+    """Past runs, and what became of their messages."""
+
+
+def _line(run: dict[str, Any]) -> str:
+    sent = "".join(f"  [{each.to}: {each.status}]" for each in run["deliveries"] if each.status != "unchanged")
+    when = f"{run['started']:%Y-%m-%d %H:%M:%S}"
+    return f"{run['run_id']}  {when}  {run['status']:7}  {run['recipe']}{sent}  {run['title'] or ''}"
+
+
+@history.command("list")
+@click.option("--limit", type=click.IntRange(1, 10_000), default=20, show_default=True)
+@click.option("--recipe", help="Only this recipe's runs.")
+@click.option("--format", "format_name", type=click.Choice(["text", "json"]), default="text", show_default=True)
+def list_runs(limit: int, recipe: str | None, format_name: str) -> None:
+    """List the latest runs, newest first."""
+    from reach_ci.core.markup import one_line
+    from reach_ci.formats.json import dump
+    from reach_ci.runs.past import recent_runs
+
+    runs = recent_runs(limit, recipe)
+    if format_name == "json":
+        write(sys.stdout, dump(runs), is_json=True)
+    else:
+        write(sys.stdout, "".join(one_line(_line(run)).rstrip() + "\n" for run in runs) or "No runs yet.\n")
+
+
+@history.command()
+@click.argument("run_id", metavar="ID")
+@click.option("--format", "format_name", type=click.Choice(list(FORMATS)), default="text", show_default=True)
+def show(run_id: str, format_name: str) -> None:
+    """Show one run: its steps, deliveries and report. The start of its id is enough."""
+    from reach_ci.core.markup import visible
+    from reach_ci.formats.json import dump, result_data
+    from reach_ci.runs.past import one_run
+
+    run, result = one_run(run_id)
+    if format_name == "json":
+        text = dump(result_data(result) | run)
+    elif format_name != "text":
+        text = render(format_name, result)
+    else:
+        lines = [_line(run | {"deliveries": [], "title": None})]
+        lines += [f"  step {step.name}: {step.status}, {step.seconds:.2f} s  {step.detail}" for step in result.steps]
+        lines += [f"  to {each.to}: {each.status}  {each.detail}" for each in result.deliveries]
+        body = render("text", result) if result.report or result.outputs else ""
+        text = visible("\n".join(line.rstrip() for line in lines)) + "\n" + (body and f"\n{body}")
+    write(sys.stdout, text, is_json=format_name in JSON_FORMATS)

@@ -1,0 +1,31 @@
+"""What steps remember from one run of a job to the next."""
+
+from typing import TypeVar
+
+import msgspec
+
+T = TypeVar("T")
+
+
+class Checkpoints:
+    """One step's view. What it keeps is only staged: the store saves it together with the report that covers it."""
+
+    def __init__(
+        self, name: str = "", saved: dict[str, bytes] | None = None, staged: dict[str, bytes] | None = None
+    ) -> None:
+        self._name = name
+        self.saved = {} if saved is None else saved
+        self.staged = {} if staged is None else staged
+
+    def under(self, name: str) -> "Checkpoints":
+        return Checkpoints(f"{self._name}/{name}", self.saved, self.staged)
+
+    def recall(self, kind: type[T]) -> T | None:
+        """None on a first run, or if the step now calls another tool."""
+        try:
+            return msgspec.json.decode(self.saved.get(self._name, b""), type=kind)
+        except msgspec.DecodeError:
+            return None
+
+    def keep(self, value: object) -> None:
+        self.staged[self._name] = msgspec.json.encode(value)

@@ -1,0 +1,109 @@
+"""What chat services share: one POST of JSON for each part, and an answer that may hide an error."""
+
+import json
+from collections.abc import Callable, Collection, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from reach_ci.core.deadline import Deadline
+from reach_ci.core.errors import ToolError
+from reach_ci.delivery.channels import Refused
+from reach_ci.delivery.letter import Letter
+from reach_ci.delivery.targets import Target
+
+if TYPE_CHECKING:
+    from reach_ci.core.http import Answer
+    from reach_ci.delivery.chat.dialect import Dialect
+
+_KEYWORD_LIMIT = 50
+_CHECK = "Check the destination's url, secret and keyword"
+
+
+def post(url: str, body: bytes, deadline: Deadline, headers: Mapping[str, str] | None = None) -> "Answer":
+    """Any answer but a 2xx is raised, as temporary or final."""
+    from reach_ci.core import http
+
+    headers = {"Content-Type": "application/json; charset=utf-8", **(headers or {})}
+    answer = http.send("POST", url, deadline, headers=headers, data=body, allow_redirects=False)
+    if 200 <= answer.status < 300:
+        return answer
+    said = f"{http.host_of(url)} answered {answer.status} ({answer.text.strip() or 'an empty body'})"
+    if not http.is_temporary(answer.status):
+        raise Refused(f"{said}. {_CHECK}")
+    # Discord and Telegram name the pause in the body.
+    fields = json_of(answer)
+    pause = (fields["parameters"] if isinstance(fields.get("parameters"), dict) else fields).get("retry_after")
+    pause = pause if isinstance(pause, int | float) else http.retry_after(answer.headers)
+    raise ToolError(said, retryable=True, retry_after=pause)
+
+
+def json_of(answer: "Answer") -> dict[str, Any]:
+    try:
+        body = json.loads(answer.body)
+    except (ValueError, RecursionError):
+        return {}
+    return body if isinstance(body, dict) else {}
+
+
+def not_an_answer(answer: "Answer") -> ToolError:
+    """A proxy's page, say. The message may well go through later."""
+    return ToolError(f"the answer does not say that the message was taken ({answer.text.strip() or 'it is empty'})")
+
+
+def expect_ok(answer: "Answer") -> None:
+    fields = json_of(answer)
+    if answer.text.strip() != "ok" and True not in (fields.get("ok"), fields.get("success")):
+        is_error = fields.get("ok") is False or answer.text.strip().isidentifier()
+        raise Refused(f"the service answered {answer.text.strip()}. {_CHECK}") if is_error else not_an_answer(answer)
+
+
+def expect_zero(*keys: str, temporary: Collection[int]) -> Callable[["Answer"], None]:
+    """For services that answer 200 whatever happened, with a code under one of `keys`."""
+
+    def judge(answer: "Answer") -> None:
+        fields = json_of(answer)
+        code = next((fields[key] for key in keys if key in fields), None)
+        said = f"the service answered code {code} ({fields.get('msg') or fields.get('errmsg')})"
+        if not isinstance(code, int):
+            raise not_an_answer(answer)
+        if code:
+            raise ToolError(said, retryable=True) if code in temporary else Refused(f"{said}. {_CHECK}")
+
+    return judge
+
+
+class ChatService(NamedTuple):
+    """`request` gives the URL and the JSON for one text; `judge` raises if a 2xx is no success."""
+
+    dialect: "Dialect"
+    request: Callable[[str, Target], tuple[str, Any]]
+    rates: tuple[tuple[int, float], ...]
+    judge: Callable[["Answer"], None] | None = None
+    signs: bool = False
+
+    def check(self, target: Target) -> None:
+        if target.secret and not self.signs:
+            raise ValueError(f"{target.kind} signs nothing; remove the secret, since the url is one")
+        if len(target.keyword) > _KEYWORD_LIMIT:
+            raise ValueError(f"the keyword is longer than the limit of {_KEYWORD_LIMIT} characters")
+        self.request("", target)
+
+    def compose(self, letter: Letter, target: Target) -> list[str]:
+        from reach_ci.delivery.chat.split import split
+
+        if_cut = (
+            f"The rest is too long for chat. On {letter.host}, run: agent-reach history show {letter.result.run_id}"
+        )
+        return split(letter.markdown, self.dialect, on_each=target.keyword, if_cut=if_cut)
+
+    def preview(self, part: str) -> str:
+        return part
+
+    def send(self, part: str, target: Target, deadline: Deadline) -> None:
+        url, payload = self.request(part, target)
+        answer = post(url, json.dumps(payload, ensure_ascii=False).encode(), deadline)
+        if self.judge:
+            self.judge(answer)
+
+
+def with_query(url: str, query: str) -> str:
+    return f"{url}{'&' if '?' in url else '?'}{query}"

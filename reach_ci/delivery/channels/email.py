@@ -1,0 +1,73 @@
+"""Email, with a text part and an HTML part."""
+
+import re
+from email import message_from_string, policy
+from email.message import EmailMessage
+from email.utils import format_datetime, parseaddr
+
+import msgspec
+
+from reach_ci.core.deadline import Deadline
+from reach_ci.core.markup import one_line
+from reach_ci.delivery.channels.smtp import Envelope, send_mail
+from reach_ci.delivery.letter import Letter
+from reach_ci.delivery.targets import Target
+
+_ADDRESS = r"[\w.!#$%&'*+/=?^`{|}~-]+@[A-Za-z0-9.-]+"
+
+
+def _bare(address: str) -> str:
+    bare = parseaddr(address)[1]
+    if not (bare.isascii() and re.fullmatch(_ADDRESS, bare)) or one_line(address) != address:
+        raise ValueError(
+            f'"{one_line(address)}" is no mail address; write name@example.com, with commas between several'
+        )
+    return bare
+
+
+class _Email:
+    rates = ()
+
+    def check(self, target: Target) -> None:
+        if not (target.smtp and target.smtp.host):
+            raise ValueError("it needs a mail server; set host, and usually user, password and from, under smtp")
+        if not target.recipients:
+            raise ValueError("it needs recipients; list them under to")
+        if not (target.smtp.sender or "@" in target.smtp.user):
+            raise ValueError("it needs a sender; set from under smtp")
+        for address in (*target.recipients, target.smtp.sender or target.smtp.user):
+            _bare(address)
+
+    def compose(self, letter: Letter, target: Target) -> list[str]:
+        from reach_ci.delivery.chat.dialect import PLAIN, as_it_is
+        from reach_ci.delivery.chat.split import split
+        from reach_ci.formats.html import page
+
+        assert target.smtp
+        sender = target.smtp.sender or target.smtp.user
+        # Seven bits and short lines pass every server.
+        message = EmailMessage(policy.SMTP.clone(cte_type="7bit"))
+        message["From"], message["To"] = sender, ", ".join(target.recipients)
+        # An encoded word in the title would otherwise be decoded, line breaks and all.
+        message["Subject"] = one_line(letter.title).replace("=?", "= ?")[:250]
+        message["Date"] = format_datetime(letter.time)
+        message["Message-ID"] = f"<{letter.result.run_id}.{target.address}@{_bare(sender).partition('@')[2]}>"
+        message["Auto-Submitted"] = "auto-generated"
+        [text] = split(letter.markdown, PLAIN._replace(silence=as_it_is, escape_code=as_it_is, fence=("", "")))
+        message.set_content(text, cte="quoted-printable")
+        message.add_alternative(page(letter.title, letter.markdown), subtype="html", cte="quoted-printable")
+        envelope = Envelope(_bare(sender), list(dict.fromkeys(map(_bare, target.recipients))), message.as_string())
+        return [msgspec.json.encode(envelope).decode()]
+
+    def preview(self, part: str) -> str:
+        message = message_from_string(msgspec.json.decode(part, type=Envelope).message, policy=policy.default)
+        text = next(each.get_content() for each in message.walk() if each.get_content_type() == "text/plain")
+        return f"To: {message['To']}\nSubject: {message['Subject']}\n\n{text}"
+
+    def send(self, part: str, target: Target, deadline: Deadline) -> None:
+        server = target.smtp
+        assert server
+        deadline.wait_for(lambda: send_mail(msgspec.json.decode(part, type=Envelope), server, deadline))
+
+
+CHANNEL = _Email()

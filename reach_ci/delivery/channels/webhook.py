@@ -1,0 +1,36 @@
+"""A plain webhook: the run's JSON, for a program."""
+
+import hmac
+
+from reach_ci.core.deadline import Deadline
+from reach_ci.core.records import fingerprint
+from reach_ci.delivery.channels.chat_service import post
+from reach_ci.delivery.letter import Letter
+from reach_ci.delivery.targets import Target
+from reach_ci.formats.json import dump, result_data
+
+
+class _Webhook:
+    rates = ()
+
+    def check(self, target: Target) -> None:
+        """A URL is all that it needs."""
+
+    def compose(self, letter: Letter, target: Target) -> list[str]:
+        run = {key: value for key, value in result_data(letter.result).items() if key != "deliveries"}
+        return [dump({"title": letter.title, "time": letter.time, "host": letter.host, **run})]
+
+    def preview(self, part: str) -> str:
+        return part
+
+    def send(self, part: str, target: Target, deadline: Deadline) -> None:
+        # The key lets a receiver drop the repeat of a send that was cut off.
+        headers = {"Idempotency-Key": fingerprint(part)}
+        if target.secret:
+            headers["X-Reach-Signature"] = (
+                f"sha256={hmac.digest(target.secret.encode(), part.encode(), 'sha256').hex()}"
+            )
+        post(target.url, part.encode(), deadline, headers)
+
+
+CHANNEL = _Webhook()

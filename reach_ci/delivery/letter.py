@@ -1,0 +1,32 @@
+"""What a run has to say to its channels."""
+
+import os
+from datetime import datetime
+from typing import NamedTuple
+
+from reach_ci.core.markup import escape_markdown
+from reach_ci.core.records import RunResult
+from reach_ci.formats import markdown
+
+
+class Letter(NamedTuple):
+    """`time` is when it was written, however late it is delivered."""
+
+    result: RunResult
+    time: datetime
+    host: str
+
+    @classmethod
+    def of(cls, result: RunResult) -> "Letter":
+        return cls(result, datetime.now().astimezone().replace(microsecond=0), os.uname().nodename)
+
+    @property
+    def title(self) -> str:
+        if self.result.report:
+            return self.result.report.title + (" (incomplete)" if self.result.errors else "")
+        return f"{self.result.recipe} failed on {self.host}" if self.result.errors else self.result.recipe
+
+    @property
+    def markdown(self) -> str:
+        origin = f"{self.result.recipe} on {self.host}, {self.time:%Y-%m-%d %H:%M:%S %Z}"
+        return f"{markdown.render(self.result)}\n*{escape_markdown(origin)}*\n"

@@ -1,0 +1,1 @@
+"""Deliver to a merge request. What was said is known from the comments themselves, so there is no outbox."""

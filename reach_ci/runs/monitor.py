@@ -1,0 +1,45 @@
+"""Tell a healthchecks.io-style monitor that a run started, and how it ended."""
+
+import os
+import uuid
+from urllib.parse import urlsplit
+
+from reach_ci.config.environment import expand
+from reach_ci.core import http
+from reach_ci.core.deadline import Deadline
+from reach_ci.core.errors import ToolError, UsageError
+from reach_ci.core.events import Say
+from reach_ci.core.redaction import Redactor
+from reach_ci.core.retry import retry
+from reach_ci.delivery.targets import Target, is_web_address
+
+_SECONDS = 10
+
+
+class Monitor:
+    """A monitor that cannot be reached fails no run: its own alarm covers that."""
+
+    def __init__(self, url: str, redactor: Redactor, say: Say) -> None:
+        self._url = expand(url, os.environ.get, lambda _: "").strip()
+        self._say = say
+        self._pairing = uuid.uuid4()
+        Target(label="", kind="webhook", url=self._url).hide_from(redactor)
+        if not is_web_address(self._url):
+            raise UsageError("--ping needs a URL that starts with https://, or a ${NAME} that the environment sets")
+
+    def ping(self, suffix: str, text: str = "") -> None:
+        parts = urlsplit(self._url)
+        query = "&".join(filter(None, (parts.query, f"rid={self._pairing}")))
+        url = parts._replace(path=parts.path.rstrip("/") + suffix, query=query).geturl()
+        deadline = Deadline(_SECONDS)  # Not the run's: a run that was stopped must still say so.
+
+        def attempt() -> None:
+            answer = http.send("POST", url, deadline, headers={}, data=text.encode()[:10_000])
+            if answer.status >= 300 or "not found" in answer.text:  # The hosted service can say that in a 200.
+                said = f"{http.host_of(url)} answered {answer.status} ({answer.text[:100].strip()})"
+                raise ToolError(f"{said}; check the URL", retryable=http.is_temporary(answer.status))
+
+        try:
+            retry(attempt, deadline, retries=0 if suffix == "/start" else 2)
+        except ToolError as error:
+            self._say("WARNING" if suffix == "/start" else "ERROR", f"The monitor was not told: {error}")

@@ -1,0 +1,1 @@
+"""What runs leave behind: history, checkpoints and the outbox."""

@@ -1,0 +1,86 @@
+"""The script that touches file systems for us. A call on a hung mount cannot be stopped, only left behind.
+
+It reads one order as JSON, works on each path in a thread, and prints what it has when all are done or time is up.
+"""
+
+import json
+import os
+import stat
+import sys
+import threading
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+DEPTH = 4
+
+
+def measure(path: str, found: "dict[str, Any]") -> None:
+    status, volume = os.stat(path), os.statvfs(path)
+    found.update(
+        real_path=os.path.realpath(path),
+        device=status.st_dev,
+        is_folder=stat.S_ISDIR(status.st_mode),
+        used=(volume.f_blocks - volume.f_bfree) * volume.f_frsize,
+        free=volume.f_bavail * volume.f_frsize,
+        inodes_used=volume.f_files - volume.f_ffree,
+        inodes_free=volume.f_ffree,
+    )
+
+
+def weigh(path: str, found: "dict[str, Any]") -> None:
+    """Bytes and files by folder, down to DEPTH. Top folders take turns, so that a scan cut short is fair."""
+    device = os.stat(path).st_dev
+    totals = found["totals"] = {}
+    linked = set()
+    stacks = [[(path, "", 0)]]
+    while stacks:
+        for stack in list(stacks):
+            folder, key, depth = stack.pop()
+            total = totals.setdefault(key, [0, 0])
+            try:
+                with os.scandir(folder) as entries:
+                    for entry in entries:
+                        try:
+                            status = entry.stat(follow_symlinks=False)
+                        except OSError:
+                            continue
+                        if status.st_dev != device or status.st_ino in linked:
+                            continue
+                        if stat.S_ISDIR(status.st_mode):
+                            inner = (entry.path, f"{key}/{entry.name}" if depth < DEPTH else key, depth + 1)
+                            stack.append(inner) if depth else stacks.append([inner])
+                        elif status.st_nlink > 1:
+                            linked.add(status.st_ino)
+                        total[0] += status.st_blocks * 512
+                        total[1] += 1
+            except OSError:
+                found["unreadable"] = True
+        stacks = [stack for stack in stacks if stack]
+
+
+def main() -> None:
+    job, paths, seconds = json.load(sys.stdin)
+    results: dict[str, dict[str, Any]] = {path: {} for path in paths}
+
+    def work(path: str) -> None:
+        try:
+            {"measure": measure, "weigh": weigh}[job](path, results[path])
+        except OSError as error:
+            results[path].update(errno=error.errno, error=error.strerror)
+        results[path]["done"] = True
+
+    threads = [threading.Thread(target=work, args=(path,), daemon=True) for path in results]
+    for thread in threads:
+        thread.start()
+    end = time.monotonic() + seconds
+    for thread in threads:
+        thread.join(max(0, end - time.monotonic()))
+    print(json.dumps(results), flush=True)  # The encoder holds the GIL, so no thread changes them meanwhile.
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,38 @@
+"""Run the probe, without ever waiting for it to die."""
+
+import json
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal
+
+from reach_ci.core.deadline import Deadline
+from reach_ci.core.errors import ToolError
+
+_SCRIPT = Path(__file__).with_name("probe.py")
+_SECONDS_TO_START = 20
+
+
+def probe(job: Literal["measure", "weigh"], paths: Sequence[str], seconds: float, deadline: Deadline) -> dict[str, Any]:
+    """By path, what was found. An entry that is not `done` ran out of time."""
+    if not paths:
+        return {}
+    # A process that is stuck in the kernel keeps its files open, so it gets none of ours: no lock, and not cron's pipe.
+    pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    process = subprocess.Popen([sys.executable, "-P", _SCRIPT], cwd="/", **pipes)
+    assert process.stdin and process.stdout
+    try:
+        with process.stdin:
+            process.stdin.write(json.dumps([job, list(paths), seconds]).encode())
+        line = deadline.within(seconds + _SECONDS_TO_START).wait_for(process.stdout.readline)
+    finally:
+        process.kill()
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(0.5)
+    process.stdout.close()
+    if not line:
+        raise ToolError("the process that measures the disks died; check the machine's memory", retryable=True)
+    results: dict[str, Any] = json.loads(line)
+    return results
