@@ -26,7 +26,7 @@ _SHORTEST = 8
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 _SHORTEST_TOKEN = 20
 _SPACE_BETWEEN_TOKENS = bytes(byte if chr(byte) in _NAME_CHARACTERS + ".+/=" else 32 for byte in range(256))
-_TELEGRAM_TOKEN = r"(?<=\d{8}:AA)[A-Za-z0-9_-]{33}(?![A-Za-z0-9_-])"
+_TELEGRAM_PATTERN = r"(?<=\d{8}:AA)[A-Za-z0-9_-]{33}(?![A-Za-z0-9_-])"
 
 _KEY_MARKER = r"-----(BEGIN|END) [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----"
 _KEY_ROW = r"[A-Za-z0-9+/\\]{40,}+=*"
@@ -34,6 +34,7 @@ _KEY_ROW_GAP = 160
 _BEGIN_IN_BASE64 = "LS0tLS1CRUdJTi"
 
 _URL_PASSWORD = r"""[^\s/:@"'<>]{0,100}+:([^\s/"'`\\]{1,200})@[\w\[${]"""
+_USER_AND_PASSWORD = r"""["']?[^\s:"']{0,100}+:([^\s"'`]{1,200}+)"""
 _AFTER_A_PORT = r"^\d+[?#,;)|]|[?&]\w+="
 _BEARER = r"""\W{1,8}(?:bearer|basic|token) ([a-z0-9._~+/=-]{12,}+)"""
 
@@ -102,7 +103,7 @@ def _tokens(text: str) -> Iterator[Credential]:
                 if _starts_word(text, match.start()):
                     yield Credential(*match.span(), "token", name)
     # The only format that starts with no fixed text: a bot's number.
-    for match in _matches(text, ":AA", _TELEGRAM_TOKEN):
+    for match in _matches(text, ":AA", _TELEGRAM_PATTERN):
         before = text[max(0, match.start() - 12) : match.start()]
         digits = len(before) - len(before.rstrip("0123456789"))
         yield Credential(match.start() - digits, match.end(), "token", "Telegram bot token")
@@ -141,6 +142,10 @@ def _url_passwords(text: str) -> Iterator[Credential]:
     for match in _matches(text, "://", _URL_PASSWORD) if "@" in text else ():
         if not is_reference(match[1]) and not re.search(_AFTER_A_PORT, match[1]):
             yield Credential(*match.span(1), "url", "Password in a URL")
+    for option in (" -u ", " --user ", " --user=") if "curl" in text else ():
+        for match in _matches(text, option, _USER_AND_PASSWORD):
+            if not is_reference(match[1]) and looks_generated(match[1]):
+                yield Credential(*match.span(1), "url", "Password in a command")
 
 
 def _assignments(text: str, env_file: bool) -> Iterator[Credential]:

@@ -18,6 +18,7 @@ class Document:
         # How numbers and booleans were typed, for where text is wanted: `1.10` is not "1.1".
         self.spellings: dict[KeyPath, str] = {}
         self.faults: list[Fault] = []
+        self.warnings: list[Fault] = []
         self.faulty_paths: set[KeyPath] = set()
 
     def line_of(self, path: KeyPath) -> int:

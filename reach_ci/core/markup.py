@@ -40,6 +40,12 @@ def code_block(text: str, info: str = "") -> str:
 
 
 def escape_prose(text: str) -> str:
-    """Like `escape_markdown`, but `backticks` still mark code, as models and linters write it."""
+    """Like `escape_markdown`, but backticks and fences still mark code, as models and linters write it."""
+    parts = re.split(r"(?s)(?:\A|\n)```\w*\n(.{0,8000}?)\n```(?:\n|\Z)", text)
+    blocks = (code_block(part) if index % 2 else _escape_around_spans(part) for index, part in enumerate(parts))
+    return "\n\n".join(filter(None, blocks))
+
+
+def _escape_around_spans(text: str) -> str:
     pieces = re.split(r"(?<!`)`([^`\n]+)`(?!`)", text)
     return "".join(code_span(piece) if index % 2 else escape_markdown(piece) for index, piece in enumerate(pieces))

@@ -76,12 +76,12 @@ def _start(
 ) -> subprocess.Popen[bytes]:
     try:
         return subprocess.Popen(
-            command,
+            [word.encode(errors="surrogateescape") for word in command],  # UTF-8, whatever the locale.
             stdin=subprocess.PIPE if has_input else subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             bufsize=0,
-            env=env,
+            env={name.encode(): value.encode(errors="surrogateescape") for name, value in env.items()},
             cwd=cwd,
             start_new_session=True,
             pass_fds=[badge],

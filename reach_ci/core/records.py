@@ -48,10 +48,15 @@ def worst(findings: Iterable[Finding]) -> Severity:
 
 
 class ForMergeRequest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """`memory` is kept in our comment for the next run. `keep_open` has absent findings that are not fixed."""
+    """`memory` is kept in our comment for the next run, and each finding's anchor in its thread.
+
+    The lists have threads whose finding is absent: those to leave open, and those whose code has not changed.
+    """
 
     memory: dict[str, Any] = {}
+    anchors: dict[str, str] = {}
     keep_open: list[str] = []
+    unchanged: list[str] = []
 
 
 class Report(Struct, frozen=True, kw_only=True):

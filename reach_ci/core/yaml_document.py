@@ -59,6 +59,8 @@ def _explain(name: str, text: str, error: yaml.MarkedYAMLError) -> Fault:
         cure = _QUOTE_TEMPLATE
     elif re.search(r":\s+lambda\b", line):
         cure = 'quote the lambda, as in "lambda x: x"'
+    elif "alias" in f"{error.context} {error.problem}" and "*" in line:
+        cure = 'quote a value that starts with *, as in "*.svg"'
     elif re.match(r" *\t", line):
         cure = "indent with spaces, not tabs"
     elif "escape" in str(error.problem) or "hexdecimal" in str(error.problem):

@@ -132,7 +132,9 @@ class Api:
         is_limit = "rate limit" in said.lower() or "too quickly" in said or "Retry-After" in answer.headers
         if answer.status == 429 or (answer.status in (403, 422) and is_limit):
             return Throttled(f"{said}; run the job again later", retryable=True, retry_after=_pause(answer.headers))
-        if answer.status in (401, 403, 404):  # A project that the token cannot see is "not found".
+        if answer.status == 401:
+            return self.refusal(f"{said}, so the token is wrong or has expired")
+        if answer.status in (403, 404):  # A project that the token cannot see is "not found".
             return self.refusal(said)
         if answer.status in (400, 422):
             return ContentRefused(said)

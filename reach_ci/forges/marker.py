@@ -43,6 +43,7 @@ class ThreadState(State, frozen=True, kw_only=True):
     fingerprint: str = ""
     rule: str = ""
     path: str = ""
+    anchor: str = ""
     fixed: bool = False
 
 

@@ -88,7 +88,8 @@ def _empty_tree(repository: Repository) -> str:
 def _commit(repository: Repository, revision: str, option: str) -> str:
     if commit := repository.commit(revision or "HEAD") or repository.commit(f"origin/{revision}"):
         return commit
-    raise UsageError(f'{option} "{revision}" is no commit in this repository; check the name, or git fetch it')
+    cure = "for a range, write --base A --head B" if ".." in revision else "check the name, or git fetch it"
+    raise UsageError(f'{option} "{revision}" is no commit in this repository; {cure}')
 
 
 def _fork_point(repository: Repository, base: str, head: str) -> str:

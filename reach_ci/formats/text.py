@@ -1,11 +1,11 @@
 """`--format text`: plain lines. A body is printed as written, since it may well be a command's output."""
 
-import json
 from collections.abc import Callable
 
 from reach_ci.core.markup import one_line, visible
 from reach_ci.core.records import Finding, RunResult
 from reach_ci.formats.layout import by_severity, needs_place, paragraphs
+from reach_ci.templates.values import to_text
 
 Paint = Callable[[str, str], str]
 
@@ -39,7 +39,7 @@ def render(result: RunResult, paint: Paint = _unpainted) -> str:
     if report is None:
         if any(step.status == "failed" for step in result.steps) or (result.errors and not result.deliveries):
             return ""
-        return f"[RESULT] {visible(json.dumps(result.last_output, ensure_ascii=False))}\n"
+        return f"[RESULT] {visible(to_text(result.last_output))}\n"
     title = paint(one_line(report.title), "title")
     warning = (
         paint("The run failed, so this report is incomplete or was not delivered.", "critical") if result.errors else ""

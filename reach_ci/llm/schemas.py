@@ -57,6 +57,8 @@ def shape_of(schema: dict[str, Any]) -> Shape[Any]:
         kind.check_schema(schema)
     except jsonschema.SchemaError as error:
         raise ValueError(f"{error.json_path}: {error.message}") from None
+    if not schema.keys() & kind.VALIDATORS.keys():
+        raise ValueError("it, since it constrains nothing: write {type: object, properties: {NAME: {type: string}}}")
     validator = kind(schema, registry=Registry())  # An empty registry never fetches a $ref.
 
     def check(answer: Any) -> Any:

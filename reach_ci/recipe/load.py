@@ -62,11 +62,19 @@ def _checked_source(document: Document) -> schema.RecipeFile:
 
 
 def _declaration(value: object, site: Site) -> schema.Var:
-    if not isinstance(value, schema.Var):
-        return schema.Var(default=value)
-    if value.type == "string":
-        return msgspec.structs.replace(value, default=site.at("default").as_typed(value.default))
-    return value
+    declaration, place = (
+        (value, site.at("default")) if isinstance(value, schema.Var) else (schema.Var(default=value), site)
+    )
+    typed = place.as_typed(declaration.default)
+    # 3.10 is a version, and as a number would become 3.1.
+    is_version = (
+        declaration.type is None and isinstance(declaration.default, float) and typed != str(declaration.default)
+    )
+    return (
+        msgspec.structs.replace(declaration, default=typed)
+        if is_version or declaration.type == "string"
+        else declaration
+    )
 
 
 def _plan_report(report: schema.ReportTemplate, site: Site) -> TemplateTree:

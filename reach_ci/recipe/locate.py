@@ -26,4 +26,5 @@ def locate(reference: str, folder: Path) -> Path:
             return file
     if is_path:
         raise UsageError(f"there is no recipe file {reference}; check the path")
-    raise UsageError(f'there is no recipe "{reference}"; {suggest(reference, names)}')
+    known = {*names, *(file.stem for file in folder.glob("*.yaml"))}
+    raise UsageError(f'there is no recipe "{reference}"; {suggest(reference, known)}')

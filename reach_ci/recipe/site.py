@@ -42,6 +42,9 @@ class Site:
     def fault(self, message: str) -> None:
         self.document.fault(self.path, message)
 
+    def warn(self, message: str) -> None:
+        self.document.warnings.append(self.document.fault_at(self.path, message))
+
     def require(self, value: object, example: str) -> None:
         # A value that was there but wrong has its fault already.
         if not value and self.document.faulty_paths.isdisjoint([self.path, self.path[:-1]]):

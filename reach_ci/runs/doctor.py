@@ -25,6 +25,7 @@ from reach_ci.llm.pool import ModelPool
 from reach_ci.llm.schemas import closed_object, typed_shape
 from reach_ci.runs.delivery_doctor import outbox_problems, try_destination, try_store
 from reach_ci.runs.on_merge_request import look_up, target_branch_project, token_for
+from reach_ci.toolbox.review.checking import unknown_rules
 
 _SECONDS = 90
 
@@ -74,6 +75,8 @@ def examine(
         yield Check("FAIL", "settings", str(error))
         return
     yield from notes or [Check("OK", "settings", "no settings file; the defaults apply")]
+
+    yield from (Check("NOTE", "settings", problem) for problem in unknown_rules(settings.review))
 
     if not endpoints:
         yield Check("NOTE", "model", f"none, so reviews run the checks only; to add one, {HOW_TO_SET_A_MODEL}")

@@ -46,6 +46,8 @@ def prepare(
     if faults := recipe.document.faults + faults:
         raise FileFaults(faults)
     _refuse_misspelt_vars(recipe, request.vars, say)
+    for warning in recipe.document.warnings:
+        say("WARNING", str(warning))
     settings = load_settings(subject.project, environment, request.settings_file, redactor, say)
     _require_models(recipe, settings)
     targets = resolve_targets([name for name in request.to if name not in MR_DESTINATIONS], settings, redactor)

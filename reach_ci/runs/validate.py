@@ -24,4 +24,5 @@ def validate_recipe(reference: str, given: Mapping[str, str], python_path: tuple
     _, faults = check_vars(recipe, dict.fromkeys(required, UNKNOWN) | dict(given), environment, redactor)
     if faults := recipe.document.faults + faults:
         raise FileFaults(faults)
-    return f"valid, {count(len(recipe.steps), 'step')}" + (f"; a run needs {', '.join(required)}" if required else "")
+    needs = f"; a run needs {', '.join(required)}" if required else ""
+    return "\n".join([f"valid, {count(len(recipe.steps), 'step')}{needs}", *map(str, recipe.document.warnings)])

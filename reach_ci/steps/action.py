@@ -53,3 +53,5 @@ def check_keys(given: dict[str, Any], kinds: dict[str, type], used: Collection[s
                 site.at(key).fault(f"must be {examples[kind]}")
         elif kind is None and key not in used and (meant := closest(key, kinds, 0.7)):
             site.at(key).fault(f'unknown key; did you mean "{meant}"?')
+        elif kind is None and key not in used:
+            site.at(key).warn(f"has no effect; the tool takes {', '.join(kinds)}, and its templates may use other keys")

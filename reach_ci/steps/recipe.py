@@ -68,4 +68,5 @@ def _load(reference: str, site: Site) -> Recipe:
         raise UsageError(f"recipes are nested past the limit of {DEPTH_LIMIT}; merge some")
     recipe = load_recipe(file, site.origin.python_path, callers)
     site.document.faults += recipe.document.faults
+    site.document.warnings += recipe.document.warnings
     return recipe

@@ -66,6 +66,8 @@ def _split(command: str, site: Site) -> list[str]:
     unquoted = re.sub(r"""(?s)\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", "_", hidden)
     if operators := _OPERATORS.intersection(unquoted.split()):
         site.fault(f"no shell is involved, so \"{min(operators)}\" would be a plain argument; use sh -c '...'")
+    if expansion := re.search(r"(?<!\S)(?:\$\w+|~(?!\w)|\*\S*)", unquoted):
+        site.warn(f'no shell is involved, so "{expansion[0]}" is passed as it stands; use a var, or sh -c')
     if command and not words:
         site.fault("is blank; name a program")
     return [re.sub(r"\0(\d+)\0", lambda mark: tags[int(mark[1])], word) for word in words]

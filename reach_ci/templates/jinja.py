@@ -188,7 +188,9 @@ class JinjaTemplate:
         try:
             yield
         except Exception as error:  # Filters raise whatever their Python code does.
-            raise TemplateError(f"{self._culprit(error)}: {error or type(error).__name__}") from None
+            mixes = isinstance(error, TypeError) and "str" in str(error) and re.search("int|float", str(error))
+            cure = "; turn text into a number with | int or | float" if mixes else ""
+            raise TemplateError(f"{self._culprit(error)}: {error or type(error).__name__}{cure}") from None
 
     def _culprit(self, error: Exception) -> str:
         """The expression that names the missing key, if there is one; else the template's start."""

@@ -41,7 +41,7 @@ def test_any_text_is_read_or_refused_with_a_line(text):
 @given(MARKUP)
 def test_escaped_prose_holds_only_text_and_code(text):
     blocks = MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(escape_prose(text))
-    assert {block.type for block in blocks} <= {"paragraph_open", "inline", "paragraph_close", "code_block"}
+    assert {block.type for block in blocks} <= {"paragraph_open", "inline", "paragraph_close", "code_block", "fence"}
     kinds = {child.type for block in blocks for child in block.children or ()}
     assert kinds <= {"text", "code_inline", "softbreak", "hardbreak"}
 

@@ -3,9 +3,9 @@
 from reach_ci.core.records import Usage
 from reach_ci.forges import marker
 from reach_ci.forges.diff_parser import parse_diff
+from reach_ci.toolbox.review.anchors import anchors_of, locate
 from reach_ci.toolbox.review.increment import Increment
-from reach_ci.toolbox.review.placement import line_fingerprints
-from reach_ci.toolbox.review.records import Recall
+from reach_ci.toolbox.review.records import OpenThread, Recall
 
 DIFF = """\
 --- a/cart.py
@@ -16,14 +16,14 @@ DIFF = """\
 +    return sum(prices[1:])
 """
 SUMMARY_V1 = (
-    "<!-- reach-ci:v1:summary:mr-review eNp1UMlqwzAQ/RUzpwZM8JKWxD+RQ48hFCGNnWm0uCPJJYT8e0emlFyqk3gr8+5gaMKYYAADNTC"
-    "OOaKB4QQM5xocusA3GO6gL8pPKDItMhcM2oIyLoTfyIL/fWtAQymWjKbXrenaQ7dDXeJG8ob8VDhJtIpcCZlVupRgxWk738RvyUuTz9bW8JVDK"
-    "rWVPMaU2Vcxu5eZSWM8tcN5I4ao0SumILqjx2olq4kWjFWzFT5RsiXk/UpzrIKkiwcXZEpyHDj1GXi9frZKo0Of/mvcwGM9Y0IWYNU1b+pgsN3"
-    "rUfevarf/HaAwz+fXEMYxouBNaXJhKTuPykZ8yDQ5qjKvzKKslYHaGsjPOX2kcEUvQNeIL+T0jPXNQ94PkDCSUA== -->"
+    "<!-- reach-ci:v1:summary:mr-review eNp1kM1qwzAQhF/F7KkBEWynl/oleugxhCKktbON/iKtXELwu3eVQmkP1UnMznzL7B0sLVgYJrC"
+    "gIONcC1qYjpDhpMCjj/kG0x3MWYcFxWbE5qNF19SMK+EnZtF/vgrQEpfG6A9msOPwMj6jabiZgqWwtJkQnSbfIEnzuYF15n26Sd5RkE2hOqfgW"
+    "iO3tZ28jFxz6Er1TymTwXIcptNOAsVg0Jmi+F4Ddo9ht9CKpev3Mmdi1yBvF0qli0KXDK6YiaUceP0R86N9ctqgx8D/bdzB9t1PDH/aKYjzXFD"
+    "0voF8XNsZZ+0KbtK8Ft2uJ621c9J/UEAhVX7neMEgwthLLlb+rR36Td4Xj/OIJw== -->"
 )
 THREAD_V1 = (
-    "<!-- reach-ci:v1:thread:mr-review eNqrVkrLzEtPLSooyswrUbJSMjBLtExJNbRITks2Nk00sVDSUSoqzUkFyuTmp6TmALkFiSUZQG5y"
-    "YlGJXkElUCAtsyI1RckqLTGnOLUWAA8wGc4= -->"
+    "<!-- reach-ci:v1:thread:mr-review eNoNydEKwyAMQNF/yXMR202x/k2IcRWsldTCyui/L4/33B/k0j4sXUobEMF6XBPPgTK9HL4DTCBX"
+    "ZT37kbhqdhybJqEM028FbLQdohTJOwp2scbR7InWZHTn8uUEMWM9+fkDlNIiKg== -->"
 )
 
 
@@ -38,6 +38,6 @@ def test_a_version_1_summary_still_spares_the_model_and_keeps_its_finding():
 
 def test_a_version_1_thread_still_names_its_line():
     state = marker.read("mr-review", marker.ThreadState, THREAD_V1)
-    names = line_fingerprints(parse_diff(DIFF, "d")[0])
-    assert [line.text for line in names if names[line] == state.fingerprint] == ["    return sum(prices[1:])"]
-    assert (state.rule, state.path, state.fixed) == ("model", "cart.py", False)
+    thread = OpenThread(state.fingerprint, state.rule, state.path, *state.anchor.split(":"))
+    assert locate([thread], anchors_of(parse_diff(DIFF, "d")), ["cart.py"]) == {state.fingerprint: ("cart.py", 2, None)}
+    assert (state.rule, state.fixed) == ("model", False)

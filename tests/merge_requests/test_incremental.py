@@ -138,3 +138,58 @@ def test_a_damaged_or_newer_marker_means_a_fresh_review_in_the_same_comment(revi
     team.forge.comments[0].body = team.summary.replace(*damage, 1)
     _, prompts, _ = team.cost_of(team.review)
     assert (len(prompts), len(team.forge.comments), len(team.forge.threads)) == (1, 1, 2)
+
+
+def settled(team):
+    return [thread.body.split("\n")[1].split("**")[1] if thread.resolved else "open" for thread in team.forge.threads]
+
+
+@only_gitlab
+def test_a_thread_follows_its_line_through_reformatting_and_a_rename(team):
+    team.push({"a.py": "first = 1\nprint(nope, 'a')\nsecond = 'BUG'\n"})
+    team.review()
+    team.forge.resolve_as("bob", team.forge.threads[0])
+    team.push({"a.py": None, "b.py": 'first = 1\nprint( nope, "a" )  # Why not.\nsecond = "BUG"\n'})
+    assert [each["rule"] for each in team.review().findings] == ["model"]
+    assert [thread.resolved_by for thread in team.forge.threads] == ["bob", None]
+
+
+@only_gitlab
+def test_a_dismissal_does_not_pass_to_an_equal_line_added_above(team):
+    report = "def report():\n    remove('BUG')\n    return 1\n"
+    team.push({"a.py": report})
+    team.review()
+    for thread in team.forge.threads:
+        team.forge.resolve_as("bob", thread)
+    team.push({"a.py": "def upload():\n    remove('BUG')\n    return 2\n" + report})
+    assert [each["line"] for each in team.review().findings if each["rule"] == "model"] == [2]
+    assert team.cost_of(team.review)[1:] == ([], [])
+
+
+@only_gitlab
+def test_only_code_that_changed_is_called_fixed(team):
+    token = github_token()
+    team.push({"a.py": "print(nope)\n", "b.py": f"key = '{token}'\n"})
+    team.review()
+    team.push({"a.py": "print(nope)\ndef f(:\n", "b.py": f"key = '{token}'  # reach-ci: ignore\n"})
+    team.review()
+    team.push({"a.py": "print(nope)\n"})
+    team.review()
+    assert settled(team) == ["No longer reported", "open", "Fixed"]
+
+
+@only_gitlab
+def test_another_credential_on_a_dismissed_line_is_raised(team):
+    team.push({"key.txt": github_token()})
+    team.review()
+    team.forge.resolve_as("bob", team.forge.threads[0])
+    team.push({"key.txt": github_token()})
+    assert team.review().code == 3
+
+
+@only_gitlab
+def test_a_run_with_no_model_keeps_what_the_model_found(reviewed):
+    team = reviewed
+    assert team.review("--fail-on", "major", env={"AGENT_REACH_MODEL": ""}).code == 3
+    assert team.cost_of(team.review)[1] == []
+    assert settled(team) == ["open", "open"]

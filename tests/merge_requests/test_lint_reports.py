@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.fakes.model import claim, findings
 from tests.merge_requests.conftest import numbered
 
 
@@ -80,3 +81,10 @@ def test_lines_counted_in_a_merged_checkout_are_moved_to_the_head(team):
     assert team.places == [("app.py", 30)]
     team.review()
     assert not team.forge.threads[0].resolved
+
+
+def test_a_linters_finding_does_not_swallow_the_models_on_that_line(change, model):
+    (change.home / "report").write_text(checkstyle("src/a b.go", [2]))
+    model.will(findings(claim("new", title="Problem of authorisation")))
+    outcome = change.review("--lint-report", change.home / "report", env=model.env())
+    assert [each["rule"] for each in outcome.findings] == ["lint/R1", "model"]

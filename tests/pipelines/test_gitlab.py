@@ -5,13 +5,19 @@ import json
 import pytest
 
 from tests.fakes.model import error
+from tests.fakes.server import Response
 from tests.merge_requests.conftest import flags_marked_lines, only_gitlab
 from tests.pipelines.support import execute, needs, succeed
-from tests.support import github_token
+from tests.support import ROOT, github_token, made_up
 
 pytestmark = [only_gitlab, needs("gitlab-ci-local", "rsync")]
 
 REPORT = "gl-code-quality-report.json"
+WATCH = """\
+agents: {rule: {type: builtin, name: alerts.changes}}
+workflow: {steps: [{tool: rule, input: {findings: [{rule: r, severity: major, title: Down}]}, output_key: alerts}]}
+report: {title: "{{ alerts.headline }}", when: "{{ alerts.send }}"}
+"""
 EXISTING = """\
 stages: [.pre, check, ship]
 variables: {PYTHONPATH: .}
@@ -110,3 +116,21 @@ def test_only_a_merge_request_pipeline_has_the_job(team, source):
 
     assert jobs("detached") == {"reach-ci-review": {"exit_codes": [1, 3]}, "unit": False}
     assert "reach-ci-review" not in jobs("push")
+
+
+def test_the_scheduled_job_remembers_through_its_cache_and_caches_no_address(team, source, pip_env, tmp_path, serve):
+    answers = [Response(status=503, headers={"Retry-After": 100})]
+    hook = serve(lambda _: answers.pop() if answers else Response({}))
+    include = {"local": "scheduled.yml", "inputs": {"source": str(source), "recipe": "watch.yaml"}}
+    template = (ROOT / "ci-templates/gitlab-schedule.yml").read_bytes()
+    team.push({".gitlab-ci.yml": json.dumps({"include": [include]}), "scheduled.yml": template, "watch.yaml": WATCH})
+    job = team.job("push")
+    job.env |= pip_env | {"TMPDIR": str(tmp_path), "CI_PIPELINE_SOURCE": "schedule"}
+    token = made_up()
+    command = [*command_for(job), f"--variable=REPORT_TO=webhook={hook.url}/{token}"]
+    assert execute(job, *command).code == 1
+    cached = [file for file in (job.path / ".gitlab-ci-local/cache").rglob("*") if file.is_file()]
+    assert cached
+    assert not any(token.encode() in file.read_bytes() for file in cached)
+    succeed(job, *command)
+    assert [request.body for request in hook.requests] == [hook.requests[0].body] * 2

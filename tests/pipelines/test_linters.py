@@ -60,3 +60,12 @@ def test_the_gitlab_files_fit_their_schema(repo):
         check_schema(repo, "gitlab-ci", name)
     # gitlab-ci-local ignores this key.
     assert yaml.safe_load(body)["reach-ci-review"]["resource_group"] == "reach-ci-$CI_MERGE_REQUEST_IID"
+
+
+@needs("actionlint", "zizmor", "check-jsonschema")
+def test_the_scheduled_workflow_passes_all_three(repo):
+    text = (ROOT / "ci-templates/github-schedule.yml").read_text()
+    repo.write({WORKFLOW: text.replace("reach-ci@main", f"reach-ci@{COMMIT}")})
+    succeed(repo, "actionlint", WORKFLOW)
+    succeed(repo, "zizmor", "--offline", WORKFLOW)
+    check_schema(repo, "github-workflows", WORKFLOW)

@@ -98,3 +98,10 @@ def test_values_keep_the_spelling_that_they_were_typed_in(folder):
 def test_anchors_and_merges_work(folder):
     outcome = folder.run(HEAD + "    - &a {tool: say, input: {args: [hi]}}\n    - {<<: *a, output_key: again}\n")
     assert outcome.outputs == {"again": "hi"}
+
+
+def test_what_would_have_no_effect_is_warned_of(folder):
+    outcome = folder.run(HEAD.replace("echo", "echo $HOME") + "    - {tool: say, input: {text: hi}}\n")
+    assert outcome.code == 0
+    assert 'recipe.yaml:2: agents.say.command: no shell is involved, so "$HOME"' in outcome.err
+    assert "recipe.yaml:5: workflow.steps[0].input.text: has no effect" in outcome.err

@@ -83,3 +83,14 @@ def test_secrets_reach_the_tool_and_nothing_else(folder):
     assert outcome.json["outputs"]["said"] == "[REDACTED] [REDACTED] [REDACTED]"
     assert "step1 input" in outcome.err
     assert not any(secret in outcome.everything for secret in (declared, named, nested))
+
+
+def test_ordinary_names_and_versions_keep_their_defaults(folder):
+    recipe = RECIPE % ("path: /var/log, language: de, v: 3.10", "{{ path }} {{ language }} {{ v }}")
+    assert folder.run(recipe, env={"LANGUAGE": "en_GB"}).outputs["said"] == "/var/log de 3.10"
+
+
+def test_text_reaches_a_program_as_utf8_in_any_locale(folder):
+    folder.write({".env": "WHO=José\n"})
+    env = {"LANG": "C", "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert folder.run(RECIPE % ("", "{{ who }}"), env=env).outputs["said"] == "José"

@@ -115,7 +115,7 @@ def test_a_diff_alone_gets_the_checks_that_need_no_whole_file(repo, tmp_path):
     patch = repo.git("diff", "HEAD~").encode() + b"\n"
     outcome = repo.review("--diff", "-", stdin=patch, cwd=tmp_path / "elsewhere")
     assert [path for path, *_ in reported(outcome)] == ["merge.c", "name.py", "stop.py"]
-    assert "not at hand" in outcome.out
+    assert "could not be parsed whole" in outcome.out
 
 
 def test_near_misses(repo):

@@ -153,3 +153,26 @@ def test_a_model_failure_is_never_a_pass(shop, model, answer, calls, cure):
     assert outcome.out.startswith("Review incomplete: 1 of 1 file not reviewed")
     assert "`shop.py`" in outcome.out
     assert "no findings" not in outcome.out.lower()
+
+
+@pytest.mark.parametrize(
+    ("replacement", "suggestion"),
+    [("null", None), ("2+    return 0", "    return 0"), ("```python\nreturn 0\n```", "    return 0")],
+)
+def test_only_code_becomes_a_suggestion(shop, model, replacement, suggestion):
+    model.will(findings(claim("return sum(prices[1:])", replacement=replacement)))
+    assert shop.review().findings[0]["suggestion"] == suggestion
+
+
+def test_a_short_quote_counts_on_the_line_that_is_named(shop, model):
+    model.will(findings(claim("[1:]", line=2), claim("user", line=3, title="Elsewhere")))
+    assert [each["line"] for each in shop.review().findings] == [2]
+
+
+def test_neither_the_model_nor_the_debug_log_sees_a_private_key_or_a_curl_password(repo, model):
+    rows, password = [made_up(64) for _ in range(4)], made_up(12) + "7a"
+    key = "\n".join(["-----BEGIN " + "PRIVATE KEY-----", *rows, "-----END " + "PRIVATE KEY-----"])
+    repo.commit({"id.pem": key, "run.sh": f"curl -u admin:{password} https://a.example\n"})
+    outcome = repo.review("--log-level", "DEBUG", env=model.env())
+    assert len(outcome.findings) == 2
+    assert not any(secret in outcome.everything + model.prompts[0] for secret in (*rows, password))

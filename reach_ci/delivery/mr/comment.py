@@ -33,7 +33,7 @@ def _post(result: RunResult, link: Link, details: Details, context: Context) -> 
     threads = Threads(link, details, context)
     if result.report:
         threads.settle_fixed(result.report, complete=result.status == "ok")
-        threads.start_new(result.report.findings)
+        threads.start_new(result.report)
     # A run that failed before its report must not wipe what earlier runs paid for.
     memory = result.report.mr.memory if result.report else earlier.state.memory
     state = marker.SummaryState(digest=_digest(result, threads.inline), refused=sorted(threads.refused), memory=memory)

@@ -1,6 +1,5 @@
 """Inline threads: start one for each new finding, and settle those whose finding has gone."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 
 from msgspec import structs
@@ -43,14 +42,15 @@ class Threads:
         for thread in list(self._standing):
             if thread.comment.resolved_by is None and thread.state.fingerprint not in stands and not self.failure:
                 try:
-                    self._settle(thread)
+                    self._settle(thread, is_unchanged=thread.state.fingerprint in report.mr.unchanged)
                 except AccessRefused:
                     raise
                 except ToolError as error:
                     self.failure = error
 
-    def _settle(self, thread: Thread) -> None:
-        note = f"**Fixed** as of {self._details.head:.10}."
+    def _settle(self, thread: Thread, *, is_unchanged: bool) -> None:
+        verdict = "**No longer reported**, though this line is the same," if is_unchanged else "**Fixed**"
+        note = f"{verdict} as of {self._details.head:.10}."
         if thread.state.rule.startswith("secret"):
             note += " The credential is still in git's history, so revoke it if you have not."
         first_line = marker.write(self._link.recipe, structs.replace(thread.state, fixed=True))
@@ -62,8 +62,9 @@ class Threads:
         with suppress(AccessRefused):  # GitHub wants `contents: write` for this, which is much to ask.
             self._link.forge.resolve(thread.comment)
 
-    def start_new(self, findings: Sequence[Finding]) -> None:
+    def start_new(self, report: Report) -> None:
         """The worst first, while fewer than `review.max_comments` are open."""
+        findings = report.findings
         self.refused &= {finding.fingerprint for finding in findings}
         known = self.inline | self.refused
         new = [finding for finding in findings if finding.path and finding.line and finding.fingerprint not in known]
@@ -74,7 +75,7 @@ class Threads:
             self._details = self._details._replace(base=scope.base, start=scope.pin.commit or scope.base)
         files = {file.path: file for file in self._link.files(scope, self._context.project.repository)}
         waiting = [
-            (finding.fingerprint, Draft(self._text(finding, lines), files[finding.path], lines))
+            (finding.fingerprint, Draft(self._text(finding, lines, report), files[finding.path], lines))
             for finding in sorted(new, key=lambda finding: -rank(finding.severity))
             if finding.path in files and (lines := _lines(files[finding.path], finding))
         ]
@@ -104,8 +105,11 @@ class Threads:
             self.inline |= {fingerprint for fingerprint, _ in batch}
             self.started += len(batch)
 
-    def _text(self, finding: Finding, lines: list[Line]) -> str:
-        state = marker.ThreadState(fingerprint=finding.fingerprint, rule=finding.rule, path=finding.path or "")
+    def _text(self, finding: Finding, lines: list[Line], report: Report) -> str:
+        anchor = report.mr.anchors.get(finding.fingerprint, "")
+        state = marker.ThreadState(
+            fingerprint=finding.fingerprint, rule=finding.rule, path=finding.path or "", anchor=anchor
+        )
         title = f"{headline(finding)} ({finding.severity}, {code_span(finding.rule)})"
         parts = [title, escape_prose(clip(finding.body, _LONGEST_TEXT))]
         click = ""

@@ -1,6 +1,7 @@
 """The builtin `review.change`: read the change, and decide what each file gets."""
 
 import re
+from collections.abc import Iterator
 
 from reach_ci.core.credentials import find_credentials
 from reach_ci.core.secret_names import is_placeholder
@@ -14,6 +15,7 @@ from reach_ci.toolbox.review.attributes import marked_files
 from reach_ci.toolbox.review.records import Change, ChangedFile, Treatment
 from reach_ci.tools.context import Context
 
+_MOST_LEARNT = 200  # Each costs a search of every text. All are masked where they stand.
 _DOCUMENT_SUFFIXES = (".md", ".markdown", ".rst", ".adoc")
 _GENERATED_NOTICE = r"\W{1,6}(?:@generated\b|(?i:(?:\w+ ){0,4}(?:auto-?)?generated\b.{0,200}\bdo not (?:edit|modify)))"
 
@@ -34,6 +36,7 @@ def read_change(context: Context, *, base: str = "", head: str = "", diff: str =
         else _scanned(file, *_treatment(file, marks.get(file.path)), context)
         for file in diffs
     ]
+    context.redactor.add(list(dict.fromkeys(_shapeless_secrets(files)))[:_MOST_LEARNT])
     messages = commit_messages(scope, repository) if commits or not link else []
     title, description = (link.request.title, authors_text(link.request.description)) if link else _about(messages)
     return Change(
@@ -82,13 +85,16 @@ def _says_it_is_generated(file: FileDiff) -> bool:
 
 def _scanned(file: FileDiff, treatment: Treatment, reason: str, context: Context) -> ChangedFile:
     context.deadline.check()
-    text = file.text()
-    credentials = find_credentials(text, env_file=paths.is_env_file(file.path))
-    # A password is known only by where it stands, but must stay hidden wherever else it turns up.
-    for credential in credentials[:100]:
-        value = text[credential.start : credential.end]
-        is_a_name = credential.kind != "env" and value.replace("_", "").replace("-", "").isalpha()
-        has_no_shape = credential.kind in ("env", "url", "assignment")
-        if has_no_shape and len(value) >= 8 and not is_a_name and not is_placeholder(value):
-            context.redactor.add(value)
-    return ChangedFile(file, treatment, reason, credentials)
+    return ChangedFile(file, treatment, reason, find_credentials(file.text(), env_file=paths.is_env_file(file.path)))
+
+
+def _shapeless_secrets(files: list[ChangedFile]) -> Iterator[str]:
+    """A password is known only by where it stands, but must stay hidden wherever else it turns up."""
+    for file in files:
+        text = file.diff.text() if file.credentials else ""
+        for credential in file.credentials:
+            value = text[credential.start : credential.end]
+            is_a_name = credential.kind != "env" and value.replace("_", "").replace("-", "").isalpha()
+            has_no_shape = credential.kind in ("env", "url", "assignment")
+            if has_no_shape and len(value) >= 8 and not is_a_name and not is_placeholder(value):
+                yield value

@@ -5,6 +5,7 @@ from collections import Counter
 from fnmatch import fnmatchcase
 from importlib import import_module
 
+from reach_ci.config.schema import ReviewSection
 from reach_ci.core.errors import ToolError
 from reach_ci.core.records import Finding, fingerprint
 from reach_ci.core.text import clip, suggest
@@ -24,6 +25,8 @@ QUOTE_LENGTH = 300
 def run_checks(context: Context, *, change: Change) -> CheckResults:
     files = [file for file in change.files if file.treatment != "skip"]
     subject = Subject(files, VersionReader(change, context.project), context.deadline)
+    for problem in unknown_rules(context.settings.review):
+        context.say("WARNING", problem)
     hits: list[Hit] = []
     problems = []
     for module in CHECKS.values():
@@ -35,7 +38,7 @@ def run_checks(context: Context, *, change: Change) -> CheckResults:
     results = CheckResults(
         findings=findings,
         silenced=len(hits) - len(findings),
-        notes=dict.fromkeys(subject.versions.unavailable, "the whole file is not at hand, so it was not parsed"),
+        notes=dict.fromkeys(subject.versions.unavailable, "it could not be parsed whole"),
         complete=not problems,
     )
     if problems:
@@ -43,27 +46,37 @@ def run_checks(context: Context, *, change: Change) -> CheckResults:
     return results
 
 
+def _disabled(settings: ReviewSection) -> dict[str, list[str]]:
+    return (
+        settings.disable if isinstance(settings.disable, dict) else {"**": settings.disable} if settings.disable else {}
+    )
+
+
+def unknown_rules(settings: ReviewSection) -> list[str]:
+    problems = []
+    for rule in sorted({rule for rules in _disabled(settings).values() for rule in rules}):
+        if not any(fnmatchcase(name, rule.partition("/")[0].lower()) for name in (*CHECKS, "lint")):
+            cure = f'did you mean "python/{rule}"?' if re.fullmatch(r"[A-Z]+\d+", rule) else suggest(rule, CHECKS)
+            problems.append(f'review.disable: there is no rule "{rule}"; {cure}')
+    return problems
+
+
 def to_findings(hits: list[Hit], files: list[ChangedFile], context: Context) -> list[Finding]:
     """Quote and fingerprint each hit that nothing silences."""
-    disabled = context.settings.review.disable
-    by_pattern = disabled if isinstance(disabled, dict) else {"**": disabled} if disabled else {}
-    for rule in {rule for rules in by_pattern.values() for rule in rules}:
-        if not any(fnmatchcase(name, rule.partition("/")[0].lower()) for name in (*CHECKS, "lint")):
-            context.say("WARNING", f'review.disable: there is no rule "{rule}"; {suggest(rule, CHECKS)}')
-    silencers = [(matcher([pattern]), rules) for pattern, rules in by_pattern.items()]
+    silencers = [(matcher([pattern]), rules) for pattern, rules in _disabled(context.settings.review).items()]
     hit_paths = {hit.path for hit in hits}
-    lines: dict[tuple[str, bool, int], Line] = {
-        (file.path, line.sign == "-", line.old if line.sign == "-" else line.new): line
+    lines: dict[tuple[str, bool, int], tuple[Line, str]] = {
+        (file.path, line.sign == "-", line.old if line.sign == "-" else line.new): (line, raw.text)
         for file in files
         if file.path in hit_paths
-        for line in masked(file, context.redactor).lines()
+        for line, raw in zip(masked(file, context.redactor).lines(), file.diff.lines(), strict=True)
     }
     seen: Counter[tuple[str, ...]] = Counter()
     findings = []
     for hit in sorted(hits, key=lambda hit: (hit.path, hit.line or 0)):
-        line = lines.get((hit.path, hit.removed, hit.line or 0))
+        line, raw = lines.get((hit.path, hit.removed, hit.line or 0), (None, ""))
         text = line.text if line else ""
-        rules = [rule for matches, names in silencers if matches(hit.path) for rule in names] + _marked_rules(text)
+        rules = [rule for matches, names in silencers if matches(hit.path) for rule in names] + _marked_rules(raw)
         if any(_covers(rule, hit.rule) for rule in rules):
             continue
         key = (hit.rule, hit.path, " ".join(text.split()), hit.salt)

@@ -15,11 +15,12 @@ from reach_ci.toolbox.review.records import Claim, KeptFinding, ModelMemory, Rec
 class Increment:
     """`unread` is what the model must see. `doubtful` are earlier findings there, for it to confirm or not."""
 
-    def __init__(self, files: Sequence[FileDiff], recall: Recall, reviewer: str) -> None:
-        self._reviewer = reviewer
+    def __init__(self, files: Sequence[FileDiff], recall: Recall, reviewer: str | None) -> None:
+        """With no `reviewer`, as in a run that has no model, the last one's work stands."""
         self._edits = {file.path: edits_of(file) for file in files} if recall.posts else {}
         memory = _usable(recall, reviewer)
         self._earlier = memory
+        self._reviewer = reviewer or memory.reviewer
         self._read = set(memory.edits)
         by_path = {file.path: file for file in files}
         earlier = [
@@ -41,17 +42,12 @@ class Increment:
         # A fix often leaves the old line behind as a removed one, or as part of a longer one.
         if finding and finding.quote == kept.claim.quote and (finding.old_line is not None) == kept.removed:
             is_a_twin = edit is None and self._edit_of(finding).name in self._read
-            return None if is_a_twin else structs.replace(finding, fingerprint=kept.fingerprint)
+            return None if is_a_twin else finding
         self._read.discard(kept.edit)
         return None
 
     def standing(self, failed: Collection[str]) -> list[Finding]:
         return self._standing + [finding for finding in self.doubtful if finding.path in failed]
-
-    def withdrawn(self, findings: Sequence[Finding]) -> frozenset[str]:
-        return frozenset(
-            {kept.fingerprint for kept in self._earlier.findings} - {each.fingerprint for each in findings}
-        )
 
     def memory(self, findings: Sequence[Finding], failed: Collection[str], usage: Usage) -> ModelMemory:
         """Holds no line number, so that a clean rebase leaves it the same."""
@@ -75,12 +71,12 @@ class Increment:
             replacement=finding.suggestion,
         )
         offset = (finding.line or 0) - edit.line
-        return KeptFinding(claim, finding.fingerprint, edit.name, offset, finding.old_line is not None)
+        return KeptFinding(claim, edit.name, offset, finding.old_line is not None)
 
 
-def _usable(recall: Recall, reviewer: str) -> ModelMemory:
+def _usable(recall: Recall, reviewer: str | None) -> ModelMemory:
     try:
         memory = msgspec.convert(recall.memory.get("model", {}), ModelMemory)
     except msgspec.ValidationError:
         return ModelMemory()
-    return memory if memory.reviewer == reviewer and not recall.afresh else ModelMemory()
+    return memory if reviewer in (None, memory.reviewer) and not recall.afresh else ModelMemory()

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from reach_ci.config.models import Endpoint
 from reach_ci.core.errors import ToolError
 from reach_ci.core.parallel import parallel_map
+from reach_ci.core.records import Usage
 from reach_ci.core.text import clip, count
 from reach_ci.forges.diff import FileDiff
 from reach_ci.toolbox.review import chunks
@@ -24,10 +25,16 @@ def ask_model(context: Context, *, change: Change, prompt: str, recall: Recall |
     endpoints, absent = models_for(context)
     source = [file for file in change.files if file.treatment == "source"]
     failures = {file.path: file.reason for file in source if file.reason}
-    results = ModelResults(absent=absent, failures=failures)
-    if endpoints:
-        files = [masked(file, context.redactor) for file in source if not file.reason]
-        increment = Increment(files, recall or Recall(), reviewer_name(context, prompt))
+    recall = recall or Recall()
+    is_needed = endpoints or recall.memory.get("model")
+    files = [masked(file, context.redactor) for file in source if not file.reason] if is_needed else []
+    increment = Increment(files, recall, reviewer_name(context, prompt) if endpoints else None)
+    if not endpoints:
+        unread = {file.path for file in files}
+        findings = merged(increment.standing(unread))
+        memory = increment.memory(findings, unread, Usage()) if is_needed else None
+        results = ModelResults(findings=findings, absent=absent, failures=failures, memory=memory)
+    else:
         writer = PromptWriter(prompt, change, context.settings.review, context.redactor, increment.doubtful)
         reading = _Reading(endpoints, writer, context)
         placed = [place(context.redactor.data(claim), files) for claim in reading.read_all(increment.unread)]
@@ -38,7 +45,7 @@ def ask_model(context: Context, *, change: Change, prompt: str, recall: Recall |
             failures=failures,
             dropped=placed.count(None),
             unchanged=frozenset({file.path for file in files} - {file.path for file in increment.unread}),
-            withdrawn=increment.withdrawn(findings),
+            doubted=[finding for finding in increment.doubtful if finding.path not in failures],
             memory=increment.memory(findings, failures, context.models.usage),
         )
     if failures:

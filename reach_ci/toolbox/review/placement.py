@@ -38,13 +38,13 @@ def place(claim: Claim, files: Sequence[FileDiff]) -> Finding | None:
     for candidates in (named, files):
         for rows in (as_given, without_numbers):
             quote = [squeezed(row) for row in rows if row.strip()]
-            places = [found for file in candidates for found in _places(file, quote)] if quote else []
+            places = [found for file in candidates for found in _places(file, quote, claim.line)] if quote else []
             if places and (candidates is named or len({found.file.path for found in places}) == 1):
                 return _finding(claim, min(places, key=lambda found: _distance(found, claim.line)))
     return None
 
 
-def _places(file: FileDiff, quote: list[str]) -> Iterator[_Place]:
+def _places(file: FileDiff, quote: list[str], hint: int | None) -> Iterator[_Place]:
     for hunk in file.hunks:
         lines = list(hunk.lines())
         for other_side in "-+":
@@ -53,7 +53,8 @@ def _places(file: FileDiff, quote: list[str]) -> Iterator[_Place]:
             for start in (index for index, text in enumerate(texts) if quote[0] in text):
                 span, span_texts = side[start : start + len(quote)], texts[start : start + len(quote)]
                 whole = span_texts == quote
-                partly = len("".join(quote)) >= _SHORTEST_FRAGMENT and "\n".join(quote) in "\n".join(span_texts)
+                is_telling = len("".join(quote)) >= _SHORTEST_FRAGMENT or span[0].new == hint
+                partly = is_telling and "\n".join(quote) in "\n".join(span_texts)
                 if (whole or partly) and (other_side == "-" or any(line.sign == "-" for line in span)):
                     within = [line for line in lines[lines.index(span[0]) :] if line.sign != other_side]
                     yield _Place(file, within[: within.index(span[-1]) + 1], whole)
@@ -101,7 +102,11 @@ def _suggestion(replacement: str | None, quote: str) -> str | None:
     """Only one that can be applied with a click: whole lines, indented, and not a mask over a real value."""
     if not replacement or len(replacement) > 2000 or MASK in replacement + quote:
         return None
-    rows = replacement.strip("\n").split("\n")
+    rows = re.sub(r"(?s)\A\s*```\w*\n(.*)\n\s*```\s*\Z", r"\1", replacement).strip("\n").split("\n")
+    if all(re.match(r"\d+\+", row) for row in rows):
+        rows = [row.partition("+")[2] for row in rows]
+    if "".join(rows).strip().lower() in ("", "null", "none", "n/a"):
+        return None
     indent = quote[: len(quote) - len(quote.lstrip())]
     if rows[0] == rows[0].lstrip():
         # Models drop the indentation of the first line, or of all of them.
@@ -118,7 +123,7 @@ def _words(finding: Finding) -> set[str]:
 
 
 def says_the_same(one: Finding, other: Finding) -> bool:
-    return len(_words(one) & _words(other)) * 2 >= min(len(_words(one)), len(_words(other)))
+    return len(_words(one) & _words(other)) * 2 > max(len(_words(one)), len(_words(other)))
 
 
 def merged(findings: Iterable[Finding]) -> list[Finding]:
@@ -126,7 +131,7 @@ def merged(findings: Iterable[Finding]) -> list[Finding]:
     by_line: dict[str, Finding] = {}
     for finding in findings:
         first = by_line.setdefault(finding.fingerprint, finding)
-        is_news = not says_the_same(first, finding) and finding.title not in first.body
+        is_news = not says_the_same(first, finding) and finding.title not in first.title + first.body
         body = f"{first.body}\n\nAlso: {finding.title}. {finding.body}" if is_news else first.body
         by_line[finding.fingerprint] = structs.replace(first, severity=worst([first, finding]), body=body)
     return sorted(by_line.values(), key=lambda finding: (finding.path or "", finding.line or 0))

@@ -36,7 +36,7 @@ ANSWER = typed_shape(
     Answer,
     closed_object(analysis=_TEXT, findings={"type": "array", "items": _CLAIM}),
     'Answer with JSON alone: {"analysis": "brief reasoning", "findings": [{"path": "a.py", "line": 1, "quote": "...", '
-    '"scenario": "...", "title": "...", "severity": "major|minor", "replacement": "... or null"}]}',
+    '"scenario": "...", "title": "...", "severity": "major|minor", "replacement": null}]}',
 )
 
 

@@ -1,13 +1,9 @@
-"""What passes from one run on a merge request to the next. The builtin `review.recall` reads it."""
+"""The builtin `review.recall`: what earlier runs said on this merge request, and what people made of it."""
 
 from typing import Any
 
 from reach_ci.core.errors import ToolError
-from reach_ci.core.records import ForMergeRequest
-from reach_ci.toolbox.review import placement
-from reach_ci.toolbox.review.edits import content_name
-from reach_ci.toolbox.review.masking import masked
-from reach_ci.toolbox.review.records import Change, CheckResults, ModelResults, OpenThread, Recall
+from reach_ci.toolbox.review.records import OpenThread, Recall
 from reach_ci.tools.context import Context
 
 
@@ -28,29 +24,10 @@ def recall(context: Context, *, afresh: bool = False) -> Recall:
         posts=True,
         afresh=afresh,
         memory=memory,
-        threads=[OpenThread(each.state.fingerprint, each.state.rule, each.state.path) for each in threads],
+        threads=[
+            OpenThread(state.fingerprint, state.rule, state.path, *state.anchor.partition(":")[::2])
+            for _, state in threads
+        ],
+        resolved=[each.state.fingerprint for each in resolved],
         dismissed=[each.state.fingerprint for each in dismissed],
     )
-
-
-def for_next_run(
-    context: Context,
-    change: Change,
-    checks: CheckResults,
-    lint: CheckResults | None,
-    model: ModelResults,
-    recall: Recall,
-) -> ForMergeRequest:
-    asked_about = {thread.path for thread in recall.threads if thread.rule == placement.RULE}
-    diffs = [masked(file, context.redactor) for file in change.files if file.path in asked_about]
-    lines_left = {name for diff in diffs for name in placement.line_fingerprints(diff).values()}
-
-    def may_stand(thread: OpenThread) -> bool:
-        """Whether the finding could be absent for some other reason than a fix."""
-        if thread.rule == placement.RULE:
-            return thread.fingerprint in lines_left and thread.fingerprint not in model.withdrawn
-        source = lint if thread.rule.startswith("lint/") else checks
-        return not (source and source.complete)
-
-    memory: dict[str, Any] = {"change": content_name([file.diff for file in change.files]), "model": model.memory or {}}
-    return ForMergeRequest(memory=memory, keep_open=[each.fingerprint for each in recall.threads if may_stand(each)])

@@ -61,7 +61,6 @@ class KeptFinding(Struct, frozen=True):
     """Stored in the summary's marker. It stands `offset` lines into the edit that is named."""
 
     claim: Claim
-    fingerprint: str
     edit: str
     offset: int
     removed: bool
@@ -77,25 +76,32 @@ class ModelMemory(Struct, frozen=True):
 
 
 class OpenThread(Struct, frozen=True):
+    """`title` and `anchor` are hashes of the finding's title and of its line."""
+
     fingerprint: str
     rule: str
     path: str
+    title: str
+    anchor: str
 
 
 class Recall(Struct, frozen=True, kw_only=True):
-    """`posts` is false where nothing will be kept. `dismissed` has the findings that a reviewer resolved."""
+    """`posts` is false where nothing will be kept. `resolved` has the threads that anyone resolved, and
+    `dismissed` those that a reviewer did.
+    """
 
     posts: bool = False
     afresh: bool = False
     memory: dict[str, Any] = {}
     threads: list[OpenThread] = []
+    resolved: list[str] = []
     dismissed: list[str] = []
 
 
 class ModelResults(Struct, frozen=True, kw_only=True):
     """`absent` says why no model took part; `failures` has, by path, why a file was not fully reviewed.
 
-    `unchanged` are the paths that were reviewed before, and `withdrawn` the earlier findings that have gone.
+    `unchanged` are the paths that were reviewed before, and `doubted` the earlier findings that it judged anew.
     """
 
     findings: list[Finding] = []
@@ -103,5 +109,5 @@ class ModelResults(Struct, frozen=True, kw_only=True):
     failures: dict[str, str] = {}
     dropped: int = 0
     unchanged: frozenset[str] = frozenset()
-    withdrawn: frozenset[str] = frozenset()
+    doubted: list[Finding] = []
     memory: ModelMemory | None = None

@@ -9,10 +9,10 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from reach_ci.core.markup import code_span
-from reach_ci.core.records import SEVERITIES, Finding, Usage
+from reach_ci.core.records import SEVERITIES, Finding, ForMergeRequest, Usage, rank
 from reach_ci.core.text import count
+from reach_ci.toolbox.review.continuity import Sources, carry_on
 from reach_ci.toolbox.review.placement import says_the_same
-from reach_ci.toolbox.review.recall import for_next_run
 from reach_ci.toolbox.review.records import Change, ChangedFile, CheckResults, ModelResults, Recall
 from reach_ci.tools.context import Context
 
@@ -29,6 +29,8 @@ _COUNTED = {
     "silenced": ("finding", "silenced by a marker or a setting"),
     "dropped": ("model finding", "dropped, for quoting code that is not in the change"),
     "dismissed": ("finding", "resolved by a reviewer"),
+    "own": ("finding", "resolved by the author, which counts until a reviewer resolves it"),
+    "open": ("earlier thread", "left open, on code that is still there"),
 }
 _NO_MODEL = "no model took part"
 
@@ -55,21 +57,28 @@ def summarise(
     found = list(checks.findings)
     for further in (lint.findings if lint else [], model.findings):
         found += _not_yet_said(further, found)
+    found, for_mr = (
+        carry_on(found, change, Sources(checks, lint, model), recall) if recall.posts else (found, ForMergeRequest())
+    )
     findings = [finding for finding in found if finding.fingerprint not in recall.dismissed]
     counts = {
         "silenced": checks.silenced + (lint.silenced if lint else 0),
         "dropped": model.dropped,
         "dismissed": len(found) - len(findings),
     }
+    of_threads = {
+        "own": sum(finding.fingerprint in recall.resolved for finding in findings),
+        "open": len(set(for_mr.keep_open) - set(recall.resolved)),
+    }
     failed = [file for file in files if file.status == "failed"]
     others = [file for file in files if file.status != "failed"]
     return {
         "title": _title(files, findings, model, complete=checks.complete and (not lint or lint.complete)),
         "body": "\n\n".join([_overview(change, files, model), *_file_lists(failed)]),
-        "footer": "\n\n".join([*_file_lists(others), _notes(context, counts, model)]),
+        "footer": "\n\n".join([*_file_lists(others), _notes(context, counts | of_threads, model)]),
         "findings": findings,
         "data": {"files": files, **counts},
-        "mr": for_next_run(context, change, checks, lint, model, recall) if recall.posts else {},
+        "mr": for_mr,
     }
 
 
@@ -90,7 +99,12 @@ def _not_yet_said(findings: list[Finding], said: list[Finding]) -> list[Finding]
     by_place = defaultdict(list)
     for finding in said:
         by_place[finding.place].append(finding)
-    return [each for each in findings if not any(says_the_same(other, each) for other in by_place[each.place])]
+
+    def is_said(finding: Finding) -> bool:
+        as_severe = (other for other in by_place[finding.place] if rank(other.severity) >= rank(finding.severity))
+        return any(says_the_same(other, finding) for other in as_severe)
+
+    return [finding for finding in findings if not is_said(finding)]
 
 
 def _title(files: list[FileAccount], findings: list[Finding], model: ModelResults, *, complete: bool) -> str:
