@@ -80,7 +80,10 @@ def _typed(value: Any, declaration: Var) -> Any:
     if name == "string":
         return json.dumps(value)
     if name == "paths":
-        return [os.path.abspath(os.path.expanduser(str(path))) for path in _typed(value, Var(type="list"))]
+        return [
+            path if path == "-" else os.path.abspath(os.path.expanduser(str(path)))
+            for path in _typed(value, Var(type="list"))
+        ]
     try:
         return msgspec.convert(
             _parse(value.strip(), name) if isinstance(value, str) else value, _TYPES[name], strict=False

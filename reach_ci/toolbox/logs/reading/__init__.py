@@ -1,0 +1,1 @@
+"""Read each line of a log exactly once, whatever rotates it."""

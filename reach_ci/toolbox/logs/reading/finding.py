@@ -1,0 +1,81 @@
+"""Which files make up each log."""
+
+import glob
+import os
+import re
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+
+from reach_ci.toolbox.logs.reading.log_file import LogFile
+
+_DATE = r"20\d\d-?[01]\d-?[0-3]\d(?:[-_.T]?\d{1,10}){0,4}"
+_PACKED = r"\.(?:gz|bz2|xz)$"
+_ROTATED = rf"(?:\.\d{{1,3}}|[-_.]{_DATE}|-\d{{10}}|\.old|\.bak)$|(?:[-_.]{_DATE}|\.\d{{1,3}})(?=\.[A-Za-z]+$)"
+_SNAPSHOT_TRIES = 5
+
+
+def log_name(path: str) -> str:
+    """The same for app.log, app.log.2.gz and app-2027-01-02.log."""
+    folder, name = os.path.split(path)
+    return os.path.join(folder, re.sub(_ROTATED, "", re.sub(_PACKED, "", name), count=1))
+
+
+def match_patterns(patterns: Sequence[str]) -> tuple[dict[str, list[str]], list[str]]:
+    """The paths by log, and what is wrong with any pattern."""
+    logs: defaultdict[str, list[str]] = defaultdict(list)
+    problems = []
+    for pattern in patterns:
+        is_literal = os.path.lexists(pattern) or not re.search(r"[*?\[]", pattern)
+        paths = [pattern] if is_literal else sorted(filter(os.path.isfile, glob.glob(pattern, recursive=True)))
+        if not paths:
+            problems.append(f"{pattern} matches no file; check the pattern and the folder's permissions")
+        for path in paths:
+            # Someone who names app.log.1 alone means that file, and not its log.
+            name = (
+                path if is_literal and log_name(path) not in logs and log_name(path) not in patterns else log_name(path)
+            )
+            logs[name] += [] if path in logs[name] else [path]
+    return logs, problems
+
+
+def open_log(name: str, named: Sequence[str], folder: str, inodes: Collection[int]) -> tuple[list[LogFile], list[str]]:
+    """The named files and their rotated relatives, as they were at one moment."""
+    for attempt in range(_SNAPSHOT_TRIES):
+        before = _relatives(name, named, folder, inodes)
+        files: dict[int, LogFile] = {}
+        problems = []
+        # The live file's size is taken first: a copy that is not listed after that holds all of it.
+        for path in dict.fromkeys([*sorted(named, key=lambda path: path != name), *before]):
+            try:
+                is_live = path in named and (path == name or not (name in named or re.search(_PACKED, path)))
+                file = LogFile(path, is_live=is_live, is_named=path in named)
+            except OSError as error:
+                if not isinstance(error, FileNotFoundError) or named == [path] or path == name:
+                    problems.append((path, error.strerror))
+            else:
+                if files.setdefault(file.inode, file) is not file:
+                    file.close()
+        if attempt == _SNAPSHOT_TRIES - 1 or _relatives(name, named, folder, inodes) == before:
+            break
+        for file in files.values():
+            file.close()
+    paths = {file.path for file in files.values()}
+    # While both exist, the compressed one is still being written.
+    for file in [file for file in files.values() if file.is_compressed and os.path.splitext(file.path)[0] in paths]:
+        if not any(other.is_live and other.path == os.path.splitext(file.path)[0] for other in files.values()):
+            files.pop(file.inode).close()
+    return list(files.values()), [f"cannot read {path}: {why}" for path, why in problems]
+
+
+def _relatives(name: str, named: Sequence[str], folder: str, inodes: Collection[int]) -> dict[str, int]:
+    """By path, the inode of each file that has a rotated name, or that was read before under another."""
+    wanted = os.path.basename(log_name(os.path.realpath(name)) if os.path.islink(name) else name)
+    stem = wanted.partition(".")[0]
+    found = {}
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            is_rotated = entry.name.startswith(stem) and log_name(entry.name) == wanted
+            if (is_rotated or entry.inode() in inodes) and entry.is_file(follow_symlinks=False):
+                found[entry.path] = entry.inode()
+    return found
