@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+import resource
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -13,6 +14,7 @@ _DATE = r"20\d\d-?[01]\d-?[0-3]\d(?:[-_.T]?\d{1,10}){0,4}"
 _PACKED = r"\.(?:gz|bz2|xz)$"
 _ROTATED = rf"(?:\.\d{{1,3}}|[-_.]{_DATE}|-\d{{10}}|\.old|\.bak)$|(?:[-_.]{_DATE}|\.\d{{1,3}})(?=\.[A-Za-z]+$)"
 _SNAPSHOT_TRIES = 5
+_OTHER_OPEN_FILES = 256
 
 
 def log_name(path: str) -> str:
@@ -23,7 +25,7 @@ def log_name(path: str) -> str:
 
 def match_patterns(patterns: Sequence[str]) -> tuple[dict[str, list[str]], list[str]]:
     """The paths by log, and what is wrong with any pattern."""
-    logs: defaultdict[str, list[str]] = defaultdict(list)
+    logs: defaultdict[str, dict[str, None]] = defaultdict(dict)
     problems = []
     for pattern in patterns:
         is_literal = os.path.lexists(pattern) or not re.search(r"[*?\[]", pattern)
@@ -35,21 +37,23 @@ def match_patterns(patterns: Sequence[str]) -> tuple[dict[str, list[str]], list[
             name = (
                 path if is_literal and log_name(path) not in logs and log_name(path) not in patterns else log_name(path)
             )
-            logs[name] += [] if path in logs[name] else [path]
-    return logs, problems
+            logs[name][path] = None
+    return {name: list(paths) for name, paths in logs.items()}, problems
 
 
 def open_log(name: str, named: Sequence[str], folder: str, inodes: Collection[int]) -> tuple[list[LogFile], list[str]]:
     """The named files and their rotated relatives, as they were at one moment."""
+    is_named = set(named).__contains__
     for attempt in range(_SNAPSHOT_TRIES):
         before = _relatives(name, named, folder, inodes)
+        _allow_open_files(len(named) + len(before))
         files: dict[int, LogFile] = {}
         problems = []
         # The live file's size is taken first: a copy that is not listed after that holds all of it.
         for path in dict.fromkeys([*sorted(named, key=lambda path: path != name), *before]):
             try:
-                is_live = path in named and (path == name or not (name in named or re.search(_PACKED, path)))
-                file = LogFile(path, is_live=is_live, is_named=path in named)
+                is_live = is_named(path) and (path == name or not (is_named(name) or re.search(_PACKED, path)))
+                file = LogFile(path, is_live=is_live, is_named=is_named(path))
             except OSError as error:
                 if not isinstance(error, FileNotFoundError) or named == [path] or path == name:
                     problems.append((path, error.strerror))
@@ -66,6 +70,13 @@ def open_log(name: str, named: Sequence[str], folder: str, inodes: Collection[in
         if not any(other.is_live and other.path == os.path.splitext(file.path)[0] for other in files.values()):
             files.pop(file.inode).close()
     return list(files.values()), [f"cannot read {path}: {why}" for path, why in problems]
+
+
+def _allow_open_files(count: int) -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < count + _OTHER_OPEN_FILES:
+        with suppress(ValueError, OSError):  # Then the files that cannot be opened are named.
+            resource.setrlimit(resource.RLIMIT_NOFILE, (count + _OTHER_OPEN_FILES, hard))
 
 
 def _relatives(name: str, named: Sequence[str], folder: str, inodes: Collection[int]) -> dict[str, int]:

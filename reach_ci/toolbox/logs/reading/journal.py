@@ -48,6 +48,11 @@ def _line(entry: _Entry) -> bytes:
     return f"{stamp} {level} {_text(entry.program or entry.command) or 'unknown'}: {message}\n".encode()
 
 
+def _identity(cursor: str) -> str:
+    """An entry's time and hash. The numbers before them differ between the files that hold it."""
+    return cursor.partition(";t=")[2]
+
+
 def _options(selection: str) -> list[str]:
     options = []
     for item in (item.strip() for item in selection.split(",")):
@@ -100,7 +105,7 @@ class Journal:
                 continue  # "-- No entries --"
             last = entry.cursor
             if expected:
-                self.has_gap, expected = entry.cursor != expected, ""
+                self.has_gap, expected = _identity(entry.cursor) != _identity(expected), ""
                 if not self.has_gap:
                     continue
             block += _line(entry)

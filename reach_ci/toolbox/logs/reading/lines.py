@@ -9,10 +9,9 @@ def whole_lines(data: bytes, *, mid_line: bool, is_last: bool) -> tuple[bytes, i
 
     A line that `data` does not finish is left for later, unless it `is_last` or is too long to wait for.
     """
-    start = 0
-    if mid_line:
-        if not (start := data.find(b"\n") + 1):
-            return b"", len(data), True
+    start = data.find(b"\n") + 1 if mid_line else 0
+    if mid_line and not start:
+        return b"", len(data), True
     end = max(data.rfind(b"\n") + 1, start)
     # A writer that was truncated under leaves a hole of NUL bytes.
     lines, rest = data[start:end].replace(b"\0", b""), data[end:].lstrip(b"\0")

@@ -75,15 +75,6 @@ class LogFile:
         except OSError:
             return offset
 
-    def has(self, mark: Mark) -> bool:
-        if self.is_compressed and mark.stamp == self.stamp:
-            return True
-        try:
-            is_alike = mark.offset and digest(self.head[: mark.offset]) == mark.head
-            return bool(is_alike) and digest(self.before(mark.offset)) == mark.tail
-        except DAMAGE:
-            return False
-
     def is_start_of(self, other: "LogFile") -> bool:
         try:
             is_alike = self.head and other.head.startswith(self.head)
