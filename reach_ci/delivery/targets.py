@@ -1,9 +1,10 @@
 """From what follows `--to` to a checked destination."""
 
+import re
 from collections.abc import Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, cast
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import unquote, urlsplit
 
 from msgspec import Struct, structs
 
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from reach_ci.delivery.channels import Channel
 
 _SHORTEST_TOKEN = 16
+# Commas part addresses, except inside a quoted name.
+_RECIPIENT = r'(?:"[^"]*"|[^,])+'
 
 
 class Target(Struct, frozen=True, kw_only=True):
@@ -47,8 +50,9 @@ class Target(Struct, frozen=True, kw_only=True):
         """An error page may echo just the token in a webhook's URL."""
         redactor.add([self.url, self.secret])
         mask_key(self.smtp.password if self.smtp else "", redactor)
-        path, _, query = self.url.partition("?")
-        pieces = [*path.split("/")[3:], *(value for _, value in parse_qsl(query))]
+        user, _, rest = re.sub(r"^\w+://([^/?@]*@)?[^/?]*", r"\1 ", self.url).partition(" ")
+        mask_key(unquote(user.partition(":")[2].removesuffix("@")), redactor)
+        pieces = [unquote(piece) for piece in re.split("[/?&=:@]", user + rest)]
         redactor.add([piece for piece in pieces if len(piece) >= _SHORTEST_TOKEN and not piece.isalpha()])
 
 
@@ -65,7 +69,7 @@ def _resolve(name: str, settings: Settings, redactor: Redactor) -> Target:
         except ValueError as error:
             raise unread.fault(str(error)) from None
     kind, equals, given = name.partition("=")
-    if "://" in kind:  # It may be a secret, so it is not repeated.
+    if "/" in kind:  # It may be a secret, so it is not repeated.
         raise UsageError(f"--to needs the kind before a URL, as in slack=URL; choose from {', '.join(CHANNELS)}")
     if not equals:
         cure = f"write {kind}=..." if kind in CHANNELS else suggest(kind, [*settings.destinations, *MR_DESTINATIONS])
@@ -91,12 +95,15 @@ def expand_argument(text: str, option: str, settings: Settings) -> str:
 def _checked(label: str, section: DestinationSection, settings: Settings, redactor: Redactor) -> Target:
     kind = {"lark": "feishu"}.get(section.type.lower(), section.type.lower())
     listed = [section.to] if isinstance(section.to, str) else section.to
-    recipients = tuple(dict.fromkeys(each.strip() for text in listed for each in text.split(",") if each.strip()))
+    found = (each.strip() for text in listed for each in re.findall(_RECIPIENT, text))
+    recipients = tuple(dict.fromkeys(filter(None, found)))
     shared = {name: getattr(section, name).strip() for name in ("url", "secret", "keyword", "chat_id")}
     target = Target(label=label, kind=kind, recipients=recipients, **shared)
     if kind == "email" and settings.smtp:
         target = structs.replace(target, smtp=settings.smtp.read(SmtpSection))
     target.hide_from(redactor)
+    if not kind:
+        raise ValueError(f"it needs a type; choose from {', '.join(CHANNELS)}")
     if kind not in CHANNELS:
         raise ValueError(f'the type "{section.type}" is unknown; {suggest(kind, CHANNELS)}')
     if kind not in ("email", "apprise") and not is_web_address(target.url):

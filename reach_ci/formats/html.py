@@ -1,36 +1,56 @@
 """`--format html`: one page that loads nothing and runs nothing."""
 
+import re
 from html import escape
 
 from markdown_it import MarkdownIt
 
+from reach_ci.core.markup import one_line
 from reach_ci.core.records import RunResult
 from reach_ci.formats import markdown
 
 _PAGE = """<!doctype html>
 <html><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{title}</title>
-<style>
-:root {{ color-scheme: light dark }}
-body {{ font: 16px/1.5 system-ui, sans-serif; max-width: 52rem; margin: 2rem auto; padding: 0 1rem }}
-pre {{ background: #8881; padding: .6rem; overflow-x: auto }}
-code {{ font-size: .9em; overflow-wrap: anywhere }}
-table {{ border-collapse: collapse }}
-th, td {{ border: 1px solid #8885; padding: .2rem .6rem }}
-blockquote {{ border-left: 4px solid #c33; margin: 0; padding-left: 1rem }}
-</style></head>
-<body>
-{body}</body></html>
+<meta name="color-scheme" content="light dark"></head>
+<body><div style="{style}">
+{body}</div></body></html>
 """
+
+_TEXT = "font-family:system-ui,'Segoe UI',Helvetica,Arial,sans-serif;font-size:15px;line-height:1.5"
+_CELL = "border-bottom:1px solid #bbb;padding:4px 8px;vertical-align:top"
+_FRAME = f"{_TEXT};max-width:760px;margin:0 auto;padding:8px;overflow-wrap:break-word"
+# Many mail clients drop a style sheet, so each tag carries its own. No colour is set that a dark theme would hide.
+_STYLES = {
+    "h2": "font-size:20px;line-height:1.3;margin:8px 0 16px",
+    "h3": "font-size:17px;margin:24px 0 8px",
+    "ul": "padding-left:20px",
+    "pre": "background:rgba(128,128,128,.14);padding:8px;white-space:pre-wrap",
+    "code": "font-family:Menlo,Consolas,monospace;font-size:13px",
+    "table": "border-collapse:collapse;font-size:14px",
+    "th": f"{_CELL};text-align:left",
+    "td": _CELL,
+    "blockquote": "border-left:4px solid #c33;margin:0;padding-left:12px",
+}
 
 
 def inert_parser() -> MarkdownIt:
     """Markdown in which HTML stays text and an image is only a link."""
-    return MarkdownIt("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"]).disable("image")
+    # The parser drops all that follows a block nested too deep, and its own limit is a list of ten levels.
+    options = {"html": False, "breaks": True, "maxNesting": 50}
+    return MarkdownIt("commonmark", options).enable(["table", "strikethrough"]).disable("image")
+
+
+def _styled(tag: re.Match[str]) -> str:
+    return f'<{tag[1]} style="{";".join(filter(None, (_STYLES[tag[1]], tag[2])))}"'
 
 
 def page(title: str, source: str) -> str:
-    return _PAGE.format(title=escape(title), body=inert_parser().render(source))
+    # The text's own angle brackets are escaped, so only the renderer's tags match.
+    body = re.sub(rf'<({"|".join(_STYLES)})\b(?: style="([^"]*)")?', _styled, inert_parser().render(source))
+    # A wide table scrolls by itself, instead of shrinking the whole mail.
+    body = body.replace("<table", '<div style="overflow-x:auto"><table').replace("</table>", "</table></div>")
+    return _PAGE.format(title=escape(one_line(title)), style=_FRAME, body=body)
 
 
 def render(result: RunResult) -> str:

@@ -32,7 +32,7 @@ def post(url: str, body: bytes, deadline: Deadline, headers: Mapping[str, str] |
     # Discord and Telegram name the pause in the body.
     fields = json_of(answer)
     pause = (fields["parameters"] if isinstance(fields.get("parameters"), dict) else fields).get("retry_after")
-    pause = pause if isinstance(pause, int | float) else http.retry_after(answer.headers)
+    pause = pause if isinstance(pause, int | float) and pause >= 0 else http.retry_after(answer.headers)
     raise ToolError(said, retryable=True, retry_after=pause)
 
 
@@ -83,6 +83,8 @@ class ChatService(NamedTuple):
     def check(self, target: Target) -> None:
         if target.secret and not self.signs:
             raise ValueError(f"{target.kind} signs nothing; remove the secret, since the url is one")
+        if target.keyword and not self.signs:  # The services that sign are those that can ask for a keyword.
+            raise ValueError(f"{target.kind} asks for no keyword; remove it")
         if len(target.keyword) > _KEYWORD_LIMIT:
             raise ValueError(f"the keyword is longer than the limit of {_KEYWORD_LIMIT} characters")
         self.request("", target)

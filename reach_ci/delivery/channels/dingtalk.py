@@ -7,7 +7,8 @@ from typing import Any
 from urllib.parse import urlencode
 
 from reach_ci.delivery.channels.chat_service import ChatService, expect_zero, with_query
-from reach_ci.delivery.chat.dialect import Dialect, json_bytes, without_links
+from reach_ci.delivery.chat.dialect import NO_BREAK_SPACE, Dialect, json_bytes
+from reach_ci.delivery.chat.escapes import without_brackets, without_markdown
 from reach_ci.delivery.targets import Target
 
 _BUSY, _TOO_FAST = -1, 130101
@@ -24,7 +25,16 @@ def _request(text: str, target: Target) -> tuple[str, Any]:
 
 
 CHANNEL = ChatService(
-    Dialect(19_000, json_bytes, escape=without_links, code="{}", fence=None, newline="\n\n", indent="\u00a0"),
+    Dialect(
+        19_000,
+        json_bytes,
+        escape=without_markdown,
+        escape_label=without_brackets,
+        code="{}",
+        fence=None,
+        newline="\n\n",
+        indent=NO_BREAK_SPACE,
+    ),
     _request,
     rates=((20, 61),),  # Past this, the robot is blocked for ten minutes.
     judge=expect_zero("errcode", temporary=[_BUSY, _TOO_FAST]),

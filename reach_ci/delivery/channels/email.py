@@ -2,8 +2,9 @@
 
 import re
 from email import message_from_string, policy
+from email.headerregistry import Address
 from email.message import EmailMessage
-from email.utils import format_datetime, parseaddr
+from email.utils import format_datetime
 
 import msgspec
 
@@ -13,16 +14,24 @@ from reach_ci.delivery.channels.smtp import Envelope, send_mail
 from reach_ci.delivery.letter import Letter
 from reach_ci.delivery.targets import Target
 
-_ADDRESS = r"[\w.!#$%&'*+/=?^`{|}~-]+@[A-Za-z0-9.-]+"
+_ATOM = r"[A-Za-z0-9!#$%&'*+/=?^_`{|}~-]+"
+# Stricter than `parseaddr`, which reads "a@x; b@y" as one address and drops the other.
+_MAILBOX = re.compile(
+    rf'(?:(?:"(?P<quoted>[^"]*)" *|(?P<name>[^"<>@]*))(?P<angle><))?'
+    rf"(?P<user>{_ATOM}(?:\.{_ATOM})*)@(?P<domain>[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*)(?(angle)>)"
+)
 
 
-def _bare(address: str) -> str:
-    bare = parseaddr(address)[1]
-    if not (bare.isascii() and re.fullmatch(_ADDRESS, bare)) or one_line(address) != address:
-        raise ValueError(
-            f'"{one_line(address)}" is no mail address; write name@example.com, with commas between several'
-        )
-    return bare
+def _header_text(text: str) -> str:
+    """An encoded word would otherwise be decoded, line breaks and all."""
+    return one_line(" ".join(text.split())).replace("=?", "= ?")[:250]
+
+
+def _address(text: str) -> Address:
+    found = _MAILBOX.fullmatch(text.strip())
+    if not found or one_line(text) != text:
+        raise ValueError(f'"{one_line(text)}" is no mail address; write name@example.com, with commas between several')
+    return Address(_header_text(found["quoted"] or found["name"] or ""), found["user"], found["domain"])
 
 
 class _Email:
@@ -36,27 +45,28 @@ class _Email:
         if not (target.smtp.sender or "@" in target.smtp.user):
             raise ValueError("it needs a sender; set from under smtp")
         for address in (*target.recipients, target.smtp.sender or target.smtp.user):
-            _bare(address)
+            _address(address)
 
     def compose(self, letter: Letter, target: Target) -> list[str]:
-        from reach_ci.delivery.chat.dialect import PLAIN, as_it_is
+        from reach_ci.delivery.chat.dialect import PLAIN
+        from reach_ci.delivery.chat.escapes import as_it_is
         from reach_ci.delivery.chat.split import split
         from reach_ci.formats.html import page
 
         assert target.smtp
-        sender = target.smtp.sender or target.smtp.user
+        sender = _address(target.smtp.sender or target.smtp.user)
+        recipients = {address.addr_spec: address for address in map(_address, target.recipients)}
         # Seven bits and short lines pass every server.
         message = EmailMessage(policy.SMTP.clone(cte_type="7bit"))
-        message["From"], message["To"] = sender, ", ".join(target.recipients)
-        # An encoded word in the title would otherwise be decoded, line breaks and all.
-        message["Subject"] = one_line(letter.title).replace("=?", "= ?")[:250]
+        message["From"], message["To"] = sender, list(recipients.values())
+        message["Subject"] = _header_text(letter.title)
         message["Date"] = format_datetime(letter.time)
-        message["Message-ID"] = f"<{letter.result.run_id}.{target.address}@{_bare(sender).partition('@')[2]}>"
+        message["Message-ID"] = f"<{letter.result.run_id}.{target.address}@{sender.domain}>"
         message["Auto-Submitted"] = "auto-generated"
         [text] = split(letter.markdown, PLAIN._replace(silence=as_it_is, escape_code=as_it_is, fence=("", "")))
         message.set_content(text, cte="quoted-printable")
         message.add_alternative(page(letter.title, letter.markdown), subtype="html", cte="quoted-printable")
-        envelope = Envelope(_bare(sender), list(dict.fromkeys(map(_bare, target.recipients))), message.as_string())
+        envelope = Envelope(sender.addr_spec, list(recipients), message.as_string())
         return [msgspec.json.encode(envelope).decode()]
 
     def preview(self, part: str) -> str:

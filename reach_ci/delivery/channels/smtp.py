@@ -1,7 +1,9 @@
 """Hand one message to a mail server, and tell each recipient's fate."""
 
+import os
 import smtplib
 import ssl
+from base64 import b64encode
 from contextlib import closing, suppress
 
 import msgspec
@@ -14,7 +16,7 @@ from reach_ci.delivery.channels import Refused
 
 _IMPLICIT_TLS_PORT = 465
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
-_LOGIN_NEEDED = 530
+_LOGGED_IN, _LOGIN_NEEDED, _TOO_LARGE = 235, 530, 552
 
 
 class Envelope(Struct, frozen=True):
@@ -60,19 +62,20 @@ def _transmit(envelope: Envelope, server: SmtpSection, deadline: Deadline) -> di
         return dict.fromkeys(envelope.recipients, (421, b"not tried")) | error.recipients
     except smtplib.SMTPResponseException as error:
         said = f"{server.host} answered {error.smtp_code} {_text(error.smtp_error)}"
-        if isinstance(error, smtplib.SMTPDataError) and error.smtp_code >= 500:
+        # A server that announces a size limit applies it to the sender's command.
+        if error.smtp_code == _TOO_LARGE or (isinstance(error, smtplib.SMTPDataError) and error.smtp_code >= 500):
             raise Refused(said) from None
-        cure = ". Check user, password and from under smtp" if error.smtp_code >= 500 else ""
+        cure = ". Check user, password, from and tls under smtp" if error.smtp_code >= 500 else ""
         raise ToolError(said + cure, retryable=error.smtp_code < 500) from None
     except ssl.SSLCertVerificationError as error:
         raise ToolError(
             f"the certificate of {server.host} is not trusted ({error.verify_message}). Set smtp.ca_file"
         ) from None
-    except (smtplib.SMTPNotSupportedError, ssl.SSLError, UnicodeError) as error:
-        raise ToolError(
-            f"cannot talk to {server.host} ({error}). Check port, tls, user and password under smtp"
-        ) from None
-    except OSError as error:
+    except (OSError, UnicodeError) as error:
+        is_mismatch = isinstance(error, smtplib.SMTPException | ssl.SSLError | UnicodeError)
+        if is_mismatch and not isinstance(error, smtplib.SMTPServerDisconnected | ssl.SSLEOFError):
+            cure = "Check port, tls, user and password under smtp"
+            raise ToolError(f"cannot talk to {server.host} ({error}). {cure}") from None
         raise ToolError(
             f"no answer from {server.host} ({error}). Check host, port and tls under smtp", retryable=True
         ) from None
@@ -82,7 +85,10 @@ def _tls_context(server: SmtpSection) -> ssl.SSLContext:
     """Without one, smtplib accepts any certificate."""
     context = ssl.create_default_context()
     if server.ca_file:
-        context.load_verify_locations(server.ca_file)
+        try:
+            context.load_verify_locations(os.path.expanduser(server.ca_file))
+        except OSError as error:
+            raise ToolError(f"cannot read {server.ca_file} ({error.strerror}). Check smtp.ca_file") from None
     return context
 
 
@@ -102,9 +108,22 @@ def _connect(server: SmtpSection, deadline: Deadline) -> smtplib.SMTP:
 
 def _secure_and_log_in(connection: smtplib.SMTP, server: SmtpSection) -> None:
     connection.ehlo_or_helo_if_needed()
+    # This machine's own server usually has a self-signed certificate, and the mail crosses no network to reach it.
     # Elsewhere, a missing STARTTLS may have been stripped on the way, so it is an error.
-    may_be_plain = server.tls is None and server.host in _THIS_MACHINE and not server.user
-    if not _is_implicit(server) and server.tls != "none" and (connection.has_extn("starttls") or not may_be_plain):
+    is_local = server.tls is None and server.host in _THIS_MACHINE and not (server.user or server.ca_file)
+    if not (_is_implicit(server) or server.tls == "none" or is_local):
         connection.starttls(context=_tls_context(server))
     if server.user:
+        _log_in(connection, server)
+
+
+def _log_in(connection: smtplib.SMTP, server: SmtpSection) -> None:
+    if (server.user + server.password).isascii():
         connection.login(server.user, server.password)
+        return
+    # smtplib can send only ASCII, though AUTH PLAIN is defined in UTF-8.
+    connection.ehlo_or_helo_if_needed()
+    login = f"\0{server.user}\0{server.password}".encode(errors="surrogateescape")
+    code, words = connection.docmd("AUTH", f"PLAIN {b64encode(login).decode()}")
+    if code != _LOGGED_IN:
+        raise smtplib.SMTPAuthenticationError(code, words)

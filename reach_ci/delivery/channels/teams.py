@@ -4,7 +4,7 @@ from typing import Any
 
 from reach_ci.core.markup import escape_markdown
 from reach_ci.delivery.channels.chat_service import ChatService
-from reach_ci.delivery.chat.dialect import Dialect, json_bytes
+from reach_ci.delivery.chat.dialect import NO_BREAK_SPACE, Dialect, json_bytes
 from reach_ci.delivery.targets import Target
 
 
@@ -21,7 +21,14 @@ def _request(text: str, target: Target) -> tuple[str, Any]:
 
 # The documented 28 KB has been measured as 21.
 _DIALECT = Dialect(
-    19_000, json_bytes, escape=escape_markdown, italic="_{}_", code="{}", fence=None, newline="\n\n", indent="\u00a0"
+    19_000,
+    json_bytes,
+    escape=escape_markdown,
+    italic="_{}_",
+    code="{}",
+    fence=None,
+    newline="\n\n",
+    indent=NO_BREAK_SPACE,
 )
 
 CHANNEL = ChatService(_DIALECT, _request, rates=((3, 1.1),))

@@ -3,14 +3,15 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from markdown_it.tree import SyntaxTreeNode
 
+from reach_ci.core.markup import visible
 from reach_ci.formats.html import inert_parser
 
 _WIDEST_TABLE = 72
-_LONGEST_LINK = 500
 _DEEPEST_INDENT = 12
 
 
@@ -38,7 +39,10 @@ Block = Line | Code
 
 
 def to_blocks(markdown: str, *, has_monospace: bool) -> list[Block]:
-    root = SyntaxTreeNode(inert_parser().parse(markdown))
+    tokens = inert_parser().parse(markdown)
+    for token in tokens:  # Emphasis nests without limit, so it is kept out of the tree, which is built by recursion.
+        token.meta["inline"], token.children = token.children, None
+    root = SyntaxTreeNode(tokens)
     return [block for node in root.children for block in _blocks(node, "", has_monospace)]
 
 
@@ -47,7 +51,7 @@ def _blocks(node: SyntaxTreeNode, indent: str, has_monospace: bool) -> Iterator[
     if node.type in ("fence", "code_block"):
         yield Code(node.content.removesuffix("\n").split("\n"))
     elif node.type in ("paragraph", "heading"):
-        for index, spans in enumerate(_lines(node, Span("", bold=node.type == "heading"))):
+        for index, spans in enumerate(_lines(node)):
             yield Line(spans, indent, gap=not index and not indent)
     elif node.type == "table":
         yield from _table(node, has_monospace)
@@ -65,34 +69,30 @@ def _blocks(node: SyntaxTreeNode, indent: str, has_monospace: bool) -> Iterator[
         yield from (block for child in node.children for block in _blocks(child, indent, has_monospace))
 
 
-def _lines(node: SyntaxTreeNode, style: Span) -> list[list[Span]]:
+def _lines(node: SyntaxTreeNode) -> list[list[Span]]:
     lines: list[list[Span]] = [[]]
-    for span in _spans(node, style):
-        if span.text == "\n":
+    for style, run in groupby(_spans(node), lambda span: span and span[1:]):
+        if style is None:
             lines.append([])
-        elif lines[-1] and lines[-1][-1][1:] == span[1:]:
-            lines[-1][-1] = span._replace(text=lines[-1][-1].text + span.text)
-        elif span.text:
-            lines[-1].append(span)
+        else:
+            lines[-1].append(Span("".join(span.text for span in run if span), *style))
     return lines
 
 
-def _spans(node: SyntaxTreeNode, style: Span) -> Iterator[Span]:
-    if node.type in ("softbreak", "hardbreak"):
-        yield Span("\n")
-    elif node.type in ("text", "code_inline"):
-        yield style._replace(text=node.content.replace("\n", " "), code=node.type == "code_inline")
-    else:
-        url = str(node.attrs.get("href", ""))
-        is_usable = re.match("https?://", url) and len(url) <= _LONGEST_LINK
-        style = Span(
-            "",
-            style.bold or node.type == "strong",
-            style.italic or node.type == "em",
-            url=url if is_usable else style.url,
-        )
-        for child in node.children:
-            yield from _spans(child, style)
+def _spans(node: SyntaxTreeNode) -> Iterator[Span | None]:
+    """None is a line break."""
+    bold, italic, url = int(node.type == "heading"), 0, ""
+    for token in node.children[0].meta["inline"] or []:
+        if token.tag == "br":
+            yield None
+        elif token.tag == "strong":
+            bold += token.nesting
+        elif token.tag == "em":
+            italic += token.nesting
+        elif token.tag == "a":
+            url = href if re.match("(?i)https?://", href := str(token.attrs.get("href", ""))) else ""
+        elif token.content:  # An entity may have stood for a line break or a control character.
+            yield Span(visible(token.content).replace("\n", " "), bold > 0, italic > 0, token.tag == "code", url)
 
 
 def _width(text: str) -> int:
@@ -101,7 +101,7 @@ def _width(text: str) -> int:
 
 def _table(node: SyntaxTreeNode, has_monospace: bool) -> Iterator[Block]:
     """Aligned where that fits a narrow window and loses no link; else a line for each row."""
-    rows = [[_lines(cell, Span(""))[0] for cell in row.children] for part in node.children for row in part.children]
+    rows = [[_lines(cell)[0] for cell in row.children] for part in node.children for row in part.children]
     texts = [["".join(span.text for span in cell) for cell in row] for row in rows]
     widths = [max(map(_width, column)) for column in zip(*texts, strict=True)]
     has_links = any(span.url for row in rows for cell in row for span in cell)

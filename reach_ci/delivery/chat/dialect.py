@@ -2,20 +2,15 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import groupby
 from typing import NamedTuple
 from urllib.parse import quote
 
 from reach_ci.delivery.chat.blocks import Span
+from reach_ci.delivery.chat.escapes import BREAK, as_it_is, without_backticks, without_mentions
 
-BREAK = "\u200b"
-
-# Every service's ways to notify people: @all, <!channel>, <@id>, <#id>, <at ...> and <users/all>.
-# One that is cut short by the end of a text counts too, since the next span may complete it.
-_MENTION = re.compile(
-    r"(?<![A-Za-z0-9])@(?! )|@(?=everyone|here|channel|all|[a-z]{0,7}$)|<(?=[!@#]|at\b|users/|[aeurs]{0,5}$)",
-    re.IGNORECASE,
-)
+NO_BREAK_SPACE = "\u00a0"
 
 
 def utf16_units(text: str) -> int:
@@ -32,21 +27,11 @@ def json_bytes(text: str) -> int:
     return len(json.dumps(text, ensure_ascii=False).encode()) - 2
 
 
-def as_it_is(text: str) -> str:
-    return text
+class Piece(NamedTuple):
+    """Rendered text, and the pattern of the emphasis that is still to go around it."""
 
-
-def without_mentions(text: str) -> str:
-    return _MENTION.sub(rf"\g<0>{BREAK}", text)
-
-
-def without_links(text: str) -> str:
-    """For markup that has no escapes: break what would become a link, an image or a tag."""
-    return re.sub(r"\](?=[(\[:])|<", rf"\g<0>{BREAK}", text)
-
-
-def without_backticks(text: str) -> str:
-    return text.replace("`", "\u02cb")
+    text: str
+    emphasis: str = "{}"
 
 
 class Dialect(NamedTuple):
@@ -57,6 +42,7 @@ class Dialect(NamedTuple):
     silence: Callable[[str], str] = without_mentions
     escape: Callable[[str], str] = as_it_is
     escape_code: Callable[[str], str] = without_backticks
+    escape_label: Callable[[str], str] = as_it_is
     escape_url: Callable[[str], str] = as_it_is
     bold: str = "**{}**"
     italic: str = "*{}*"
@@ -70,25 +56,63 @@ class Dialect(NamedTuple):
         return self.escape(self.silence(text))
 
     def code_row(self, text: str) -> str:
-        return self.escape_code(self.silence(text)) if self.fence else self.text(text)
+        if self.fence:
+            return self.escape_code(self.silence(text))
+        core = text.lstrip(" \t")
+        return self.indent * len(text[: len(text) - len(core)].expandtabs(4)) + self.text(core)
+
+    def emphasis(self, span: Span) -> str:
+        return self.bold if span.bold else self.italic if span.italic else "{}"
 
     def span(self, span: Span, piece: str) -> str:
-        """A `piece` of the span's text, in its style."""
-        # Markers must touch the text to count as markup.
-        core = piece.strip()
+        """A `piece` of the span's text, as a link, code or text."""
+        before, core, after = _trimmed(piece)
         if not core:
             return piece
-        before, _, after = piece.partition(core)
         if span.url:
-            url = quote(span.url, safe="%/:?#=&+,;~@!$").replace("/@", "/%40")
+            # With no @, and no ; to end an entity, an address can hold no mention.
+            url = re.sub(r"(&#?\w+);", r"\1%3B", quote(span.url, safe="%/:?#=&+,;~!$"))
             is_bare = self.link == PLAIN.link and core == span.url
-            text = url if is_bare else self.link.format(self.text(core), url=self.escape_url(url))
+            text = url if is_bare else self.link.format(self.text(self.escape_label(core)), url=self.escape_url(url))
         elif span.code and self.code != "{}":
             text = self.code.format(self.escape_code(self.silence(core)))
         else:
             text = self.text(core)
-        pattern = self.bold if span.bold else self.italic if span.italic else "{}"
-        return before + pattern.format(text) + after
+        return before + text + after
+
+    def line(self, pieces: Sequence[Piece]) -> str:
+        """Neighbours with the same emphasis share its markers, which would otherwise run together."""
+        runs = [
+            Piece(_joined([piece.text for piece in run]), emphasis)
+            for emphasis, run in groupby(pieces, lambda piece: piece.emphasis)
+        ]
+        texts = [" "]
+        for run, following in zip(runs, [*runs[1:], Piece(" ")], strict=False):
+            before, core, after = _trimmed(run.text)
+            left, right = (before or texts[-1])[-1:], (after or following.text)[:1]
+            holds = core and _holds(run.emphasis, core[0], left) and _holds(run.emphasis, core[-1], right)
+            texts.append(before + run.emphasis.format(core) + after if holds else run.text)
+        return _joined(texts[1:])
+
+
+def _trimmed(text: str) -> tuple[str, str, str]:
+    """Markers must touch the text to count as markup."""
+    return text.partition(core) if (core := text.strip()) else (text, "", "")
+
+
+def _holds(emphasis: str, inside: str, outside: str) -> bool:
+    """Whether a marker between these characters works. Where it would only show, the emphasis is left out."""
+    if emphasis.startswith("<") or outside.isspace() or outside in ".,:;!?()'\"":
+        return True
+    return emphasis.startswith("**") and inside.isalnum() and outside != "*"
+
+
+def _joined(texts: Sequence[str]) -> str:
+    """A link after "!" would be an image, and code after code would lose its ends."""
+    return "".join(
+        BREAK + text if before[-1:] + text[:1] in ("![", "``") else text
+        for before, text in zip(["", *texts], texts, strict=False)
+    )
 
 
 PLAIN = Dialect(limit=10**9, bold="{}", italic="{}", code="{}", link="{} ({url})", fence=None)

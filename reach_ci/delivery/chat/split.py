@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from reach_ci.delivery.chat.blocks import Block, Code, Line, to_blocks
-from reach_ci.delivery.chat.dialect import Dialect
+from reach_ci.delivery.chat.blocks import Block, Code, Line, Span, to_blocks
+from reach_ci.delivery.chat.dialect import Dialect, Piece
+from reach_ci.delivery.chat.escapes import BREAK
 
 PART_LIMIT = 100
 
 _COUNTER = "\n\n(100/100)"
+_LEAST_ROOM = 60
 
 
 class _Row(NamedTuple):
@@ -22,11 +24,12 @@ class _Row(NamedTuple):
 
 
 def split(markdown: str, dialect: Dialect, *, on_each: str = "", if_cut: str = "") -> list[str]:
-    """`on_each` is text for every message. Past PART_LIMIT messages, `if_cut` stands for the rest."""
-    ending = f"\n\n{dialect.text(on_each)}" if on_each else ""
-    room = dialect.limit - dialect.measure(ending + _COUNTER)
+    """`on_each` goes into every message as it is. Past PART_LIMIT messages, `if_cut` stands for the rest."""
+    ending = f"\n\n{on_each}" if on_each else ""
+    room = max(dialect.limit - dialect.measure(ending + _COUNTER), _LEAST_ROOM)
     blocks = to_blocks(markdown, has_monospace=bool(dialect.fence))
-    rows = (row for number, block in enumerate(blocks, 1) for row in _rows(block, number, dialect, room))
+    widest = room * 9 // 10  # So that a heading is not sent by itself, ahead of a paragraph that fills a message.
+    rows = (row for number, block in enumerate(blocks, 1) for row in _rows(block, number, dialect, widest))
     parts: list[str] = []
     for part in _pack(rows, dialect, room):
         if len(parts) == PART_LIMIT:
@@ -69,17 +72,27 @@ def _rows(block: Block, number: int, dialect: Dialect, room: int) -> Iterator[_R
 
 def _wrapped(line: Line, dialect: Dialect, room: int) -> Iterator[str]:
     bullet = line.lead.lstrip(" ")
-    pieces = [dialect.indent * (len(line.lead) - len(bullet)) + bullet]
-    used = dialect.measure(pieces[0])
+    lead = dialect.indent * (len(line.lead) - len(bullet)) + bullet
+    pieces, used = [Piece(lead)], dialect.measure(lead)
     most = room - used
-    for span in line.spans:
-        for piece in _fitting(span.text, partial(dialect.span, span), dialect.measure, most):
-            if used + dialect.measure(piece) > room:
-                yield "".join(pieces)
+    for span in (each for whole in line.spans for each in _linkable(whole, dialect, most)):
+        emphasis = dialect.emphasis(span)
+        extra = dialect.measure(emphasis.format(BREAK))  # The most that `Dialect.line` adds to a piece.
+        for text in _fitting(span.text, partial(dialect.span, span), dialect.measure, most - extra):
+            size = dialect.measure(text) + extra
+            if used + size > room:
+                yield dialect.line(pieces)
                 pieces, used = [], 0
-            pieces.append(piece)
-            used += dialect.measure(piece)
-    yield "".join(pieces)
+            pieces.append(Piece(text, emphasis))
+            used += size
+    yield dialect.line(pieces)
+
+
+def _linkable(span: Span, dialect: Dialect, room: int) -> list[Span]:
+    """An address that would crowd out its label follows it as text, which can be cut."""
+    if not span.url or dialect.measure(dialect.span(span, "x")) <= room * 2 // 3:
+        return [span]
+    return [span._replace(url=""), *([Span(f" ({span.url})")] if span.text != span.url else [])]
 
 
 def _fitting(text: str, render: Callable[[str], str], measure: Callable[[str], int], room: int) -> Iterator[str]:
