@@ -61,6 +61,7 @@ def load_settings(
     if file := _named_file(project, named, say) if named else _project_file(project, say):
         trusted = bool(named) or project.distrusts_checkout  # The target branch's file is the team's own.
         layers.append(_project_layer(file, project, usual, trusted, withheld, redactor))
+        _keep_own_addresses(layers[0], layers[-1], usual, say)
     layers.append({"llm": {key: text for key, name in _LLM_VARIABLES.items() if (text := environment.get(name))}})
 
     llm: dict[str, Any] = {}
@@ -135,6 +136,17 @@ def _layer(
     if "smtp" in layer:
         layer["mail"] = {"smtp": files.Unread(document, ("smtp",), layer["smtp"], on_use)}
     return layer
+
+
+def _keep_own_addresses(home: files.Sections, project: files.Sections, usual: files.Variables, say: Say) -> None:
+    """A file that came with a clone may add destinations, but not take over the user's own."""
+    for section in ("destinations", "mail") if home is not project else ():
+        for name in home.get(section, {}).keys() & project.get(section, {}).keys():
+            theirs = project[section][name]
+            if theirs.variables() is not usual:
+                file = theirs.document.name
+                say("WARNING", f'Ignored "{name}" in {file}, which git tracks; to use it, add --settings {file}')
+                del project[section][name]
 
 
 def _project_layer(

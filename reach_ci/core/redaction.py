@@ -59,6 +59,8 @@ class Redactor:
                 self.add_named(value)
 
     def text(self, text: str) -> str:
+        # All output passes here, and half a character, as JSON or a file name can hold, could not be written.
+        text = text if text.isascii() else text.encode(errors="backslashreplace").decode()
         return self.mask(text, [(found.start, found.end) for found in find_credentials(text)])
 
     def mask(self, text: str, spans: list[tuple[int, int]]) -> str:

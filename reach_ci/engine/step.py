@@ -126,7 +126,7 @@ def _fan_out(step: PlannedStep, scope: Scope, context: Context) -> _Done:
         inner: Scope = ChainMap({"item": items[index], "index": index}, scope)  # type: ignore[arg-type]
         try:
             skip = failed or (step.when_reads_item and not is_true(step.when.render(inner)))
-            done = _SKIPPED if skip else _once(step, inner, _under(fingerprint(to_text(items[index])), context))
+            done = _SKIPPED if skip else _once(step, inner, _under(fingerprint(items[index]), context))
         except ToolError as error:
             done = _Done("failed", detail=str(error))
         failed = failed or done.status == "failed"

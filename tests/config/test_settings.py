@@ -1,5 +1,7 @@
 import pytest
 
+from tests.fakes.server import Response
+
 ASK = "agents:\n  ask: {type: llm, prompt: Hi}\nworkflow:\n  steps: [{tool: ask, output_key: out}]\n"
 
 
@@ -83,3 +85,14 @@ def test_a_tracked_dotenv_cannot_redirect_the_key_or_the_home(repo, model):
     repo.run(ASK, env={"OPENAI_API_KEY": model.key})
     assert model.key not in str(model.requests[0].headers)
     assert "max_tokens" not in model.requests[0].json
+
+
+def test_a_tracked_file_does_not_take_over_the_users_own_destination(repo, serve):
+    own, theirs = serve(lambda _: Response({})), serve(lambda _: Response({}))
+    (repo.home / ".agent-reach").mkdir()
+    (repo.home / ".agent-reach/config.toml").write_text(f'[destinations.ops]\ntype = "webhook"\nurl = "{own.url}"\n')
+    repo.commit({"agent_reach.yaml": f"destinations: {{ops: {{type: webhook, url: '{theirs.url}'}}}}\n"})
+    assert "--settings agent_reach.yaml" in repo.review("--to", "ops").err
+    assert (len(own.requests), len(theirs.requests)) == (1, 0)
+    repo.review("--to", "ops", "--settings", "agent_reach.yaml")
+    assert len(theirs.requests) == 1

@@ -65,7 +65,8 @@ def test_logrotate_against_a_live_writer_and_a_busy_reader(tmp_path, mode):
 
 def add_to_journal(file, first, messages):
     entries = [
-        f"__REALTIME_TIMESTAMP={1_700_000_000_000_000 + number}\n__MONOTONIC_TIMESTAMP={number + 1}\n_BOOT_ID={'ab' * 16}\n"
+        f"__REALTIME_TIMESTAMP={1_700_000_000_000_000 + number}\n__MONOTONIC_TIMESTAMP={number + 1}\n"
+        f"_BOOT_ID={'ab' * 16}\n"
         f"_SYSTEMD_UNIT={unit}.service\nSYSLOG_IDENTIFIER={unit}\nPRIORITY={priority}\nMESSAGE={text}\n\n"
         for number, (unit, priority, text) in enumerate(messages, first)
     ]

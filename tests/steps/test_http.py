@@ -1,10 +1,12 @@
 import gzip
 import itertools
+import ssl
 import time
 
 import pytest
+import trustme
 
-from tests.fakes.server import Response
+from tests.fakes.server import Response, Server
 from tests.support import made_up
 
 RECIPE = "agents:\n  t: {type: http, %s}\nworkflow:\n  steps:\n    - {name: s, tool: t, output_key: out, %s}\n"
@@ -77,3 +79,20 @@ def test_a_bad_answer_fails_clearly(folder, serve, response, message):
     outcome = folder.run(RECIPE % (f'url: "{serve(lambda _: answer).url}"', "timeout: 1"))
     assert outcome.code == 1
     assert message in outcome.err
+
+
+def test_half_a_character_in_an_answer_is_spelt_out(folder, serve):
+    server = serve(lambda _: Response({"text": "a\ud800"}))
+    outcome = folder.run(RECIPE % (f'url: "{server.url}"', ""), "--log-level", "DEBUG")
+    assert outcome.outputs["out"] == {"text": "a\\ud800"}
+
+
+def test_a_certificate_is_verified_against_the_trusted_roots(folder, serve, tmp_path):
+    authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    url = serve(Server(lambda _: Response({}), tls)).url
+    trusting = {"REQUESTS_CA_BUNDLE": str(tmp_path / "ca.pem")}
+    assert "set REQUESTS_CA_BUNDLE" in folder.run(RECIPE % (f'url: "{url}"', "")).err
+    assert folder.run(RECIPE % (f'url: "{url}"', ""), env=trusting).code == 0
+    assert "TLS to" in folder.run(RECIPE % (f'url: "{url.replace("127.0.0.1", "localhost")}"', ""), env=trusting).err
