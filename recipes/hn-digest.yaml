@@ -50,7 +50,8 @@ report:
   body: |
     {% for story in stories %}
     **#{{ story.rank }}** [{{ story.title | md }}](<{{ story.url }}>)
-    {{ story.points }} points, [{{ story.comments }} comments]({{ story.hn_url }})
+    {{ story.points }} point{{ '' if story.points == 1 else 's' }}, [{{ story.comments }} comment{{
+      '' if story.comments == 1 else 's' }}]({{ story.hn_url }})
     {% if summaries[story.id] | default('') %}
     {{ summaries[story.id] | md }}
     {% endif %}
@@ -59,7 +60,7 @@ report:
     No story is new since the last digest.
     {% endfor %}
   footer: |
-    {% if summaries | default({}) %}
+    {% if stories | map(attribute='id') | map('string') | select('in', summaries | default({})) | list %}
     A model wrote the summaries from the titles and comments. It has not read the articles.
     {% elif summaries is defined %}
     The model failed, so this is the plain list.

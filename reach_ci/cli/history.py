@@ -55,6 +55,7 @@ def show(run_id: str, format_name: str) -> None:
         lines = [_line(run | {"deliveries": [], "title": None})]
         lines += [f"  step {step.name}: {step.status}, {step.seconds:.2f} s  {step.detail}" for step in result.steps]
         lines += [f"  to {each.to}: {each.status}  {each.detail}" for each in result.deliveries]
+        lines += [f"  error: {error}" for error in result.errors if not error.startswith(("step ", "delivery to "))]
         body = render("text", result) if result.report or result.outputs else ""
         text = visible("\n".join(line.rstrip() for line in lines)) + "\n" + (body and f"\n{body}")
     write(sys.stdout, text, is_json=format_name in JSON_FORMATS)

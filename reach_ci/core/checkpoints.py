@@ -1,5 +1,6 @@
 """What steps remember from one run of a job to the next."""
 
+import json
 from typing import TypeVar
 
 import msgspec
@@ -11,7 +12,7 @@ class Checkpoints:
     """One step's view. What it keeps is only staged: the store saves it together with the report that covers it."""
 
     def __init__(
-        self, name: str = "", saved: dict[str, bytes] | None = None, staged: dict[str, bytes] | None = None
+        self, name: str = "", saved: dict[str, str] | None = None, staged: dict[str, str] | None = None
     ) -> None:
         self._name = name
         self.saved = {} if saved is None else saved
@@ -23,9 +24,10 @@ class Checkpoints:
     def recall(self, kind: type[T]) -> T | None:
         """None on a first run, or if the step now calls another tool."""
         try:
-            return msgspec.json.decode(self.saved.get(self._name, b""), type=kind)
-        except msgspec.DecodeError:
+            return msgspec.convert(json.loads(self.saved.get(self._name, "")), kind)
+        except (ValueError, msgspec.ValidationError):
             return None
 
     def keep(self, value: object) -> None:
-        self.staged[self._name] = msgspec.json.encode(value)
+        # Unlike msgspec, json takes the name of a file that is not UTF-8.
+        self.staged[self._name] = json.dumps(msgspec.to_builtins(value), separators=(",", ":"))

@@ -1,5 +1,6 @@
 """Send what waits in the outbox: oldest first for each destination, and all destinations at once."""
 
+import json
 import time
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -17,7 +18,7 @@ from reach_ci.core.text import clip, count
 from reach_ci.delivery.channels import Refused
 from reach_ci.delivery.targets import Target
 from reach_ci.store import history, outbox
-from reach_ci.store.database import Store
+from reach_ci.store.database import Store, StoreError
 
 SEND_SECONDS = 15
 EXPIRY_DAYS = 30
@@ -45,7 +46,7 @@ class Courier:
         self._say = say
 
     def deliver(self, run_id: str, own: Sequence[Target], *, others_too: bool) -> list[Receipt]:
-        """A receipt for each of the run's `own` targets. Other jobs' messages never change a run's outcome."""
+        """A receipt for each of the run's `own` targets. Other destinations never change a run's outcome."""
         targets = {target.address: target for target in own}
         addresses = [each for each in outbox.waiting_addresses(self._store) if others_too or each in targets]
         rounds = parallel_map(lambda address: self._visit(address, targets.get(address)), addresses, 16)
@@ -53,17 +54,14 @@ class Courier:
             self._store.forget_erased()
         visits = dict(zip(addresses, rounds, strict=True))
         # Another process may have been the one to send this run's message.
-        ours = {message.address: message for message in outbox.of_runs(self._store, [run_id])}
-        return [
-            _receipt(target, ours.get(address), visits.get(address, _Round())) for address, target in targets.items()
-        ]
+        ours = {message.address: message for message in outbox.of_run(self._store, run_id)}
+        return [self._receipt(each, ours.get(each.address), visits.get(each.address, _Round())) for each in own]
 
     def _visit(self, address: str, own: Target | None) -> _Round:
         sent, refusal = 0, ""
+        patience = self._deadline.within(_WAIT_FOR_TURN_SECONDS if own else 0)
         try:
-            with self._store.locks.hold(
-                f"outbox-{address}", self._deadline.within(_WAIT_FOR_TURN_SECONDS if own else 0)
-            ):
+            with self._store.locks.hold(f"outbox-{address}", patience):
                 while message := outbox.oldest(self._store, address):
                     if not own and message.attempts >= _EAGER_ATTEMPTS and time.time() - message.tried < _LAZY_SECONDS:
                         break
@@ -84,20 +82,24 @@ class Courier:
         return clip(" ".join(self._redactor.text(str(error)).split()), 500)
 
     def _send(self, message: outbox.Message, own: Target | None) -> None:
-        # The run's own settings are newer than the stored ones, in which a password may have been wrong.
-        target = own or msgspec.json.decode(message.target, type=Target)
-        target.hide_from(self._redactor)
         parts = list(message.parts)
 
         def attempt() -> None:
-            self._keep_pace(target)
             try:
+                # The run's own settings are newer than the stored ones, in which a password may have been wrong.
+                target = own or msgspec.convert(json.loads(message.target), Target)
+                target.hide_from(self._redactor)
+                self._keep_pace(target)
                 target.channel.send(parts[0], target, self._deadline.within(SEND_SECONDS))
             except ToolError as error:
                 if error.partial:
                     parts[0] = error.partial
                     outbox.note_progress(self._store, message, parts)
                 raise
+            except (StoreError, Cancelled):
+                raise
+            except Exception as error:  # Every run tries this message, so it must not be able to end them all.
+                raise ToolError(f"it could not be sent ({type(error).__name__}: {error})") from None
 
         while parts:
             try:
@@ -107,7 +109,7 @@ class Courier:
             except ToolError as error:
                 if time.time() - message.created > EXPIRY_DAYS * 86_400:
                     raise Refused(f"given up after {EXPIRY_DAYS} days: {error}") from None
-                outbox.note_progress(self._store, message, parts, self._words(error))
+                outbox.note_failure(self._store, message, self._words(error))
                 raise
             if parts := parts[1:]:
                 outbox.note_progress(self._store, message, parts)
@@ -118,18 +120,21 @@ class Courier:
         if not (rates := target.channel.rates):
             return
         job = f"pace-{target.address}"
-        recent = msgspec.json.decode(history.checkpoints(self._store, job).get("sent", b"[]"), type=list[float])
+        recent = json.loads(history.checkpoints(self._store, job).get("sent", "[]"))
         waits = [min(recent[-most] + seconds - time.time(), seconds) for most, seconds in rates if len(recent) >= most]
         self._deadline.sleep(max(waits, default=0))
         recent = [*recent, time.time()][-max(most for most, _ in rates) :]
-        history.save_checkpoints(self._store, job, {"sent": msgspec.json.encode(recent)})
+        history.save_checkpoint(self._store, job, "sent", json.dumps(recent))
 
-
-def _receipt(target: Target, message: outbox.Message | None, visit: _Round) -> Receipt:
-    if visit.refusal or (message and message.status == "failed"):
-        return Receipt(target.label, "failed", visit.refusal or (message.detail if message else ""))
-    if visit.obstacle and (message is None or message.status == "queued"):
-        return Receipt(target.label, "queued", f"{visit.obstacle.rstrip('.')}. It is kept, and the next run sends it")
-    if visit.sent or message:
-        return Receipt(target.label, "sent", f"Sent {count(max(visit.sent, 1), 'message')} to {target.label}")
-    return Receipt(target.label, "unchanged", f"Nothing to send to {target.label}")
+    def _receipt(self, target: Target, message: outbox.Message | None, visit: _Round) -> Receipt:
+        if visit.refusal or (message and message.status == "failed"):
+            return Receipt(target.label, "failed", visit.refusal or (message.detail if message else ""))
+        if visit.obstacle and (message is None or message.status == "queued"):
+            if self._store.file is None:
+                return Receipt(target.label, "failed", visit.obstacle)
+            return Receipt(
+                target.label, "queued", f"{visit.obstacle.rstrip('.')}. It is kept, and the next run sends it"
+            )
+        if visit.sent or message:
+            return Receipt(target.label, "sent", f"Sent {count(max(visit.sent, 1), 'message')} to {target.label}")
+        return Receipt(target.label, "unchanged", f"Nothing to send to {target.label}")

@@ -2,7 +2,6 @@
 
 import os
 import time
-from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
@@ -17,6 +16,9 @@ from reach_ci.delivery.letter import Letter
 from reach_ci.delivery.targets import resolve_targets
 from reach_ci.store import outbox
 from reach_ci.store.database import FILE_NAME, Store
+
+# Correcting a URL makes another destination, so the old one never takes a later message that would clear its refusal.
+_REFUSAL_SECONDS = 7 * 86_400
 
 
 def try_destination(name: str, settings: Settings, redactor: Redactor, *, send: bool) -> str:
@@ -35,26 +37,28 @@ def try_destination(name: str, settings: Settings, redactor: Redactor, *, send: 
 
 def try_store(home: Path) -> str:
     with closing(Store(home)) as store:
-        if (verdict := store.check()) != "ok":
-            raise ReachError(f"{store.file} is damaged ({verdict}); move it away to start afresh")
-        with store.writing():
-            return f"{store.file}, schema version {store.version}"
+        if (verdict := store.query("PRAGMA quick_check")[0][0]) != "ok":
+            raise ReachError(f"{store.file} is damaged ({verdict.splitlines()[-1]}); move it away to start afresh")
+        with store.transaction():
+            version = store.version
+            store.query(f"PRAGMA user_version = {version}")  # Only a real write shows a full or read-only disk.
+        return f"{store.file}, schema version {version}"
 
 
 def outbox_problems(home: Path) -> list[str]:
-    """A line for each destination that has messages waiting, or that refused its last."""
+    """A line for each destination that has messages waiting, or that refused its last within a week."""
     if not os.path.exists(home / FILE_NAME):
         return []
     with closing(Store(home)) as store:
-        messages = outbox.undelivered(store)
-    numbers = Counter((message.address, message.status) for message in messages)
+        messages = outbox.waiting(store) + outbox.refused(store, time.time() - _REFUSAL_SECONDS)
+    groups: dict[tuple[str, str], list[outbox.Message]] = {}
+    for message in messages:
+        groups.setdefault((message.address, message.status), []).append(message)
     problems = []
-    for (address, status), number in numbers.items():
-        group = [message for message in messages if (message.address, message.status) == (address, status)]
+    for (_, status), group in groups.items():
+        number = count(len(group), "message")
         since = time.strftime("%Y-%m-%d %H:%M", time.localtime(group[0].created))
         told = group[0] if status == "queued" else group[-1]
-        what = (
-            f"has {count(number, 'message')} waiting" if status == "queued" else f"refused {count(number, 'message')}"
-        )
+        what = f"has {number} waiting" if status == "queued" else f"refused {number}"
         problems.append(f"{told.label} {what} since {since}: {told.detail or 'not tried yet'} (run {told.run})")
     return problems

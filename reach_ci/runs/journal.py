@@ -1,10 +1,11 @@
 """One run's dealings with the store. If that cannot be used, the run goes on with one in memory."""
 
+import json
 import os
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -20,6 +21,8 @@ from reach_ci.runs.survey import remembers
 from reach_ci.store import history, outbox
 from reach_ci.store.database import FILE_NAME, Store, StoreError
 
+T = TypeVar("T")
+
 _WAIT_FOR_TURN_SECONDS = 600
 _FAILED_STEPS = "failed steps"
 
@@ -34,7 +37,16 @@ def job_of(recipe: Recipe, values: Mapping[str, Any], targets: Sequence[Target])
         if not ((declaration := recipe.vars.get(name)) and (declaration.tuning or value == declaration.default))
     }
     where = recipe.name if is_anywhere else recipe.file.resolve()
-    return fingerprint(where, msgspec.json.encode(watched, order="sorted"), *sorted(each.address for each in targets))
+    return fingerprint(where, _as_json(watched), *sorted(each.address for each in targets))
+
+
+def _as_json(value: object) -> str:
+    return json.dumps(msgspec.to_builtins(value, str_keys=True), sort_keys=True)
+
+
+def _failed_steps(result: RunResult) -> set[str]:
+    failed = {step.name for step in result.steps if step.status == "failed"}
+    return failed or ({"report"} if result.errors else set())
 
 
 class Journal:
@@ -47,8 +59,11 @@ class Journal:
         self._context = context = prepared.context
         self._cleanup = cleanup
         self._remembers = remembers(prepared.recipe)
-        self._job = job_of(prepared.recipe, prepared.values, prepared.targets)
+        self._is_job = self._remembers or bool(prepared.targets)
+        self._job = job_of(prepared.recipe, prepared.values, prepared.targets) if self._is_job else ""
+        self._failures = context.checkpoints.under(_FAILED_STEPS)
         self._home: Path = context.settings.environment.home
+        self._is_open = False
         try:
             self._open()
         except StoreError as error:
@@ -60,7 +75,8 @@ class Journal:
         store = self._store = self._cleanup.enter_context(
             closing(Store(self._home if exists or not context.dry_run else None))
         )
-        with store.reading():
+        self._is_open = True
+        with store.explaining():
             if self._remembers and not context.dry_run:
                 self._wait_for_turn()
             context.checkpoints.saved.update(history.checkpoints(store, self._job))
@@ -86,66 +102,80 @@ class Journal:
 
     def _fall_back(self, error: StoreError) -> None:
         """A full disk is just when a report is needed most."""
-        if self._remembers or self._prepared.targets:
+        if self._is_job:
             self.problem = f"{error}. Until then nothing is remembered, and a message that fails is not kept"
         else:
             self._context.say("WARNING", f"This run is not in the history: {error}")
+        # The saved state may say that a finding was told, while its message still waits.
+        waiting = []
+        with suppress(StoreError):
+            waiting = outbox.waiting(self._store) if self._is_open else []
         self._store = self._cleanup.enter_context(closing(Store(None)))
         history.begin(self._store, self._run_id, self._prepared.recipe.name, self._job)
+        ours = {target.address for target in self._prepared.targets}
+        for message in (each for each in waiting if each.address in ours):
+            outbox.add(self._store, self._run_id, message.address, message.label, message.target, message.parts)
 
-    def _write(self, write: Callable[[], None]) -> None:
+    def _with_a_store(self, work: Callable[[], T]) -> T:
         try:
-            write()
+            return work()
         except StoreError as error:
             self._fall_back(error)
-            write()
+            return work()
 
     def observe(self, event: Event) -> None:
         if isinstance(event, StepEvent) and (step := event.result) and not self._context.dry_run:
-            self._write(lambda: history.add_step(self._store, self._run_id, event.number, step))
+            self._with_a_store(lambda: history.add_step(self._store, self._run_id, event.number, step))
 
     def is_news(self, result: RunResult) -> bool:
         """Whether the destinations should hear of this run. The same failure is told once."""
         has_news = result.worth_sending if result.report else not result.errors
-        if self._context.deadline.cancelled_by:
+        if self._context.deadline.cancelled_by or not self._is_job:
             return has_news
-        memory = self._context.checkpoints.under(_FAILED_STEPS)
-        failed = [step.name for step in result.steps if step.status == "failed"] or ["report"] * bool(result.errors)
-        told = memory.recall(list[str]) or []
-        if result.report is None and result.errors:
-            self._context.checkpoints.staged.clear()  # No report covers them.
-        if failed or told:
-            memory.keep(failed)
-        return has_news or not set(failed) <= set(told)
+        told = set(self._failures.recall(list[str]) or ())
+        return has_news or not _failed_steps(result) <= told
 
     def commit(self, result: RunResult, messages: Sequence[tuple[Target, list[str]]]) -> None:
         """The report, what it covers and its messages, in one transaction."""
-        covered = {} if self._context.deadline.cancelled_by and not result.report else self._context.checkpoints.staged
+        staged = self._context.checkpoints.staged
+        if result.report is None and result.errors:
+            staged.clear()  # No report covers them.
+        if self._is_job and not self._context.deadline.cancelled_by:
+            self._remember_failures(result)
 
         def write() -> None:
-            with self._store.writing():
+            with self._store.transaction():
                 history.save_result(self._store, result, finished=False)
-                history.save_checkpoints(self._store, self._job, covered)
+                for name, value in dict(staged).items():
+                    history.save_checkpoint(self._store, self._job, name, value)
                 for target, parts in messages:
-                    stored = msgspec.json.encode(target).decode()
-                    outbox.add(self._store, self._run_id, target.address, target.label, stored, parts)
+                    outbox.add(self._store, self._run_id, target.address, target.label, _as_json(target), parts)
 
-        if covered or messages:
-            self._write(write)
+        if staged or messages:
+            self._with_a_store(write)
+
+    def _remember_failures(self, result: RunResult) -> None:
+        told = set(self._failures.recall(list[str]) or ())
+        # A step that another's failure kept from running has not worked yet.
+        untried = {step.name for step in result.steps if step.status == "skipped" and result.errors}
+        if told or result.errors:
+            self._failures.keep(sorted(_failed_steps(result) | (told & untried)))
 
     def deliver(self) -> list[Receipt]:
         context, targets = self._context, self._prepared.targets
         # Somebody is waiting for a review; other runs also clear what other jobs left.
         others_too = context.scope is None
-        try:
+
+        def send() -> list[Receipt]:
             if not (targets or (others_too and outbox.waiting_addresses(self._store))):
                 return []
             from reach_ci.delivery.courier import Courier
 
             courier = Courier(self._store, context.redactor, context.deadline, context.say)
-            return courier.deliver(self._run_id, targets, others_too=others_too)
-        except (StoreError, OSError) as error:
-            return [Receipt(target.label, "queued", str(error)) for target in targets]
+            with self._store.explaining():
+                return courier.deliver(self._run_id, targets, others_too=others_too)
+
+        return self._with_a_store(send)
 
     def finish(self, result: RunResult) -> None:
         try:

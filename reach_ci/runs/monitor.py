@@ -16,16 +16,21 @@ from reach_ci.delivery.targets import Target, is_web_address
 _SECONDS = 10
 
 
+def _unset(name: str) -> str:
+    raise UsageError(f"--ping: ${{{name}}} is not set; set it in the environment")
+
+
 class Monitor:
     """A monitor that cannot be reached fails no run: its own alarm covers that."""
 
     def __init__(self, url: str, redactor: Redactor, say: Say) -> None:
-        self._url = expand(url, os.environ.get, lambda _: "").strip()
+        self._url = expand(url, os.environ.get, _unset).strip()
         self._say = say
+        self._redactor = redactor
         self._pairing = uuid.uuid4()
         Target(label="", kind="webhook", url=self._url).hide_from(redactor)
         if not is_web_address(self._url):
-            raise UsageError("--ping needs a URL that starts with https://, or a ${NAME} that the environment sets")
+            raise UsageError("--ping needs a URL that starts with https://")
 
     def ping(self, suffix: str, text: str = "") -> None:
         parts = urlsplit(self._url)
@@ -34,9 +39,10 @@ class Monitor:
         deadline = Deadline(_SECONDS)  # Not the run's: a run that was stopped must still say so.
 
         def attempt() -> None:
-            answer = http.send("POST", url, deadline, headers={}, data=text.encode()[:10_000])
+            answer = http.send("POST", url, deadline, headers={}, data=text.encode(errors="replace")[:10_000])
             if answer.status >= 300 or "not found" in answer.text:  # The hosted service can say that in a 200.
-                said = f"{http.host_of(url)} answered {answer.status} ({answer.text[:100].strip()})"
+                words = self._redactor.text(answer.text)[:100].strip()
+                said = f"{http.host_of(url)} answered {answer.status} ({words})"
                 raise ToolError(f"{said}; check the URL", retryable=http.is_temporary(answer.status))
 
         try:

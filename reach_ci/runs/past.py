@@ -1,7 +1,7 @@
 """Past runs, as `history` shows them."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
@@ -29,7 +29,7 @@ def _opened() -> Iterator[Store]:
         yield store
 
 
-def _facts(row: dict[str, Any], messages: list[outbox.Message]) -> dict[str, Any]:
+def _facts(store: Store, row: Mapping[str, Any]) -> dict[str, Any]:
     """The deliveries are as they stand now, since a later run may have sent what this one could not."""
     return {
         "run_id": row["id"],
@@ -38,15 +38,13 @@ def _facts(row: dict[str, Any], messages: list[outbox.Message]) -> dict[str, Any
         "started": datetime.fromtimestamp(int(row["started"])).astimezone(),
         "seconds": row["finished"] and round(row["finished"] - row["started"], 2),
         "title": row["title"],
-        "deliveries": [Receipt(each.label, each.status, each.detail) for each in messages if each.run == row["id"]],
+        "deliveries": [Receipt(each.label, each.status, each.detail) for each in outbox.of_run(store, row["id"])],
     }
 
 
 def recent_runs(limit: int, recipe: str | None) -> list[dict[str, Any]]:
     with _opened() as store:
-        rows = history.recent(store, limit, recipe)
-        messages = outbox.of_runs(store, [row["id"] for row in rows])
-    return [_facts(row, messages) for row in rows]
+        return [_facts(store, row) for row in history.recent(store, limit, recipe)]
 
 
 def one_run(prefix: str) -> tuple[dict[str, Any], RunResult]:
@@ -55,7 +53,7 @@ def one_run(prefix: str) -> tuple[dict[str, Any], RunResult]:
         if len(rows) != 1:
             problem = "several runs start with" if rows else "there is no run"
             raise UsageError(f'{problem} "{prefix}"; `agent-reach history list` shows the ids')
-        facts = _facts(rows[0], outbox.of_runs(store, [rows[0]["id"]]))
+        facts = _facts(store, rows[0])
         result = history.result_of(store, rows[0])
     queued_ones = {receipt.to for receipt in facts["deliveries"]}
     facts["deliveries"] += [receipt for receipt in result.deliveries if receipt.to not in queued_ones]

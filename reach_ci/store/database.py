@@ -1,14 +1,15 @@
-"""One SQLite file in the home folder, which many processes share."""
+"""One SQLite file in the home folder, which many processes share.
+
+Queries are plain, portable SQL: every run opens the store, and importing a query builder costs a tenth of a short one.
+"""
 
 import os
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
-
-import peewee
 
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import ReachError, TimedOut
@@ -19,13 +20,7 @@ FILE_NAME = "store.db"
 
 _WAIT_SECONDS = 60
 # A power cut may lose the last commits, but never half of one. Erased secrets are overwritten.
-_PRAGMAS = {"foreign_keys": 1, "synchronous": "normal", "secure_delete": 1}
-_COLUMNS = {
-    "run": "id recipe job status started finished title result",
-    "step": "run number name status attempts seconds",
-    "checkpoint": "job name value saved",
-    "message": "id run address label status created tried attempts detail target parts",
-}
+_PRAGMAS = "PRAGMA foreign_keys = 1; PRAGMA synchronous = normal; PRAGMA secure_delete = 1"
 
 
 class StoreError(ReachError):
@@ -35,85 +30,86 @@ class StoreError(ReachError):
 class Store:
     """With no `home` it lives in memory, so that a run can still report when the disk cannot be written."""
 
-    run: Any
-    step: Any
-    checkpoint: Any
-    message: Any
-
     def __init__(self, home: Path | None) -> None:
         self.file = home / FILE_NAME if home else None
         self.locks = Locks(home / "locks" if home else None)
         self._lock = threading.RLock()
-        self._db: Any = peewee.SqliteDatabase(
-            str(self.file or ":memory:"),
-            pragmas=_PRAGMAS,
-            timeout=_WAIT_SECONDS,
-            thread_safe=False,
-            check_same_thread=False,
-        )
-        for name, columns in _COLUMNS.items():
-            setattr(self, name, peewee.Table(name, columns.split()).bind(self._db))
-        with self.reading():
-            if home and self.file:
-                home.mkdir(mode=0o700, parents=True, exist_ok=True)
-                (home / "locks").mkdir(mode=0o700, exist_ok=True)
-                os.close(os.open(self.file, os.O_RDWR | os.O_CREAT, 0o600))
-                if self.file.stat().st_mode & 0o077:  # A CI cache restores files with its own modes.
-                    self.file.chmod(0o600)
-            if self.version != len(MIGRATIONS):
-                self._migrate()
+        with self.explaining():
+            if self.file:
+                _make_private(self.file)
+            self._db = sqlite3.connect(
+                self.file or ":memory:", timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+            )
+            try:
+                self._db.row_factory = sqlite3.Row
+                self._db.executescript(_PRAGMAS)
+                if self.version != len(MIGRATIONS):
+                    self._migrate()
+            except BaseException:
+                self.close()
+                raise
 
     @property
     def version(self) -> int:
-        return int(self._db.pragma("user_version"))
+        return int(self.query("PRAGMA user_version")[0][0])
 
     def _migrate(self) -> None:
         # Switching to WAL does not wait for other processes as a transaction does.
         with self.locks.hold("schema", Deadline(_WAIT_SECONDS)):
             if self.version > len(MIGRATIONS):
                 raise StoreError(f"{self.file} was written by a later reach-ci; upgrade, or set AGENT_REACH_HOME")
-            self._db.pragma("journal_mode", "wal")
-            with self.writing():
+            self.query("PRAGMA journal_mode = wal")
+            with self.transaction():
                 for statements in MIGRATIONS[self.version :]:
                     for statement in statements:
-                        self._db.execute_sql(statement)
-                self._db.pragma("user_version", len(MIGRATIONS))
+                        self.query(statement)
+                self.query(f"PRAGMA user_version = {len(MIGRATIONS)}")
 
     @contextmanager
-    def reading(self) -> Iterator[None]:
+    def explaining(self) -> Iterator[None]:
+        """Turn any failure of the file or its locks into a `StoreError`."""
         try:
-            with self._lock:
-                yield
-        except (peewee.PeeweeException, sqlite3.Error, OSError, TimedOut) as error:
-            damaged = "malformed" in str(error) or "not a database" in str(error)
-            cure = (
-                "move it away to start afresh" if damaged else "give it room and write access, or set AGENT_REACH_HOME"
-            )
-            raise StoreError(
-                f"cannot use the store {self.file} ({getattr(error, 'strerror', error)}); {cure}"
-            ) from None
+            yield
+        except (sqlite3.Error, OSError, TimedOut) as error:
+            damaged = any(sign in str(error) for sign in ("malformed", "not a database", "no such", "already exists"))
+            cure = "move it away to start afresh" if damaged else "give it room and write access"
+            why = getattr(error, "strerror", error)
+            raise StoreError(f"cannot use the store {self.file} ({why}); {cure}, or set AGENT_REACH_HOME") from None
+
+    def query(self, statement: str, *values: object) -> list[Any]:
+        """Outside a transaction, the statement is one of its own."""
+        # A file's name need not be UTF-8, and SQLite takes nothing else.
+        safe = [each.encode(errors="backslashreplace").decode() if isinstance(each, str) else each for each in values]
+        with self._lock, self.explaining():
+            return self._db.execute(statement, safe).fetchall()
 
     @contextmanager
-    def writing(self) -> Iterator[None]:
-        """One transaction. It takes the write lock first, since a reader that upgrades is refused, not queued."""
-        with self.reading(), self._db.atomic("IMMEDIATE"):
+    def transaction(self) -> Iterator[None]:
+        """It takes the write lock first, since a reader that upgrades is refused, not queued."""
+        with self._lock, self.explaining(), self._db:
+            self._db.execute("BEGIN IMMEDIATE")
             yield
 
-    def execute(self, statement: str, values: tuple[Any, ...]) -> None:
-        """For a statement that is so frequent that building it each time would show."""
-        with self.reading():
-            self._db.execute_sql(statement, values)
-
     def forget_erased(self) -> None:
-        """The log still holds the pages from before an erasure."""
-        with self.reading():
-            self._db.pragma("busy_timeout", 1000)
-            self._db.execute_sql("PRAGMA wal_checkpoint(TRUNCATE)")
-            self._db.pragma("busy_timeout", _WAIT_SECONDS * 1000)
-
-    def check(self) -> str:
-        with self.reading():
-            return str(self._db.pragma("quick_check"))
+        """The log still holds the pages from before an erasure. If it cannot be emptied now, a later close does it."""
+        with self._lock, suppress(StoreError):
+            self.query("PRAGMA busy_timeout = 1000")
+            try:
+                self.query("PRAGMA wal_checkpoint(TRUNCATE)")
+            finally:
+                self.query(f"PRAGMA busy_timeout = {_WAIT_SECONDS * 1000}")
 
     def close(self) -> None:
         self._db.close()
+
+
+def _make_private(file: Path) -> None:
+    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (file.parent / "locks").mkdir(mode=0o700, exist_ok=True)
+    # Never an existing file: closing it would drop the locks of this process's other connections.
+    with suppress(FileExistsError):
+        os.close(os.open(file, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600))
+    for path in (f"{file}{ending}" for ending in ("", "-wal", "-shm")):
+        with suppress(FileNotFoundError):
+            if os.stat(path).st_mode & 0o077:  # A CI cache restores files with its own modes.
+                os.chmod(path, 0o600)

@@ -1,11 +1,11 @@
 """Runs, their steps and their checkpoints."""
 
+import json
 import time
 from collections.abc import Mapping
 from typing import Any
 
 import msgspec
-from peewee import SQL
 
 from reach_ci.core.records import RunResult, StepResult
 from reach_ci.core.text import clip
@@ -24,93 +24,89 @@ def lock_name(run_id: str) -> str:
 
 
 def begin(store: Store, run_id: str, recipe: str, job: str) -> None:
-    with store.writing():
-        store.run.insert(id=run_id, recipe=recipe, job=job, status="running", started=time.time()).execute()
+    values = (run_id, recipe, job, time.time())
+    store.query("INSERT INTO run (id, recipe, job, status, started) VALUES (?, ?, ?, 'running', ?)", *values)
 
 
 def add_step(store: Store, run_id: str, number: int, step: StepResult) -> None:
     """Without its detail, which may hold a secret that the redactor learns of only later."""
     values = (run_id, number, step.name, step.status, step.attempts, step.seconds)
-    store.execute("INSERT INTO step (run, number, name, status, attempts, seconds) VALUES (?, ?, ?, ?, ?, ?)", values)
+    store.query("INSERT INTO step (run, number, name, status, attempts, seconds) VALUES (?, ?, ?, ?, ?, ?)", *values)
 
 
 def save_result(store: Store, result: RunResult, *, finished: bool) -> None:
-    title = result.report.title if result.report else None
-    ending = {"status": result.status, "finished": time.time()} if finished else {}
-    with store.writing():
-        store.run.update(title=title, result=_bounded(result), **ending).where(store.run.id == result.run_id).execute()
+    title = clip(result.report.title, 1000) if result.report else None
+    status, when = (result.status, time.time()) if finished else ("running", None)
+    values = (title, _bounded(result), status, when, result.run_id)
+    store.query("UPDATE run SET title = ?, result = ?, status = ?, finished = ? WHERE id = ?", *values)
 
 
 def _bounded(result: RunResult) -> str:
-    text = msgspec.json.encode(result).decode()
-    if len(text) <= RESULT_LIMIT:
+    if len(text := _as_json(result)) <= RESULT_LIMIT:
         return text
     note = {"cut": "too large for the history"}
     report = result.report and msgspec.structs.replace(
         result.report,
         body=clip(result.report.body, RESULT_LIMIT // 2),
+        footer=clip(result.report.footer, RESULT_LIMIT // 8),
         findings=result.report.findings[:500],
         data=note,
     )
-    return msgspec.json.encode(msgspec.structs.replace(result, outputs=note, last_output=note, report=report)).decode()
+    return _as_json(msgspec.structs.replace(result, outputs=note, last_output=note, report=report))
 
 
-def checkpoints(store: Store, job: str) -> dict[str, bytes]:
-    with store.reading():
-        return {
-            row["name"]: row["value"].encode() for row in store.checkpoint.select().where(store.checkpoint.job == job)
-        }
+def _as_json(result: RunResult) -> str:
+    """msgspec refuses half a surrogate pair, which a step's text may hold."""
+    return json.dumps(msgspec.to_builtins(result), ensure_ascii=False)
 
 
-def save_checkpoints(store: Store, job: str, values: Mapping[str, bytes]) -> None:
-    with store.writing():
-        for name, value in values.items():
-            store.checkpoint.replace(job=job, name=name, value=value.decode(), saved=time.time()).execute()
+def checkpoints(store: Store, job: str) -> dict[str, str]:
+    return {row["name"]: row["value"] for row in store.query("SELECT name, value FROM checkpoint WHERE job = ?", job)}
+
+
+def save_checkpoint(store: Store, job: str, name: str, value: str) -> None:
+    store.query(
+        "INSERT INTO checkpoint (job, name, value, saved) VALUES (?, ?, ?, ?)"
+        " ON CONFLICT (job, name) DO UPDATE SET value = excluded.value, saved = excluded.saved",
+        *(job, name, value, time.time()),
+    )
 
 
 def mark_crashed(store: Store) -> None:
-    with store.reading():
-        # A literal, not a parameter, lets SQLite use the partial index.
-        running = [row["id"] for row in store.run.select(store.run.id).where(SQL("status = 'running'"))]
-    for run_id in (each for each in running if not store.locks.is_held(lock_name(each))):
-        with store.writing():
-            store.run.update(status="crashed").where(
-                (store.run.id == run_id) & (store.run.status == "running")
-            ).execute()
-            store.locks.discard(lock_name(run_id))
+    with store.explaining():
+        for (run_id,) in store.query("SELECT id FROM run WHERE status = 'running'"):
+            if not store.locks.is_held(lock_name(run_id)):
+                store.query("UPDATE run SET status = 'crashed' WHERE id = ? AND status = 'running'", run_id)
+                store.locks.discard(lock_name(run_id))
 
 
 def prune(store: Store, keep_days: int) -> None:
     """A little at a time, so that no run pays for a backlog. A run with an unsent message stays."""
-    run, message = store.run, store.message
-    unsent = message.select(message.run).where(message.status == "queued")
-    is_old = (run.started < time.time() - keep_days * _DAY) & (run.status != "running") & run.id.not_in(unsent)
-    with store.reading():
-        old = [row["id"] for row in run.select(run.id).where(is_old).order_by(run.started).limit(_PRUNED_AT_ONCE)]
-    if old:
-        with store.writing():
-            run.delete().where(run.id.in_(old)).execute()
-            store.checkpoint.delete().where(store.checkpoint.saved < time.time() - _CHECKPOINT_DAYS * _DAY).execute()
+    old = """SELECT id FROM run WHERE started < ? AND status != 'running'
+        AND id NOT IN (SELECT run FROM message WHERE status = 'queued') ORDER BY started LIMIT ?"""
+    oldest_kept = time.time() - keep_days * _DAY
+    if store.query(old, oldest_kept, 1):
+        store.query(f"DELETE FROM run WHERE id IN ({old})", oldest_kept, _PRUNED_AT_ONCE)
+        store.query("DELETE FROM checkpoint WHERE saved < ?", time.time() - _CHECKPOINT_DAYS * _DAY)
 
 
-def recent(store: Store, limit: int, recipe: str | None) -> list[dict[str, Any]]:
-    run = store.run
-    query = run.select(run.id, run.recipe, run.status, run.started, run.finished, run.title)
-    with store.reading():
-        return list((query.where(run.recipe == recipe) if recipe else query).order_by(run.started.desc()).limit(limit))
+def recent(store: Store, limit: int, recipe: str | None) -> list[Mapping[str, Any]]:
+    return store.query(
+        "SELECT id, recipe, status, started, finished, title FROM run"
+        " WHERE recipe = COALESCE(?, recipe) ORDER BY started DESC LIMIT ?",
+        *(recipe or None, limit),
+    )
 
 
-def find(store: Store, prefix: str) -> list[dict[str, Any]]:
+def find(store: Store, prefix: str) -> list[Mapping[str, Any]]:
     """At most two runs whose id starts so."""
-    with store.reading():
-        return list(store.run.select().where((store.run.id >= prefix) & (store.run.id < f"{prefix}~")).limit(2))
+    return store.query("SELECT * FROM run WHERE id >= ? AND id < ? LIMIT 2", prefix, f"{prefix}~")
 
 
 def result_of(store: Store, row: Mapping[str, Any]) -> RunResult:
     """For a run that never got to its report, the steps that ended."""
     if row["result"]:
-        return msgspec.json.decode(row["result"], type=RunResult)
-    with store.reading():
-        rows = list(store.step.select().where(store.step.run == row["id"]).order_by(store.step.number))
-    steps = [StepResult(step["name"], step["status"], step["attempts"], step["seconds"]) for step in rows]
+        return msgspec.convert(json.loads(row["result"]), RunResult)
+    rows = store.query("SELECT name, status, attempts, seconds FROM step WHERE run = ? ORDER BY number", row["id"])
+    steps = [StepResult(*step) for step in rows]
     return RunResult(run_id=row["id"], recipe=row["recipe"], status="failed", steps=steps)

@@ -3,7 +3,7 @@
 import fcntl
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from reach_ci.core.deadline import Deadline
@@ -41,7 +41,8 @@ class Locks:
     def discard(self, name: str) -> None:
         """Only for a lock that nobody will wait for: a waiter would get the file that is gone."""
         if self._folder:
-            (self._folder / name).unlink(missing_ok=True)
+            with suppress(OSError):
+                (self._folder / name).unlink()
 
 
 def _take(fd: int, kind: int) -> bool:

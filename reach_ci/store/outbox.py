@@ -5,10 +5,8 @@ This is the one place where a secret is stored: an unsent message's target. It i
 
 import json
 import time
-from collections.abc import Collection, Sequence
-from typing import Any, Literal, NamedTuple
-
-from peewee import SQL
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 from reach_ci.store.database import Store
 
@@ -31,51 +29,50 @@ class Message(NamedTuple):
     parts: list[str]
 
 
-def _messages(store: Store, condition: Any, limit: int | None = None) -> list[Message]:
-    with store.reading():
-        rows = store.message.select().where(condition).order_by(store.message.id).limit(limit)
-        return [Message(**row | {"parts": json.loads(row["parts"])}) for row in rows]
+def _messages(store: Store, condition: str, *values: object) -> list[Message]:
+    rows = store.query(f"SELECT * FROM message WHERE {condition}", *values)
+    return [Message(**dict(row) | {"parts": json.loads(row["parts"])}) for row in rows]
 
 
 def add(store: Store, run_id: str, address: str, label: str, target: str, parts: Sequence[str]) -> None:
-    values = {"run": run_id, "address": address, "label": label, "target": target, "parts": json.dumps(parts)}
-    with store.writing():
-        store.message.insert(status="queued", created=time.time(), tried=0, attempts=0, detail="", **values).execute()
-
-
-def waiting_addresses(store: Store) -> list[str]:
-    with store.reading():
-        rows = store.message.select(store.message.address).where(store.message.status == "queued").distinct()
-        return [row["address"] for row in rows]
-
-
-def oldest(store: Store, address: str) -> Message | None:
-    return next(
-        iter(_messages(store, (store.message.status == "queued") & (store.message.address == address), 1)), None
+    store.query(
+        "INSERT INTO message (run, address, label, status, created, tried, attempts, detail, target, parts)"
+        " VALUES (?, ?, ?, 'queued', ?, 0, 0, '', ?, ?)",
+        *(run_id, address, label, time.time(), target, json.dumps(parts)),
     )
 
 
-def of_runs(store: Store, run_ids: Collection[str]) -> list[Message]:
-    return _messages(store, store.message.run.in_(list(run_ids)))
+def waiting_addresses(store: Store) -> list[str]:
+    return [row["address"] for row in store.query("SELECT DISTINCT address FROM message WHERE status = 'queued'")]
 
 
-def undelivered(store: Store) -> list[Message]:
-    """What is waiting, and what was refused by a destination that has taken nothing since."""
-    message = store.message
-    with store.reading():
-        sent = message.select(message.address, SQL("MAX(id) AS last")).where(message.status == "sent")
-        last_sent = {row["address"]: row["last"] for row in sent.group_by(message.address)}
-    found = _messages(store, message.status.in_(["queued", "failed"]))
-    return [each for each in found if each.status == "queued" or each.id > last_sent.get(each.address, 0)]
+def oldest(store: Store, address: str) -> Message | None:
+    return next(iter(_messages(store, "status = 'queued' AND address = ? ORDER BY id LIMIT 1", address)), None)
 
 
-def note_progress(store: Store, message: Message, parts: Sequence[str], problem: str = "") -> None:
-    failure = {"tried": time.time(), "attempts": message.attempts + 1, "detail": problem} if problem else {}
-    with store.writing():
-        store.message.update(parts=json.dumps(parts), **failure).where(store.message.id == message.id).execute()
+def waiting(store: Store) -> list[Message]:
+    return _messages(store, "status = 'queued' ORDER BY id")
+
+
+def of_run(store: Store, run_id: str) -> list[Message]:
+    return _messages(store, "run = ? ORDER BY id", run_id)
+
+
+def refused(store: Store, since: float) -> list[Message]:
+    """What was refused by a destination that has taken nothing since."""
+    later = "SELECT 1 FROM message AS later WHERE status = 'sent' AND address = message.address AND id > message.id"
+    return _messages(store, f"status = 'failed' AND tried > ? AND NOT EXISTS ({later}) ORDER BY id", since)
+
+
+def note_progress(store: Store, message: Message, parts: Sequence[str]) -> None:
+    store.query("UPDATE message SET parts = ? WHERE id = ?", json.dumps(parts), message.id)
+
+
+def note_failure(store: Store, message: Message, detail: str) -> None:
+    values = (time.time(), detail, message.id)
+    store.query("UPDATE message SET attempts = attempts + 1, tried = ?, detail = ? WHERE id = ?", *values)
 
 
 def end(store: Store, message: Message, status: Status, detail: str = "") -> None:
-    with store.writing():
-        changes = {"status": status, "detail": detail, "tried": time.time(), "target": "", "parts": "[]"}
-        store.message.update(**changes).where(store.message.id == message.id).execute()
+    values = (status, detail, time.time(), message.id)
+    store.query("UPDATE message SET status = ?, detail = ?, tried = ?, target = '', parts = '[]' WHERE id = ?", *values)

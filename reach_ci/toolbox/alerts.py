@@ -54,7 +54,8 @@ def changes(
     graded = {name: _graded(reading, before.get(name)) for name, reading in measured.items()}
     standing = {name: finding for name, finding in graded.items() if finding}
     standing |= {_identity(finding, seen): finding for finding in findings or ()}
-    unseen = {name: old for name, old in before.items() if name not in standing and old.path in (unknown or ())}
+    hidden = context.redactor.data(unknown or [])  # As stored paths are.
+    unseen = {name: old for name, old in before.items() if name not in standing and old.path in hidden}
 
     now = time.time()
     new = [finding.title for name, finding in standing.items() if name not in before]
@@ -77,7 +78,9 @@ def changes(
     context.checkpoints.keep(context.redactor.data(kept | unseen))
     return {
         "send": send,
-        "findings": [structs.replace(finding, fingerprint=name) for name, finding in standing.items()],
+        "findings": [
+            structs.replace(finding, fingerprint=finding.fingerprint or name) for name, finding in standing.items()
+        ],
         "new": new,
         "worse": worse,
         "cleared": cleared,
@@ -87,9 +90,12 @@ def changes(
 
 
 def _identity(subject: Finding | Reading, seen: Counter[str]) -> str:
-    """A title often holds the changing value, so it counts only for a finding with no path."""
+    """A title often holds the changing value, so it counts only for a finding with no path.
+
+    The name is always a hash, since redaction could change the user's own on its way into the store.
+    """
     which = subject.path or (subject.title if isinstance(subject, Finding) else "")
-    name = subject.fingerprint or fingerprint(subject.rule, which)
+    name = fingerprint(subject.fingerprint) if subject.fingerprint else fingerprint(subject.rule, which)
     seen[name] += 1
     return name if seen[name] == 1 else fingerprint(name, seen[name])
 
@@ -102,9 +108,8 @@ def _graded(reading: Reading, before: _Standing | None) -> Finding | None:
         margin = abs(threshold) * 0.05 if reading.margin is None else reading.margin
         was_there = before and rank(before.severity) >= rank(severity)
         if reading.value >= threshold or (was_there and reading.value > threshold - margin):
-            return Finding(
-                rule=reading.rule, severity=severity, title=reading.title, body=reading.body, path=reading.path
-            )
+            shared = {name: getattr(reading, name) for name in ("rule", "title", "body", "path", "fingerprint")}
+            return Finding(severity=severity, **shared)
     return None
 
 

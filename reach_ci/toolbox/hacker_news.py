@@ -1,6 +1,7 @@
 """The builtin `hn.top`: Hacker News's top stories, less those that this job has already sent."""
 
-from html.parser import HTMLParser
+import html
+import re
 from typing import Any, TypeVar
 from urllib.parse import quote
 
@@ -17,7 +18,7 @@ T = TypeVar("T")
 
 COUNT_LIMIT = 100
 
-_AT_ONCE = 16
+_AT_ONCE = 32
 _REQUEST_SECONDS = 10
 _REMEMBERED = 3000
 _COMMENTS = 3
@@ -38,26 +39,10 @@ class _Item(Struct):
     deleted: bool | None = None
 
 
-class _TextOnly(HTMLParser):
-    def __init__(self) -> None:
-        super().__init__()
-        self.pieces: list[str] = []
-
-    def handle_starttag(self, tag: str, attrs: object) -> None:
-        # A title such as "Why Vec<T> grows" may come unescaped, and only these tags are Hacker News's own.
-        self.pieces.append(
-            " " if tag == "p" else "" if tag in ("a", "b", "i", "code", "pre") else self.get_starttag_text() or ""
-        )
-
-    def handle_data(self, data: str) -> None:
-        self.pieces.append(data)
-
-
 def _plain(markup: str | None) -> str:
-    parser = _TextOnly()
-    parser.feed(markup or "")
-    parser.close()
-    return " ".join("".join(parser.pieces).split())
+    # A title such as "Why Vec<T> grows" may come unescaped, and only these tags are Hacker News's own.
+    text = re.sub(r"</?(?:b|i|code|pre)>|<a\s[^<>]*>|</a>", "", re.sub("</?p>", " ", markup or ""))
+    return " ".join(html.unescape(text).split())
 
 
 class _Api:
@@ -66,7 +51,7 @@ class _Api:
         self._deadline = context.deadline
         self.problems: list[str] = []
 
-    def get(self, path: str, kind: type[T]) -> T:
+    def get(self, path: str, kind: type[T], retries: int = 2) -> T:
         from reach_ci.core import http
 
         def attempt() -> T:
@@ -81,12 +66,12 @@ class _Api:
             except msgspec.DecodeError as error:
                 raise ToolError(f"{path} is not as Hacker News gives it ({error}); api_url must end in /v0") from None
 
-        return retry(attempt, self._deadline, retries=2)
+        return retry(attempt, self._deadline, retries=retries)
 
     def live_items(self, ids: list[int], *, needed: bool) -> list[_Item | None]:
         def fetch(item_id: int) -> _Item | None:
             try:
-                item: _Item | None = self.get(f"item/{item_id}", _Item | None)  # type: ignore[arg-type]
+                item: _Item | None = self.get(f"item/{item_id}", _Item | None, 2 * needed)  # type: ignore[arg-type]
             except ToolError as error:
                 self.problems += [str(error)] * needed
                 return None
@@ -114,7 +99,7 @@ def top_stories(
         stories = [
             (rank, item)
             for (rank, _), item in zip(unsent, items, strict=True)
-            if item and item.title and item.type != "job"
+            if item and _plain(item.title) and item.type != "job"
         ]
         fresh += stories
         places = len(unsent) - len(stories)
@@ -134,7 +119,9 @@ def _story(rank: int, item: _Item, said: dict[int, str], context: Context) -> di
         "id": item.id,
         "rank": rank,
         "title": _plain(item.title),
-        "url": quote(link, safe="%/:?#=&+,;~@!$()'*") if link.startswith(("http://", "https://")) else discussion,
+        "url": quote(link, safe="%/:?#=&+,;~@!$()'*")
+        if link.lower().startswith(("http://", "https://"))
+        else discussion,
         "hn_url": discussion,
         "points": item.score or 0,
         "comments": item.descendants or 0,

@@ -1,19 +1,28 @@
-"""Time until a disk is full, by a fit that a nightly spike or one burst does not trip."""
+"""Time until a disk is full, by a fit that a daily cycle, a nightly spike or one burst does not trip."""
 
 from itertools import pairwise
 from statistics import median, median_low
+from typing import NamedTuple
 
 Sample = tuple[int, int]  # Seconds since 1970, and bytes in use.
 
 _HOUR = 3600
-_KEPT_SECONDS = 7 * 24 * _HOUR + _HOUR
+_DAY = 24 * _HOUR
+_KEPT_SECONDS = 7 * _DAY + _HOUR
 _SPACING = 25 * 60
-_WINDOWS = (_KEPT_SECONDS, 24 * _HOUR, 6 * _HOUR)
-_STRETCHES = 6
-_FEWEST_SAMPLES = 5
-_SHORTEST_SPAN = 2 * _HOUR
+_JITTER = 10 * 60  # A scheduled job does not start on the second.
+_STRETCHES = 7
+_FEWEST_STRETCHES = 5
 # A trend is not believed further ahead than this many times its own length.
 _REACH = 12
+
+
+class _Trend(NamedTuple):
+    """`level` is where the trend stands now, which a passing spike does not move."""
+
+    bytes_a_second: float
+    level: float
+    span: float
 
 
 def with_sample(samples: list[Sample], now: int, used: int) -> list[Sample]:
@@ -24,24 +33,38 @@ def with_sample(samples: list[Sample], now: int, used: int) -> list[Sample]:
 
 def seconds_until_full(samples: list[Sample], free: int) -> float | None:
     """The soonest that the last week, day or few hours point to. None where use is not steadily growing."""
+    size = samples[-1][1] + free
+    trends = filter(None, (_trend(samples, stretch) for stretch in (_DAY, 4 * _HOUR, _HOUR)))
+    estimates = [(max(size - trend.level, 0) / trend.bytes_a_second, trend.span) for trend in trends]
+    return min((seconds for seconds, span in estimates if seconds <= span * _REACH), default=None)
+
+
+def _trend(samples: list[Sample], stretch: int) -> _Trend | None:
+    """A spike moves no stretch's median, and a burst only a few of the steps between them."""
     now, used = samples[-1]
-    estimates = []
-    for window in _WINDOWS:
-        recent = [sample for sample in samples if sample[0] >= now - window]
-        span = now - recent[0][0]
-        # Growth that stays under an earlier peak may be a daily cycle, which only a longer window can tell.
-        is_familiar = any(earlier >= used for _, earlier in samples[: len(samples) - len(recent)])
-        if len(recent) >= _FEWEST_SAMPLES and span >= _SHORTEST_SPAN and not is_familiar:
-            rate = _steady_rate(recent)
-            estimates += [free / rate] if rate > 0 and free / rate <= span * _REACH else []
-    return min(estimates, default=None)
-
-
-def _steady_rate(samples: list[Sample]) -> float:
-    """Bytes a second. A spike moves no stretch's median, and a burst only one or two of the steps between them."""
-    count = min(_STRETCHES, len(samples))
-    stretches = [samples[len(samples) * index // count : len(samples) * (index + 1) // count] for index in range(count)]
-    middles = [(median(time for time, _ in each), median(used for _, used in each)) for each in stretches]
-    rates = [(later[1] - earlier[1]) / (later[0] - earlier[0]) for earlier, later in pairwise(middles)]
+    by_age: dict[int, list[Sample]] = {}
+    for sample in samples:
+        by_age.setdefault(min((now - sample[0] + _JITTER) // stretch, _STRETCHES), []).append(sample)
+    earlier = by_age.pop(_STRETCHES, [])
+    stretches = [[value for _, value in each] for each in by_age.values()]
+    if len(stretches) < _FEWEST_STRETCHES:
+        return None
+    times = [median(time for time, _ in each) for each in by_age.values()]
+    levels = [median(each) for each in stretches]
+    steps = pairwise(zip(times, levels, strict=True))
+    rate = median_low((after - before) / (end - start) for (start, before), (end, after) in steps)
+    overall = (levels[-1] - levels[0]) / (times[-1] - times[0])
+    rate, span = min(rate, overall), now - times[0]
+    scatter = median(abs(value - level) for level, each in zip(levels, stretches, strict=True) for value in each)
     # After a clean-up, the growth before it says little.
-    return median_low(rates) if samples[-1][1] >= max(used for _, used in middles[:-1]) else 0
+    was_cleaned = levels[-1] < max(levels) or used < min(stretches[-2])
+    if rate * span <= 2 * scatter or was_cleaned:
+        return None
+    projected = median(level + rate * (now - time) for time, level in zip(times, levels, strict=True))
+    level = max(projected, min(stretches[-1]))
+    if stretch < _DAY:
+        # Whole days cancel a daily cycle. Shorter stretches must rise evenly, and well past a day of what came before.
+        has_a_day = earlier and earlier[-1][0] - earlier[0][0] >= _DAY - _HOUR
+        if not has_a_day or rate < overall / 2 or level - max(value for _, value in earlier) < rate * span / 2:
+            return None
+    return _Trend(rate, level, span)

@@ -7,6 +7,7 @@ from typing import Any
 from reach_ci.core.markup import code_span
 from reach_ci.core.records import Finding
 from reach_ci.core.text import byte_size, count
+from reach_ci.toolbox.host.mounts import mount_table
 from reach_ci.toolbox.host.probing import probe
 from reach_ci.tools.context import Context
 
@@ -25,8 +26,10 @@ def largest_directories(
         for root in (*mount["paths"], mount["mount"])
         if rules[mount["mount"]]
     }
+    if not (roots and seconds):
+        return ""
     sections = []
-    for root, found in probe("weigh", list(roots) if seconds else [], seconds, context.deadline).items():
+    for root, found in probe("weigh", list(roots), seconds, context.deadline, list(mount_table())).items():
         by_files = [False] * bool(roots[root] - {"inodes"}) + [True] * ("inodes" in roots[root])
         sections += [_section(root, found, by_files=each) for each in by_files]
     return "\n\n".join(filter(None, sections))

@@ -7,7 +7,7 @@ from typing import Any
 from reach_ci.core.errors import ToolError
 from reach_ci.core.markup import code_span
 from reach_ci.core.records import Finding
-from reach_ci.core.text import byte_size, suggest
+from reach_ci.core.text import byte_size, count, suggest
 from reach_ci.toolbox.alerts import Reading
 from reach_ci.toolbox.host.forecast import Sample, seconds_until_full, with_sample
 from reach_ci.toolbox.host.mounts import Mount, Survey, survey
@@ -36,11 +36,11 @@ def measure(
         raise ToolError(f'there is no check "{check}"; {suggest(check, CHECKS)}')
     wants_disks = "space" in checks or "inodes" in checks
     disks = survey(paths, mount_seconds, context.deadline) if wants_disks else Survey([], {}, [])
-    days_left = _forecasts(disks, context) if "space" in checks else {}
+    days_left = _forecasts(disks, context)
     readings = []
     for mount in disks.mounts:
         readings += [each for each in _disk_readings(mount, warn, critical) if each.rule in checks]
-        if (days := days_left.get(mount.point)) is not None and forecast_days:
+        if (days := days_left.get(mount.point)) is not None and forecast_days and "space" in checks:
             readings.append(_forecast_reading(mount, days, forecast_days))
     machine = (_memory(memory_warn) if "memory" in checks else []) + ([_load(load_warn)] if "load" in checks else [])
     result = {
@@ -128,7 +128,11 @@ def _load(warn: float) -> Reading:
     """Over 15 minutes, so that one busy job is no alert."""
     load, cores = os.getloadavg()[2], os.cpu_count() or 1
     return Reading(
-        rule="load", title=f"Load is {load:.1f} on {cores} cores", value=load / cores, warn=warn, margin=warn / 4
+        rule="load",
+        title=f"Load is {load:.1f} on {count(cores, 'core')}",
+        value=load / cores,
+        warn=warn,
+        margin=warn / 4,
     )
 
 

@@ -20,6 +20,8 @@ _NO_INODE_LIMIT = frozenset(
     {"btrfs", "zfs", "vfat", "exfat", "ntfs", "ntfs3", "fuseblk", "cifs", "smb3", "9p", "ceph", "apfs"}
 )
 
+_WRONG_PATH = (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.EPERM, errno.ELOOP, errno.ENAMETOOLONG)
+
 
 class Mount(NamedTuple):
     """`named` has the paths on it that the user asked about."""
@@ -55,11 +57,16 @@ class Survey(NamedTuple):
     problems: list[str]
 
 
-def survey(paths: Sequence[str], seconds: float, deadline: Deadline) -> Survey:
-    """The mounts that hold `paths`, or else all real ones."""
+def mount_table() -> dict[str, Any]:
+    """By mount point, where the last mount wins. Reading it touches none of them."""
     import psutil
 
-    table = {each.mountpoint: each for each in psutil.disk_partitions(all=True)}  # The last mount on a point wins.
+    return {each.mountpoint: each for each in psutil.disk_partitions(all=True)}
+
+
+def survey(paths: Sequence[str], seconds: float, deadline: Deadline) -> Survey:
+    """The mounts that hold `paths`, or else all real ones."""
+    table = mount_table()
     # A container's root is an overlay, and is its disk.
     real = [
         point
@@ -73,8 +80,8 @@ def survey(paths: Sequence[str], seconds: float, deadline: Deadline) -> Survey:
     ):
         point = max((each for each in table if _holds(each, found.get("real_path", path))), key=len, default="/")
         code = found.get("errno")
-        if code in (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.EPERM):
-            result.problems.extend([f"{path}: {found['error']}"] if paths else [])
+        if code in _WRONG_PATH:
+            result.problems.extend([f"{_printable(path)}: {found['error']}"] if paths else [])
         elif code or not found.get("done"):
             result.silent[_printable(point)] = found.get("error") or f"no answer within {seconds:g} s"
         elif paths or (found["is_folder"] and found["used"] + found["free"]):
@@ -82,7 +89,7 @@ def survey(paths: Sequence[str], seconds: float, deadline: Deadline) -> Survey:
             kind = table[point].fstype if point in table else ""
             device = table[point].device if kind == "btrfs" else found["device"]
             mount = by_device.setdefault(device, _mount(point, kind, found))
-            mount.named.extend([path] if paths and found["is_folder"] else [])
+            mount.named.extend([_printable(path)] if paths and found["is_folder"] else [])
     result.mounts.extend(sorted(by_device.values()))
     return result
 

@@ -15,12 +15,24 @@ if TYPE_CHECKING:
     from typing import Any
 
 DEPTH = 4
+MOST_LINKS = 40
+
+
+def follow(path: str, found: "dict[str, Any]") -> str:
+    """As realpath, but it notes each place before touching it, so that a hang is blamed on the right mount."""
+    here, ahead, links = "/", path.split("/"), 0
+    while ahead:
+        here = found["real_path"] = os.path.normpath(os.path.join(here, ahead.pop(0)))
+        if links < MOST_LINKS and os.path.islink(here):
+            target, links = os.readlink(here), links + 1
+            here, ahead = "/" if target.startswith("/") else os.path.dirname(here), target.split("/") + ahead
+    return here
 
 
 def measure(path: str, found: "dict[str, Any]") -> None:
+    path = follow(path, found)
     status, volume = os.stat(path), os.statvfs(path)
     found.update(
-        real_path=os.path.realpath(path),
         device=status.st_dev,
         is_folder=stat.S_ISDIR(status.st_mode),
         used=(volume.f_blocks - volume.f_bfree) * volume.f_frsize,
@@ -30,8 +42,9 @@ def measure(path: str, found: "dict[str, Any]") -> None:
     )
 
 
-def weigh(path: str, found: "dict[str, Any]") -> None:
+def weigh(path: str, found: "dict[str, Any]", mount_points: set[str]) -> None:
     """Bytes and files by folder, down to DEPTH. Top folders take turns, so that a scan cut short is fair."""
+    path = follow(path, found)
     device = os.stat(path).st_dev
     totals = found["totals"] = {}
     linked = set()
@@ -42,7 +55,8 @@ def weigh(path: str, found: "dict[str, Any]") -> None:
             total = totals.setdefault(key, [0, 0])
             try:
                 with os.scandir(folder) as entries:
-                    for entry in entries:
+                    # Even a look at a mount point can hang, and a bind mount would be counted twice.
+                    for entry in (each for each in entries if each.path not in mount_points):
                         try:
                             status = entry.stat(follow_symlinks=False)
                         except OSError:
@@ -62,12 +76,12 @@ def weigh(path: str, found: "dict[str, Any]") -> None:
 
 
 def main() -> None:
-    job, paths, seconds = json.load(sys.stdin)
+    job, paths, mount_points, seconds = json.load(sys.stdin)
     results: dict[str, dict[str, Any]] = {path: {} for path in paths}
 
     def work(path: str) -> None:
         try:
-            {"measure": measure, "weigh": weigh}[job](path, results[path])
+            measure(path, results[path]) if job == "measure" else weigh(path, results[path], set(mount_points))
         except OSError as error:
             results[path].update(errno=error.errno, error=error.strerror)
         results[path]["done"] = True

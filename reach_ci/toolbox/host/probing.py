@@ -15,8 +15,14 @@ _SCRIPT = Path(__file__).with_name("probe.py")
 _SECONDS_TO_START = 20
 
 
-def probe(job: Literal["measure", "weigh"], paths: Sequence[str], seconds: float, deadline: Deadline) -> dict[str, Any]:
-    """By path, what was found. An entry that is not `done` ran out of time."""
+def probe(
+    job: Literal["measure", "weigh"],
+    paths: Sequence[str],
+    seconds: float,
+    deadline: Deadline,
+    mount_points: Sequence[str] = (),
+) -> dict[str, Any]:
+    """By path, what was found. An entry that is not `done` ran out of time. Weighing goes round `mount_points`."""
     if not paths:
         return {}
     # A process that is stuck in the kernel keeps its files open, so it gets none of ours: no lock, and not cron's pipe.
@@ -24,8 +30,8 @@ def probe(job: Literal["measure", "weigh"], paths: Sequence[str], seconds: float
     process = subprocess.Popen([sys.executable, "-P", _SCRIPT], cwd="/", **pipes)
     assert process.stdin and process.stdout
     try:
-        with process.stdin:
-            process.stdin.write(json.dumps([job, list(paths), seconds]).encode())
+        with suppress(BrokenPipeError), process.stdin:
+            process.stdin.write(json.dumps([job, list(paths), list(mount_points), seconds]).encode())
         line = deadline.within(seconds + _SECONDS_TO_START).wait_for(process.stdout.readline)
     finally:
         process.kill()
