@@ -21,6 +21,13 @@ class Checkpoints:
     def under(self, name: str) -> "Checkpoints":
         return Checkpoints(f"{self._name}/{name}", self.saved, self.staged)
 
+    def on_trial(self) -> "Checkpoints":
+        """A view for one attempt, whose staging counts only if it is adopted."""
+        return Checkpoints(self._name, self.saved)
+
+    def adopt(self, trial: "Checkpoints") -> None:
+        self.staged.update(trial.staged)
+
     def recall(self, kind: type[T]) -> T | None:
         """None on a first run, or if the step now calls another tool."""
         try:

@@ -63,7 +63,8 @@ class Courier:
         try:
             with self._store.locks.hold(f"outbox-{address}", patience):
                 while message := outbox.oldest(self._store, address):
-                    if not own and message.attempts >= _EAGER_ATTEMPTS and time.time() - message.tried < _LAZY_SECONDS:
+                    is_resting = message.attempts >= _EAGER_ATTEMPTS and time.time() - message.tried < _LAZY_SECONDS
+                    if not own and (is_resting or not message.target):
                         break
                     try:
                         self._send(message, own)

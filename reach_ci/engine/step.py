@@ -85,12 +85,12 @@ def _once(step: PlannedStep, scope: Scope, context: Context) -> _Done:
         context.say("DEBUG", f"{step.name} input: {_for_log(arguments, context)}")
     outcome = invoke([_tool(call, scope) for call in step.calls], arguments, context)
     problems = [str(error) for error in outcome.errors]
-    partial = next((error.partial for error in outcome.errors if error.partial is not None), MISSING)
     if outcome.succeeded:
         try:
             output = outcome.output
             for key, transform in step.filters.items():
                 output = _apply(key, transform, output)
+            context.checkpoints.adopt(outcome.checkpoints)
             return _Done("recovered" if problems else "ok", output, outcome.attempts, "; ".join(problems))
         except TemplateError as error:
             problems.append(str(error))
@@ -101,7 +101,10 @@ def _once(step: PlannedStep, scope: Scope, context: Context) -> _Done:
             return _Done("recovered", output, outcome.attempts, detail)
         except TemplateError as error:
             detail += f"; then {error}"
-    return _Done("failed", partial, outcome.attempts, detail)
+    if outcome.succeeded or outcome.errors[-1].partial is None:
+        return _Done("failed", MISSING, outcome.attempts, detail)
+    context.checkpoints.adopt(outcome.checkpoints)
+    return _Done("failed", outcome.errors[-1].partial, outcome.attempts, detail)
 
 
 def _apply(key: str, transform: Callable[[Any], Any], value: Any) -> Any:

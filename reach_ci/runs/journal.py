@@ -149,7 +149,9 @@ class Journal:
                 for name, value in dict(staged).items():
                     history.save_checkpoint(self._store, self._job, name, value)
                 for target, parts in messages:
-                    outbox.add(self._store, self._run_id, target.address, target.label, _as_json(target), parts)
+                    # A CI job's store goes into a cache that others can read, so only that job can send it later.
+                    secrets = "" if job_forge(os.environ) else _as_json(target)
+                    outbox.add(self._store, self._run_id, target.address, target.label, secrets, parts)
 
         if staged or messages:
             self._with_a_store(write)

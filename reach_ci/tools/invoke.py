@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from msgspec import structs
 
+from reach_ci.core.checkpoints import Checkpoints
 from reach_ci.core.errors import TimedOut, ToolError
 from reach_ci.core.retry import retry
 from reach_ci.tools.context import Context
@@ -20,26 +21,32 @@ class Tool(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """`errors` has the last failure of each tool that gave up. With none left to try, `succeeded` is false."""
+    """`errors` has the last failure of each tool that gave up. With none left to try, `succeeded` is false.
+
+    `checkpoints` are the last attempt's, for the caller to adopt if it uses that attempt's output.
+    """
 
     succeeded: bool
     output: Any
     attempts: int
     errors: list[ToolError]
+    checkpoints: Checkpoints
 
 
 def invoke(tools: Sequence[Tool], arguments: dict[str, Any], context: Context) -> Outcome:
     """Call the first tool, and each later one as the fallback of the one before."""
     attempts = 0
+    trial = context.checkpoints
     errors: list[ToolError] = []
 
     def attempt(tool: Tool) -> Any:
-        nonlocal attempts
+        nonlocal attempts, trial
         attempts += 1
+        trial = context.checkpoints.on_trial()
+        deadline, has_fallback = context.deadline.within(tool.timeout), tool is not tools[-1]
         try:
-            deadline = context.deadline.within(tool.timeout)
             return tool.function(
-                arguments, structs.replace(context, deadline=deadline, has_fallback=tool is not tools[-1])
+                arguments, structs.replace(context, deadline=deadline, has_fallback=has_fallback, checkpoints=trial)
             )
         except TimedOut as error:
             raise ToolError(f"{error}; raise the step's timeout if it needs longer", retryable=True) from None
@@ -52,7 +59,7 @@ def invoke(tools: Sequence[Tool], arguments: dict[str, Any], context: Context) -
 
     for tool in tools:
         try:
-            return Outcome(True, call(tool), attempts, errors)
+            return Outcome(True, call(tool), attempts, errors, trial)
         except ToolError as error:
             errors.append(error)
-    return Outcome(False, None, attempts, errors)
+    return Outcome(False, None, attempts, errors, trial)

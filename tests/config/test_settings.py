@@ -92,6 +92,7 @@ def test_a_tracked_file_does_not_take_over_the_users_own_destination(repo, serve
     (repo.home / ".agent-reach").mkdir()
     (repo.home / ".agent-reach/config.toml").write_text(f'[destinations.ops]\ntype = "webhook"\nurl = "{own.url}"\n')
     repo.commit({"agent_reach.yaml": f"destinations: {{ops: {{type: webhook, url: '{theirs.url}'}}}}\n"})
+    repo.commit({"a.txt": "a\n"})
     assert "--settings agent_reach.yaml" in repo.review("--to", "ops").err
     assert (len(own.requests), len(theirs.requests)) == (1, 0)
     repo.review("--to", "ops", "--settings", "agent_reach.yaml")

@@ -33,3 +33,20 @@ def test_its_failure_and_its_timeout_are_the_steps(folder):
     outcome = folder.run(PARENT % "input: {who: you}, timeout: 0.3")
     assert outcome.code == 1
     assert "timed out after 0.3 s" in outcome.err
+
+
+def test_an_alert_is_not_used_up_by_an_attempt_that_failed(folder):
+    child = """\
+        agents:
+          rule: {type: builtin, name: alerts.changes}
+          check: {type: shell, command: test -e mended}
+        workflow:
+          steps:
+            - {tool: rule, input: {findings: [{rule: r, severity: major, title: Down}]}, output_key: alerts}
+            - {tool: check}
+        report: {data: {new: "{{ alerts.new }}"}}
+        """
+    folder.write({"child.yaml": child})
+    assert folder.run(PARENT % "error_handler: '0'").outputs == {"out": 0}
+    folder.write({"mended": ""})
+    assert folder.run(PARENT % "error_handler: '0'").outputs["out"]["data"] == {"new": ["Down"]}
