@@ -71,6 +71,7 @@ workflow:
       output_key: advice
 
 report:
+  escaped: true
   title: "{{ host.host }}: {{ alerts.headline }}"
   body: |
     {{ alerts.summary }}

@@ -46,6 +46,7 @@ workflow:
       output_key: summaries
 
 report:
+  escaped: true
   title: "Hacker News, {{ today_date }}"
   body: |
     {% for story in stories %}

@@ -39,6 +39,7 @@ workflow:
       output_key: written
 
 report:
+  escaped: true
   title: What this changes
   body: "{{ written.body }}"
   footer: "{{ written.footer }}"

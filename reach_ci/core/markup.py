@@ -49,3 +49,19 @@ def escape_prose(text: str) -> str:
 def _escape_around_spans(text: str) -> str:
     pieces = re.split(r"(?<!`)`([^`\n]+)`(?!`)", text)
     return "".join(code_span(piece) if index % 2 else escape_markdown(piece) for index, piece in enumerate(pieces))
+
+
+def without_markup(markdown: str) -> str:
+    """Undo escapes, bold and links for a reader of plain text. Code stays as it is."""
+    pattern = (
+        r"(?ms)(?P<code>^(?P<fence>`{3,}).*?(?:^(?P=fence)$|\Z)|(?P<ticks>`++)[^\n]{1,2000}?(?P=ticks))"
+        r"|\\(?P<escaped>[!-/:-@\[-`{-~])|\*\*"
+        r"|\[(?P<label>(?:\\.|[^\]\[\\\n]){0,500}+)\]\((?:<(?P<wrapped>[^>\s]++)>|(?P<url>[^)\s]++))\)"
+    )
+
+    def plain(match: re.Match[str]) -> str:
+        if match["label"] is not None:
+            return f"{without_markup(match['label'])} ({match['wrapped'] or match['url']})"
+        return match["code"] or match["escaped"] or ""
+
+    return re.sub(pattern, plain, markdown)

@@ -60,12 +60,16 @@ class ForMergeRequest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
 
 
 class Report(Struct, frozen=True, kw_only=True):
-    """Readers get the `body`, then the findings, then the `footer`. Both texts are Markdown."""
+    """Readers get the `body`, then the findings, then the `footer`. Both texts are Markdown.
+
+    They are `escaped` if all outside text in them is, so that a backslash is never a command's own.
+    """
 
     title: str
     severity: Severity = "info"
     body: str = ""
     footer: str = ""
+    escaped: bool = False
     findings: list[Finding] = []
     data: dict[str, Any] = {}
     mr: ForMergeRequest = field(default_factory=ForMergeRequest)

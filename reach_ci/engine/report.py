@@ -19,6 +19,7 @@ def render_report(recipe: Recipe, scope: Scope) -> tuple[Report, bool]:
         "title": " ".join(to_text(parts["title"]).split()) or recipe.name,
         "body": to_text(parts["body"]),
         "footer": to_text(parts["footer"]),
+        "escaped": parts["escaped"],
         "severity": parts["severity"] or "info",
         "findings": parts["findings"],
         "data": msgspec.to_builtins(parts["data"]),

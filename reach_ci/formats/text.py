@@ -1,8 +1,8 @@
-"""`--format text`: plain lines. A body is printed as written, since it may well be a command's output."""
+"""`--format text`: plain lines. Unless it is `escaped`, a body is printed as written: it may be a command's output."""
 
 from collections.abc import Callable
 
-from reach_ci.core.markup import one_line, visible
+from reach_ci.core.markup import one_line, visible, without_markup
 from reach_ci.core.records import Finding, RunResult
 from reach_ci.formats.layout import by_severity, needs_place, paragraphs
 from reach_ci.templates.values import to_text
@@ -45,5 +45,8 @@ def render(result: RunResult, paint: Paint = _unpainted) -> str:
         paint("The run failed, so this report is incomplete or was not delivered.", "critical") if result.errors else ""
     )
     findings = [_finding(finding, paint) for _, group in by_severity(report.findings) for finding in group]
-    body, footer = (paint(visible(text), "markdown") for text in (report.body, report.footer))
+    texts = [report.body, report.footer]
+    if report.escaped and paint is _unpainted:
+        texts = list(map(without_markup, texts))
+    body, footer = (paint(visible(text), "markdown") for text in texts)
     return paragraphs(title, warning, body, *findings, footer) + "\n"

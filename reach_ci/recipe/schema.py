@@ -108,6 +108,7 @@ class ReportTemplate(Block, frozen=True, kw_only=True):
     title: str = ""
     body: Annotated[str, Meta(description="Markdown")] = ""
     footer: Annotated[str, Meta(description="Markdown that follows the findings")] = ""
+    escaped: Annotated[bool, Meta(description="Outside text is escaped, so text output drops the markup")] = False
     severity: Annotated[str, Meta(description="By default that of the worst finding")] = ""
     findings: list[dict[str, Any]] | str = []
     data: dict[str, Any] | str = {}

@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 
 from reach_ci.core.conform import conform
 from reach_ci.core.errors import FileFaults
-from reach_ci.core.markup import code_block, code_span, escape_prose, visible
+from reach_ci.core.markup import code_block, code_span, escape_markdown, escape_prose, visible, without_markup
 from reach_ci.core.yaml_document import read_yaml
 from reach_ci.recipe.schema import RecipeFile
 
@@ -51,3 +51,9 @@ def test_code_cannot_close_its_own_fence(text):
     [block] = MarkdownIt().parse(code_block(text))
     assert block.content == visible(text) + "\n"
     assert [child.type for child in MarkdownIt().parseInline(code_span(text))[0].children] == ["code_inline"]
+
+
+@given(MARKUP)
+def test_plain_text_undoes_escapes_and_links(text):
+    text = "".join(visible(text).split("\n")).strip()
+    assert without_markup(f"**[{escape_markdown(text)}](<http://a/(b)>)**") == f"{text} (http://a/(b))"
