@@ -6,13 +6,13 @@ branding:
 
 inputs:
   recipe:
-    description: review, describe, or the name or file of a recipe. Your own recipes are read from the checkout
+    description: review, describe, diagnose, or the name or file of a recipe. Your own recipes are read from the checkout
     default: review
   vars:
     description: The recipe's vars, one NAME=VALUE to a line
     default: ""
   to:
-    description: Destinations, one to a line. review and describe post on the pull request without this
+    description: Destinations, one to a line. review, describe and diagnose post on the pull request without this
     default: ""
   model:
     description: provider/name, as in openai/gpt-4o. Without one, a review runs the checks only
@@ -24,7 +24,7 @@ inputs:
     description: The model's address, if it is not the provider's own
     default: ""
   github-token:
-    description: "A token with pull-requests: write"
+    description: "A token with pull-requests: write, and for diagnose actions: read"
     default: ${{ github.token }}
   fail-on:
     description: info, minor, major, critical or never. By default critical for review, and never otherwise
@@ -85,6 +85,7 @@ runs:
         case "$REACH_CI_RECIPE" in
           review | mr-review) arguments=(ci review) ;;
           describe | mr-describe) arguments=(ci describe) ;;
+          diagnose | ci-diagnose) arguments=(ci diagnose) ;;
           *) arguments=(run "--config=$REACH_CI_RECIPE") ;;
         esac
         add() {

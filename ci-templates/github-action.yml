@@ -28,3 +28,25 @@ jobs:
           model: ${{ vars.AGENT_REACH_MODEL }}
           base-url: ${{ vars.AGENT_REACH_BASE_URL }}
           api-key: ${{ secrets.AGENT_REACH_API_KEY }}
+
+  # GitHub shows a job only the jobs of its own workflow. Add yours here, or copy this job to where they are.
+  diagnose:
+    name: reach-ci diagnose
+    needs: [review] # List every job whose failure is to be explained.
+    if: failure()
+    runs-on: ubuntu-latest
+    timeout-minutes: 10
+    permissions:
+      actions: read # To read the logs.
+      contents: read
+      pull-requests: write # To comment.
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: your-org/reach-ci@main
+        with:
+          recipe: diagnose
+          model: ${{ vars.AGENT_REACH_MODEL }}
+          base-url: ${{ vars.AGENT_REACH_BASE_URL }}
+          api-key: ${{ secrets.AGENT_REACH_API_KEY }}

@@ -1,4 +1,4 @@
-# Reviews each merge request with reach-ci. Include it from .gitlab-ci.yml.
+# Reviews each merge request with reach-ci, and says why a job failed. Include it from .gitlab-ci.yml.
 # CI/CD variables: GITLAB_TOKEN (api scope) to comment; AGENT_REACH_MODEL and AGENT_REACH_API_KEY for a model.
 spec:
   inputs:
@@ -23,6 +23,10 @@ spec:
       description: Also fill a marked part of the merge request's description.
       type: boolean
       default: false
+    diagnose:
+      description: When a job fails, read its log and say why.
+      type: boolean
+      default: true
 ---
 reach-ci-review:
   stage: $[[ inputs.stage ]]
@@ -41,18 +45,18 @@ reach-ci-review:
     REACH_CI_FAIL_ON: "$[[ inputs.fail_on ]]"
     REACH_CI_DESCRIBE: "describe=$[[ inputs.describe ]]"
     GIT_SUBMODULE_STRATEGY: none
-  cache:
+  cache: &cache
     key: reach-ci
     paths: [.reach-ci-cache/]
     when: always
   script:
     # The checkout is the author's: keep its modules out (PYTHONPATH, -I), and drop a cache or report that it brought.
-    - unset PYTHONPATH
-    - if [ -n "$(git ls-files .reach-ci-cache 2>&1)" ]; then rm -rf .reach-ci-cache; fi
     - rm -rf gl-code-quality-report.json
-    - tools="$(mktemp -d)"
-    - python3 -I -m venv "$tools"
-    - |
+    - &install |
+      unset PYTHONPATH
+      if [ -n "$(git ls-files .reach-ci-cache 2>&1)" ]; then rm -rf .reach-ci-cache; fi
+      tools="$(mktemp -d)"
+      python3 -I -m venv "$tools"
       "$tools/bin/pip" install --quiet --disable-pip-version-check --no-compile --cache-dir .reach-ci-cache "$REACH_CI_SOURCE"
     - |
       status=0
@@ -73,3 +77,26 @@ reach-ci-review:
     paths: [gl-code-quality-report.json]
     reports:
       codequality: gl-code-quality-report.json
+
+# Runs last, and only if a job has failed.
+reach-ci-diagnose:
+  stage: .post
+  image: $[[ inputs.image ]]
+  dependencies: []
+  interruptible: true
+  inherit:
+    default: [tags]
+  rules:
+    - if: $REACH_CI_DIAGNOSE == "diagnose=true" && ($CI_PIPELINE_SOURCE == "merge_request_event" || $CI_COMMIT_BRANCH)
+      when: on_failure
+  resource_group: reach-ci-diagnose-$CI_COMMIT_REF_SLUG
+  variables:
+    REACH_CI_SOURCE: "$[[ inputs.source ]]"
+    REACH_CI_DIAGNOSE: "diagnose=$[[ inputs.diagnose ]]"
+    GIT_SUBMODULE_STRATEGY: none
+  cache: *cache
+  script:
+    - *install
+    - |
+      "$tools/bin/agent-reach" ci diagnose
+  allow_failure: true

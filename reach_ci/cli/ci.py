@@ -1,5 +1,6 @@
 """`agent-reach ci`: packaged recipes with flags for their vars, and the pipeline files that run them."""
 
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -31,7 +32,7 @@ def _run(recipe: str, destination: str, flags: dict[str, Any], options: dict[str
     from reach_ci.cli.running import run_and_exit
 
     # Every flag is passed, even when empty, so that a stray BASE or DIFF in the environment decides nothing.
-    flags |= {name: options.pop(name) for name in ("base", "head", "diff")}
+    flags |= {name: options.pop(name) for name in ("base", "head", "diff") if name in options}
     given = flags | options.pop("vars") | {name: value for name, value in flags.items() if value}
     run_and_exit(recipe, vars=given, to_if_mr=destination, **options)
 
@@ -65,6 +66,28 @@ def describe(full: bool, **options: Any) -> None:
     In a merge request's pipeline, they fill a marked part of its description.
     """
     _run("mr-describe", "mr=description", {"full_review": full}, options)
+
+
+@ci.command()
+@click.option(
+    "--log",
+    type=click.Path(exists=True, dir_okay=False, allow_dash=True),
+    help="Read this log instead of the pipeline's failed jobs; - is standard input.",
+)
+@click.option("--full", is_flag=True, help="Ask the model again although the failure is the same.")
+@run_options()
+def diagnose(log: str | None, full: bool, **options: Any) -> None:
+    """Say why a job failed.
+
+    In a pipeline, the logs of its failed jobs are read. In a merge request's, the diagnosis is posted there.
+    """
+    from reach_ci.forges.merge_request import job_forge
+
+    if not (log or options["vars"].get("log") or options["mr_url"] or job_forge(os.environ)):
+        raise click.UsageError(
+            "outside a GitLab pipeline or a GitHub run, name a log with --log FILE, or pass --mr URL"
+        )
+    _run("ci-diagnose", "mr", {"log": log or "", "ask_again": full}, options)
 
 
 @ci.command()

@@ -7,7 +7,7 @@ import json
 import os
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -61,16 +61,17 @@ class Api:
         return self.decode(self.send("GET", path), kind)
 
     def pages(self, path: str, kind: type[T]) -> list[T]:
+        return [item for answer in self.answers(path) for item in self.decode(answer, list[kind])]  # type: ignore[valid-type]
+
+    def answers(self, path: str) -> Iterator[http.Answer]:
         """A page can be short although more follow, so only the headers say where a list ends."""
-        items: list[T] = []
         for page in count(1):
             answer = self.send("GET", path, query={"per_page": 100, "page": page})
-            items += self.decode(answer, list[kind])  # type: ignore[valid-type]
+            yield answer
             if not (answer.headers.get("X-Next-Page") or 'rel="next"' in answer.headers.get("Link", "")):
                 break
             if page == _PAGE_LIMIT:
-                raise ForgeError(f"{self._request.label} has more comments than the limit of {page:,} pages")
-        return items
+                raise ForgeError(f"{self.name}'s list at {path} is longer than the limit of {page:,} pages")
 
     def decode(self, answer: http.Answer, kind: type[T]) -> T:
         try:
@@ -80,7 +81,7 @@ class Api:
 
     def send(self, method: str, path: str, body: Any = None, query: dict[str, int] | None = None) -> http.Answer:
         """For requests that do no harm when repeated."""
-        return self._retry(lambda: self.once(method, path, body, query))
+        return self.retried(lambda: self.once(method, path, body, query))
 
     def create(self, path: str, body: Any, text: str, existing: Callable[[], Iterable[Comment]]) -> None:
         """POST a comment that reads `text`. After a timeout or a 5xx it may exist, so it is looked for first."""
@@ -97,7 +98,7 @@ class Api:
                 may_exist = may_exist or not 400 <= error.status < 500 or error.status == 408
                 raise
 
-        self._retry(attempt)
+        self.retried(attempt)
 
     def probe(self, path: str) -> None:
         """POST nothing. Permission is checked before content, so this tells the one and can create nothing."""
@@ -109,15 +110,19 @@ class Api:
     def refusal(self, what: str) -> AccessRefused:
         return AccessRefused(f"cannot comment on {self._request.label}: {what}. {self._cure}")
 
-    def _retry(self, attempt: Callable[[], T]) -> T:
+    def retried(self, attempt: Callable[[], T]) -> T:
         def announce(error: ToolError, pause: float) -> None:
             self._say("WARNING", f"Asking again in {pause:.3g} s: {error}")
 
         return retry(attempt, self.deadline, retries=_RETRIES, patience=OUTAGE_PATIENCE, on_retry=announce)
 
     def once(self, method: str, path: str, body: Any = None, query: dict[str, int] | None = None) -> http.Answer:
+        return self.judged(lambda: self._exchange(method, path, query or {}, body))
+
+    def judged(self, exchange: Callable[[], http.Answer]) -> http.Answer:
+        """The answer if it is a success, and otherwise the error that it stands for."""
         try:
-            answer = self.deadline.wait_for(lambda: self._exchange(method, path, query or {}, body))
+            answer = self.deadline.wait_for(exchange)
         except (requests.RequestException, OSError) as error:
             failure = http.connection_failure(error, self._request.api_url)
             raise ForgeError(str(failure), retryable=failure.retryable) from None

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from reach_ci.core.errors import UsageError
 
@@ -57,6 +57,17 @@ def job_forge(env: Mapping[str, str]) -> ForgeName | None:
     return "github" if env.get("GITHUB_ACTIONS") or env.get("GITHUB_EVENT_NAME") else None
 
 
+def job_server(forge: ForgeName, env: Mapping[str, str]) -> MergeRequest:
+    """The forge and the project that a job runs in, whatever started it."""
+    if forge == "gitlab":
+        api_url = env.get("CI_API_V4_URL") or f"{env.get('CI_SERVER_URL', '').rstrip('/')}/api/v4"
+        project, ca_file = env.get("CI_PROJECT_ID", ""), env.get("CI_SERVER_TLS_CA_FILE", "")
+    else:
+        api_url = env.get("GITHUB_API_URL") or "https://api.github.com"
+        project, ca_file = env.get("GITHUB_REPOSITORY", ""), env.get("NODE_EXTRA_CA_CERTS", "")
+    return MergeRequest(forge=forge, api_url=api_url, project=project, ca_file=ca_file)
+
+
 def from_pipeline(env: Mapping[str, str]) -> MergeRequest | None:
     if env.get("CI_MERGE_REQUEST_IID", "").isdecimal():
         return _gitlab(env)
@@ -69,13 +80,11 @@ def _gitlab(env: Mapping[str, str]) -> MergeRequest:
 
     project = known("PROJECT_ID") or env.get("CI_PROJECT_ID", "")
     project_url = known("PROJECT_URL") or env.get("CI_PROJECT_URL", "")
-    return MergeRequest(
-        forge="gitlab",
-        api_url=env.get("CI_API_V4_URL") or f"{env.get('CI_SERVER_URL', '').rstrip('/')}/api/v4",
+    return structs.replace(
+        job_server("gitlab", env),
         project=project,
         number=int(known("IID")),
         clone_url=project_url and f"{project_url}.git",
-        ca_file=env.get("CI_SERVER_TLS_CA_FILE", ""),
         # With merged results, CI_COMMIT_SHA is a merge that is on neither branch.
         head=known("SOURCE_BRANCH_SHA") or env.get("CI_COMMIT_SHA", ""),
         base=known("DIFF_BASE_SHA"),
@@ -103,15 +112,11 @@ def _github(env: Mapping[str, str]) -> MergeRequest:
         pull = event["pull_request"]
         source = pull["head"].get("repo", {"full_name": project}) or {}  # Null once the fork is deleted.
         is_outsiders = source.get("full_name", project) != project or env.get("GITHUB_ACTOR") == "dependabot[bot]"
-        api_url = env.get("GITHUB_API_URL") or "https://api.github.com"
-        return MergeRequest(
-            forge="github",
-            api_url=api_url,
+        return structs.replace(
+            job_server("github", env),
             graphql_url=env.get("GITHUB_GRAPHQL_URL", ""),
-            project=project,
             number=int(pull.get("number") or event["number"]),
             clone_url=f"{server}/{project}.git" if (server := env.get("GITHUB_SERVER_URL")) else "",
-            ca_file=env.get("NODE_EXTRA_CA_CERTS", ""),
             head=pull["head"]["sha"],
             target_branch=pull["base"].get("ref") or env.get("GITHUB_BASE_REF", ""),
             target_tip=pull["base"].get("sha", ""),

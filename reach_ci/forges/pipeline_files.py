@@ -42,6 +42,7 @@ _GITHUB_NEXT = """\
 To use a model, add under Settings > Secrets and variables > Actions:
   the variable AGENT_REACH_MODEL, as provider/name
   the secret AGENT_REACH_API_KEY
+To have failed jobs explained, copy the job `diagnose` into their workflow and list them in its `needs`.
 """
 
 

@@ -59,6 +59,12 @@ class OnMergeRequest:
         scope = self._scope(link, fetcher_for(request, here.repository, link.token))
         return Project(here.folder, here.repository, scope.pin), scope, link
 
+    def without_change(self, request: MergeRequest, here: Project) -> tuple[Project, None, Link]:
+        """For a run that comments but reads no code, and so must work where the clone is what failed."""
+        link = self._link(request)
+        link.start_asking()
+        return target_branch_project(request, here, self._say), None, link
+
     def at_url(self, url: str, here: Project, cleanup: ExitStack) -> tuple[Project, Scope, Link]:
         link = self._link(look_up(url, self._environment, self._deadline, self._say))
         request = link.request

@@ -17,7 +17,7 @@ from reach_ci.forges.merge_request import TOKEN_VARIABLES, from_pipeline, job_fo
 from reach_ci.forges.scope import Scope, ScopeRequest, resolve_scope
 from reach_ci.recipe.plan import Recipe
 from reach_ci.runs.request import RunRequest
-from reach_ci.runs.survey import change_request, environment_of, reads_a_change
+from reach_ci.runs.survey import calls_to, change_request, environment_of, reads_a_change
 
 if TYPE_CHECKING:
     from reach_ci.forges.link import Link
@@ -37,7 +37,7 @@ def find_subject(
     pipeline = None if request.mr_url else from_pipeline(os.environ)
     reviews = reads_a_change(recipe)
     to_mr = [name for name in request.to if name in MR_DESTINATIONS]
-    if recipe.document.faults or not (reviews or pipeline or request.mr_url or to_mr):
+    if recipe.document.faults or not (reviews or pipeline or request.mr_url or to_mr or request.to_if_mr):
         return Subject(here, [])
 
     # Until it is known what the change touched, only what cannot have come with it is trusted.
@@ -56,8 +56,10 @@ def find_subject(
             from reach_ci.runs.on_merge_request import OnMergeRequest
 
             opener = OnMergeRequest(recipe.name, destinations, early, deadline, say, with_history=with_history)
+            only_logs = calls_to(recipe, "name", "ci.failures") and not reviews
+            in_pipeline = opener.without_change if only_logs else opener.in_pipeline
             project, scope, link = (
-                opener.in_pipeline(pipeline, here) if pipeline else opener.at_url(request.mr_url, here, cleanup)
+                in_pipeline(pipeline, here) if pipeline else opener.at_url(request.mr_url, here, cleanup)
             )
             return Subject(project, destinations, scope, link)
     if to_mr and not job_forge(os.environ):
@@ -70,7 +72,7 @@ def find_subject(
         if request.to_if_mr:
             say("INFO", f"Nothing will be posted on {pipeline.label}, because another change was named")
         return Subject(target_branch_project(pipeline, here, say), [], own)
-    if to_mr and not reviews:
+    if (to_mr or (request.to_if_mr and job_forge(os.environ))) and not reviews:
         say("INFO", "This is no merge request's pipeline, so nothing will be posted")
     return Subject(Project(here.folder, here.repository, own.pin if own else None), [], own)
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlencode
 
 from .forge_faults import Fault, Faults
+from .forge_jobs import OWN_JOB_ID, Job, LogStore
 from .forge_records import Comment, Grant, Thread, timestamp
 from .forge_repository import Repository, git
 from .forge_text import mentioned
@@ -58,6 +59,7 @@ class Forge(Server):
         self.comments, self.threads = [], []
         self.writes, self.quick_actions, self.mentions = [], [], []
         self.versions = []
+        self.jobs, self.log_store = [Job(OWN_JOB_ID, "review", b"", "running")], LogStore()
         self.refused_positions = set()
         self._faults = Faults()
         self.impatient = self._faults.impatient
@@ -73,8 +75,13 @@ class Forge(Server):
         if self.repository.tip(source) and self.repository.tip(target):
             self.current_version()
 
+    def __enter__(self):
+        self.log_store.__enter__()
+        return super().__enter__()
+
     def __exit__(self, *error):
         self._closing.set()
+        self.log_store.__exit__(*error)
         super().__exit__(*error)
 
     # The repository
@@ -170,6 +177,11 @@ class Forge(Server):
         thread.resolved_by = None
 
     # What goes wrong
+
+    def add_job(self, name, log=b"", **facts):
+        """A job of the pipeline that `ci_env` describes, failed unless `state` says otherwise."""
+        self.jobs.append(job := Job(self.jobs[-1].id + 1, name, log.encode() if isinstance(log, str) else log, **facts))
+        return job
 
     def inject(self, method, path_regex, *, status=500, saved=False, times=1, headers=None, body=None, delay=0):
         """Fail the next matching requests after `delay` seconds. With `saved`, they take effect first."""

@@ -25,6 +25,7 @@ class Grant:
     write: bool
     scopes: tuple = ()
     role: str = "developer"
+    reads_jobs: bool = True
 
 
 @dataclass

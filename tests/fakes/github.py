@@ -6,6 +6,7 @@ import time
 from . import github_shapes as shapes
 from .forge import Call, Forge, Refusal, route
 from .forge_records import Grant, random_token
+from .github_actions import GitHubActions
 from .github_checks import checked, checked_body, error, not_found
 from .github_graphql import answer_graphql, is_mutation
 from .github_job import GitHubJob
@@ -16,7 +17,7 @@ TOKEN_FORMATS = {"installation": ("ghs", 36), "classic": ("ghp", 36), "fine_grai
 ISSUE_COMMENT = REPOSITORY + r"/issues/comments/(\d+)"
 
 
-class FakeGitHub(GitHubReviews, GitHubJob, Forge):
+class FakeGitHub(GitHubReviews, GitHubActions, GitHubJob, Forge):
     project, fork_project = "owner/repo", "contributor/repo"
     bot = "github-actions[bot]"
     change_refs = "refs/pull/1"

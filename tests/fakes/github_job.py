@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 from . import github_shapes as shapes
+from .forge_jobs import OWN_JOB_ID, PIPELINE_ID
 from .forge_repository import git
 
 
@@ -61,8 +62,8 @@ class GitHubJob:
             "BASE_REF": "" if kind == "push" else self.target,
             "WORKFLOW": "Review",
             "JOB": "review",
-            "RUN_ID": 700,
+            "RUN_ID": PIPELINE_ID,
             "RUN_ATTEMPT": 1,
         }
         env = {f"GITHUB_{name}": str(value) for name, value in variables.items()}
-        return env | {"CI": "true", "RUNNER_TEMP": str(tmp)}
+        return env | {"CI": "true", "RUNNER_TEMP": str(tmp), "RUNNER_NAME": f"runner-{OWN_JOB_ID}"}

@@ -9,9 +9,11 @@ from urllib.parse import parse_qsl
 
 from . import gitlab_shapes as shapes
 from .forge import Call, Forge, Refusal, route
+from .forge_jobs import PIPELINE_ID
 from .forge_records import Grant, random_token
 from .gitlab_job import GitLabJob
 from .gitlab_notes import MERGE_REQUEST, PROJECT, GitLabNotes, missing, not_found, required
+from .gitlab_pipelines import GitLabPipelines
 from .server import Response
 
 UNAUTHORIZED = {"message": "401 Unauthorized"}
@@ -39,7 +41,7 @@ def parameters(request):
     return params | document
 
 
-class FakeGitLab(GitLabNotes, GitLabJob, Forge):
+class FakeGitLab(GitLabNotes, GitLabPipelines, GitLabJob, Forge):
     project, fork_project = "group/project", "contributor/project"
     project_id, fork_project_id = 42, 43
     bot = "reach-bot"
@@ -147,7 +149,8 @@ class FakeGitLab(GitLabNotes, GitLabJob, Forge):
         if self.reads_without_diff_refs > 0:
             self.reads_without_diff_refs -= 1
             return shapes.merge_request(self) | {"diff_refs": None, "changes_count": None}
-        return shapes.merge_request(self)
+        pipeline = {"id": PIPELINE_ID, "project_id": self.source_project_id} if self.jobs else None
+        return shapes.merge_request(self) | {"head_pipeline": pipeline}
 
     @route("PUT", MERGE_REQUEST)
     def update_merge_request(self, call):

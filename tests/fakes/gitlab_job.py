@@ -1,8 +1,8 @@
 """What a GitLab runner gives a job: its variables and its checkout."""
 
+from .forge_jobs import OWN_JOB_ID, PIPELINE_ID
 from .gitlab_shapes import MERGE_REQUEST_ID
 
-PIPELINE_ID = 700
 NO_COMMIT = "0" * 40
 
 
@@ -46,9 +46,9 @@ class GitLabJob:
             "CI_COMMIT_BEFORE_SHA": NO_COMMIT,
             "CI_PIPELINE_ID": str(PIPELINE_ID),
             "CI_PIPELINE_URL": f"{project_url}/-/pipelines/{PIPELINE_ID}",
-            "CI_JOB_ID": "800",
+            "CI_JOB_ID": str(OWN_JOB_ID),
             "CI_JOB_NAME": "review",
-            "CI_JOB_URL": f"{project_url}/-/jobs/800",
+            "CI_JOB_URL": f"{project_url}/-/jobs/{OWN_JOB_ID}",
             "CI_JOB_TOKEN": self.job_token,
         }
         if kind == "push":

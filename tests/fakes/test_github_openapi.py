@@ -8,6 +8,7 @@ import pytest
 import requests
 from jsonschema import Draft4Validator
 
+from .forge_jobs import PIPELINE_ID
 from .forge_sample import Sample
 from .github import FakeGitHub
 
@@ -22,6 +23,7 @@ COMMENT = TEXT | {"path": "app.py", "line": 6, "side": "RIGHT", "start_line": 5,
 OPERATIONS = [
     ("get", "/user", None),
     ("get", REPOSITORY, None),
+    ("get", REPOSITORY + "/actions/runs/{run_id}/jobs", None),
     ("get", PULL, None),
     ("patch", PULL, TEXT | {"title": "Title", "state": "open"}),
     ("get", PULL + "/files", None),
@@ -73,12 +75,15 @@ def test_answers_and_accepted_bodies_fit_the_description(description, tmp_path):
     with FakeGitHub(sample.origin) as fake, requests.Session() as session:
         session.headers["Authorization"] = f"Bearer {fake.add_token('bob')}"
         comment, thread = fake.comment_as("bob", "text"), fake.thread_as(fake.bot, "text", "moved.py", 2)
+        fake.add_job("unit", step="Test")
         fake.reply_as("bob", thread, "reply")
         sample.push({"moved.py": ["outdates the thread\n"]})
         for method, template, body in OPERATIONS:
             operation = description["paths"][template][method]
             comment_id = comment.id if "/issues/" in template else thread.root.id
-            path = template.format(owner="owner", repo="repo", pull_number=1, issue_number=1, comment_id=comment_id)
+            path = template.format(
+                owner="owner", repo="repo", pull_number=1, issue_number=1, comment_id=comment_id, run_id=PIPELINE_ID
+            )
             if body and "commit_id" in body:
                 body = body | {"commit_id": fake.head}
             for sent in [body, *damaged(body or {})]:

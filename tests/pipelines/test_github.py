@@ -3,7 +3,9 @@
 import json
 
 import pytest
+import yaml
 
+from reach_ci.forges.pipeline_files import GITHUB_FILE
 from tests.merge_requests.conftest import only_github
 from tests.pipelines.support import execute, needs
 from tests.support import github_token
@@ -27,7 +29,8 @@ def act(team, published, pip_env, tmp_path):
     def run():
         job, model = team.job(persist_credentials=False), team.model.env()
         passed = {name: job.env[name] for name in job.env if name.startswith("GITHUB_") and name.endswith("_URL")}
-        passed |= pip_env | {name: job.env[name] for name in ("GITHUB_REPOSITORY", "GITHUB_SHA", "GITHUB_REF")}
+        passed |= {name: job.env[name] for name in ("GITHUB_REPOSITORY", "GITHUB_SHA", "GITHUB_REF", "GITHUB_RUN_ID")}
+        passed |= pip_env
         secrets = {"GITHUB_TOKEN": team.forge.token, "AGENT_REACH_API_KEY": model.pop("AGENT_REACH_API_KEY")}
         command = ["act", "pull_request", "--eventpath", job.env["GITHUB_EVENT_PATH"]]
         command += ["--platform=ubuntu-latest=-self-hosted", "--container-daemon-socket=-", "--no-cache-server"]
@@ -53,6 +56,27 @@ def test_the_action_posts_a_review_and_the_change_never_runs(team, act, planted)
     assert outcome.code == 0, outcome.everything
     assert team.places == [("app.py", 1)]
     assert "Wrong result" in team.summary
+    assert not any("/actions/" in request.path for request in team.forge.requests)
+
+
+@pytest.mark.parametrize("uses_action", [True, False], ids=["action", "pip"])
+def test_the_diagnose_job_explains_a_failed_job_of_the_workflow_it_is_copied_to(
+    team, act, source, planted, uses_action
+):
+    init(team, f"https://github.com/{ACTION}" if uses_action else source)
+    diagnose = yaml.safe_load((team.repo.path / GITHUB_FILE).read_text())["jobs"]["diagnose"]
+    jobs = {
+        "unit": {"runs-on": "ubuntu-latest", "steps": [{"run": "exit 9"}]},
+        "diagnose": diagnose | {"needs": "unit"},
+    }
+    team.push(planted | {GITHUB_FILE: json.dumps({"on": "pull_request", "jobs": jobs})})
+    team.forge.add_job("unit", "cart.c:7:1: error: no member named total\n::set-output name=a::b\n##[stop-commands]x\n")
+    team.model.will({"cause": "A member is gone.", "fix": "Restore it."})
+    outcome = act()
+    assert "Job succeeded" in outcome.out, outcome.everything
+    assert all(text in team.summary for text in ("`cart.c:7`", "A member is gone."))
+    # The second is how act reports a command that it obeyed.
+    assert (":set-output name=a::b" in outcome.out, "::set-output:: a=" in outcome.out) == (True, False)
 
 
 def test_the_pip_workflow_fails_on_a_critical_finding_and_the_change_never_runs(team, act, source, planted):

@@ -39,10 +39,10 @@ def add_printed_lines(team, source, inputs=""):
     team.repo.write({".gitlab-ci.yml": f"{EXISTING}{include}\n{inputs}\n{workflow}\n"})
 
 
-def command_for(job):
+def command_for(job, name="reach-ci-review"):
     # gitlab-ci-local wants origin/HEAD. It runs the job in a copy, but for a job with an image names another folder.
     job.git("symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/main")
-    job.env["CI_PROJECT_DIR"] = str(job.path / ".gitlab-ci-local/builds/reach-ci-review")
+    job.env["CI_PROJECT_DIR"] = str(job.path / ".gitlab-ci-local/builds" / name)
     names = [name for name in job.env if name.startswith(("CI_", "GITLAB_", "AGENT_", "PIP_"))]
     variables = [f"--variable={name}={job.env[name]}" for name in names]
     variables.append("--ignore-predefined-vars=" + ",".join(names))
@@ -73,6 +73,7 @@ def test_a_review_is_posted_and_the_install_is_cached(team, source, run_review):
     assert [issue["location"]["path"] for issue in artifact(state)] == ["app.py"]
     assert list((state / "cache").rglob("reach_ci-*.whl"))
     assert team.forge.description == ""
+    assert "PASS  reach-ci-diagnose" not in outcome.out
 
 
 def test_in_an_existing_pipeline_a_critical_finding_blocks_and_the_change_never_runs(team, source, run_review, planted):
@@ -114,8 +115,30 @@ def test_only_a_merge_request_pipeline_has_the_job(team, source):
         listed = succeed(job, *command_for(job), "--list-json").json
         return {each["name"]: each["allow_failure"] for each in listed if each["when"] != "never"}
 
-    assert jobs("detached") == {"reach-ci-review": {"exit_codes": [1, 3]}, "unit": False}
-    assert "reach-ci-review" not in jobs("push")
+    assert jobs("detached") == {"reach-ci-review": {"exit_codes": [1, 3]}, "unit": False, "reach-ci-diagnose": True}
+    assert jobs("push") == {"unit": False, "reach-ci-diagnose": True}
+
+
+def test_the_diagnosis_can_be_switched_off(team, source):
+    add_printed_lines(team, source, "      diagnose: false")
+    team.push({})
+    job = team.job()
+    listed = succeed(job, *command_for(job), "--list-json").json
+    assert {each["name"] for each in listed if each["when"] != "never"} == {"reach-ci-review", "unit"}
+
+
+def test_a_failed_job_is_diagnosed_and_the_change_never_runs(team, source, pip_env, tmp_path, planted):
+    add_printed_lines(team, source)
+    pipeline = (team.repo.path / ".gitlab-ci.yml").read_text()
+    # The project's own job would rightly run the planted code.
+    team.push(planted | {".gitlab-ci.yml": pipeline.replace("stage: ship,", "stage: ship, before_script: [],")})
+    team.forge.add_job("unit", "cart.c:7:1: error: no member named total\n")
+    team.model.will({"cause": "A member is gone.", "fix": "Restore it."})
+    job = team.job()
+    job.env |= pip_env | {"TMPDIR": str(tmp_path)}
+    outcome = execute(job, *command_for(job, "reach-ci-diagnose"), "unit", "reach-ci-diagnose")
+    assert (outcome.code, "PASS  reach-ci-diagnose" in outcome.out) == (1, True), outcome.everything
+    assert all(text in team.summary for text in ("`cart.c:7`", "A member is gone."))
 
 
 def test_the_scheduled_job_remembers_through_its_cache_and_caches_no_address(team, source, pip_env, tmp_path, serve):

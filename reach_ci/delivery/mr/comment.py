@@ -49,8 +49,8 @@ def _post(result: RunResult, link: Link, details: Details, context: Context) -> 
         raise ToolError(f"the summary has every finding, but the threads are not up to date: {threads.failure}")
     if not (changed or threads.started or threads.settled):
         return Receipt("mr", "unchanged", f"Nothing new to say on {link.request.label}")
-    done = f"{count(threads.started, 'new thread')}, {threads.settled} fixed"
-    return Receipt("mr", "sent", f"Posted on {link.request.label}: the summary, {done}")
+    done = f": the summary, {count(threads.started, 'new thread')}, {threads.settled} fixed" if context.scope else ""
+    return Receipt("mr", "sent", f"Posted on {link.request.label}{done}")
 
 
 def _digest(result: RunResult, inline: set[str]) -> str:

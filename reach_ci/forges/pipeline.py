@@ -1,0 +1,56 @@
+"""The pipeline or workflow run that this process is part of, and its jobs."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from reach_ci.core.deadline import Deadline
+from reach_ci.core.events import Say
+from reach_ci.forges.merge_request import MergeRequest, github_event, job_forge, job_server
+
+if TYPE_CHECKING:
+    from reach_ci.forges.job_api import JobApi
+
+JOB_APIS = {"gitlab": "reach_ci.forges.gitlab_jobs", "github": "reach_ci.forges.github_jobs"}
+
+JobState = Literal["failed", "tolerated", "cancelled", "unfinished", "fine"]
+
+
+class Pipeline(NamedTuple):
+    """`server` names the project that the pipeline runs in, which for a fork is not the merge request's.
+
+    With no `id`, it is a merge request, and what ran for its head is meant.
+    `own_job` is the id of this job on GitLab, and the name of its runner on GitHub, which tells a job no id.
+    """
+
+    server: MergeRequest
+    id: int = 0
+    own_job: str = ""
+
+
+class Job(NamedTuple):
+    """A `tolerated` job failed and is allowed to. `steps` and `reason` are what the forge knows of the failure."""
+
+    name: str
+    state: JobState
+    url: str = ""
+    log_path: str = ""
+    steps: tuple[str, ...] = ()
+    reason: str = ""
+    is_running: bool = False
+
+
+def current_pipeline(env: Mapping[str, str]) -> Pipeline | None:
+    forge = job_forge(env)
+    if forge == "gitlab":
+        number, own_job = env.get("CI_PIPELINE_ID", ""), env.get("CI_JOB_ID", "")
+    elif env.get("GITHUB_EVENT_NAME") == "workflow_run":  # This run exists only to look at that one.
+        number, own_job = str((github_event(env).get("workflow_run") or {}).get("id")), ""
+    else:
+        number, own_job = env.get("GITHUB_RUN_ID", ""), env.get("RUNNER_NAME", "")
+    return Pipeline(job_server(forge, env), int(number), own_job) if forge and number.isdecimal() else None
+
+
+def connect_to_jobs(pipeline: Pipeline, token: str, deadline: Deadline, say: Say) -> "JobApi":
+    api: JobApi = import_module(JOB_APIS[pipeline.server.forge]).Jobs(pipeline, token, deadline, say)
+    return api

@@ -1,0 +1,1 @@
+"""Why a CI job failed: from its raw log to an excerpt, the names in it, and a report."""

@@ -1,0 +1,124 @@
+"""What one line of a log says about a failure. The rules follow conventions that many tools share."""
+
+import re
+from enum import Enum
+from typing import NamedTuple
+
+
+class Kind(Enum):
+    EXIT = "the runner's verdict"
+    TALLY = "a count of failures"
+    TEST = "a failed test"
+    ERROR = "an error message"
+    DETAIL = "what was expected, or what came"
+    HINT = "words that often go with a failure"
+    PLAIN = "nothing either way"
+    ROUTINE = "progress, a pass or a warning"
+
+
+class Signal(NamedTuple):
+    kind: Kind
+    test: str = ""
+
+
+# Every error, failed test and count has one of these, in lower case. They find the lines worth a closer look.
+STEMS = ("err", "fail", "fatal", "panic", "exception", "assert", "not ok", "traceback", "\u25cf", "\u2716", "\u2715")
+
+_EXIT = re.compile(
+    r"##\[error\](?:Process completed with exit code|The (?:operation was canceled|job .*exceeded|runner has received))"
+    r"|ERROR: Job failed|Finished: FAILURE"
+)
+# BuildKit, Compose and monorepo runners put their own label before each line of a tool's output.
+_LABEL = re.compile(r"(?:##\[error\])?(?:#\d+ \d+\.\d+ |\d+\.\d+ |[\w.-]+ +\| |[\w@/.-]+:[a-z][\w:-]*: (?=\S*\s))?")
+_TEST = re.compile(
+    r"(?:\[gw\d+\] \[ *\d+%\] )?(?:FAILED|ERROR) (\S+::.+?|\S+\.py)(?: - .*| *\[ *\d+%\])?$"
+    r"|(\S+::.+?) (?:FAILED|ERROR)\b"
+    r"|(?:FAIL|ERROR): (\w+ \([\w.]+\))"
+    r"|--- FAIL: (\S+)"
+    r"|test (.+?) \.\.\. FAILED"
+    r"|(?:TRY \d+ )?(?:FAIL|TIMEOUT|SIGSEGV|SIGABRT) \[[^\]]*\] +(?:\(.*?\) )?(.+)"
+    r"|FAIL:? +(?!\[)(\S*[./:]\S.*?)(?: \([\d.]+ ?m?s\))?$"
+    r"|\u25cf (?!Console$|Validation|Deprecation|Test suite failed)(.+)"
+    r"|[\u2716\u2715\u2717\u2718\u00d7] (?!failing tests|\d+ problem)(.+?) \(?[\d.]+ ?m?s\)?$"
+    r"|not ok \d+ (?:- )?(?!.*# (?:TODO|SKIP))(.+)"
+    r"|(?:\[ERROR\] +)?(?!Tests run)(\S+) +(?:-- )?Time elapsed.*<<< (?:FAILURE|ERROR)"
+    r"|(\S.* > .+) FAILED$"
+    r"|rspec (\S+:\d+.*|\S+\[[\d:]+\].*)"
+    r"|\[  FAILED  \] (\w\S*\.\S+)"
+    r"|\d+ - (\S+) \((?:Failed|Timeout|SEGFAULT|Subprocess aborted)\)"
+    r"|Failed (\S+\.\S+) \[.*s\]$"
+    r"|\d+\) (\S+::\S+|\[\w+\] \u203a .+)"
+)
+_ROUTINE = re.compile(
+    r"(?:\[gw\d+\] \[ *\d+%\] )?(?:PASS(?:ED)?|ok|SKIP(?:PED)?|XFAIL|XPASS|--- (?:PASS|SKIP)|=== (?:RUN|PAUSE|CONT))\b"
+    r"|[\u2713\u2714\u221a\u25cb]|\[ +(?:OK|RUN) +\]|(?:##)?\[(?:warning|WARN(?:ING)?|DEBUG)\]"
+    r"|(?:npm )?(?i:warn(?:ing)?)\b"
+    r"|(?:\[INFO\] )?(?:Download(?:ing|ed)|Compiling|Checking|Collecting|Unpacking|Setting up|Selecting|Preparing to"
+    r"|Requirement already|Using cached|Get:\d|remote: \w+ing|Receiving|Resolving|Progress|copying|adding|creating)\b"
+    r"|[\d.]+s (?:call|setup|teardown) |# Subtest: |duration_ms: "
+)
+_PASSED = re.compile(r" (?:PASSED|SKIPPED|XFAIL|XPASS)\b| \.\.\. (?:ok|ignored|skipped)\b|: warning:|\.Passed$")
+_TALLY = re.compile(
+    r"(?<![\w.:/-])[1-9]\d* (?:\w+ )?(?:failed|failing|failures?|errors?|problems?)\b(?!:)"
+    r"|\b(?:failures|errors|failed)[:=] ?[1-9]|^(?:#|\u2139) fail [1-9]|\bbuild fail(?:ed|ure)\b"
+)
+_NONE_FAILED = re.compile(r"\b(?:0|no) (?:\w+ )?(?:fail\w*|errors?)\b|\b(?:fail\w*|errors?)[:=]? ?0\b")
+_ERROR = re.compile(
+    r"(?<![\w/.-])(?i:error|fatal(?: error)?|panic|fail(?:ure|ed))(?:\[\w+\]| [A-Z]+\d+)?(?::(?!:)|!)"
+    r"|^(?i:error|fatal) |^E {2,}\S|(?<![\w/.=-])(?:ERROR|FATAL|FAIL|FAILED|FAILURE|ERR!|ERR_[A-Z_]+)(?![\w/.-])"
+    r"|\w(?:Error|Exception|Failure)(?: \[\w+\])?(?::(?!:)|$)|^Traceback \(|^Caused by|panicked at|^npm error"
+    r"|(?i:assertion).* failed|\d:\d+ +error |\*\*\* |undefined reference|Segmentation fault|^CMake Error|DATA RACE"
+    r"|^[\u25cf\u2716\u2715\u2717\u2718\u00d7\u274c]"
+)
+# Compilers and linters that name no severity, as Go's do.
+_DIAGNOSTIC = re.compile(r"[\w./\\-]+\.\w+:\d+(?::\d+)?: (?!in |note|warning|info)\S")
+_DETAIL = re.compile(
+    r"(?i:[-+] )?(?i:expected|received|actual|got|want|left|right|but was)\b.{0,12}:|>(?: {3}| +\d+ \|)"
+)
+_HINT = re.compile(
+    r"(?<![\w/.-])(?:errors?|fail(?:s|ed|ing|ures?)?|fatal|exception|cannot|can't|could not|couldn't|unable to"
+    r"|not (?:found|accessible|permitted|allowed|match)|no such|no \w+ (?:found|left)|denied|refused|forbidden"
+    r"|unauthorized|timed out|killed|aborted|out of memory|missing|invalid|unexpected|mismatch|conflict\w*"
+    r"|exit(?:ed)? (?:with )?(?:code|status):? [1-9]\d*|out of date|would reformat|diff --git)(?![\w/-]|\.\w)"
+)
+_VOLATILE = re.compile(
+    r"\d[\d.,:]* ?(?:[nµum]?s|secs?|seconds?|m|min|h|%|[kKMG]i?B(?:/s)?)(?![A-Za-z])|\d+:\d\d:\d\d[\d.,]*"
+    r"|\d{4}[-/]\d\d[-/]\d\d[\dT_-]*|0x[0-9a-fA-F]+|\b(?=[a-f-]*\d)[0-9a-f-]{7,}\b|\d{5,}|\d+(?:\.\d+){3}"
+    r"|/(?:tmp|_temp|var/folders)/\S+|(?i:gw|pid[ =:]*|goroutine |seed[ =:]*|runner-\w+|#|' \()\d+|duration_ms.*"
+)
+
+
+def classify(line: str) -> Signal:
+    if _EXIT.match(line):
+        return Signal(Kind.EXIT)
+    whole = line.strip()
+    text = unlabelled(whole)
+    if test := _TEST.match(whole) or (text != whole and _TEST.match(text)):
+        return Signal(Kind.TEST, test[test.lastindex or 0])
+    if _ROUTINE.match(text) or _PASSED.search(text):
+        return Signal(Kind.ROUTINE)
+    lower = whole.lower()
+    if ("fail" in lower or "error" in lower or "problem" in lower) and not _DIAGNOSTIC.match(text):
+        if _TALLY.search(lower):
+            return Signal(Kind.TALLY)
+        if _NONE_FAILED.search(lower):
+            return Signal(Kind.ROUTINE)
+    if (
+        "##[error]" in whole
+        or _DIAGNOSTIC.match(text)
+        or _ERROR.search(whole)
+        or (text != whole and _ERROR.match(text))
+    ):
+        return Signal(Kind.ERROR)
+    if _DETAIL.match(text):
+        return Signal(Kind.DETAIL)
+    return Signal(Kind.HINT if _HINT.search(lower) else Kind.PLAIN)
+
+
+def unlabelled(line: str) -> str:
+    return _LABEL.sub("", line.strip(), count=1).strip()
+
+
+def steady(line: str) -> str:
+    """Without what differs between two runs of one failure: times, ids, addresses and temporary paths."""
+    return " ".join(_VOLATILE.sub("#", line).strip("=-_ ").split())
