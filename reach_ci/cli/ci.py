@@ -46,6 +46,8 @@ def _run(recipe: str, destination: str, flags: dict[str, Any], options: dict[str
     help="Also report what this SARIF, Checkstyle or Code Quality file has on changed lines.",
 )
 @click.option("--full", is_flag=True, help="Review all of a merge request again, not only what is new.")
+# No second pass checks the model's findings, so what this asks for always holds.
+@click.option("--no-verify", is_flag=True, hidden=True, expose_value=False)
 @run_options(fail_on="critical")
 def review(lint_report: tuple[str, ...], full: bool, **options: Any) -> None:
     """Review a change.

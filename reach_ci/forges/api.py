@@ -100,12 +100,13 @@ class Api:
 
         self.retried(attempt)
 
-    def probe(self, path: str) -> None:
+    def probe(self, path: str, refusals: tuple[int, ...] = (401, 403)) -> None:
         """POST nothing. Permission is checked before content, so this tells the one and can create nothing."""
         try:
             self.send("POST", path, {})
-        except ContentRefused:
-            return
+        except ForgeError as error:
+            if isinstance(error, AccessRefused) and error.status in refusals:
+                raise
 
     def refusal(self, what: str) -> AccessRefused:
         return AccessRefused(f"cannot comment on {self._request.label}: {what}. {self._cure}")

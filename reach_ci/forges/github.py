@@ -74,6 +74,7 @@ class Client:
             seconds_between_writes=None,
         ).requester
         self._request = request
+        self._is_classic = token.startswith(("ghp_", "gho_"))
         self._repository = f"/repos/{request.project}"
         self._pull = f"{self._repository}/pulls/{request.number}"
         self._comments = f"{self._repository}/issues/{request.number}/comments"
@@ -114,7 +115,8 @@ class Client:
 
     def check_write_access(self) -> None:
         if self._request.number:
-            self._api.probe(f"{self._pull}/comments")
+            # A classic token that lacks the scope is told "not found".
+            self._api.probe(f"{self._pull}/comments", (401, 403, 404) if self._is_classic else (401, 403))
 
     def details(self, *, settled: bool = False) -> Details:
         pull = self._api.get(self._pull, _Pull)

@@ -91,6 +91,7 @@ class Link:
         def ask() -> None:
             with suppress(ReachError):
                 self.memory()
+                self.details()
 
         if self.token and self.uses:
             threading.Thread(target=ask, daemon=True).start()
@@ -99,4 +100,5 @@ class Link:
         """Fail now if the answer could not be posted. An outsider's run has other ways to show it."""
         if self.token and self.uses and not self.request.is_outsiders:
             self.memory()
-            self._once("access", self.forge.check_write_access)
+            if self.details().head == self.request.head:  # A job that a push overtook will post nothing.
+                self._once("access", self.forge.check_write_access)

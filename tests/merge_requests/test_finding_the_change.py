@@ -98,7 +98,7 @@ def test_a_job_that_a_push_overtook_posts_nothing_and_exits_by_its_findings(team
     job = team.job()
     team.push({"later.txt": "x\n"})
     outcome = job.review()
-    assert (outcome.code, team.forge.comments, team.forge.threads) == (3, [], [])
+    assert (outcome.code, team.forge.writes) == (3, [])
     assert "its head is now" in outcome.err
 
 
