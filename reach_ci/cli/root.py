@@ -11,6 +11,7 @@ from reach_ci.cli import exit_codes
 from reach_ci.cli.ci import ci
 from reach_ci.cli.doctor import doctor
 from reach_ci.cli.history import history
+from reach_ci.cli.logs import logs
 from reach_ci.cli.recipe import recipe
 from reach_ci.cli.run import run
 from reach_ci.cli.session import Session
@@ -63,5 +64,5 @@ def agent_reach() -> None:
     """
 
 
-for command in (ci, doctor, history, recipe, run):
+for command in (ci, doctor, history, logs, recipe, run):
     agent_reach.add_command(command)

@@ -1,0 +1,43 @@
+"""`agent-reach logs`."""
+
+import sys
+from typing import Any
+
+import click
+
+from reach_ci.cli.session import Session, write
+
+
+@click.group()
+def logs() -> None:
+    """Look into log files. To watch them, run the recipe log-inspect."""
+
+
+def _line(row: dict[str, Any], width: int) -> str:
+    counts = ", ".join(f"{label}: {count}" for label, count in row["counts"].most_common())
+    is_plain = row["counts"].keys() <= {"plain", "info"}
+    return f"{row['id']}  {row['count']:{width}}  {row['template']}" + ("" if is_plain else f"  [{counts}]")
+
+
+@logs.command()
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(exists=True, allow_dash=True))
+@click.option("--per-line", is_flag=True, help="Print one template id for each input line.")
+@click.option("--format", "format_name", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@click.pass_obj
+def group(session: Session, files: tuple[str, ...], per_line: bool, format_name: str) -> None:
+    """Show the templates of some logs, with their ids and counts. A file may be compressed, or - for standard input."""
+    from reach_ci.core.markup import one_line
+    from reach_ci.toolbox.logs.listing import ids_by_line, templates_of
+
+    if per_line and format_name == "json":
+        raise click.UsageError("--per-line prints plain ids; leave out --format")
+    if per_line:
+        for text in ids_by_line(files, session.redactor):
+            write(sys.stdout, text)
+    elif format_name == "json":
+        from reach_ci.formats.json import dump
+
+        write(sys.stdout, dump(templates_of(files, session.redactor)), is_json=True)
+    else:
+        rows = templates_of(files, session.redactor)
+        write(sys.stdout, "".join(one_line(_line(row, len(str(rows[0]["count"])))) + "\n" for row in rows))

@@ -1,0 +1,59 @@
+"""A line's own time. One with no zone is local, and one with no year is the latest that is not in the future."""
+
+import re
+import time
+from calendar import timegm
+
+MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+
+_NAME = f"(?P<month>{'|'.join(MONTHS)})"
+_CLOCK = r"(?P<hour>\d\d?)[:.](?P<minute>\d\d?)[:.](?P<second>\d\d?)(?:[.,]\d+)?"
+_ZONE = r"(?: ?(?P<zone>Z|UTC|GMT|[+-]\d\d:?\d\d))?"
+_FORMS = [
+    re.compile(form.encode())
+    for form in (
+        rf"(?P<year>[12]\d\d\d)[-/.]?(?P<month>\d\d)[-/.]?(?P<day>\d\d)[T _-]{_CLOCK}{_ZONE}",
+        rf"(?P<day>\d\d)[-/ ]{_NAME}[-/ ](?P<year>\d{{4}})[: ]{_CLOCK}{_ZONE}",
+        rf"{_NAME} +(?P<day>\d\d?),? (?:\d{{4}} )?{_CLOCK}(?: (?P<year>20\d\d)\b)?",
+        r'(?:^|"(?:ts|time|timestamp|__REALTIME_TIMESTAMP)" ?: ?"?|\b(?:ts|time)=|audit\()(?P<epoch>1\d{9})',
+        rf"^\[?(?P<month>\d\d)/(?P<day>\d\d)/(?P<year>\d{{4}}),? {_CLOCK}",
+        rf"^(?P<year>\d\d)/(?P<month>\d\d)/(?P<day>\d\d) {_CLOCK}",
+        r"^(?P<year>\d\d)(?P<month>\d\d)(?P<day>\d\d) (?P<hour>\d\d)(?P<minute>\d\d)(?P<second>\d\d) ",
+        rf"^[\[IWEF]?(?P<month>\d\d)[-./]?(?P<day>\d\d) {_CLOCK}",
+    )
+]
+_HEADER_BYTES = 100
+_FIELD = re.compile(rb'(?:"(?:@?timestamp|time|ts|t|@t|asctime|__REALTIME_TIMESTAMP)" ?:| (?:time|ts)=)')
+_DAY = 86_400
+
+
+def time_of(line: bytes, now: float) -> float | None:
+    """Only the header or a time field counts: a date further on is one that the message talks about."""
+    field = _FIELD.search(line)
+    for part in (line[field.start() : field.end() + 50] if field else b"", line[:_HEADER_BYTES]):
+        if matches := [match for form in _FORMS if (match := form.search(part))]:
+            return _seconds(min(matches, key=re.Match.start).groupdict(), now)
+    return None
+
+
+def _seconds(parts: dict[str, bytes], now: float) -> float | None:
+    if "epoch" in parts:
+        return float(parts["epoch"])
+    name = parts["month"].decode()
+    month = MONTHS.index(name) + 1 if name in MONTHS else int(name)
+    day, hour, minute, second = (int(parts[part]) for part in ("day", "hour", "minute", "second"))
+    if not (1 <= month <= 12 and 1 <= day <= 31 and hour < 24):
+        return None
+
+    def in_year(year: int) -> float:
+        fields = (year, month, day, hour, minute, second, 0, 0, -1)
+        if not (zone := parts.get("zone")):
+            return time.mktime(fields)
+        offset = 0 if zone.isalpha() else int(zone[:3]) * 3600 + int(zone[:1] + zone[-2:]) * 60
+        return timegm(fields) - offset
+
+    if year := parts.get("year"):
+        return in_year(int(year) + 2000 * (len(year) == 2))
+    this_year = time.localtime(now).tm_year
+    return moment if (moment := in_year(this_year)) <= now + _DAY else in_year(this_year - 1)

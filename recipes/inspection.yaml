@@ -1,0 +1,69 @@
+version: "0.2"
+description: One morning report on the machine and its logs, which is always sent
+
+vars:
+  paths: {type: paths, default: [], description: "Log files or globs"}
+  journal: {type: string, default: "", description: "true for the systemd journal, or units or journal files"}
+  ignore: {type: list, default: [], tuning: true, description: "Template ids, texts or regular expressions"}
+  seconds: {default: 240.0, tuning: true, description: "Time for reading logs; the next run goes on with the rest"}
+  spike_factor: {default: 5.0, tuning: true, description: "Times its busiest minute or hour that is a spike"}
+  silence_minutes: {default: 60.0, tuning: true, description: "The shortest silence that is a finding; 0 for never"}
+  limit: {default: 20, tuning: true, description: "The most findings to show from the logs"}
+  disk_paths: {type: paths, default: [], description: "Watch only the mounts that hold these; by default all real ones"}
+  checks: {default: [space, inodes, memory, load]}
+  warn: {default: 85, tuning: true, description: "Percent of space or inodes that is a major finding"}
+  critical: {default: 95, tuning: true, description: "Percent of space or inodes that is a critical finding"}
+  memory_warn: {default: 92, tuning: true, description: "Percent of memory or swap"}
+  load_warn: {default: 2.0, tuning: true, description: "Load over 15 minutes, for each core"}
+  forecast_days: {default: 7, tuning: true, description: "Warn of a disk that will be full this soon; 0 for never"}
+  scan_seconds: {default: 5, tuning: true, description: "Time for finding the largest directories; 0 for none"}
+
+agents:
+  check_disks: {type: recipe, recipe: disk-check}
+  inspect_logs: {type: recipe, recipe: log-inspect}
+
+workflow:
+  steps:
+    - name: disks
+      tool: check_disks
+      input:
+        paths: "{{ disk_paths }}"
+        checks: "{{ checks }}"
+        warn: "{{ warn }}"
+        critical: "{{ critical }}"
+        memory_warn: "{{ memory_warn }}"
+        load_warn: "{{ load_warn }}"
+        forecast_days: "{{ forecast_days }}"
+        scan_seconds: "{{ scan_seconds }}"
+        always: true
+      output_key: disks
+
+    - name: logs
+      tool: inspect_logs
+      input:
+        paths: "{{ paths }}"
+        journal: "{{ journal }}"
+        ignore: "{{ ignore }}"
+        seconds: "{{ seconds }}"
+        spike_factor: "{{ spike_factor }}"
+        silence_minutes: "{{ silence_minutes }}"
+        limit: "{{ limit }}"
+        always: true
+      output_key: logs
+
+report:
+  title: "Inspection, {{ today_date }}. {{ disks.title }}. {{ logs.title }}"
+  # The findings of both follow as one list, so each part is shown without its own.
+  body: |
+    {% for heading, part in [('Machine', disks), ('Logs', logs)] %}
+    ### {{ heading }}
+
+    {% for block in part.markdown.split('\n\n') %}
+    {% if not (block.startswith(('### ', '  ')) or block.startswith('- ') and '** (`' in block) %}
+    {{ block }}
+
+    {% endif %}
+    {% endfor %}
+    {% endfor %}
+  findings: "{{ disks.findings + logs.findings }}"
+  data: {mounts: "{{ disks.data.mounts }}", lines: "{{ logs.data.lines }}", templates: "{{ logs.data.templates }}"}

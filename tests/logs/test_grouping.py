@@ -1,0 +1,248 @@
+"""Templates, formats and stack traces."""
+
+import calendar
+import gzip
+import json
+import random
+import string
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from reach_ci.core.redaction import Redactor
+from reach_ci.toolbox.logs.mining.classifier import MOST_TEMPLATES, OVERFLOW
+from reach_ci.toolbox.logs.mining.grouper import Grouper
+from reach_ci.toolbox.logs.mining.table import TemplateTable
+from reach_ci.toolbox.logs.parsing.times import time_of
+from tests.support import github_token, made_up
+
+
+def kinds_of(*blocks, table=None):
+    grouper = Grouper(TemplateTable() if table is None else table, Redactor())
+    data = [block if isinstance(block, bytes) else block.encode() for block in blocks]
+    return [kind for batch in grouper.batches(data) for kind in batch.kinds]
+
+
+def events(*lines):
+    kinds = kinds_of("".join(f"{line}\n" for line in lines))
+    return Counter((kind.template.current.text, kind.label) for kind in kinds if kind)
+
+
+def name(rng):
+    return "".join(rng.choices(string.ascii_lowercase, k=rng.randint(4, 9)))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "2026-03-01 10:00:00,123 ERROR [pool-1] com.shop.Mailer: %s",
+        "2026-03-01 10:00:00,123 - mailer - ERROR - %s",
+        "2026-03-01 10:00:00,123 - ERROR [Sender[id=1]/0:0:25:Mailer@77] - %s",
+        "2026-03-01T10:00:00Z\terror\t%s",
+        "2026/03/01 10:00:00 [error] %s",
+        "[Sun Mar 01 10:00:00.123 2026] [core:error] [pid 7] %s",
+        "[2026-03-01 10:00:00] production.ERROR: %s",
+        "ERROR 2026-03-01 10:00:00 %s",
+        "E0301 10:00:00.123456    4321 mailer.go:77] %s",
+        "Mar  1 10:00:00 alpha mailer[77]: error: %s",
+        "<27>Mar  1 10:00:00 alpha mailer: %s",
+        "2026-03-01T10:00:00.1+00:00 alpha mailer: ERROR %s",
+        "2026-03-01T10:00:00Z INFO mailer: 2026-03-01 10:00:00 ERROR %s",
+        "\x1b[2m2026-03-01T10:00:00Z\x1b[0m \x1b[31mERROR\x1b[0m %s\r",
+        '{"level":50,"time":1772359200000,"msg":"%s","user":"kim"}',
+        'web-1  | {"severity":"ERROR","message":"%s"}',
+        '{"log":"2026-03-01 10:00:00 ERROR %s\\n","stream":"stderr"}',
+        "2026-03-01T10:00:00.1Z stderr F ERROR %s",
+        'time=2026-03-01T10:00:00Z level=error msg="%s" user=kim',
+    ],
+)
+def test_the_header_is_no_part_of_the_template(line):
+    assert events(line % "queue holds 17 letters") == {("queue holds <*> letters", "error"): 1}
+
+
+def test_a_time_in_a_sentence_is_not_a_header():
+    assert events("backup finished at 10:00:00 as planned") == {("backup finished at <*> as planned", ""): 1}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        b"2026-03-01T12:00:00.5+02:00 up",
+        b'::1 - - [01/Mar/2026:05:00:00 -0500] "GET /2020-01-01T00:00:00Z HTTP/1.1" 200 1',
+        b'{"msg":"due 2020-01-01T00:00:00Z","time":"2026-03-01T10:00:00Z"}',
+        b'{"time":1772359200123}',
+    ],
+)
+def test_a_line_is_dated_by_its_own_time(line):
+    assert time_of(line, 0) == calendar.timegm((2026, 3, 1, 10, 0, 0))
+
+
+def test_a_date_with_no_year_is_not_in_the_future():
+    now = calendar.timegm((2027, 1, 2, 0, 0, 0))
+    assert 0 < now - time_of(b"Dec 31 10:00:00 alpha cron: ran", now) < 3 * 86_400
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        '10.0.0.1 - kim [01/Mar/2026:10:00:00 +0000] "GET /a HTTP/1.1" %d 512 "-" "curl/8"',
+        '{"level":"info","msg":"served","status":%d}',
+        '{"level":30,"msg":"served","res":{"statusCode":%d}}',
+        "2026-03-01 10:00:00 INFO request done status=%d in 500 ms",
+        "2026-03-01 10:00:00 INFO GET /orders/7 %d 12ms",
+    ],
+)
+def test_status_classes_are_counted_apart_within_one_template(line):
+    found = events(*(line % status for status in (200, 201, 404, 200, 500, 503)))
+    assert len({text for text, _ in found}) == 1
+    assert {label: count for (_, label), count in found.items()} == {"info 2xx": 3, "warning 4xx": 1, "error 5xx": 2}
+
+
+def test_exit_codes_and_levels_are_counted_apart():
+    lines = [f"task 7 exited with code {code}" for code in (0, 0, 137)]
+    lines += [f'{{"level":{level},"msg":"tick"}}' for level in (30, 50)]
+    assert events(*lines) == {
+        ("task <*> exited with code <*>", "info exit 0"): 2,
+        ("task <*> exited with code <*>", "error exit 137"): 1,
+        ("tick", "info"): 1,
+        ("tick", "error"): 1,
+    }
+
+
+@pytest.mark.parametrize("line", ["finished with no error", "12 passed, 0 failed", "saved /var/log/error", "error=0"])
+def test_a_healthy_line_is_no_error_for_naming_one(line):
+    assert [label for _, label in events(line)] == [""]
+
+
+def test_opposites_stay_apart():
+    verbs = ("started", "stopped", "failed", "restarted")
+    assert len(events(*(f"INFO the mail service has {verb}" for verb in verbs))) == len(verbs)
+
+
+@given(st.integers(0, 10**6))
+def test_names_hosts_and_paths_make_no_templates(seed):
+    rng = random.Random(seed)
+    forms = ["{} logged in from {}.example.net", "copied /srv/{}/{} for {}", "moved {} from {} into {} at last"]
+    lines = [rng.choice(forms).format(name(rng), name(rng), name(rng)) for _ in range(120)]
+    assert len({text for text, _ in events(*lines)}) == len(forms)
+
+
+def test_a_failure_does_not_pass_for_a_name():
+    lines = [f"sync of share {each} done" for each in ("kiwi", "plum", "lynx", "otter", "failed")]
+    assert events(*lines) == {("sync of share <*> done", ""): 4, ("sync of share <*> done", "error"): 1}
+
+
+TRACES = {
+    "KeyError": """Traceback (most recent call last):
+  File "/app/db.py", line 3, in load
+    open(path)
+OSError: gone
+
+During handling of the above exception, another exception occurred:
+
+Traceback (most recent call last):
+  File "/app/main.py", line 9, in <module>
+    rows[key]
+    ~~~~^^^^^
+KeyError: 'id'""",
+    "IllegalStateException": """java.lang.IllegalStateException: pool is closed
+\tat com.shop.Pool.take(Pool.java:41)
+\tat com.shop.Main.main(Main.java:7)
+Caused by: java.io.IOException: reset
+\tat com.shop.Wire.read(Native Method)
+\t... 2 more""",
+    "index out of range": """panic: runtime error: index out of range [3] with length 2
+
+goroutine 1 [running]:
+main.pick(...)
+\t/app/main.go:8
+main.main()
+\t/app/main.go:12 +0x1d
+
+goroutine 6 [select]:
+main.watch()
+\t/app/watch.go:30 +0x5
+exit status 2""",
+    "TypeError": """/app/index.js:4
+  cart.total();
+       ^
+
+TypeError: cart.total is not a function
+    at pay (/app/index.js:4:8)
+    at node:internal/main/run_main_module:28:49 {
+  code: 'E_CART'
+}
+
+Node.js v22.1.0""",
+}
+
+
+@pytest.mark.parametrize("exception", TRACES)
+@pytest.mark.parametrize("prefix", ["", "2026-03-01T10:00:00.1Z stderr F "])
+def test_a_stack_trace_is_one_event(exception, prefix):
+    trace = TRACES[exception].removesuffix("\n\nNode.js v22.1.0") if prefix else TRACES[exception]
+    lines = ["INFO ready", "ERROR order 7 was dropped", *trace.split("\n")] * 2 + ["INFO ready"]
+    found = events(*(prefix + line for line in lines))
+    assert found.pop(("ready", "info")) == 3
+    [((text, label), count)] = found.items()
+    assert (text.startswith("order <*> was dropped"), exception in text, label, count) == (True, True, "error", 2)
+
+
+@given(st.lists(st.sampled_from([*TRACES.values(), "INFO ready", "WARN slow 7", ""]), max_size=8), st.data())
+def test_where_blocks_end_makes_no_difference(parts, data):
+    lines = "".join(f"{part}\n" for part in parts).splitlines(keepends=True)
+    cuts = sorted(data.draw(st.lists(st.integers(0, len(lines)), max_size=6)))
+    blocks = ["".join(lines[start:end]) for start, end in zip([0, *cuts], [*cuts, len(lines)], strict=True)]
+    whole, pieces = ([kind and kind.template.id for kind in kinds_of(*each)] for each in (["".join(lines)], blocks))
+    assert whole == pieces
+    assert len(whole) == len(lines)
+
+
+PIECES = [b"\xff", b"\x1b[", b'{"msg":', b'"', b"[", b"]", b" ", b"\n", b"\r", b"=", b"10:00:00", b"ERROR", b"<3>"]
+PIECES += [b"\tat a(b)", b'  File "a", line 1', b"goroutine 1 [a]:", b"status=500", b"9999-99-99 ", "错误".encode()]
+
+
+@given(st.lists(st.sampled_from(PIECES) | st.binary(max_size=5), max_size=40))
+def test_any_bytes_give_one_answer_for_each_line(pieces):
+    data = b"".join(pieces) + b"\n"
+    kinds = kinds_of(data)
+    assert len(kinds) == data.count(b"\n")
+    assert kinds[0]
+    for line in data.split(b"\n"):
+        time_of(line, 0)
+
+
+@pytest.mark.parametrize("filler", ["x", "x ", "a.", "[", '"', "a=", "1 ", "\tat ", "-", "a/"])
+def test_a_huge_line_is_cut(filler):
+    [kind] = kinds_of(f"ERROR dump {filler * (1_000_000 // len(filler))}\n")
+    assert kind.level == "error"
+    assert len(kind.template.text) + len(kind.example) < 1000
+
+
+def test_the_table_is_bounded_and_keeps_room_for_errors():
+    rng, table = random.Random(1), TemplateTable()
+    noise = "".join(f"{name(rng)}x {name(rng)}x\n" for _ in range(MOST_TEMPLATES + 500))
+    kinds = kinds_of(noise + "ERROR the disk is gone\n", table=table)
+    assert len(table) <= MOST_TEMPLATES + 1
+    assert [kind.template.text for kind in kinds[-2:]] == [OVERFLOW, "the disk is gone"]
+
+
+def test_the_command_lists_templates_and_ids(folder):
+    text = f"INFO took 1 ms\nINFO took 22 ms\n\n{TRACES['KeyError']}\nINFO took 3 ms"
+    folder.write({"a.log.gz": gzip.compress(text.encode())})
+    ids = folder.reach("logs", "group", "a.log.gz", "-", "--per-line", stdin=b"INFO took 4 ms\n").out.split("\n")[:-1]
+    assert len(ids) == text.count("\n") + 2
+    assert sorted(Counter(ids).values()) == [1, 4, 12]
+    assert folder.reach("logs", "group", "a.log.gz").out.startswith(f"{ids[0]}  3  took <*> ms\n")
+    assert folder.reach("logs", "group", "missing.log").code == 2
+
+
+def test_the_command_shows_no_secret(folder):
+    token, row = github_token(), made_up(64)
+    folder.write({"a.log": f"ERROR {'pad ' * 95}refused {token}\n-----BEGIN PRIVATE" + f" KEY-----\n{row}\n"})
+    out = folder.reach("logs", "group", "a.log", "--format", "json").out
+    assert len(json.loads(out)) == 3
+    assert token[:9] not in out
+    assert row[:9] not in out
