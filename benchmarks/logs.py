@@ -18,28 +18,31 @@ from pathlib import Path
 from benchmarks import log_samples
 from benchmarks.measure import REACH, measure, median, peer, print_table
 
-# Numbers, hexadecimal and addresses are masked as Drain3's documentation advises. Its accuracy is best at the
-# threshold 0.8, and its speed at the default, so each is measured at its best.
+# Drain3 masks the kinds of value that its example settings do, unless it is run "bare". Its accuracy is best at the
+# threshold 0.8 and its speed at the default, so each is measured at its best.
 _DRAIN = r"""
 import sys, time
 from drain3 import TemplateMiner
 from drain3.masking import MaskingInstruction
 from drain3.template_miner_config import TemplateMinerConfig
 
+log, mode, patience = sys.argv[1:]
+values = r"([0-9a-f]{2,}:){3,}[0-9a-f]{2,}", r"\d{1,3}(\.\d{1,3}){3}", "([0-9a-f]{6,} ?){3,}", "([0-9A-F]{4} ?){4,}"
+values += "0x[0-9a-fA-F]+", r"[-+]?\d+"
 config = TemplateMinerConfig()
-if sys.argv[2] == "accuracy":
-    config.drain_sim_th = 0.8
-    values = (r"\d{1,3}(\.\d{1,3}){3}", r"0x[0-9a-fA-F]+", r"[-+]?\d+")
+if mode != "bare":
     config.masking_instructions = [MaskingInstruction(f"(?<![A-Za-z0-9]){each}(?![A-Za-z0-9])", "N") for each in values]
+if mode == "accuracy":
+    config.drain_sim_th = 0.8
 miner = TemplateMiner(config=config)
-with open(sys.argv[1], errors="replace", newline="\n") as lines:
+with open(log, errors="replace", newline="\n") as lines:
     for number, line in enumerate(lines, 1):
         cluster = miner.add_log_message(line.rstrip())["cluster_id"]
-        if sys.argv[2] == "accuracy":
+        if mode == "accuracy":
             print(cluster)
-        elif number % 1000 == 0 and time.process_time() > float(sys.argv[2]):
+        elif number % 1000 == 0 and time.process_time() > float(patience):
             break
-if sys.argv[2] != "accuracy":
+if mode != "accuracy":
     print(number, time.process_time())
 """
 
@@ -58,7 +61,7 @@ def _output(*command):
 def _accuracy(data, drain):
     scores = {}
     for log in sorted((data / "loghub").glob("*.log")):
-        answers = _output(REACH, "logs", "group", log, "--per-line"), _output(*drain, log, "accuracy")
+        answers = _output(REACH, "logs", "group", log, "--per-line"), _output(*drain, log, "accuracy", "inf")
         true = log.with_suffix(".labels").read_text().split()
         scores[log.stem] = [grouping_accuracy(answer.split(), true) for answer in answers]
     scores["Mean"] = list(map(statistics.mean, zip(*scores.values(), strict=True)))
@@ -101,11 +104,14 @@ def _speed(folder, data, drain, count, runs, patience):
     for name, (lines, true_groups) in cases.items():
         log = _sample(folder, name, lines, count)
         ours = median([_first_run(log, folder) for _ in range(runs)])
-        done, seconds = map(float, _output(*drain, log, str(patience)).split())
-        theirs, note = seconds * count / done, f" (from {done:,.0f} lines)" * (done < count)
-        times = f"{ours.cpu:.2f}", f"{theirs:.1f}{note}", f"{theirs / ours.cpu:.1f}x"
-        rows.append([name, *times, f"{ours.megabytes:.0f}", f"{_groups(log)} / {true_groups}"])
-    print_table([f"{count:,} lines", "CPU s", "Drain3 CPU s", "Ratio", "MB", "Groups / true"], rows)
+        theirs = []
+        for mode in ("masked", "bare"):
+            done, seconds = map(float, _output(*drain, log, mode, str(patience)).split())
+            seconds *= count / done
+            theirs.append(f"{seconds:.1f}{'*' * (done < count)} = {seconds / ours.cpu:.1f}x")
+        rows.append([name, f"{ours.cpu:.2f}", f"{ours.megabytes:.0f}", f"{_groups(log)} / {true_groups}", *theirs])
+    print_table([f"{count:,} lines", "CPU s", "MB", "Groups / true", "Drain3, CPU s", "With no masks"], rows)
+    print(f"* Scaled up from the lines that it had read after {patience:g} s.")
 
 
 def _scaling(folder, count, runs):

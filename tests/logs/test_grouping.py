@@ -116,8 +116,13 @@ def test_a_healthy_line_is_no_error_for_naming_one(line):
     assert [label for _, label in events(line)] == [""]
 
 
+def test_a_failed_outcome_is_not_just_another_value():
+    lines = [f"INFO backup ended result={result}" for result in ("ok", "done", "fine", "good", "ok2", "failed")]
+    assert sorted(events(*lines).values()) == [1, 5]
+
+
 def test_opposites_stay_apart():
-    verbs = ("started", "stopped", "failed", "restarted")
+    verbs = ("started", "stopped", "failed", "restarted", "added", "dead")
     assert len(events(*(f"INFO the mail service has {verb}" for verb in verbs))) == len(verbs)
 
 
@@ -147,6 +152,13 @@ Traceback (most recent call last):
     rows[key]
     ~~~~^^^^^
 KeyError: 'id'""",
+    "ExceptionGroup": """  + Exception Group Traceback (most recent call last):
+  |   File "/app/main.py", line 2, in <module>
+  |     run()
+  | ExceptionGroup: tasks (1 sub-exception)
+  +-+---------------- 1 ----------------
+    | OSError: gone
+    +------------------------------------""",
     "IllegalStateException": """java.lang.IllegalStateException: pool is closed
 \tat com.shop.Pool.take(Pool.java:41)
 \tat com.shop.Main.main(Main.java:7)
@@ -177,14 +189,26 @@ TypeError: cart.total is not a function
 
 Node.js v22.1.0""",
 }
+RUNTIMES = {
+    "none": str,
+    "cri": "2026-03-01T10:00:00.1Z stderr F {}".format,
+    "docker": lambda line: json.dumps({"log": f"{line}\n", "stream": "stderr"}, separators=(",", ":")),
+}
+
+
+@pytest.mark.parametrize(
+    "line", ["INFO due  at 10:00:01", "INFO seen  at home (kim)", "ERROR BadError: no#012#011at a.B.c(B.java:1)"]
+)
+def test_a_line_that_ends_like_a_frame_is_its_own_event(line):
+    assert len(events("INFO ready", line)) == 2
 
 
 @pytest.mark.parametrize("exception", TRACES)
-@pytest.mark.parametrize("prefix", ["", "2026-03-01T10:00:00.1Z stderr F "])
-def test_a_stack_trace_is_one_event(exception, prefix):
-    trace = TRACES[exception].removesuffix("\n\nNode.js v22.1.0") if prefix else TRACES[exception]
+@pytest.mark.parametrize("runtime", RUNTIMES)
+def test_a_stack_trace_is_one_event(exception, runtime):
+    trace = TRACES[exception].removesuffix("\n\nNode.js v22.1.0") if runtime == "cri" else TRACES[exception]
     lines = ["INFO ready", "ERROR order 7 was dropped", *trace.split("\n")] * 2 + ["INFO ready"]
-    found = events(*(prefix + line for line in lines))
+    found = events(*map(RUNTIMES[runtime], lines))
     assert found.pop(("ready", "info")) == 3
     [((text, label), count)] = found.items()
     assert (text.startswith("order <*> was dropped"), exception in text, label, count) == (True, True, "error", 2)

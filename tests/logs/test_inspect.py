@@ -237,6 +237,13 @@ def test_a_second_user_is_not_news():
     assert [known.ids[0] for known in runs.memory.templates] == before.ids
 
 
+def test_a_second_name_is_news_only_in_an_error():
+    runs = Runs()
+    text = stamped(0, "INFO NAME has signed in") + stamped(0, "ERROR NAME is not answering")
+    runs.states(text.replace("NAME", "kiwi"), 1)
+    assert runs.states(text.replace("NAME", "plum"), 61) == ["new"]
+
+
 def test_only_a_log_that_is_normally_busier_is_silent():
     def silent(text, hours):
         runs = Runs()

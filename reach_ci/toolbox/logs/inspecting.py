@@ -29,8 +29,6 @@ def inspect_logs(
     limit: int = 20,
 ) -> dict[str, Any]:
     """`events` are to be sent as they are. `conditions` and `unknown` are for the change rule."""
-    if not paths and not is_wanted(str(journal)):
-        raise ToolError("there is no log to read; give --var paths='/var/log/*.log' or --var journal=true")
     if spike_factor <= 1 or limit < 1 or min(seconds, silence_minutes) < 0:
         raise ToolError("spike_factor must be above 1, limit at least 1, and seconds and silence_minutes not negative")
     memory, now = context.checkpoints.recall(Memory) or Memory(), time.time()
@@ -39,6 +37,8 @@ def inspect_logs(
     grouper = Grouper(table, context.redactor)
     for source, blocks in groupby(reader.blocks(), lambda block: block.source):
         survey.take(source, grouper.batches(block.data for block in blocks))
+    if not paths and not is_wanted(str(journal)):
+        reader.problems.append("there is no log to read; give --var paths='/var/log/*.log' or --var journal=true")
 
     judged = judge(survey, Ignored(ignore or []), spike_factor, is_baseline=reader.is_baseline)
     pulses = _pulses(memory, survey, reader)

@@ -88,4 +88,4 @@ def learnt(judged: Sequence[Judged]) -> dict[Template, dict[str, Usual]]:
 
 def _is_news(template: Template, kind: Kind) -> bool:
     """The first 500 among 200s is news, and the first 304 is not."""
-    return not template.ids or kind.level == "warning" or is_error(kind.level)
+    return not (template.ids or template.is_variation) or kind.level == "warning" or is_error(kind.level)

@@ -5,6 +5,7 @@ from reach_ci.toolbox.logs.rates import faded
 
 _TIMES_THE_LONGEST_GAP = 3
 _FEWEST_LINES = 30
+_LONGEST_BELIEVED_GAP = 31 * 86_400
 _SHORTEST_ACQUAINTANCE = 600
 
 
@@ -25,7 +26,7 @@ class Timeline:
     def add(self, start: float, end: float) -> None:
         """A gap may hide anywhere in a stretch, so the whole stretch counts as one."""
         previous = self.last or (self.before.last if self.before else start)
-        self._longest_gap = max(self._longest_gap, start - previous, end - start)
+        self._longest_gap = min(max(self._longest_gap, start - previous, end - start), _LONGEST_BELIEVED_GAP)
         self.first, self.last = self.first or start, end
 
     def pulse(self, now: float) -> Pulse:

@@ -14,7 +14,7 @@ from reach_ci.toolbox.logs.silence import Timeline
 # Reading each line's time would cost more than all else together, so stretches of lines are dated by their ends.
 _STRETCHES = 200
 _SHORTEST_STRETCH = 16
-_LONGEST_STRETCH = 2048
+_LONGEST_STRETCH = 4096
 _LINES_TRIED_FOR_A_TIME = 8
 _BYTES_WITH_THE_TIME = 1000
 

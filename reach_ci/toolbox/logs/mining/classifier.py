@@ -24,6 +24,8 @@ _LONGEST_LINE = 16_384
 _LONGEST_EXAMPLE = 400
 # A row of a private key, which the redactor cannot know without the rows around it.
 _KEY_ROW = re.compile(r"(?<!\S)(?=\S*[A-Z])(?=\S*[a-z])(?:[A-Za-z0-9+/]{60,}=*|[A-Za-z0-9+/]{10,}=+)$")
+# Words of hexadecimal letters alone, which the shortcuts cannot tell apart.
+_LOST_IN_A_KEY = re.compile(rb" (added|dead|bad)\b")
 
 
 class Kind:
@@ -72,7 +74,8 @@ class Classifier:
         kind = self._kind(template, level, codes.label, text)
         constants = set(template.words).union(template.current.words).difference(SLOTS)
         telling = [word for word in words if word in constants]
-        return Verdict(kind, codes.finder, [*telling, entry.level_words])
+        finder = codes.finder or (_LOST_IN_A_KEY if _LOST_IN_A_KEY.search(line) else None)
+        return Verdict(kind, finder, [*telling, entry.level_words])
 
     def trace(self, lead: bytes, summary: bytes) -> Kind:
         """`lead` is the line that was logged with the trace, if there is one."""

@@ -9,7 +9,7 @@ from reach_ci.core.redaction import Redactor
 from reach_ci.toolbox.logs.mining.classifier import Classifier, Kind
 from reach_ci.toolbox.logs.mining.shortcuts import Shortcuts, key_of
 from reach_ci.toolbox.logs.mining.table import TemplateTable
-from reach_ci.toolbox.logs.parsing.traces import FRAME, LOOK_BACK, Trace, trace_at
+from reach_ci.toolbox.logs.parsing.traces import LOOK_BACK, Trace, is_frame, trace_at
 
 _LONGEST_HELD_TRACE = 2_000
 _MOST_CODE_VALUES = 300
@@ -26,11 +26,12 @@ class Batch(NamedTuple):
 class _Coded:
     """A shape of line whose kind depends on digits, which its key lacks."""
 
-    __slots__ = ("kinds", "search")
+    __slots__ = ("has_one_code", "kinds", "search")
 
     def __init__(self, finder: re.Pattern[bytes]) -> None:
         self.search = finder.search
-        self.kinds: dict[tuple[bytes, ...] | None, Kind] = {}
+        self.kinds: dict[object, Kind] = {}
+        self.has_one_code = finder.groups == 1
 
 
 class _Frame:
@@ -66,12 +67,12 @@ class Grouper:
             if at < floor:
                 continue
             shape = found[at] or by_key(keys[at]) or by_signature(keys[at]) or self._learn(lines[at], keys[at])
-            if type(shape) is Kind:
-                found[at] = shape
-            elif type(shape) is _Coded:
+            if type(shape) is _Coded:
                 match = shape.search(lines[at])
-                codes = match.groups() if match else None
+                codes = match and (match[1] if shape.has_one_code else match.groups())
                 found[at] = shape.kinds.get(codes) or self._learn_code(shape, codes, lines[at])
+            elif type(shape) is Kind:
+                found[at] = shape
             elif not (trace := trace_at(lines, at, floor)):
                 found[at] = self._classifier.line(lines[at]).kind
             elif not is_last and trace.end + LOOK_BACK > len(lines) and len(lines) - at < _LONGEST_HELD_TRACE:
@@ -86,7 +87,7 @@ class Grouper:
         return Batch(lines, found), held
 
     def _learn(self, line: bytes, key: bytes) -> Kind | _Coded | _Frame:
-        if FRAME.search(line):
+        if is_frame(line):
             self._shortcuts.keep_key(key, _FRAME)
             return _FRAME
         kind, finder, telling_words = self._classifier.line(line)
@@ -96,7 +97,7 @@ class Grouper:
         self._shortcuts.keep(key, shape, telling_words)
         return shape
 
-    def _learn_code(self, shape: _Coded, codes: tuple[bytes, ...] | None, line: bytes) -> Kind:
+    def _learn_code(self, shape: _Coded, codes: object, line: bytes) -> Kind:
         kind = self._classifier.line(line).kind
         if len(shape.kinds) < _MOST_CODE_VALUES:
             shape.kinds[codes] = kind

@@ -27,7 +27,8 @@ _VALUES = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _ASSIGNED = re.compile(r"(?<=[\w>])=(?:([A-Za-z_][\w.@+-]*+)(?![=(])|(?=\s+\w+=|\s*$|[,;]))")
-_NAMED = re.compile(r"\b((?i:user(?:name)?|host(?:name)?|account|tenant|customer):? )([A-Za-z][\w.-]*+)")
+_OUTCOMES = ("status", "state", "result", "res", "outcome", "reason", "cause", "error", "err", "level", "event")
+_NAMED = re.compile(r"\b((?i:user(?:name)?|host(?:name)?|account|tenant|customer):? )([A-Za-z]\w*+(?:[.-]\w++)*+)")
 _UNITS = r"(?i:[kmgt]i?b|b|bytes?|[mnuµ]?s|m?secs?|seconds?|mins?|minutes?|hours?|[ap]m)|UTC|GMT|[A-Z]{1,2}[SD]T"
 _LETTER = r"[^\W\d]"
 _WORD = re.compile(
@@ -40,8 +41,13 @@ def mask(message: str) -> str:
     text = _QUOTED.sub(_unless_a_sentence, message.replace(MASK, VALUE))
     text = _VALUES.sub(VALUE, text)
     if "=" in text:
-        text = _ASSIGNED.sub(lambda match: match[0] if (match[1] or "").lower() in ALARM_WORDS else f"={VALUE}", text)
+        text = _ASSIGNED.sub(_unless_a_bad_outcome, text)
     return _NAMED.sub(lambda match: match[1] + VALUE if is_name(match[2]) else match[0], text)
+
+
+def _unless_a_bad_outcome(match: re.Match[str]) -> str:
+    is_outcome = match.string[: match.start()].lower().endswith(_OUTCOMES)
+    return match[0] if is_outcome and (match[1] or "").lower() in ALARM_WORDS else f"={VALUE}"
 
 
 def _unless_a_sentence(match: re.Match[str]) -> str:

@@ -19,6 +19,7 @@ _TO_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
 _BYTES_FOR_EACH_TABLE = 12_000_000
 _ENTRY_BYTES = 100
 _MOST_TOKENS = 100_000
+_SIGHTINGS = 4
 
 
 def key_of(data: bytes) -> bytes:
@@ -31,6 +32,7 @@ class Shortcuts(Generic[T]):
     def __init__(self) -> None:
         self.by_key: dict[bytes, T] = {}
         self._by_signature: dict[tuple[int | None, ...], T] = {}
+        self._on_trial: dict[tuple[int | None, ...], tuple[T, int]] = {}
         self._tokens: dict[bytes, int] = {}
         self._key_bytes = self._signature_bytes = 0
         self._forget_signatures()
@@ -52,14 +54,18 @@ class Shortcuts(Generic[T]):
         """`telling_words` are those of the line that decided the value."""
         self.keep_key(key, value)
         tokens = key.split()
-        self._signature_bytes += 8 * len(tokens) + _ENTRY_BYTES
+        self._signature_bytes += 8 * len(tokens) + 2 * _ENTRY_BYTES
         if self._signature_bytes > _BYTES_FOR_EACH_TABLE or len(self._tokens) > _MOST_TOKENS:
             self._forget_signatures()
         forms = key_of(" ".join(telling_words).encode(errors="replace")).split()
         for form in forms:
             self._know([form] if form in tokens else [token for token in tokens if form in token])
-        if forms:
-            self._by_signature[tuple(map(self._tokens.get, tokens))] = value
+        signature = tuple(map(self._tokens.get, tokens))
+        # A blank takes any word, even one that makes another message, so it must first be seen to vary.
+        earlier, sightings = self._on_trial.get(signature, (value, 0))
+        self._on_trial[signature] = value, sightings + 1 if earlier is value else 1
+        if forms and self._on_trial[signature][1] >= _SIGHTINGS:
+            self._by_signature[signature] = value
 
     def _know(self, tokens: Iterable[bytes]) -> None:
         for token in tokens:
@@ -69,6 +75,7 @@ class Shortcuts(Generic[T]):
 
     def _forget_signatures(self) -> None:
         self._by_signature.clear()
+        self._on_trial.clear()
         self._tokens.clear()
         self._signature_bytes = 0
         # These must never pass for a name.

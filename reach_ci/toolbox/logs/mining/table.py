@@ -26,14 +26,18 @@ _EXCEPTION = re.compile(EXCEPTION_NAME)
 
 
 class Template:
-    """`ids` are those that earlier runs gave to it and to what it took in, oldest first."""
+    """`ids` are those that earlier runs gave to it and to what it took in, oldest first.
 
-    __slots__ = ("_successor", "ids", "text", "words")
+    `is_variation` means that it is an earlier run's template with another name in it, too few yet to merge them.
+    """
+
+    __slots__ = ("_successor", "ids", "is_variation", "text", "words")
 
     def __init__(self, words: Words, text: str, ids: Iterable[str] = ()) -> None:
         self.words = words
         self.text = text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]} …"
         self.ids = list(ids)
+        self.is_variation = False
         self._successor: Template | None = None
 
     @property
@@ -93,7 +97,12 @@ class TemplateTable:
                     member.join(template)
                 self._take_in_fitting(template)
                 return template
-        return self.add(Template(words, readable(masked)))
+        template = Template(words, readable(masked))
+        template.is_variation = any(
+            each.current.ids and _differs_by_a_name(words, each.words, differences)
+            for each, differences in neighbours.items()
+        )
+        return self.add(template)
 
     def add(self, template: Template) -> Template:
         if twin := self._by_words.get(template.words):
@@ -152,23 +161,37 @@ def _differences(words: Words, others: Words) -> frozenset[int]:
     return frozenset([position for position, word in enumerate(words) if word != others[position]])
 
 
+def _differs_by_a_name(words: Words, others: Words, differences: frozenset[int]) -> bool:
+    is_close = len(differences) == 1 and _constants(words) > 2
+    return is_close and all(is_name(words[position]) and is_name(others[position]) for position in differences)
+
+
 def _constants(words: Words) -> int:
     return len(words) - words.count(VALUE) - words.count(OPEN)
 
 
-def _may_be_a_value(word: str, constants: int) -> bool:
+def _is_cued(words: Words, position: int) -> bool:
+    return position > 0 and words[position - 1].lower() in _BEFORE_A_NAME
+
+
+def _may_be_a_value(word: str, constants: int, *, is_cued: bool) -> bool:
+    """The more ordinary the word, the more else must agree."""
     if word in SLOTS:
         return True
-    return constants > 1 if is_name(word) else constants > 3 and word.lower() not in ALARM_WORDS and word.islower()
+    if word.lower() in ALARM_WORDS:
+        return False
+    return constants > 1 if is_cued or is_name(word) else constants > 3 and word.islower()
 
 
 def _fits(words: Words, pattern: Words) -> bool:
-    for word, wanted in zip(words, pattern, strict=True):
+    for position, (word, wanted) in enumerate(zip(words, pattern, strict=True)):
         if word == wanted:
             continue
         if wanted not in SLOTS or _EXCEPTION.search(word):
             return False
-        if wanted == VALUE and (word == OPEN or not _may_be_a_value(word, _constants(pattern))):
+        if wanted == OPEN:
+            continue
+        if word == OPEN or not _may_be_a_value(word, _constants(pattern), is_cued=_is_cued(pattern, position)):
             return False
     return True
 
@@ -187,12 +210,15 @@ def _widened(words: Words, others: list[Words], positions: frozenset[int]) -> Wo
         if any(map(_EXCEPTION.search, plain)):
             return None
         names = sum(map(is_name, plain))
-        is_cued = position > 0 and words[position - 1] in _BEFORE_A_NAME and names == len(plain)
+        is_cued = _is_cued(words, position)
         if OPEN in seen and ALARM_WORDS.isdisjoint(map(str.lower, plain)) and (doubt == 1 or names == len(plain)):
             continue
-        if names >= (2 if is_cued else _NAMES_TO_OPEN) * doubt or len(plain) >= _WORDS_TO_OPEN * doubt:
+        if (
+            names >= (2 if is_cued and names == len(plain) else _NAMES_TO_OPEN) * doubt
+            or len(plain) >= _WORDS_TO_OPEN * doubt
+        ):
             continue
-        if VALUE not in seen or not all(_may_be_a_value(word, constants) for word in plain):
+        if VALUE not in seen or not all(_may_be_a_value(word, constants, is_cued=is_cued) for word in plain):
             return None
         wider[position] = VALUE
     return tuple(wider)

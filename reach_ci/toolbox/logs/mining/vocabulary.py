@@ -48,10 +48,23 @@ within without work worker would write writer written wrong wrote yes yet you ze
 """
 _ORDINARY = frozenset(_WORDS.split()) | ALARM_WORDS
 _ORDINARY_FORM = re.compile(r"...(?:ed|ing|[st]ions?|ments?|ly|[ai]ble|ness|n't)$|.[A-Z]|[^\x00-\x7f]")
+_CLUSTER = re.compile("(?i)[^aeiouy]{4}")
 
 
 @lru_cache(maxsize=8192)
 def is_name(word: str) -> bool:
     """Identifiers in CamelCase or capitals come from the program's source, so they are ordinary too."""
+    # A qualified name is more often what a message is about.
+    if word.count(".") > 1 or _is_scrambled(word):
+        return True
     lower = word.lower()
     return not (lower in _ORDINARY or lower.removesuffix("s") in _ORDINARY or _ORDINARY_FORM.search(word))
+
+
+def _is_scrambled(word: str) -> bool:
+    """A generated id that happens to have no digit. The parts of a real identifier can be spoken."""
+    if len(word) < 8 or word.isupper() or word[1:].islower() or not (word.isascii() and word.isalpha()):
+        return False
+    parts = re.findall("[A-Z]?[a-z]+|[A-Z]", word)
+    spoken = (part for part in parts if len(part) > 1 and re.search("(?i)[aeiouy]", part) and not _CLUSTER.search(part))
+    return sum(map(len, spoken)) < 0.6 * len(word)

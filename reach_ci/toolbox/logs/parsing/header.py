@@ -10,8 +10,9 @@ _NAMES = "|".join(word for word in LEVEL_WORDS if len(word) > 1)
 _BRACKETS = r"\[(?:[^\[\]]|\[[^\[\]]*+\])*+\]"
 
 _TIME = (
-    r"(?:(?<![\d:])\d\d?:\d\d?:\d\d?|\b\d{4}[-/.]\d\d[-/.]\d\d(?:[T _-]\d\d[:.]\d\d(?:[:.]\d\d)?)?|\b1\d{9}\b"
-    r"|^\d{6} \d{6}|^\[ *\d+\.\d+(?=\]))[\d.,:+Z-]*+(?: (?:[AP]M|UTC|GMT|[A-Z]{1,2}[SDE]T|[+-]\d{4}|\d{4}(?=\]))\b)*\]?"
+    r"(?:(?<![\d:])\d\d?:\d\d?:\d\d?|\b\d{4}[-/.]\d\d[-/.]\d\d(?:[T _-]\d\d[:.]\d\d(?:[:.]\d\d)?)?"
+    r"|(?<![^\s\[|])1\d{9}\b|^\d{6} \d{6}|^\[ *\d+\.\d+(?=\]))"
+    r"[\d.,:+Z-]*+(?: (?:[AP]M|UTC|GMT|[A-Z]{1,2}[SDE]T|[+-]\d{4}|\d{4}(?=\]))\b)*\]?"
 )
 _FIRST_TIME = re.compile(_TIME)
 _PLAIN_WORD = re.compile(rf"(?<!\S)(?!(?:{_CALENDAR}|{_NAMES.upper()})\b)[^\W\d_]+:?(?!\S)")
@@ -31,7 +32,7 @@ _SYSLOG_DATE = re.compile(r"[^\W\d]{3,5}\.? +\d\d? \d\d:\d\d:\d\d[\d.]*$")
 _SYSLOG_NAMES = re.compile(r" \S+(?: +[^\s:]+:(?= |$))?")
 _ISO_SYSLOG_NAMES = re.compile(r"(?<=[+-]\d\d:\d\d) [a-z][\w.-]* [a-z][\w./-]*:(?= )")
 _CONTAINER = re.compile(r"[\w.-]+ +\| (?=\S*\d|[\[{ ]|[A-Z]+\b)|\S+ std(?:out|err) [FP] |<\d{1,3}>(?:1 (?:\S+ ){6})?")
-_LOGGER = r"(?![\w.$]*(?:Error|Exception)\b)[\w$]++(?:\.[\w$]++)++(?::\d+)?(?: *+[:\]](?=\s)| +-(?= ))"
+_LOGGER = r"(?![\w.$]*(?:Error|Exception)\b)[\w$]++(?:\.[\w$]++)++(?::\d+)?(?: *+[:\]](?=\s)| +-(?= )|(?= \[))"
 _TRAILING_FIELDS = re.compile(rf"(?:[\s|:,-]++|{_BRACKETS}|{_LOGGER}|\d++(?= \S+:\d+\]))*+")
 _WORD = re.compile(r"[^\W\d_]")
 _REACH = 120

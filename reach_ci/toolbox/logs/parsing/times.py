@@ -32,9 +32,15 @@ def time_of(line: bytes, now: float) -> float | None:
     """Only the header or a time field counts: a date further on is one that the message talks about."""
     field = _FIELD.search(line)
     for part in (line[field.start() : field.end() + 50] if field else b"", line[:_HEADER_BYTES]):
-        if matches := [match for form in _FORMS if (match := form.search(part))]:
-            return _seconds(min(matches, key=re.Match.start).groupdict(), now)
+        if part and (match := _earliest(part)):
+            return _seconds(match.groupdict(), now)
     return None
+
+
+def _earliest(part: bytes) -> re.Match[bytes] | None:
+    if at_the_start := next(filter(None, (form.match(part) for form in _FORMS)), None):
+        return at_the_start
+    return min(filter(None, (form.search(part) for form in _FORMS)), key=re.Match.start, default=None)
 
 
 def _seconds(parts: dict[str, bytes], now: float) -> float | None:

@@ -4,17 +4,23 @@ import re
 from typing import NamedTuple
 
 from reach_ci.toolbox.logs.parsing.levels import EXCEPTION_NAME
+from reach_ci.toolbox.logs.parsing.structured import read_fields
 
 # How far before its first frame a trace may start.
 LOOK_BACK = 10
 _LONGEST_HEAD = 5
+_LONGEST_FRAME = 2000
+_DOCKER = b'{"log":"'
+_MOST_UNWRAPPED = 300
 
 _INDENT = rb"(?:\t|  |#011)"
-_AT = _INDENT + rb"at [^\n]{1,500}?(?:\)|:\d+|\]|>)(?:\x1b\[\d+m)*(?: \{)?\r?$"
+_JAVA_CALL = rb"[\w$.<>/`\[\]+@-]++\("
+_NODE_CALL = rb"(?:[^\s(]++ ){1,5}\((?=[^)]*:\d|<|native|index)|(?:async )?(?=\S*[a-z/])\S+:\d+:\d"
+_AT = _INDENT + rb"at (?=%b|%b).{1,500}?(?:[)\]]|:(?:line )?\d+)(?:\x1b\[\d+m)*(?: \{)?\r?$" % (_JAVA_CALL, _NODE_CALL)
 _NUMBERED = rb"^#\d+ (?:[^(]+\(\d+\): |\{main\}|\[internal)"
-FRAME = re.compile(
-    rb'(?P<python>  File "[^"]+", line \d+)|(?P<go>goroutine \d+ [^\[]{0,60}\[[^\]]+\]:\r?$)|%b|%b' % (_AT, _NUMBERED)
-)
+_PYTHON = rb'  File "[^"]+", line \d+(?:, in \S+)?\r?$'
+_GO = rb"goroutine \d+ [^\[]{0,60}\[[^\]]+\]:\r?$"
+_FRAME = re.compile(rb"(?P<python>%b)|(?P<go>%b)|%b|%b" % (_PYTHON, _GO, _AT, _NUMBERED))
 _MORE_FRAMES = re.compile(
     rb"%b|%b|\.\.\. \d+ (?:more|common frames|lines matching)|Caused by: |Suppressed: |--- End of "
     rb'|^\[(?:stacktrace|previous exception)\]|^  thrown (?:in|at) |^"\} ?\r?$' % (_AT, _NUMBERED)
@@ -22,6 +28,7 @@ _MORE_FRAMES = re.compile(
 _EXCEPTION = re.compile(rb"(?:[\w$]+\.)*(?:%b|Error\b|Exception\b(?! in))" % EXCEPTION_NAME.encode())
 _PYTHON_EXCEPTION = re.compile(rb"[A-Za-z_][\w.<>]*(?::|\r?$)")
 _PYTHON_CHAIN = re.compile(rb"During handling of the above|The above exception was the direct")
+_GROUP_MEMBER = re.compile(rb" *(?:\+-|\|)")
 _PANIC = re.compile(rb"panic(?::| serving)|fatal error:")
 _GO_PLACE = re.compile(_INDENT + rb"\S+:\d+(?: \+0x\w+)?(?: fp=.*)?\r?$")
 _GO_OTHER = re.compile(rb"goroutine \d+ .*\]:\r?$|exit status \d+\r?$|\.\.\.\w+ frames elided")
@@ -35,9 +42,31 @@ class Trace(NamedTuple):
     summary: bytes
 
 
+def is_frame(line: bytes) -> bool:
+    return bool(_frame(_unwrapped(line)))
+
+
 def trace_at(lines: list[bytes], at: int, floor: int) -> Trace | None:
     """The trace of which line `at` is the first frame. It does not reach back before `floor`."""
-    if not (frame := FRAME.search(lines[at])):
+    if not lines[at].startswith(_DOCKER):
+        return _trace_at(lines, at, floor)
+    start = max(floor, at - LOOK_BACK)
+    trace = _trace_at(list(map(_unwrapped, lines[start : at + _MOST_UNWRAPPED])), at - start, 0)
+    return trace and Trace(trace.start + start, trace.end + start, trace.summary)
+
+
+def _unwrapped(line: bytes) -> bytes:
+    fields = read_fields(line.decode(errors="replace")) if line.startswith(_DOCKER) else None
+    return str(fields["log"]).removesuffix("\n").encode(errors="replace") if fields and "log" in fields else line
+
+
+def _frame(line: bytes) -> re.Match[bytes] | None:
+    """rsyslog writes a whole trace as one line, with #012 for each line feed."""
+    return _FRAME.search(line) if len(line) <= _LONGEST_FRAME and b"#012" not in line else None
+
+
+def _trace_at(lines: list[bytes], at: int, floor: int) -> Trace | None:
+    if not (frame := _frame(lines[at])):
         return None
     before = range(at - 1, max(floor, at - _LONGEST_HEAD) - 1, -1)
     if frame["python"]:
@@ -59,6 +88,8 @@ def _python_end(lines: list[bytes], at: int, column: int) -> tuple[int, bytes]:
         if at == len(lines) or not _PYTHON_EXCEPTION.match(lines[at], column):
             return at, b""
         summary, at = lines[at][column:], at + 1
+        while b"Group" in summary and at < len(lines) and _GROUP_MEMBER.match(lines[at], max(column - 2, 0)):
+            at += 1
         following = lines[at : at + _LONGEST_HEAD]
         chain = next((index for index, line in enumerate(following[:3]) if _PYTHON_CHAIN.search(line)), None)
         again = next((index for index, line in enumerate(following) if b"Traceback (most" in line), None)
