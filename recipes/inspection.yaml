@@ -16,6 +16,7 @@ vars:
   memory_warn: {default: 92, tuning: true, description: "Percent of memory or swap"}
   load_warn: {default: 2.0, tuning: true, description: "Load over 15 minutes, for each core"}
   forecast_days: {default: 7, tuning: true, description: "Warn of a disk that will be full this soon; 0 for never"}
+  mount_seconds: {default: 5, tuning: true, description: "Time for a mount to answer"}
   scan_seconds: {default: 5, tuning: true, description: "Time for finding the largest directories; 0 for none"}
 
 agents:
@@ -34,6 +35,7 @@ workflow:
         memory_warn: "{{ memory_warn }}"
         load_warn: "{{ load_warn }}"
         forecast_days: "{{ forecast_days }}"
+        mount_seconds: "{{ mount_seconds }}"
         scan_seconds: "{{ scan_seconds }}"
         always: true
       output_key: disks

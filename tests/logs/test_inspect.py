@@ -4,6 +4,7 @@ import random
 import time
 
 import pytest
+import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -15,7 +16,7 @@ from reach_ci.toolbox.logs.silence import is_silent
 from reach_ci.toolbox.logs.survey import Survey
 from tests.fakes.model import error
 from tests.fakes.server import Response
-from tests.support import github_token, made_up, wait_until
+from tests.support import ROOT, github_token, made_up, wait_until
 
 START = 1_772_359_200
 HOUR, DAY = 3600, 86_400
@@ -190,6 +191,18 @@ def test_the_morning_report_has_both_parts_and_is_always_sent(watch):
 def test_the_morning_report_survives_a_missing_log(watch):
     outcome = watch.run("", "paths=gone.log", "checks=space", "disk_paths=.", recipe="inspection")
     assert (outcome.code, len(data(outcome)["mounts"]), watch.sent) == (1, 1, 1)
+
+
+def test_the_morning_report_takes_the_vars_of_both():
+    machine, logs, both = (
+        yaml.safe_load((ROOT / "recipes" / f"{name}.yaml").read_text())["vars"]
+        for name in ("disk-check", "log-inspect", "inspection")
+    )
+    wanted = machine | {"disk_paths": machine["paths"]} | logs
+    del wanted["always"]
+    assert {name: var["default"] for name, var in both.items()} == {
+        name: var["default"] for name, var in wanted.items()
+    }
 
 
 class Runs:
