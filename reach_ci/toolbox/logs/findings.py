@@ -67,7 +67,7 @@ def _finding(judged: Judged, now: float) -> Finding:
     sentences = [f"{count(judged.events, 'time')}, {_period(judged, now)}."]
     if spike := judged.spike:
         window = "minute" if spike.window == 60 else "hour"
-        sentences.append(f"Its busiest {window} had {spike.count:,.0f}, against {spike.usual:,.0f} before.")
+        sentences.append(f"Its busiest {window} had {spike.events:,.0f}, against {spike.usual:,.0f} before.")
     return Finding(
         rule=rule,
         severity=_severity(judged),

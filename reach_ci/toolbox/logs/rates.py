@@ -22,7 +22,7 @@ def faded(value: float, seconds: float) -> float:
 
 class Spike(NamedTuple):
     window: int
-    count: float
+    events: float
     usual: float
 
 
