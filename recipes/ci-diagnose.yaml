@@ -38,6 +38,7 @@ workflow:
       output_key: written
 
 report:
+  escaped: true
   title: "{{ written.title }}"
   body: "{{ written.body }}"
   footer: "{{ written.footer }}"

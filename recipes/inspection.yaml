@@ -55,17 +55,15 @@ workflow:
 
 report:
   title: "Inspection, {{ today_date }}. {{ disks.title }}. {{ logs.title }}"
-  # The findings of both follow as one list, so each part is shown without its own.
+  escaped: true
   body: |
     {% for heading, part in [('Machine', disks), ('Logs', logs)] %}
     ### {{ heading }}
 
-    {% for block in part.markdown.split('\n\n') %}
-    {% if not (block.startswith(('### ', '  ')) or block.startswith('- ') and '** (`' in block) %}
-    {{ block }}
+    {{ part.body | trim }}
 
-    {% endif %}
-    {% endfor %}
+    {{ part.footer | trim }}
+
     {% endfor %}
   findings: "{{ disks.findings + logs.findings }}"
   data: {mounts: "{{ disks.data.mounts }}", lines: "{{ logs.data.lines }}", templates: "{{ logs.data.templates }}"}

@@ -54,6 +54,7 @@ workflow:
       output_key: explanation
 
 report:
+  escaped: true
   title: "Logs: {{ logs.headline or alerts.headline }}"
   body: |
     {{ alerts.summary }}

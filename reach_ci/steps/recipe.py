@@ -53,7 +53,8 @@ class SubRecipe:
 
         execution = execute(recipe, values, context, relay)
         context.deadline.check()
-        report = execution.report and report_data(context.redactor.data(execution.report))
+        made = context.redactor.data(execution.report)
+        report = made and report_data(made) | {"body": made.body, "footer": made.footer}
         if execution.errors:
             raise ToolError(f"{recipe.name}: {'; '.join(execution.errors)}", retryable=True, partial=report)
         return report or execution.outputs.get(recipe.steps[-1].output_key or recipe.steps[-1].name)

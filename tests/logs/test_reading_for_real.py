@@ -94,3 +94,28 @@ def test_the_journal_goes_on_from_its_cursor(tmp_path):
     missing = Watcher(journal=str(Path(tmp_path, "absent.journal")))
     missing.run()
     assert "cannot read the journal" in missing.reader.problems[0]
+
+
+@pytest.mark.skipif(not JOURNAL_REMOTE, reason="needs systemd-journal-remote; .ci/run shows how")
+def test_the_recipe_reads_a_journal_and_a_rotated_file(folder):
+    log, journal = Log(folder.path), folder.path / "test.journal"
+
+    def run():
+        outcome = folder.reach(
+            "recipe", "run", "log-inspect", "--format=json", "--var=paths=app.log", f"--var=journal={journal}"
+        )
+        assert outcome.code == 0, outcome.err
+        return outcome.json["report"]["data"]["lines"], [each["rule"] for each in outcome.findings]
+
+    log.write(5)
+    add_to_journal(journal, 0, [("web", 6, "started")])
+    assert run() == (6, [])
+    log.write(2)
+    log.rename()
+    log.reopen()
+    log.compress()
+    log.write()
+    log.close()
+    add_to_journal(journal, 1, [("db", 3, "checksum mismatch in table orders")])
+    assert run() == (4, ["new-error"])
+    assert run() == (0, [])
