@@ -21,6 +21,12 @@ MASK_NOTE = f"{MASK} stands for a secret that was hidden from you. The real text
 _SHORTEST = 3
 # A shorter secret is masked only as a whole word, or it would eat pieces of ordinary ones.
 _SHORTEST_INSIDE_WORDS = 6
+_TOLD_IN_A_LOG = (
+    r"""(?i)(?:(?:pass(?:word|wd|phrase)|pwd|secret|token|api[_-]?key)=(?![=/])|pass(?:word|wd|phrase)["']?: +"""
+    r"""|--(?:password|secret|token|api-key) +(?!-))(?:"([^"\n]{1,200})"|'([^'\n]{1,200})'|([^\s"'&;,]{1,200}))"""
+    r"""|\b(?:mysql|mariadb)\w{0,10} [^\n]{0,200}?(?<= )(?-i:-p)(\S{1,200})"""
+    r"""|cookie: +(?=[\w.-]{1,80}=)([^\n"']{1,4000})"""
+)
 
 
 class Redactor:
@@ -62,6 +68,14 @@ class Redactor:
         # All output passes here, and half a character, as JSON or a file name can hold, could not be written.
         text = text if text.isascii() else text.encode(errors="backslashreplace").decode()
         return self.mask(text, [(found.start, found.end) for found in find_credentials(text)])
+
+    def log_text(self, text: str) -> str:
+        """In code, `password=word` names a variable. In a log it is the password, whatever it looks like."""
+        text = self.text(text)
+        found = (
+            match for match in re.finditer(_TOLD_IN_A_LOG, text) if not match[match.lastindex or 0].startswith(MASK)
+        )
+        return self.mask(text, [match.span(match.lastindex or 0) for match in found])
 
     def mask(self, text: str, spans: list[tuple[int, int]]) -> str:
         """Mask the known values and these spans, for a caller that has already searched for credentials."""

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -100,7 +101,7 @@ def _typed(value: Any, declaration: Var) -> Any:
 def _parse(text: str, name: VarType) -> Any:
     if name == "boolean":
         return BOOLEAN_WORDS.get(text.lower(), text)
-    if name == "object" or (name == "list" and text.startswith("[")):
+    if name == "object" or (name == "list" and re.match(r'\[\s*["{\[\]\d]', text)):
         return json.loads(text)
     return [item.strip() for item in text.split(",") if item.strip()] if name == "list" else text.removesuffix("%")
 

@@ -30,7 +30,7 @@ class Evidence(NamedTuple):
 
 
 def examine(blocks: Iterable[bytes], budget: int, redactor: Redactor) -> Evidence:
-    lines = read_lines(map(redactor.text, sift(strip_markup(blocks))))
+    lines = read_lines(map(redactor.log_text, sift(strip_markup(blocks))))
     steps = failed_steps(lines)
     output = [line for step in steps for line in lines[step.start : step.end]]
     titles = [_command(lines, step.title) for step in steps if step.title is not None]

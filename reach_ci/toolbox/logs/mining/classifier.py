@@ -70,7 +70,7 @@ class Classifier:
         level = worse(entry.level, codes.level) or ("error" if sounds_like_failure(masked) else "")
         words = words_of(masked)
         template = self._table.find(words) if words else self._blank
-        template = template or self._learn(parse(self._redactor.text(text)), level)
+        template = template or self._learn(parse(self._redactor.log_text(text)), level)
         kind = self._kind(template, level, codes.label, text)
         constants = set(template.words).union(template.current.words).difference(SLOTS)
         telling = [word for word in words if word in constants]
@@ -81,7 +81,7 @@ class Classifier:
         """`lead` is the line that was logged with the trace, if there is one."""
         if not (lead or summary):
             return self._kind(self._stray, "", "", "")
-        texts = [self._redactor.text(_text(part)) for part in (lead, summary) if part]
+        texts = [self._redactor.log_text(_text(part)) for part in (lead, summary) if part]
         entries = [parse(text) for text in texts]
         level: Level = entries[0].level if lead and entries[0].level else "error"
         entry = Entry(" | ".join(each.message for each in entries), level, "")
@@ -102,7 +102,7 @@ class Classifier:
         if (template, level, code) not in self._kinds and self._codes[template] >= _MOST_CODES:
             code = code and "other codes"
         if not (kind := self._kinds.get((template, level, code))):
-            example = _KEY_ROW.sub(MASK, self._redactor.text(text).strip())
+            example = _KEY_ROW.sub(MASK, self._redactor.log_text(text).strip())
             example = example if len(example) <= _LONGEST_EXAMPLE else f"{example[:_LONGEST_EXAMPLE]} …"
             kind = self._kinds[template, level, code] = Kind(template, level, code, example)
             self._codes[template] += 1

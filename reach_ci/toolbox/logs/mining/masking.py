@@ -19,7 +19,7 @@ _VALUES = re.compile(
       [a-zA-Z][\w.+]*+://[^\s"'<>]*+                                          # URL
     | (?:[A-Za-z]:)?[\w$%+@~.-]*+[/\\][^\s"'<>()\[\]{{}},;|]++                # path
     | (?:{_PART}++\.)*?[A-Za-z_$%+@~\#*-]*+\d{_PART}*+(?:\.{_PART}++)*+       # anything with a digit
-    | [\w.+-]++@[\w.-]++                                                      # address
+    | [\w.+\u00c0-\u052f-]++@[\w.-]++                                         # address
     | (?:[a-z_-]++(?:\.[a-z_-]++)++|(?:[\w-]++\.)++[a-z]{{2,4}})(?![\w(]|\.\w) # host or file
     | (?:[a-f]{{6,}}|[A-F]{{6,}}|(?<=:)[a-fA-F]{{2}}|[a-fA-F]{{2}}(?=:\w)|{"|".join(MONTHS + WEEKDAYS)}
         |(?i:true|false|null|nil))(?!{_PART})
@@ -52,7 +52,8 @@ def _unless_a_bad_outcome(match: re.Match[str]) -> str:
 
 def _unless_a_sentence(match: re.Match[str]) -> str:
     quoted = match[0]
-    is_sentence = quoted.count(" ") > 1 or (" " in quoted and sounds_like_failure(quoted))
+    is_reason = match.string.endswith(("error=", "err=", "reason=", "cause="), 0, match.start())
+    is_sentence = quoted.count(" ") > 1 or (" " in quoted and (is_reason or sounds_like_failure(quoted)))
     is_key = match.string.startswith(":", match.end()) and match.string[: match.start()].rstrip()[-1:] in ("{", ",")
     return quoted if is_sentence or is_key else f"{quoted[0]}{VALUE}{quoted[0]}"
 

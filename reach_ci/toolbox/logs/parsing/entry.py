@@ -39,6 +39,8 @@ def parse(text: str, depth: int = 0) -> Entry:
         return _with_inner(entry, depth) if entry.message != text else entry
     word = structured.level_word(fields)
     entry = _with_inner(Entry(structured.message_of(fields).strip().partition("\n")[0], level_of(word), word), depth)
+    if outcome := structured.bad_outcome(fields):
+        entry = entry._replace(message=f"{entry.message} {outcome}", level=worse(entry.level, "error"))
     error = structured.error_of(fields)
     return entry._replace(message=f"{entry.message}: {error}"[:_LONGEST_MESSAGE]) if error else entry
 

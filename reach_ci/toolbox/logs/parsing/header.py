@@ -33,7 +33,7 @@ _SYSLOG_NAMES = re.compile(r" \S+(?: +[^\s:]+:(?= |$))?")
 _ISO_SYSLOG_NAMES = re.compile(r"(?<=[+-]\d\d:\d\d) [a-z][\w.-]* [a-z][\w./-]*:(?= )")
 _CONTAINER = re.compile(r"[\w.-]+ +\| (?=\S*\d|[\[{ ]|[A-Z]+\b)|\S+ std(?:out|err) [FP] |<\d{1,3}>(?:1 (?:\S+ ){6})?")
 _LOGGER = r"(?![\w.$]*(?:Error|Exception)\b)[\w$]++(?:\.[\w$]++)++(?::\d+)?(?: *+[:\]](?=\s)| +-(?= )|(?= \[))"
-_TRAILING_FIELDS = re.compile(rf"(?:[\s|:,-]++|{_BRACKETS}|{_LOGGER}|\d++(?= \S+:\d+\]))*+")
+_TRAILING_FIELDS = re.compile(rf"(?:[\s|:,-]++|[^\s\[\]]*+\]|{_BRACKETS}|{_LOGGER}|\d++(?= \S+:\d+\]))*+")
 _WORD = re.compile(r"[^\W\d_]")
 _REACH = 120
 

@@ -30,7 +30,9 @@ _ALARM = re.compile(
     rf"|{EXCEPTION_NAME}|错误|失败|异常"
 )
 # "no error", "error=<*>" and "3 passed, 0 failed" are what healthy programs print.
-_HARMLESS = re.compile(r"(?i:\b(?:no|without) \w+)|\w+=<\*>|[,;] <\*> failed|(?i:failed|error): <\*>(?:[,;]| \w+: <)")
+_HARMLESS = re.compile(
+    r"(?i:\b(?:no|without) (?!space)\w+)|\w+=<\*>|[,;] <\*> failed|(?i:failed|error): <\*>(?:[,;]| \w+: <)"
+)
 
 
 def level_of(value: object) -> Level:

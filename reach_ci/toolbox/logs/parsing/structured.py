@@ -5,8 +5,11 @@ from typing import Any
 
 import msgspec
 
+from reach_ci.toolbox.logs.parsing.levels import ALARM_WORDS
+
 _MESSAGE_KEYS = ("msg", "message", "MESSAGE", "Message", "log", "event", "@m", "@mt", "text", "short_message")
 _LEVEL_KEYS = ("level", "severity", "lvl", "levelname", "log.level", "loglevel", "Level", "LogLevel", "@l", "at")
+_OUTCOME_KEYS = ("status", "state", "result", "outcome")
 _ERROR_KEYS = ("error", "err", "exception", "exc_info", "error.message")
 
 _PAIR = re.compile(r'([\w.@-]+)=(?:"((?:[^"\\]|\\.)*+)"|(\S*+))\s*')
@@ -38,6 +41,12 @@ def level_word(fields: dict[str, Any]) -> str:
 def message_of(fields: dict[str, Any]) -> str:
     """Other fields are values. A record with no message is known by its keys."""
     return _first(fields, _MESSAGE_KEYS) or " ".join(f"{key}=0" for key in sorted(fields)[:_MOST_KEYS])
+
+
+def bad_outcome(fields: dict[str, Any]) -> str:
+    """A job that goes from ok to failed often keeps its message and its level."""
+    outcomes = (f"{key}={fields[key]}" for key in _OUTCOME_KEYS if str(fields.get(key)).lower() in ALARM_WORDS)
+    return next(outcomes, "")
 
 
 def error_of(fields: dict[str, Any]) -> str:

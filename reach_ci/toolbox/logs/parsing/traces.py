@@ -77,8 +77,14 @@ def _trace_at(lines: list[bytes], at: int, floor: int) -> Trace | None:
         if match := head.search(lines[index]):
             # Node starts an uncaught error with the place, the source line, a caret and a blank line.
             has_excerpt = index - 4 >= floor and lines[index - 2].rstrip().endswith(b"^")
-            return Trace(index - 4 * has_excerpt, end, lines[index][match.start() :])
+            return Trace(index - 4 * has_excerpt, end, lines[index][match.start() :] + _root_cause(lines[at:end]))
     return Trace(at - 1, end, lines[at - 1]) if before and not frame["go"] else Trace(at, end, b"")
+
+
+def _root_cause(frames: list[bytes]) -> bytes:
+    """Java wraps many different failures in one exception."""
+    causes = (line[line.index(b"Caused by: ") :] for line in reversed(frames) if b"Caused by: " in line)
+    return next((b" " + cause for cause in causes), b"")
 
 
 def _python_end(lines: list[bytes], at: int, column: int) -> tuple[int, bytes]:
