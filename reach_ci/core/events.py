@@ -40,3 +40,7 @@ class Preview(Struct, frozen=True):
 Event = Message | StepEvent | RunnerCommand | Preview
 Listener = Callable[[Event], None]
 Say = Callable[[Level, str], None]
+
+
+def say_nothing(level: Level, text: str) -> None:
+    pass

@@ -1,12 +1,18 @@
 """Small operations on text that messages and readers share."""
 
 import json
+import os
 from collections.abc import Iterable
 
 
 def decode(data: bytes, errors: str = "replace") -> str:
     """Read UTF-8, or the UTF-16 that Windows tools write, dropping any byte order mark."""
     return data.decode(json.detect_encoding(data), errors)
+
+
+def printable_path(name: str | bytes) -> str:
+    """A file's name need not be UTF-8."""
+    return os.fsencode(name).decode(errors="backslashreplace")
 
 
 def clip(text: str, limit: int) -> str:

@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from reach_ci.core.errors import Fault, FileFaults
+from reach_ci.core.text import printable_path
 from reach_ci.forges.diff import FileDiff, Hunk
 
 _NO_FILE = b"/dev/null"
@@ -141,10 +142,6 @@ def _file(old: bytes, new: bytes, hunks: list[Hunk], **facts: Any) -> FileDiff:
         removed=signs.count("-"),
         **facts,
     )
-
-
-def printable_path(name: bytes) -> str:
-    return name.decode(errors="backslashreplace")
 
 
 def _unquote(name: str) -> bytes:

@@ -8,9 +8,9 @@ from pathlib import Path
 from msgspec import structs
 
 from reach_ci.core.git import Repository
-from reach_ci.core.text import decode
+from reach_ci.core.text import decode, printable_path
 from reach_ci.forges.diff import FileDiff
-from reach_ci.forges.diff_parser import parse_diff, printable_path
+from reach_ci.forges.diff_parser import parse_diff
 from reach_ci.forges.file_types import language_of
 from reach_ci.forges.scope import Scope
 

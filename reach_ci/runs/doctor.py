@@ -16,6 +16,7 @@ from reach_ci.config.project import Project
 from reach_ci.config.settings import load_settings
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import ReachError, TimedOut
+from reach_ci.core.events import say_nothing
 from reach_ci.core.git import Repository, find_repository
 from reach_ci.core.redaction import Redactor
 from reach_ci.core.text import clip
@@ -38,10 +39,6 @@ class Check(NamedTuple):
 
 class _Pong(Struct):
     ok: bool = True
-
-
-def _silent(*_: object) -> None:
-    pass
 
 
 def examine(
@@ -93,7 +90,7 @@ def examine(
 
     if mr_url:
         yield attempt(
-            "token", lambda: _try_token(look_up(mr_url, environment, Deadline(_SECONDS), _silent), environment)
+            "token", lambda: _try_token(look_up(mr_url, environment, Deadline(_SECONDS), say_nothing), environment)
         )
         return
     present = [forge for forge, name in TOKEN_VARIABLES.items() if environment.get(name)]
@@ -113,7 +110,7 @@ def examine(
 
 def _try_model(endpoint: Endpoint, redactor: Redactor) -> str:
     shape = typed_shape(_Pong, closed_object(ok={"type": "boolean"}), 'Answer with JSON alone: {"ok": true}')
-    ModelPool(redactor, _silent).ask([endpoint], "", "Is this working?", shape, Deadline(_SECONDS))
+    ModelPool(redactor, say_nothing).ask([endpoint], "", "Is this working?", shape, Deadline(_SECONDS))
     return f"{endpoint.label} answers in JSON"
 
 
@@ -131,7 +128,7 @@ def _try_token(request: MergeRequest, environment: Environment) -> str:
     name = TOKEN_VARIABLES[request.forge]
     if not (token := token_for(request, environment)):
         raise ReachError(f"{name} is not set; set it to post on {request.label}")
-    forge = connect(request, token, Deadline(_SECONDS), _silent)
+    forge = connect(request, token, Deadline(_SECONDS), say_nothing)
     login = forge.login()
     forge.check_write_access()
     reach = (

@@ -12,6 +12,7 @@ from msgspec import structs
 from reach_ci.config.environment import Environment
 from reach_ci.config.project import Project
 from reach_ci.core.errors import UsageError
+from reach_ci.core.events import say_nothing
 from reach_ci.core.git import find_repository
 from reach_ci.core.records import Receipt, RunResult
 from reach_ci.store import history, outbox
@@ -22,7 +23,7 @@ from reach_ci.store.database import FILE_NAME, Store, StoreError
 def _opened() -> Iterator[Store]:
     project = Project(Path.cwd(), find_repository(Path.cwd()))
     environment = Environment(os.environ, project)
-    environment.load(project.folders, lambda *_: None)
+    environment.load(project.folders, say_nothing)
     with closing(Store(environment.home if os.path.exists(environment.home / FILE_NAME) else None)) as store:
         with suppress(StoreError):
             history.mark_crashed(store)

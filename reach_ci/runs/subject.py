@@ -9,7 +9,7 @@ from reach_ci.config.project import Project
 from reach_ci.config.settings import mask_key
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import UsageError
-from reach_ci.core.events import Say
+from reach_ci.core.events import Say, say_nothing
 from reach_ci.core.git import find_repository
 from reach_ci.core.redaction import Redactor
 from reach_ci.delivery import MR_DESTINATIONS
@@ -41,7 +41,7 @@ def find_subject(
         return Subject(here, [])
 
     # Until it is known what the change touched, only what cannot have come with it is trusted.
-    early = environment_of(recipe, here.pinned(None) if pipeline else here, lambda *_: None)
+    early = environment_of(recipe, here.pinned(None) if pipeline else here, say_nothing)
     early.forget_if_tracked()
     for name in TOKEN_VARIABLES.values():
         mask_key(early.get(name) or "", redactor)

@@ -1,12 +1,11 @@
 """The builtin `host.largest`: what fills the mounts that are in trouble."""
 
-import os
 from collections import Counter
 from typing import Any
 
 from reach_ci.core.markup import code_span
 from reach_ci.core.records import Finding
-from reach_ci.core.text import byte_size, count
+from reach_ci.core.text import byte_size, count, printable_path
 from reach_ci.toolbox.host.mounts import mount_table
 from reach_ci.toolbox.host.probing import probe
 from reach_ci.tools.context import Context
@@ -44,7 +43,7 @@ def _section(root: str, found: dict[str, Any], *, by_files: bool) -> str:
             key = key.rpartition("/")[0]
     rows = []
     for key in _worth_naming(sizes, sum(own.values())):
-        name = os.fsencode(root.rstrip("/") + key).decode(errors="backslashreplace")
+        name = printable_path(root.rstrip("/") + key)
         rows.append((sizes[key], code_span(name)))
     rows += [(own[""], f"directly in {code_span(root)}")] if own.get("") else []
     lines = [

@@ -1,11 +1,11 @@
 """The real file systems of this machine, and how full they are."""
 
 import errno
-import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from reach_ci.core.deadline import Deadline
+from reach_ci.core.text import printable_path
 from reach_ci.toolbox.host.probing import probe
 
 # Memory and the kernel's own, which hold nothing that lasts; and images, which are always full.
@@ -81,15 +81,15 @@ def survey(paths: Sequence[str], seconds: float, deadline: Deadline) -> Survey:
         point = max((each for each in table if _holds(each, found.get("real_path", path))), key=len, default="/")
         code = found.get("errno")
         if code in _WRONG_PATH:
-            result.problems.extend([f"{_printable(path)}: {found['error']}"] if paths else [])
+            result.problems.extend([f"{printable_path(path)}: {found['error']}"] if paths else [])
         elif code or not found.get("done"):
-            result.silent[_printable(point)] = found.get("error") or f"no answer within {seconds:g} s"
+            result.silent[printable_path(point)] = found.get("error") or f"no answer within {seconds:g} s"
         elif paths or (found["is_folder"] and found["used"] + found["free"]):
             # Bind mounts share a device number, and btrfs subvolumes a device's name.
             kind = table[point].fstype if point in table else ""
             device = table[point].device if kind == "btrfs" else found["device"]
             mount = by_device.setdefault(device, _mount(point, kind, found))
-            mount.named.extend([_printable(path)] if paths and found["is_folder"] else [])
+            mount.named.extend([printable_path(path)] if paths and found["is_folder"] else [])
     result.mounts.extend(sorted(by_device.values()))
     return result
 
@@ -98,9 +98,7 @@ def _holds(point: str, path: str) -> bool:
     return f"{path}/".startswith(point.rstrip("/") + "/")
 
 
-def _printable(path: str) -> str:
-    return os.fsencode(path).decode(errors="backslashreplace")
-
-
 def _mount(point: str, kind: str, found: dict[str, Any]) -> Mount:
-    return Mount(_printable(point), kind, found["used"], found["free"], found["inodes_used"], found["inodes_free"], [])
+    return Mount(
+        printable_path(point), kind, found["used"], found["free"], found["inodes_used"], found["inodes_free"], []
+    )

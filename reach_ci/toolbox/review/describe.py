@@ -45,7 +45,7 @@ def describe(context: Context, *, change: Change, prompt: str, recall: Recall) -
     if absent or not change.files:
         return _report(change, plain, "Written from the commit messages; no model took part.", {})
     subject = fingerprint(reviewer_name(context, prompt), content_name([file.diff for file in change.files]))
-    written = _remembered(recall, subject)
+    written = recall.answer("description", Description, {"subject": subject})
     try:
         if written is None:
             written = _ask(change, prompt, chunk_limit(endpoints[0], len(prompt) + 4000), context)
@@ -54,15 +54,6 @@ def describe(context: Context, *, change: Change, prompt: str, recall: Recall) -
         raise ToolError(str(error), partial=_report(change, plain, note, {})) from None
     note = f"Written by {code_span(endpoints[0].label)} from the diff and the commits."
     return _report(change, written, note, {"subject": subject, "description": written})
-
-
-def _remembered(recall: Recall, subject: str) -> Description | None:
-    if recall.afresh or recall.memory.get("subject") != subject:
-        return None
-    try:
-        return msgspec.convert(recall.memory.get("description"), Description)
-    except msgspec.ValidationError:
-        return None
 
 
 def _ask(change: Change, prompt: str, limit: int, context: Context) -> Description:

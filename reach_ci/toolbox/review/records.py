@@ -1,13 +1,16 @@
 """What the review's steps hand to each other."""
 
-from typing import Any, Literal
+from collections.abc import Mapping
+from typing import Any, Literal, TypeVar
 
+import msgspec
 from msgspec import Struct
 
 from reach_ci.core.credentials import Credential
 from reach_ci.core.records import Finding, Usage
 from reach_ci.forges.diff import FileDiff
 
+T = TypeVar("T")
 Treatment = Literal["source", "checks", "skip"]
 
 
@@ -96,6 +99,15 @@ class Recall(Struct, frozen=True, kw_only=True):
     threads: list[OpenThread] = []
     resolved: list[str] = []
     dismissed: list[str] = []
+
+    def answer(self, name: str, kind: type[T], asked: Mapping[str, Any]) -> T | None:
+        """What the memory holds under `name`, if it was the answer to the same question."""
+        if self.afresh or any(self.memory.get(key) != value for key, value in asked.items()):
+            return None
+        try:
+            return msgspec.convert(self.memory.get(name), kind)
+        except msgspec.ValidationError:
+            return None
 
 
 class ModelResults(Struct, frozen=True, kw_only=True):

@@ -3,7 +3,6 @@
 import re
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 
 from reach_ci.core.errors import ToolError
@@ -46,22 +45,15 @@ def explain(context: Context, *, found: Failures, prompt: str, recall: Recall) -
         return _report(found, None, f"No model took part: {escape_markdown(absent)}.", memory, recall)
     asked = memory | {"asked": reviewer_name(context, prompt)}
     try:
-        advice = _remembered(recall, asked) or _ask(found, prompt, chunk_limit(endpoints[0], len(prompt)), context)
+        advice = recall.answer("advice", Advice, asked) or _ask(
+            found, prompt, chunk_limit(endpoints[0], len(prompt)), context
+        )
     except ToolError as error:
         partial = _report(found, None, "There is no cause or fix, because the model failed.", memory, recall)
         raise ToolError(str(error), partial=partial) from None
     author = code_span(min(context.models.answered, default=endpoints[0].label))
     note = f"The cause and the fix are the reading of {author}, from the excerpt alone."
     return _report(found, advice, note, asked | {"advice": advice}, recall)
-
-
-def _remembered(recall: Recall, asked: dict[str, Any]) -> Advice | None:
-    if recall.afresh or any(recall.memory.get(key) != value for key, value in asked.items()):
-        return None
-    try:
-        return msgspec.convert(recall.memory.get("advice"), Advice)
-    except msgspec.ValidationError:
-        return None
 
 
 def _ask(found: Failures, prompt: str, limit: int, context: Context) -> Advice:
