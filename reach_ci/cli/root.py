@@ -14,7 +14,10 @@ from reach_ci.cli.history import history
 from reach_ci.cli.logs import logs
 from reach_ci.cli.recipe import recipe
 from reach_ci.cli.run import run
+from reach_ci.cli.schedule import schedule
+from reach_ci.cli.serve import serve
 from reach_ci.cli.session import Session
+from reach_ci.cli.worker import worker
 
 
 class _Root(click.Group):
@@ -64,5 +67,5 @@ def agent_reach() -> None:
     """
 
 
-for command in (ci, doctor, history, logs, recipe, run):
+for command in (ci, doctor, history, logs, recipe, run, schedule, serve, worker):
     agent_reach.add_command(command)

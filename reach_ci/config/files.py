@@ -15,7 +15,14 @@ T = TypeVar("T")
 Sections = dict[str, dict[str, Any]]
 
 _READ_ON_USE = ("smtp", "destinations")
-_OTHER_SPELLINGS: dict[KeyPath, str] = {("model",): "llm", ("llm", "name"): "model"}
+_OTHER_SPELLINGS: dict[KeyPath, str] = {
+    ("model",): "llm",
+    ("llm", "name"): "model",
+    ("executor",): "agent",
+    ("context",): "agent",
+    ("routing",): "agent",
+    ("agent", "max_steps"): "max_iterations",
+}
 
 
 def parse(name: str, data: bytes) -> Document:

@@ -21,10 +21,27 @@ class ModelSection(Section, frozen=True, kw_only=True):
     temperature: Annotated[float, Meta(ge=0)] | None = None
     context_window: Annotated[int, Meta(ge=1024)] | None = None
     timeout: Seconds = 300
+    tool_format: Literal["openai", "responses", "anthropic", "text"] | None = None
 
 
 class LlmSection(ModelSection, frozen=True, kw_only=True):
     fallback: str | ModelSection = ""
+
+
+class AgentSection(Section, frozen=True, kw_only=True):
+    max_iterations: Positive = 20
+    max_tokens_per_task: Positive = 100_000
+    deadline: Seconds = 1800
+    max_task_context_tokens: Annotated[int, Meta(ge=1024)] | None = None
+    tool_timeout: Seconds = 60
+    requery_on_failure: bool = True
+    retry_count: Annotated[int, Meta(ge=0, le=100)] = 0
+    retry_interval: Annotated[float, Meta(ge=0, le=120)] = 1.0
+    strict_keyword_check: bool = False
+    working_dir: str = "."
+    verbose: bool = False
+    memory: bool = False
+    reflect: bool = False
 
 
 class PathInstructions(Section, frozen=True, kw_only=True):
@@ -68,6 +85,7 @@ class DestinationSection(Section, frozen=True, kw_only=True):
 
 class SettingsFile(Section, frozen=True, kw_only=True):
     llm: LlmSection = field(default_factory=LlmSection)
+    agent: AgentSection = field(default_factory=AgentSection)
     review: ReviewSection = field(default_factory=ReviewSection)
     history: HistorySection = field(default_factory=HistorySection)
     # Read when they are used, as `SmtpSection` and `DestinationSection`: a run needs only its own ones' variables.

@@ -11,7 +11,7 @@ from reach_ci.config import files, models
 from reach_ci.config.environment import Environment, nearest
 from reach_ci.config.models import Endpoint
 from reach_ci.config.project import Project, ProjectFile, read_file
-from reach_ci.config.schema import HistorySection, LlmSection, ModelSection, ReviewSection
+from reach_ci.config.schema import AgentSection, HistorySection, LlmSection, ModelSection, ReviewSection
 from reach_ci.core.document import Document
 from reach_ci.core.errors import UsageError
 from reach_ci.core.events import Say
@@ -26,6 +26,7 @@ _NOT_SET = "is not set; set it, give a default as in ${NAME:-text}, or write $${
 
 class Settings(Struct, frozen=True, kw_only=True):
     llm: LlmSection
+    agent: AgentSection
     review: ReviewSection
     history: HistorySection
     smtp: files.Unread | None
@@ -77,6 +78,7 @@ def load_settings(
         withheld.pop(environment.process["AGENT_REACH_BASE_URL"], None)
     settings = Settings(
         llm=LlmSection(**llm),
+        agent=AgentSection(**merged("agent")),
         review=ReviewSection(**merged("review")),
         history=HistorySection(**merged("history")),
         smtp=merged("mail").get("smtp"),

@@ -86,6 +86,37 @@ class Usage(Struct, frozen=True):
         )
 
 
+FailureKind = Literal["parameter_validation_error", "execution_error", "business_error"]
+TaskStatus = Literal["ok", "max_iterations", "max_tokens", "deadline", "loop", "tool_failed", "model_failed"]
+
+
+class TraceEntry(Struct, frozen=True, kw_only=True):
+    """One thing that happened in an agent's task. `text` is the model's words, a call's result, or the loop's note.
+
+    `failure` is set on a call that failed, also where a fallback then gave its result.
+    """
+
+    iteration: int
+    kind: Literal["model", "call", "note"]
+    text: str = ""
+    tool: str = ""
+    arguments: dict[str, Any] = {}
+    failure: FailureKind | None = None
+    seconds: float = 0.0
+    tokens: int = 0
+
+
+class Trace(Struct, frozen=True, kw_only=True):
+    """An agent's task from start to end, redacted."""
+
+    request_id: str
+    task: str
+    status: TaskStatus
+    iterations: int
+    usage: Usage
+    entries: list[TraceEntry]
+
+
 StepStatus = Literal["ok", "recovered", "skipped", "failed"]
 
 
@@ -119,3 +150,4 @@ class RunResult(Struct, frozen=True, kw_only=True):
     deliveries: list[Receipt] = []
     errors: list[str] = []
     worth_sending: bool = True
+    traces: list[Trace] = []

@@ -7,7 +7,7 @@ import msgspec
 from reach_ci.core.records import RunResult
 from reach_ci.formats.layout import report_data
 
-_FIELDS = ("run_id", "recipe", "status", "steps", "outputs", "usage", "report", "deliveries", "errors")
+_FIELDS = ("run_id", "recipe", "status", "steps", "outputs", "usage", "report", "deliveries", "errors", "traces")
 
 
 def dump(data: object) -> str:

@@ -1,13 +1,22 @@
 """What an entrance asks for."""
 
+import os
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 
 
+def new_run_id() -> str:
+    return os.urandom(8).hex()
+
+
 class RunRequest(Struct, frozen=True, kw_only=True):
-    """`recipe` is a name or a file. `to_if_mr` is a destination to add where there is a merge request."""
+    """`recipe` is a name or a file. `to_if_mr` is a destination to add where there is a merge request.
+
+    A caller that must know the run's id beforehand gives `run_id`. With `resume`, a stored run of that id goes on.
+    """
 
     recipe: str
     vars: dict[str, Any] = {}
@@ -19,3 +28,13 @@ class RunRequest(Struct, frozen=True, kw_only=True):
     python_path: tuple[Path, ...] = ()
     dry_run: bool = False
     debug: bool = False
+    run_id: str = ""
+    resume: bool = False
+
+    def to_json(self) -> bytes:
+        """It holds the vars, and so may hold secrets."""
+        return msgspec.json.encode(self, enc_hook=str)
+
+    @classmethod
+    def from_json(cls, data: bytes | str) -> "RunRequest":
+        return msgspec.json.decode(data, type=cls, dec_hook=lambda _, text: Path(text))

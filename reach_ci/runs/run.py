@@ -1,6 +1,5 @@
 """From a request to a redacted result."""
 
-import os
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
@@ -14,7 +13,7 @@ from reach_ci.delivery.mr.dispatch import deliver_to_mr
 from reach_ci.engine.execution import Execution, execute
 from reach_ci.recipe.plan import Recipe
 from reach_ci.runs.prepare import Prepared, prepare, speaker
-from reach_ci.runs.request import RunRequest
+from reach_ci.runs.request import RunRequest, new_run_id
 from reach_ci.runs.survey import remembers
 from reach_ci.tools.context import Context
 
@@ -43,7 +42,7 @@ def run(request: RunRequest, redactor: Redactor, deadline: Deadline, listener: L
 
 
 def _run(request: RunRequest, redactor: Redactor, deadline: Deadline, listener: Listener) -> RunResult:
-    run_id = os.urandom(8).hex()
+    run_id = request.run_id or new_run_id()
     with ExitStack() as cleanup:
         prepared = prepare(request, redactor, deadline, listener, cleanup)
         context = prepared.context
@@ -115,4 +114,5 @@ def _result(run_id: str, recipe: Recipe, execution: Execution, context: Context)
         report=redactor.data(execution.report),
         errors=redactor.data(execution.errors),
         worth_sending=execution.worth_sending,
+        traces=redactor.data(context.traces),
     )

@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from reach_ci.config.environment import Environment
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import ReachError, TimedOut
 from reach_ci.store.locks import Locks
@@ -29,6 +30,8 @@ class StoreError(ReachError):
 
 class Store:
     """With no `home` it lives in memory, so that a run can still report when the disk cannot be written."""
+
+    is_shared = False
 
     def __init__(self, home: Path | None) -> None:
         self.file = home / FILE_NAME if home else None
@@ -101,6 +104,10 @@ class Store:
 
     def close(self) -> None:
         self._db.close()
+
+
+def open_store(environment: Environment) -> Store:
+    return Store(environment.home)
 
 
 def _make_private(file: Path) -> None:

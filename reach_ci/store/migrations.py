@@ -1,5 +1,7 @@
 """The schema, as the statements that lead from each version to the next. A released entry never changes."""
 
+from reach_ci.store import schema_notes, schema_resume, schema_tasks, schema_ticks
+
 MIGRATIONS: tuple[tuple[str, ...], ...] = (
     (
         """CREATE TABLE run (
@@ -22,4 +24,5 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE INDEX message_by_run ON message (run)",
         "CREATE INDEX message_by_status ON message (status, address)",
     ),
+    (*schema_resume.STATEMENTS, *schema_ticks.STATEMENTS, *schema_tasks.STATEMENTS, *schema_notes.STATEMENTS),
 )

@@ -10,6 +10,7 @@ from reach_ci.config.settings import Settings
 from reach_ci.core.checkpoints import Checkpoints
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.events import Preview, RunnerCommand, Say
+from reach_ci.core.records import Trace
 from reach_ci.core.redaction import Redactor
 from reach_ci.forges.scope import Scope
 from reach_ci.llm.pool import ModelPool
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 class Context(Struct, frozen=True, kw_only=True):
     """`say` redacts. `scope` is the change that the run is about, where that was known before it started.
 
-    `link` leads to the merge request that holds that change, if there is one.
+    `link` leads to the merge request that holds that change, if there is one. Each agent task adds to `traces`.
     """
 
     settings: Settings
@@ -32,6 +33,7 @@ class Context(Struct, frozen=True, kw_only=True):
     say: Say
     show: Callable[[RunnerCommand | Preview], None]
     checkpoints: Checkpoints
+    traces: list[Trace] = []
     scope: Scope | None = None
     link: "Link | None" = None
     has_fallback: bool = False
