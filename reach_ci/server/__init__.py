@@ -1,0 +1,1 @@
+"""`agent-reach serve`: the HTTP API and the dashboard."""

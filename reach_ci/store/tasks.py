@@ -1,0 +1,137 @@
+"""Queued runs and their progress. A task's id is also its run's.
+
+A task's request holds its vars, which may be secret. It is erased when the task ends.
+"""
+
+import json
+import time
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+from reach_ci.store.database import Store
+
+Status = Literal["queued", "running", "ok", "failed"]
+
+_PRUNED_AT_ONCE = 200
+
+
+class Task(NamedTuple):
+    """`error` says why it failed. `attempts` counts the starts that no orderly stop took back."""
+
+    id: str
+    recipe: str
+    queue: str
+    status: Status
+    timeout: float | None
+    attempts: int
+    error: str
+    created: float
+    started: float | None
+    finished: float | None
+
+
+class TaskEvent(NamedTuple):
+    """`data` is one line of JSON."""
+
+    number: int
+    kind: str
+    data: str
+
+
+_COLUMNS = ", ".join(Task._fields)
+
+
+def add(store: Store, task_id: str, recipe: str, queue: str, request: str, timeout: float | None) -> bool:
+    """False if there is such a task already."""
+    return bool(
+        store.query(
+            "INSERT INTO task (id, recipe, queue, status, request, timeout, owner, attempts, error, created)"
+            " VALUES (?, ?, ?, 'queued', ?, ?, '', 0, '', ?) ON CONFLICT (id) DO NOTHING RETURNING id",
+            *(task_id, recipe, queue, request, timeout, time.time()),
+        )
+    )
+
+
+def find(store: Store, task_id: str) -> Task | None:
+    return next((Task(*row) for row in store.query(f"SELECT {_COLUMNS} FROM task WHERE id = ?", task_id)), None)
+
+
+def pending(store: Store) -> dict[tuple[Status, str], int]:
+    """How many tasks have not ended, by status and queue."""
+    rows = store.query("SELECT status, queue, COUNT(*) FROM task WHERE finished IS NULL GROUP BY status, queue")
+    return {(status, queue): count for status, queue, count in rows}
+
+
+def waiting(store: Store, queue: str) -> int:
+    rows = store.query("SELECT COUNT(*) FROM task WHERE finished IS NULL AND status = 'queued' AND queue = ?", queue)
+    return int(rows[0][0])
+
+
+def claim(store: Store, queue: str, owner: str, limit: int) -> list[str]:
+    """Take the oldest waiting tasks. Only for SQLite, where a statement excludes all other writers."""
+    oldest = "SELECT id FROM task WHERE finished IS NULL AND status = 'queued' AND queue = ? ORDER BY created LIMIT ?"
+    if not store.query(oldest, queue, 1):  # An idle server takes no write lock.
+        return []
+    update = f"UPDATE task SET status = 'running', owner = ? WHERE id IN ({oldest}) RETURNING created, id"
+    return [task_id for _, task_id in sorted(map(tuple, store.query(update, owner, queue, limit)))]
+
+
+def owners(store: Store) -> list[str]:
+    rows = store.query("SELECT DISTINCT owner FROM task WHERE finished IS NULL AND status = 'running' AND owner != ''")
+    return [row[0] for row in rows]
+
+
+def take_from(store: Store, owner: str) -> None:
+    """Queue again what a dead process had claimed."""
+    store.query(
+        "UPDATE task SET status = 'queued', owner = '' WHERE finished IS NULL AND status = 'running' AND owner = ?",
+        owner,
+    )
+
+
+def start(store: Store, task_id: str) -> tuple[Task, str] | None:
+    """The task and its request, unless it has ended."""
+    rows = store.query(
+        "UPDATE task SET status = 'running', attempts = attempts + 1, started = COALESCE(started, ?)"
+        f" WHERE id = ? AND finished IS NULL RETURNING request, {_COLUMNS}",
+        *(time.time(), task_id),
+    )
+    return next(((Task(*columns), request) for request, *columns in rows), None)
+
+
+def put_back(store: Store, task_id: str) -> None:
+    store.query(
+        "UPDATE task SET status = 'queued', owner = '', attempts = attempts - 1 WHERE id = ? AND finished IS NULL",
+        task_id,
+    )
+
+
+def end(store: Store, task_id: str, status: Literal["ok", "failed"], error: str = "") -> bool:
+    """False if it had ended already."""
+    return bool(
+        store.query(
+            "UPDATE task SET status = ?, error = ?, finished = ?, request = '', owner = ''"
+            " WHERE id = ? AND finished IS NULL RETURNING id",
+            *(status, error, time.time(), task_id),
+        )
+    )
+
+
+def add_event(store: Store, task_id: str, kind: str, data: Mapping[str, object]) -> None:
+    store.query(
+        "INSERT INTO task_event (task, number, kind, data)"
+        " VALUES (?, (SELECT COALESCE(MAX(number), 0) + 1 FROM task_event WHERE task = ?), ?, ?)"
+        " ON CONFLICT (task, number) DO NOTHING",
+        *(task_id, task_id, kind, json.dumps(data)),
+    )
+
+
+def events(store: Store, task_id: str, after: int, limit: int) -> list[TaskEvent]:
+    query = "SELECT number, kind, data FROM task_event WHERE task = ? AND number > ? ORDER BY number LIMIT ?"
+    return [TaskEvent(*row) for row in store.query(query, task_id, after, limit)]
+
+
+def prune(store: Store, ended_before: float) -> None:
+    old = "SELECT id FROM task WHERE finished < ? LIMIT ?"
+    if store.query(old, ended_before, 1):
+        store.query(f"DELETE FROM task WHERE id IN ({old})", ended_before, _PRUNED_AT_ONCE)

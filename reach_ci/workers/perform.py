@@ -1,0 +1,100 @@
+"""Run a stored task to its end. Every kind of worker calls this, and keeps others off the task meanwhile."""
+
+import math
+import threading
+from contextlib import suppress
+
+import msgspec
+
+from reach_ci.core.deadline import Deadline
+from reach_ci.core.errors import ReachError
+from reach_ci.core.events import Event, Listener, Message, StepEvent
+from reach_ci.core.redaction import Redactor
+from reach_ci.core.text import clip
+from reach_ci.runs.request import RunRequest
+from reach_ci.runs.run import run
+from reach_ci.store import metrics, tasks
+from reach_ci.store.database import Store, StoreError
+
+# A task that takes its process down must not do so for ever.
+ATTEMPT_LIMIT = 5
+MESSAGE_LIMIT = 1000
+
+_ERROR_LENGTH = 8000
+
+
+class _Interrupted(BaseException):
+    """Leaves a run unfinished, so that it is not reported as failed and can be resumed."""
+
+
+def explain(error: Exception, redactor: Redactor) -> str:
+    text = str(error) if isinstance(error, ReachError | OSError) else f"a bug in reach-ci, {error!r}"
+    return clip(redactor.text(text), _ERROR_LENGTH)
+
+
+def perform(store: Store, task_id: str, stop: Deadline, listener: Listener | None = None) -> tasks.Status:
+    """The task's status afterwards. Cancelling `stop` ends its steps and leaves it "queued", to be resumed.
+
+    A task that has ended is left alone. After a `StoreError`, call again: no finished step is repeated.
+    """
+    if not (started := tasks.start(store, task_id)):
+        task = tasks.find(store, task_id)
+        return task.status if task else "failed"
+    task, request = started
+    if task.attempts > ATTEMPT_LIMIT:
+        return _fail(store, task_id, f"given up, because its process died {ATTEMPT_LIMIT} times; check its memory use")
+    redactor = Redactor()
+    progress = _Progress(store, task_id, stop, listener)
+    progress.note("status", {"status": "running"})
+    try:
+        result = run(RunRequest.from_json(request), redactor, stop.within(task.timeout or math.inf), progress)
+    except StoreError:
+        with suppress(StoreError):
+            tasks.put_back(store, task_id)
+        raise
+    except (_Interrupted, Exception) as error:
+        if isinstance(error, Exception) and not stop.cancelled_by:
+            return _fail(store, task_id, explain(error, redactor))
+        progress.note("status", {"status": "queued"})
+        tasks.put_back(store, task_id)
+        return "queued"
+    tasks.end(store, task_id, result.status, clip("\n".join(result.errors), _ERROR_LENGTH))
+    return result.status
+
+
+def _fail(store: Store, task_id: str, error: str) -> tasks.Status:
+    with store.transaction():
+        if tasks.end(store, task_id, "failed", error):
+            metrics.count_failure(store)
+    return "failed"
+
+
+class _Progress:
+    """Events go through the store, so that a server in another process or on another machine can stream them."""
+
+    def __init__(self, store: Store, task_id: str, stop: Deadline, listener: Listener | None) -> None:
+        self._store = store
+        self._task_id = task_id
+        self._stop = stop
+        self._listener = listener
+        self._messages = 0
+        self._lock = threading.Lock()
+
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, StepEvent):
+            # Only the thread that walks the graph tells of steps, so this unwinds the run and no step's thread.
+            if self._stop.cancelled_by and event.result and event.result.status in ("failed", "skipped"):
+                raise _Interrupted
+            # Without the detail, which may hold a secret that the redactor learns of only later.
+            outcome = msgspec.structs.asdict(event.result) if event.result else {"status": "running"}
+            outcome.pop("detail", None)
+            self.note("step", {"number": event.number, "total": event.total, "name": event.name} | outcome)
+        elif isinstance(event, Message) and event.level != "DEBUG" and self._messages < MESSAGE_LIMIT:
+            self._messages += 1
+            self.note("log", {"level": event.level, "text": event.text})
+        if self._listener:
+            self._listener(event)
+
+    def note(self, kind: str, data: dict[str, object]) -> None:
+        with self._lock, suppress(StoreError):  # Progress that nobody sees is no reason to stop.
+            tasks.add_event(self._store, self._task_id, kind, data)

@@ -1,0 +1,37 @@
+"""Put a run on the queue."""
+
+from importlib import import_module
+from pathlib import Path
+
+import msgspec
+
+from reach_ci.runs.request import RunRequest, new_run_id
+from reach_ci.store import tasks
+from reach_ci.store.database import Store
+
+
+class QueueFull(Exception):
+    pass
+
+
+def stored_name(store: Store, queue: str) -> str:
+    """One machine has no hosts to pin to. There the folder decides, because it decides the recipes and settings."""
+    return queue if store.is_shared else str(Path.cwd())
+
+
+def submit(
+    store: Store, request: RunRequest, *, queue: str = "", timeout: float | None = None, limit: int | None = None
+) -> str:
+    """The task's id, which is the request's `run_id` if it has one; submitting that again does nothing.
+
+    `timeout` counts from each start of the task. With `limit` tasks waiting on this queue, it raises `QueueFull`.
+    """
+    task_id = request.run_id or new_run_id()
+    stored = msgspec.structs.replace(request, run_id=task_id, resume=True).to_json().decode()
+    name = stored_name(store, queue)
+    with store.transaction():
+        if limit is not None and tasks.waiting(store, name) >= limit:
+            raise QueueFull
+        if tasks.add(store, task_id, request.recipe, name, stored, timeout) and store.is_shared:
+            import_module("reach_ci.workers.postgres").defer(store, task_id, queue)
+    return task_id
