@@ -23,6 +23,7 @@ class Context(Struct, frozen=True, kw_only=True):
     """`say` redacts. `scope` is the change that the run is about, where that was known before it started.
 
     `link` leads to the merge request that holds that change, if there is one. Each agent task adds to `traces`.
+    A run is `attended` if a person is at its terminal. `allow` has what the command line grants to agents.
     """
 
     settings: Settings
@@ -39,3 +40,5 @@ class Context(Struct, frozen=True, kw_only=True):
     has_fallback: bool = False
     dry_run: bool = False
     debug: bool = False
+    attended: bool = False
+    allow: tuple[str, ...] = ()
