@@ -33,12 +33,15 @@ def fill(file):
         [(first,)] = db.execute("SELECT id FROM run")
         copies = [(os.urandom(8).hex(), minutes * 60, first) for minutes in range(RUNS_STORED - 1, 0, -1)]
         db.executemany(
-            "INSERT INTO run SELECT ?1, recipe, job, status, started - ?2, finished - ?2, title, result"
+            "INSERT INTO run (id, recipe, job, status, started, finished, title, result, host, severity)"
+            " SELECT ?1, recipe, job, status, started - ?2, finished - ?2, title, result, host, severity"
             " FROM run WHERE id = ?3",
             copies,
         )
         db.executemany(
-            "INSERT INTO step SELECT ?1, number, name, status, attempts, seconds FROM step WHERE run = ?3", copies
+            "INSERT INTO step (run, number, name, status, attempts, seconds, started)"
+            " SELECT ?1, number, name, status, attempts, seconds, started - ?2 FROM step WHERE run = ?3",
+            copies,
         )
 
 

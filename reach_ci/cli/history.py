@@ -1,10 +1,13 @@
 """`agent-reach history`."""
 
+import os
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
 
+from reach_ci.cli.options import run_options
 from reach_ci.cli.session import write
 from reach_ci.formats import FORMATS, JSON_FORMATS, render
 
@@ -59,3 +62,27 @@ def show(run_id: str, format_name: str) -> None:
         body = render("text", result) if result.report or result.outputs else ""
         text = visible("\n".join(line.rstrip() for line in lines)) + "\n" + (body and f"\n{body}")
     write(sys.stdout, text, is_json=format_name in JSON_FORMATS)
+
+
+@history.command()
+@click.argument("run_id", metavar="ID")
+@run_options()
+def resume(run_id: str, output: Path | None, save: list[tuple[str, Path]], **options: Any) -> None:
+    """Continue a failed or crashed run at its first unfinished step.
+
+    It keeps its recipe, vars and destinations. Give --var, --to and --ping again only where they held a secret.
+    """
+    from msgspec.structs import asdict
+
+    from reach_ci.cli.running import run_and_exit
+    from reach_ci.runs.past import opened, row_of
+    from reach_ci.runs.request import RunRequest
+    from reach_ci.runs.resume import ask_again
+
+    given = {name: options.pop(name) for name in RunRequest.__struct_fields__ if name in options}
+    output, save = output and output.absolute(), [(name, file.absolute()) for name, file in save]
+    with opened() as store:
+        request, folder = ask_again(row_of(store, run_id), RunRequest(recipe="", **given))
+        os.chdir(folder)
+        fields = {name: value for name, value in asdict(request).items() if name not in ("debug", "attended")}
+        run_and_exit(output=output, save=save, store=store, **fields, **options)

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal, NoReturn
+from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 import click
 
@@ -20,6 +20,9 @@ from reach_ci.core.events import Level
 from reach_ci.core.records import RunResult, Severity, rank
 from reach_ci.runs.request import RunRequest
 from reach_ci.runs.run import run
+
+if TYPE_CHECKING:
+    from reach_ci.store.database import Store
 
 Gate = Severity | Literal["never"]
 
@@ -35,6 +38,7 @@ def run_and_exit(
     fail_on: Gate,
     quiet: bool,
     log_level: Level | None,
+    store: "Store | None" = None,
     **request: Any,
 ) -> NoReturn:
     context = click.get_current_context()
@@ -48,8 +52,10 @@ def run_and_exit(
     # The runner reads both streams, and a program may be reading standard output.
     runner_stream = sys.stdout if output or format_name == "text" else sys.stderr
     progress = show_progress(log_level or ("ERROR" if quiet else "INFO"), runner_stream)
+    attended = bool(sys.stdin) and sys.stdin.isatty() and sys.stderr.isatty()
+    asked = RunRequest(recipe=recipe, debug=session.debug, attended=attended, **request)
     with _cancel_on_signals(deadline), progress as listener:
-        result = run(RunRequest(recipe=recipe, debug=session.debug, **request), session.redactor, deadline, listener)
+        result = run(asked, session.redactor, deadline, listener, store)
     try:
         for name, file in files:
             _save(result, name, file)

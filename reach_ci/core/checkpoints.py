@@ -28,6 +28,10 @@ class Checkpoints:
     def adopt(self, trial: "Checkpoints") -> None:
         self.staged.update(trial.staged)
 
+    def staged_here(self) -> dict[str, str]:
+        """What was staged through this view and those under it."""
+        return {name: value for name, value in dict(self.staged).items() if f"{name}/".startswith(f"{self._name}/")}
+
     def recall(self, kind: type[T]) -> T | None:
         """None on a first run, or if the step now calls another tool."""
         try:

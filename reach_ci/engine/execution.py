@@ -3,11 +3,12 @@
 import threading
 from collections import deque
 from collections.abc import Mapping
+from contextlib import suppress
 from graphlib import TopologicalSorter
-from queue import SimpleQueue
-from typing import Any, NamedTuple
+from queue import Empty, SimpleQueue
+from typing import Any, NamedTuple, Protocol
 
-from reach_ci.core.errors import ToolError
+from reach_ci.core.errors import ReachError, ToolError
 from reach_ci.core.events import Listener, StepEvent
 from reach_ci.core.records import Report, StepResult
 from reach_ci.engine.report import render_report
@@ -16,6 +17,8 @@ from reach_ci.recipe.plan import Recipe
 from reach_ci.recipe.variables import predefined
 from reach_ci.templates.values import MISSING
 from reach_ci.tools.context import Context
+
+_WIND_DOWN_SECONDS = 3
 
 
 class Execution(NamedTuple):
@@ -28,8 +31,19 @@ class Execution(NamedTuple):
     errors: list[str]
 
 
-def execute(recipe: Recipe, values: Mapping[str, Any], context: Context, listener: Listener) -> Execution:
-    walk = _Walk(recipe, predefined(bool(context.settings.llm.model)) | dict(values), context, listener)
+class Ledger(Protocol):
+    """`finished` has, by index, the result and output of each step that an earlier attempt has done."""
+
+    finished: dict[int, tuple[StepResult, Any]]
+
+    def record(self, index: int, result: StepResult, output: Any, *, is_finished: bool) -> None:
+        """Called for every other step, before any that follows it starts."""
+
+
+def execute(
+    recipe: Recipe, values: Mapping[str, Any], context: Context, listener: Listener, ledger: Ledger | None = None
+) -> Execution:
+    walk = _Walk(recipe, predefined(bool(context.settings.llm.model)) | dict(values), context, listener, ledger)
     steps = walk.run()
     errors = [f"step {step.name} failed: {step.detail}" for step in steps if step.status == "failed"]
     if walk.blocked and not errors:
@@ -44,7 +58,9 @@ def execute(recipe: Recipe, values: Mapping[str, Any], context: Context, listene
 
 
 class _Walk:
-    def __init__(self, recipe: Recipe, scope: dict[str, Any], context: Context, listener: Listener) -> None:
+    def __init__(
+        self, recipe: Recipe, scope: dict[str, Any], context: Context, listener: Listener, ledger: Ledger | None
+    ) -> None:
         self.scope = scope
         self.outputs: dict[str, Any] = {}
         # For each step that left its followers without input: the name of the step at fault.
@@ -52,6 +68,8 @@ class _Walk:
         self._recipe = recipe
         self._context = context
         self._listener = listener
+        self._ledger = ledger
+        self._earlier = ledger.finished if ledger else {}
         self._results: dict[int, StepResult] = {}
         self._order = TopologicalSorter({index: step.after for index, step in enumerate(recipe.steps)})
         self._finished: SimpleQueue[tuple[int, StepResult, Any]] = SimpleQueue()
@@ -60,16 +78,36 @@ class _Walk:
     def run(self) -> list[StepResult]:
         self._order.prepare()
         ready: deque[int] = deque()
-        while self._order.is_active():
-            ready += sorted(self._order.get_ready())
-            while ready and self._running < self._recipe.concurrency:
-                self._start(ready.popleft(), alone=not ready and not self._running)
-            self._finish(*self._finished.get())
+        try:
+            while self._order.is_active():
+                ready += sorted(self._order.get_ready())
+                while ready and self._running < self._recipe.concurrency:
+                    self._start(ready.popleft(), alone=not ready and not self._running)
+                self._finish(*self._finished.get())
+        except KeyboardInterrupt:
+            raise
+        except BaseException:
+            self._wind_down()
+            raise
         return [self._results[index] for index in range(len(self._recipe.steps))]
+
+    def _wind_down(self) -> None:
+        """Whoever resumes a run that was abandoned must find its other steps ended, and the finished ones recorded."""
+        if not self._context.deadline.cancelled_by:
+            return
+        with suppress(Empty, ReachError):
+            while self._running:
+                index, result, output = self._finished.get(timeout=_WIND_DOWN_SECONDS)
+                self._running -= 1
+                if self._ledger and result.status in ("ok", "recovered") and index not in self._earlier:
+                    self._ledger.record(index, result, output, is_finished=True)
 
     def _start(self, index: int, *, alone: bool) -> None:
         step = self._recipe.steps[index]
         self._running += 1
+        if index in self._earlier:
+            self._finished.put((index, *self._earlier[index]))
+            return
         culprit = next((self.blocked[earlier] for earlier in step.after if earlier in self.blocked), None)
         stopped_by = self._context.deadline.cancelled_by
         if culprit or stopped_by:
@@ -97,6 +135,9 @@ class _Walk:
             self.scope[step.output_key] = self.outputs[step.output_key] = output
         elif step is self._recipe.steps[-1]:
             self.outputs.setdefault(step.name, output)
+        if self._ledger and index not in self._earlier:
+            is_finished = result.status != "failed" and index not in self.blocked
+            self._ledger.record(index, result, output, is_finished=is_finished)
         self._order.done(index)
         self._announce(index, result)
 

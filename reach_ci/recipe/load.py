@@ -4,7 +4,7 @@ from pathlib import Path
 
 import msgspec
 
-from reach_ci.config.project import ProjectFile, read_file
+from reach_ci.config.project import ProjectFile
 from reach_ci.core.conform import conform
 from reach_ci.core.document import Document
 from reach_ci.core.records import SEVERITIES
@@ -12,15 +12,39 @@ from reach_ci.core.text import suggest
 from reach_ci.core.yaml_document import read_yaml
 from reach_ci.recipe import schema
 from reach_ci.recipe.graph import link
+from reach_ci.recipe.locate import locate
 from reach_ci.recipe.plan import Recipe
 from reach_ci.recipe.site import Origin, Site
+from reach_ci.recipe.sources import Sources
 from reach_ci.recipe.step_planner import StepPlanner
 from reach_ci.templates.template import TemplateTree, has_template
 
+_MOST_KEPT = 256
+_kept: dict[tuple[Path, Path, tuple[Path, ...]], Recipe] = {}
 
-def load_recipe(file: Path, python_path: tuple[Path, ...] = (), callers: tuple[Path, ...] = ()) -> Recipe:
-    document = read_yaml(ProjectFile(file, None).name, read_file(file) or b"")
-    origin = Origin((*callers, file.resolve()), python_path)
+
+def current_recipe(reference: str, python_path: tuple[Path, ...]) -> Recipe:
+    """Planning costs more than a short run, so a process that does many keeps a plan while its files stay the same."""
+    folder = Path.cwd()
+    file = locate(reference, folder)
+    key = (file, folder, python_path)
+    if (recipe := _kept.get(key)) and recipe.sources.are_current():
+        return recipe
+    recipe = load_recipe(file, python_path)
+    if len(_kept) >= _MOST_KEPT:
+        _kept.clear()
+    if not recipe.document.faults:
+        _kept[key] = recipe
+    return recipe
+
+
+def load_recipe(
+    file: Path, python_path: tuple[Path, ...] = (), callers: tuple[Path, ...] = (), sources: Sources | None = None
+) -> Recipe:
+    sources = sources or Sources()
+    document = read_yaml(ProjectFile(file, None).name, sources.read(file))
+    sources.documents[str(file)] = document
+    origin = Origin((*callers, file.resolve()), python_path, sources)
     source = _checked_source(document)
 
     def site(*path: str | int) -> Site:
@@ -36,6 +60,7 @@ def load_recipe(file: Path, python_path: tuple[Path, ...] = (), callers: tuple[P
         description=source.description or source.workflow.description,
         file=file,
         document=document,
+        sources=sources,
         vars=declared,
         steps=steps,
         concurrency=source.workflow.concurrency,

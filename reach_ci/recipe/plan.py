@@ -9,6 +9,7 @@ from msgspec import Struct
 from reach_ci.core.document import Document
 from reach_ci.recipe.schema import Var
 from reach_ci.recipe.site import Reference
+from reach_ci.recipe.sources import Sources
 from reach_ci.steps.action import Action
 from reach_ci.templates.template import TemplateTree
 
@@ -53,6 +54,7 @@ class Recipe(Struct, frozen=True, kw_only=True):
     description: str
     file: Path
     document: Document
+    sources: Sources
     vars: dict[str, Var]
     steps: list[PlannedStep]
     concurrency: int

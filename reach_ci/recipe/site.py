@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from reach_ci.core.document import Document, KeyPath
+from reach_ci.recipe.sources import Sources
 from reach_ci.templates.template import Template, TemplateTree, has_template
 
 
@@ -20,6 +21,7 @@ class Origin(NamedTuple):
 
     callers: tuple[Path, ...]
     python_path: tuple[Path, ...]
+    sources: Sources
 
     @property
     def folder(self) -> Path:

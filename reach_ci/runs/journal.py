@@ -1,47 +1,31 @@
 """One run's dealings with the store. If that cannot be used, the run goes on with one in memory."""
 
-import json
 import os
-from collections.abc import Callable, Mapping, Sequence
+import time
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
-import msgspec
+from msgspec import structs
 
 from reach_ci.core.errors import ReachError, TimedOut
-from reach_ci.core.events import Event, StepEvent
-from reach_ci.core.packaged import packaged
 from reach_ci.core.records import Receipt, RunResult, fingerprint
 from reach_ci.delivery.targets import Target
 from reach_ci.forges.merge_request import job_forge
-from reach_ci.recipe.plan import Recipe
+from reach_ci.runs.job import as_json, job_of, place_of
 from reach_ci.runs.prepare import Prepared
+from reach_ci.runs.progress import Progress
+from reach_ci.runs.request import RunRequest
+from reach_ci.runs.resume import Earlier
+from reach_ci.runs.resume_plan import Plan
 from reach_ci.runs.survey import remembers
-from reach_ci.store import history, outbox
-from reach_ci.store.database import FILE_NAME, Store, StoreError
+from reach_ci.store import history, metrics, outbox, tasks
+from reach_ci.store.database import LockLost, Store, StoreError, has_store, lasting_store
 
 T = TypeVar("T")
 
 _WAIT_FOR_TURN_SECONDS = 600
 _FAILED_STEPS = "failed steps"
-
-
-def job_of(recipe: Recipe, values: Mapping[str, Any], targets: Sequence[Target]) -> str:
-    """Runs with the same job share their state: one recipe, watching the same things for the same readers."""
-    # A runner's checkout is at another path each time.
-    is_anywhere = recipe.file.parent == packaged("recipes") or job_forge(os.environ)
-    watched = {
-        name: sorted(value) if declaration and declaration.type == "paths" else value
-        for name, value in values.items()
-        if not ((declaration := recipe.vars.get(name)) and (declaration.tuning or value == declaration.default))
-    }
-    where = recipe.name if is_anywhere else recipe.file.resolve()
-    return fingerprint(where, _as_json(watched), *sorted(each.address for each in targets))
-
-
-def _as_json(value: object) -> str:
-    return json.dumps(msgspec.to_builtins(value, str_keys=True), sort_keys=True)
 
 
 def _failed_steps(result: RunResult) -> set[str]:
@@ -50,58 +34,104 @@ def _failed_steps(result: RunResult) -> set[str]:
 
 
 class Journal:
-    """`problem` says why the store is not the real one, where the run depends on that."""
+    """`problem` says why the store is not the real one, where the run depends on that.
 
-    def __init__(self, run_id: str, prepared: Prepared, cleanup: ExitStack) -> None:
+    With `earlier`, the caller holds the run's lock. `committed` is an earlier attempt's result, if only its delivery
+    is left to do.
+    """
+
+    def __init__(
+        self, request: RunRequest, prepared: Prepared, store: Store | None, earlier: Earlier | None, cleanup: ExitStack
+    ) -> None:
         self.problem = ""
-        self._run_id = run_id
+        self.committed: RunResult | None = None
+        self._request = request
+        self._run_id = request.run_id
         self._prepared = prepared
         self._context = context = prepared.context
+        self._earlier = earlier
         self._cleanup = cleanup
         self._remembers = remembers(prepared.recipe)
         self._is_job = self._remembers or bool(prepared.targets)
-        self._job = job_of(prepared.recipe, prepared.values, prepared.targets) if self._is_job else ""
+        self._job = ""
+        self._held: list[str] = []
         self._failures = context.checkpoints.under(_FAILED_STEPS)
-        self._home: Path = context.settings.environment.home
         self._is_open = False
+        before = earlier.plan if earlier else None
+        today = before.today if before else time.strftime("%Y-%m-%d")
+        plan = Plan.of(request, prepared.recipe, today, context.redactor)
+        if before and earlier:
+            plan = structs.replace(plan, basis=before.basis)
+            if earlier.result and before.committed is not None and not (before.committed and request.retry):
+                self.committed = structs.replace(
+                    earlier.result,
+                    status="failed" if before.committed else "ok",
+                    errors=before.committed,
+                    deliveries=[],
+                )
+                plan = structs.replace(plan, committed=before.committed)
+        self.progress = Progress(self._run_id, plan, prepared, self._write)
         try:
-            self._open()
+            self._open(store)
         except StoreError as error:
             self._fall_back(error)
 
-    def _open(self) -> None:
-        context = self._context
-        exists = os.path.exists(self._home / FILE_NAME)
-        store = self._store = self._cleanup.enter_context(
-            closing(Store(self._home if exists or not context.dry_run else None))
-        )
+    def _open(self, store: Store | None) -> None:
+        context, prepared = self._context, self._prepared
+        environment = context.settings.environment
+        if store is None and context.dry_run and not has_store(environment):
+            store = self._cleanup.enter_context(closing(Store(None)))
+        store = self._store = store or lasting_store(environment)
         self._is_open = True
         with store.explaining():
-            if self._remembers and not context.dry_run:
-                self._wait_for_turn()
-            context.checkpoints.saved.update(history.checkpoints(store, self._job))
-            if not context.dry_run:
-                self._cleanup.callback(store.locks.discard, history.lock_name(self._run_id))
-                self._cleanup.enter_context(store.locks.hold(history.lock_name(self._run_id), context.deadline))
-                history.begin(store, self._run_id, self._prepared.recipe.name, self._job)
+            if self._is_job:
+                task = tasks.find(store, self._run_id) if store.is_shared else None
+                place = place_of(prepared.recipe, environment, task.queue if task else None) if store.is_shared else ""
+                self._job = job_of(prepared.recipe, prepared.values, prepared.targets, place)
+                if self._remembers and not context.dry_run:
+                    self._wait_for_turn()
+                context.checkpoints.saved.update(history.checkpoints(store, self._job))
+            if not (context.dry_run or self._earlier):
+                lock = store.locks.hold(
+                    history.lock_name(self._run_id), context.deadline, tidy=True, guards=context.deadline
+                )
+                self._cleanup.enter_context(lock)
+            self._held.append(history.lock_name(self._run_id))
+            self._begin()
+
+    def _begin(self) -> None:
+        saved = self._context.checkpoints.saved
+        basis = fingerprint(self._job, *(saved[name] for name in sorted(saved) if name != f"/{_FAILED_STEPS}"))
+        goes_on = self._earlier and self._earlier.plan and not self.committed
+        outdated = self.progress.restore(self._store, basis) if goes_on else []
+        if self._context.dry_run:
+            return
+        plan = self.progress.amend(basis=self.progress.plan.basis if self.committed else basis)
+        with self._store.transaction(alone=False):
+            history.begin(self._store, self._run_id, self._prepared.recipe.name, self._job, plan)
+            for number in outdated:
+                history.drop_step(self._store, self._run_id, number)
 
     def _wait_for_turn(self) -> None:
         def announce() -> None:
             self._context.say("INFO", "Waiting for another run of this job to end")
 
+        name, deadline = f"job-{self._job}", self._context.deadline
         try:
-            turn = self._store.locks.hold(
-                f"job-{self._job}", self._context.deadline.within(_WAIT_FOR_TURN_SECONDS), announce
-            )
+            turn = self._store.locks.hold(name, deadline.within(_WAIT_FOR_TURN_SECONDS), announce, guards=deadline)
             self._cleanup.enter_context(turn)
         except TimedOut:
             cure = "`agent-reach history list` shows it; end it, or run the job less often"
             raise ReachError(
                 f"another run of this job is still going after {_WAIT_FOR_TURN_SECONDS} s; {cure}"
             ) from None
+        self._held.append(name)
 
     def _fall_back(self, error: StoreError) -> None:
-        """A full disk is just when a report is needed most."""
+        """A full disk is just when a report is needed most. But what another worker will resume must not be sent."""
+        if isinstance(error, LockLost) or (self._earlier and self._store.is_shared):
+            self._context.deadline.cancel("the store's failure")
+            raise error
         if self._is_job:
             self.problem = f"{error}. Until then nothing is remembered, and a message that fails is not kept"
         else:
@@ -109,7 +139,7 @@ class Journal:
         # The saved state may say that a finding was told, while its message still waits.
         waiting = []
         with suppress(StoreError):
-            waiting = outbox.waiting(self._store) if self._is_open else []
+            waiting = outbox.waiting(self._store) if self._is_open and not self._store.is_shared else []
         self._store = self._cleanup.enter_context(closing(Store(None)))
         history.begin(self._store, self._run_id, self._prepared.recipe.name, self._job)
         ours = {target.address for target in self._prepared.targets}
@@ -123,12 +153,37 @@ class Journal:
             self._fall_back(error)
             return work()
 
-    def observe(self, event: Event) -> None:
-        if isinstance(event, StepEvent) and (step := event.result) and not self._context.dry_run:
-            self._with_a_store(lambda: history.add_step(self._store, self._run_id, event.number, step))
+    def _under_our_locks(self, work: Callable[[Store], None]) -> None:
+        with self._store.transaction(alone=False):
+            for name in self._held:
+                self._store.locks.confirm(name)
+            work(self._store)
 
-    def is_news(self, result: RunResult) -> bool:
-        """Whether the destinations should hear of this run. The same failure is told once."""
+    def _write(self, work: Callable[[Store], None]) -> None:
+        if not self._context.dry_run:
+            self._with_a_store(lambda: self._under_our_locks(work))
+
+    def _erase_secrets(self) -> None:
+        self.progress.erase_secrets(self._store)
+
+    @property
+    def is_kept(self) -> bool:
+        return not (self._store.is_in_memory or self._context.dry_run)
+
+    def audience(self, result: RunResult) -> list[Target]:
+        """The destinations that should hear of this run. A report that they have, or will get, is not news."""
+        before = self._earlier and self._earlier.result
+        if before and (self.committed or (result.report and before.report == result.report and result.errors)):
+            messages = outbox.of_run(self._store, self._run_id) if self._request.retry else []
+            latest = {message.address: message.status for message in messages}
+            # A destination that refused gets it again, also where its address was corrected since.
+            if "failed" not in latest.values():
+                return []
+            return [target for target in self._prepared.targets if latest.get(target.address, "failed") == "failed"]
+        return self._prepared.targets if self._is_news(result) else []
+
+    def _is_news(self, result: RunResult) -> bool:
+        """The same failure is told once."""
         has_news = result.worth_sending if result.report else not result.errors
         if self._context.deadline.cancelled_by or not self._is_job:
             return has_news
@@ -140,21 +195,22 @@ class Journal:
         staged = self._context.checkpoints.staged
         if result.report is None and result.errors:
             staged.clear()  # No report covers them.
-        if self._is_job and not self._context.deadline.cancelled_by:
+        if self._is_job and not (self._context.deadline.cancelled_by or self.committed):
             self._remember_failures(result)
+        if not (staged or messages):
+            return
+        plan = self.progress.amend(committed=result.errors)
 
-        def write() -> None:
-            with self._store.transaction():
-                history.save_result(self._store, result, finished=False)
-                for name, value in dict(staged).items():
-                    history.save_checkpoint(self._store, self._job, name, value)
-                for target, parts in messages:
-                    # A CI job's store goes into a cache that others can read, so only that job can send it later.
-                    secrets = "" if job_forge(os.environ) else _as_json(target)
-                    outbox.add(self._store, self._run_id, target.address, target.label, secrets, parts)
+        def write(store: Store) -> None:
+            history.save_result(store, result, finished=False, plan=plan)
+            for name, value in dict(staged).items():
+                history.save_checkpoint(store, self._job, name, value)
+            for target, parts in messages:
+                # A CI job's store goes into a cache that others can read, so only that job can send it later.
+                secrets = "" if job_forge(os.environ) else as_json(target)
+                outbox.add(store, self._run_id, target.address, target.label, secrets, parts)
 
-        if staged or messages:
-            self._with_a_store(write)
+        self._write(write)
 
     def _remember_failures(self, result: RunResult) -> None:
         told = set(self._failures.recall(list[str]) or ())
@@ -180,9 +236,28 @@ class Journal:
         return self._with_a_store(send)
 
     def finish(self, result: RunResult) -> None:
+        is_over = result.status == "ok"
+        if not is_over:
+            self._erase_secrets()
+        plan = None if is_over else self.progress.amend()
+
+        def write(store: Store) -> None:
+            history.save_result(store, result, finished=True, plan=plan)
+            if is_over:
+                history.erase_saved(store, self._run_id)
+            metrics.count_run(store, self._not_yet_counted(result))
+
         try:
-            history.save_result(self._store, result, finished=True)
-            history.mark_crashed(self._store)
-            history.prune(self._store, self._context.settings.history.keep_days)
+            self._under_our_locks(write)
+            history.tidy(self._store, self._context.settings.history.keep_days)
+        except LockLost:
+            raise
         except StoreError as error:
             self._context.say("WARNING", f"The history is not up to date: {error}")
+
+    def _not_yet_counted(self, result: RunResult) -> RunResult:
+        if not self._request.retry:
+            return result
+        fresh = [step for index, step in enumerate(result.steps) if index not in self.progress.finished]
+        usage, traces = self._context.models.usage, self._context.traces
+        return structs.replace(result, steps=[] if self.committed else fresh, usage=usage, traces=traces)

@@ -16,15 +16,20 @@ from reach_ci.core.events import say_nothing
 from reach_ci.core.git import find_repository
 from reach_ci.core.records import Receipt, RunResult
 from reach_ci.store import history, outbox
-from reach_ci.store.database import FILE_NAME, Store, StoreError
+from reach_ci.store.database import Store, StoreError, has_store, open_store
 
 
-@contextmanager
-def _opened() -> Iterator[Store]:
+def environment_here() -> Environment:
     project = Project(Path.cwd(), find_repository(Path.cwd()))
     environment = Environment(os.environ, project)
     environment.load(project.folders, say_nothing)
-    with closing(Store(environment.home if os.path.exists(environment.home / FILE_NAME) else None)) as store:
+    return environment
+
+
+@contextmanager
+def opened() -> Iterator[Store]:
+    environment = environment_here()
+    with closing(open_store(environment) if has_store(environment) else Store(None)) as store:
         with suppress(StoreError):
             history.mark_crashed(store)
         yield store
@@ -44,18 +49,23 @@ def _facts(store: Store, row: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def recent_runs(limit: int, recipe: str | None) -> list[dict[str, Any]]:
-    with _opened() as store:
+    with opened() as store:
         return [_facts(store, row) for row in history.recent(store, limit, recipe)]
 
 
+def row_of(store: Store, prefix: str) -> Mapping[str, Any]:
+    rows = history.find(store, prefix.strip().lower())
+    if len(rows) != 1:
+        problem = "several runs start with" if rows else "there is no run"
+        raise UsageError(f'{problem} "{prefix}"; `agent-reach history list` shows the ids')
+    return rows[0]
+
+
 def one_run(prefix: str) -> tuple[dict[str, Any], RunResult]:
-    with _opened() as store:
-        rows = history.find(store, prefix.strip().lower())
-        if len(rows) != 1:
-            problem = "several runs start with" if rows else "there is no run"
-            raise UsageError(f'{problem} "{prefix}"; `agent-reach history list` shows the ids')
-        facts = _facts(store, rows[0])
-        result = history.result_of(store, rows[0])
+    with opened() as store:
+        row = row_of(store, prefix)
+        facts = _facts(store, row)
+        result = history.result_of(store, row)
     queued_ones = {receipt.to for receipt in facts["deliveries"]}
     facts["deliveries"] += [receipt for receipt in result.deliveries if receipt.to not in queued_ones]
     return facts, structs.replace(result, deliveries=facts["deliveries"])

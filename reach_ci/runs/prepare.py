@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from reach_ci.config.environment import Environment
@@ -17,8 +16,6 @@ from reach_ci.core.text import clip, closest
 from reach_ci.delivery import MR_DESTINATIONS
 from reach_ci.delivery.targets import Target, resolve_targets
 from reach_ci.llm.pool import ModelPool
-from reach_ci.recipe.load import load_recipe
-from reach_ci.recipe.locate import locate
 from reach_ci.recipe.plan import Recipe
 from reach_ci.recipe.variables import UNKNOWN, resolve_vars
 from reach_ci.runs.request import RunRequest
@@ -36,10 +33,9 @@ class Prepared(NamedTuple):
 
 
 def prepare(
-    request: RunRequest, redactor: Redactor, deadline: Deadline, listener: Listener, cleanup: ExitStack
+    recipe: Recipe, request: RunRequest, redactor: Redactor, deadline: Deadline, listener: Listener, cleanup: ExitStack
 ) -> Prepared:
     say = speaker(redactor, listener)
-    recipe = load_recipe(locate(request.recipe, Path.cwd()), request.python_path)
     subject = find_subject(recipe, request, redactor, deadline, say, cleanup)
     environment = environment_of(recipe, subject.project, say)
     values, faults = check_vars(recipe, request.vars, environment, redactor)
@@ -65,6 +61,8 @@ def prepare(
         link=link,
         dry_run=request.dry_run,
         debug=request.debug,
+        attended=request.attended,
+        allow=request.allow,
     )
     return Prepared(recipe, values, subject.destinations, targets, context)
 

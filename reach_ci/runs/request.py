@@ -15,7 +15,10 @@ def new_run_id() -> str:
 class RunRequest(Struct, frozen=True, kw_only=True):
     """`recipe` is a name or a file. `to_if_mr` is a destination to add where there is a merge request.
 
-    A caller that must know the run's id beforehand gives `run_id`. With `resume`, a stored run of that id goes on.
+    A caller that must know the run's id beforehand gives `run_id`. With `resume`, a stored run of that id goes on,
+    and one that has ended gives its result, unless it failed and `retry` is set too.
+
+    `attended` says that somebody is at the terminal. `allow` has the grants to agents.
     """
 
     recipe: str
@@ -30,10 +33,13 @@ class RunRequest(Struct, frozen=True, kw_only=True):
     debug: bool = False
     run_id: str = ""
     resume: bool = False
+    retry: bool = False
+    attended: bool = False
+    allow: tuple[str, ...] = ()
 
     def to_json(self) -> bytes:
         """It holds the vars, and so may hold secrets."""
-        return msgspec.json.encode(self, enc_hook=str)
+        return msgspec.json.encode(msgspec.structs.replace(self, attended=False), enc_hook=str)
 
     @classmethod
     def from_json(cls, data: bytes | str) -> "RunRequest":

@@ -1,16 +1,18 @@
 """From a request to a redacted result."""
 
+import math
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 import msgspec
 
 from reach_ci.core.deadline import Deadline
-from reach_ci.core.events import Event, Listener, Preview
-from reach_ci.core.records import Receipt, RunResult
+from reach_ci.core.events import Listener, Preview
+from reach_ci.core.records import Receipt, RunResult, Usage
 from reach_ci.core.redaction import Redactor
 from reach_ci.delivery.mr.dispatch import deliver_to_mr
 from reach_ci.engine.execution import Execution, execute
+from reach_ci.recipe.load import current_recipe
 from reach_ci.recipe.plan import Recipe
 from reach_ci.runs.prepare import Prepared, prepare, speaker
 from reach_ci.runs.request import RunRequest, new_run_id
@@ -19,75 +21,113 @@ from reach_ci.tools.context import Context
 
 if TYPE_CHECKING:
     from reach_ci.runs.journal import Journal
+    from reach_ci.store.database import Store
 
 
-def run(request: RunRequest, redactor: Redactor, deadline: Deadline, listener: Listener) -> RunResult:
-    """Raises only before the first step. The caller keeps `redactor`, to pass such an error through it."""
+def run(
+    request: RunRequest, redactor: Redactor, deadline: Deadline, listener: Listener, store: "Store | None" = None
+) -> RunResult:
+    """Raises only before the first step, or with a `StoreError` where the run is for another process to resume.
+
+    The caller keeps `redactor`, to pass such an error through it. `store` is used and left open.
+    """
     redactor.add_named(request.vars)
     say = speaker(redactor, listener)
     say("INFO", f"Running workflow {request.recipe}")
     if not request.ping or request.dry_run:
-        return _run(request, redactor, deadline, listener)
+        return _run(request, redactor, deadline, listener, store)
     from reach_ci.runs.monitor import Monitor
+    from reach_ci.store.database import StoreError
 
     monitor = Monitor(request.ping, redactor, say)
     monitor.ping("/start")
     try:
-        result = _run(request, redactor, deadline, listener)
+        result = _run(request, redactor, deadline, listener, store)
     except BaseException as error:
-        monitor.ping("/fail", redactor.text(str(error)))
+        is_handed_back = (
+            request.resume and not request.retry and (deadline.cancelled_by or isinstance(error, StoreError))
+        )
+        if not is_handed_back:
+            monitor.ping("/fail", redactor.text(str(error)))
         raise
     monitor.ping("/fail" if result.errors else "", "\n".join(result.errors))
     return result
 
 
-def _run(request: RunRequest, redactor: Redactor, deadline: Deadline, listener: Listener) -> RunResult:
-    run_id = request.run_id or new_run_id()
+def _run(
+    request: RunRequest, redactor: Redactor, deadline: Deadline, listener: Listener, store: "Store | None"
+) -> RunResult:
+    request = msgspec.structs.replace(request, run_id=request.run_id or new_run_id())
+    deadline = deadline.within(math.inf)  # Losing a lock cancels this run, and not the caller's others.
     with ExitStack() as cleanup:
-        prepared = prepare(request, redactor, deadline, listener, cleanup)
-        context = prepared.context
-        journal = _journal(run_id, prepared, cleanup)
+        earlier = plan = None
+        if request.resume:
+            from reach_ci.runs.past import environment_here
+            from reach_ci.runs.resume import take_up
+            from reach_ci.store.database import lasting_store
 
-        def observe(event: Event) -> None:
-            if journal:
-                journal.observe(event)
-            listener(event)
+            store = store or lasting_store(environment_here())
+            earlier = take_up(store, request, deadline, speaker(redactor, listener), cleanup)
+            if earlier.has_ended and earlier.result:
+                return earlier.result
+            plan = earlier.plan
+        recipe = plan.load_recipe(request.python_path) if plan else current_recipe(request.recipe, request.python_path)
+        prepared = prepare(recipe, request, redactor, deadline, listener, cleanup)
+        if not _needs_journal(prepared) and not earlier:
+            execution = execute(recipe, prepared.values, prepared.context, listener)
+            return _deliver(_result(request.run_id, recipe, execution, prepared.context), prepared, None)
+        from reach_ci.runs.journal import Journal
 
-        execution = execute(prepared.recipe, prepared.values, context, observe)
-        result = _result(run_id, prepared.recipe, execution, context)
-        receipts = _send_to_channels(result, prepared, journal) if journal else []
-        receipts = redactor.data(receipts + deliver_to_mr(result, prepared.mr_destinations, context))
-        errors = result.errors + ([journal.problem] if journal and journal.problem else [])
-        for receipt in receipts:
-            if receipt.status in ("failed", "queued"):
-                errors.append(f"delivery to {receipt.to} failed: {receipt.detail}")
-            else:
-                context.say("INFO", receipt.detail)
-        result = msgspec.structs.replace(
-            result, status="failed" if errors else "ok", deliveries=receipts, errors=errors
-        )
-        if journal and not request.dry_run:
+        journal = Journal(request, prepared, store, earlier, cleanup)
+        result = journal.committed
+        if not result:
+            progress = journal.progress
+            values = {"today_date": progress.plan.today} | prepared.values
+            execution = execute(recipe, values, prepared.context, listener, progress)
+            result = _result(request.run_id, recipe, execution, prepared.context)
+            result = _with_earlier(result, earlier.result if earlier else None, progress.spent)
+        result = _deliver(result, prepared, journal)
+        if not request.dry_run:
             journal.finish(result)
+        if result.errors and journal.is_kept and request.attended:
+            prepared.context.say("INFO", f"To continue this run: agent-reach history resume {request.run_id}")
     return result
 
 
-def _journal(run_id: str, prepared: Prepared, cleanup: ExitStack) -> "Journal | None":
+def _needs_journal(prepared: Prepared) -> bool:
     """A merge request's job leaves its record in the comment, and its runner's disk is thrown away."""
     link = prepared.context.link
-    if link and link.request.in_pipeline and not prepared.targets and not remembers(prepared.recipe):
-        return None
-    from reach_ci.runs.journal import Journal
+    return not (link and link.request.in_pipeline) or bool(prepared.targets) or remembers(prepared.recipe)
 
-    return Journal(run_id, prepared, cleanup)
+
+def _with_earlier(result: RunResult, before: RunResult | None, spent: Usage) -> RunResult:
+    """An attempt that crashed left no result, only what its steps had `spent`."""
+    if before and before.usage.calls >= spent.calls:
+        spent = before.usage
+    traces = [*(before.traces if before else ()), *result.traces]
+    return msgspec.structs.replace(result, usage=spent + result.usage, traces=traces)
+
+
+def _deliver(result: RunResult, prepared: Prepared, journal: "Journal | None") -> RunResult:
+    context = prepared.context
+    receipts = _send_to_channels(result, prepared, journal) if journal else []
+    receipts = context.redactor.data(receipts + deliver_to_mr(result, prepared.mr_destinations, context))
+    errors = result.errors + ([journal.problem] if journal and journal.problem else [])
+    for receipt in receipts:
+        if receipt.status in ("failed", "queued"):
+            errors.append(f"delivery to {receipt.to} failed: {receipt.detail}")
+        else:
+            context.say("INFO", receipt.detail)
+    return msgspec.structs.replace(result, status="failed" if errors else "ok", deliveries=receipts, errors=errors)
 
 
 def _send_to_channels(result: RunResult, prepared: Prepared, journal: "Journal") -> list[Receipt]:
     messages = []
-    if journal.is_news(result) and prepared.targets:
+    if audience := journal.audience(result):
         from reach_ci.delivery.letter import Letter
 
         letter = Letter.of(result)
-        messages = [(target, target.channel.compose(letter, target)) for target in prepared.targets]
+        messages = [(target, target.channel.compose(letter, target)) for target in audience]
     if not prepared.context.dry_run:
         journal.commit(result, messages)
         return journal.deliver()

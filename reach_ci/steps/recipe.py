@@ -8,7 +8,6 @@ from reach_ci.core.text import suggest
 from reach_ci.engine.execution import execute
 from reach_ci.formats.layout import report_data
 from reach_ci.recipe.load import load_recipe
-from reach_ci.recipe.locate import locate
 from reach_ci.recipe.plan import Recipe
 from reach_ci.recipe.schema import RecipeTool
 from reach_ci.recipe.site import Site
@@ -61,13 +60,13 @@ class SubRecipe:
 
 
 def _load(reference: str, site: Site) -> Recipe:
-    file = locate(reference, site.origin.folder)
+    file = site.origin.sources.locate(reference, site.origin.folder)
     callers = site.origin.callers
     if file.resolve() in callers:
         raise UsageError(f"a cycle: {' -> '.join(each.name for each in (*callers, file))}; remove one of these calls")
     if len(callers) >= DEPTH_LIMIT:
         raise UsageError(f"recipes are nested past the limit of {DEPTH_LIMIT}; merge some")
-    recipe = load_recipe(file, site.origin.python_path, callers)
+    recipe = load_recipe(file, site.origin.python_path, callers, site.origin.sources)
     site.document.faults += recipe.document.faults
     site.document.warnings += recipe.document.warnings
     return recipe

@@ -3,6 +3,8 @@
 Queries are plain, portable SQL: every run opens the store, and importing a query builder costs a tenth of a short one.
 """
 
+import atexit
+import math
 import os
 import sqlite3
 import threading
@@ -28,10 +30,18 @@ class StoreError(ReachError):
     pass
 
 
+class LockLost(StoreError):
+    """This process was out of touch for so long that another one may have taken its work over."""
+
+
 class Store:
-    """With no `home` it lives in memory, so that a run can still report when the disk cannot be written."""
+    """With no `home` it lives in memory, so that a run can still report when the disk cannot be written.
+
+    Threads may share it.
+    """
 
     is_shared = False
+    tidied_at = -math.inf
 
     def __init__(self, home: Path | None) -> None:
         self.file = home / FILE_NAME if home else None
@@ -51,6 +61,10 @@ class Store:
             except BaseException:
                 self.close()
                 raise
+
+    @property
+    def is_in_memory(self) -> bool:
+        return self.file is None and not self.is_shared
 
     @property
     def version(self) -> int:
@@ -81,17 +95,20 @@ class Store:
 
     def query(self, statement: str, *values: object) -> list[Any]:
         """Outside a transaction, the statement is one of its own."""
-        # A file's name need not be UTF-8, and SQLite takes nothing else.
-        safe = [each.encode(errors="backslashreplace").decode() if isinstance(each, str) else each for each in values]
+        safe = [as_unicode(each) if isinstance(each, str) else each for each in values]
         with self._lock, self.explaining():
             return self._db.execute(statement, safe).fetchall()
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """It takes the write lock first, since a reader that upgrades is refused, not queued."""
-        with self._lock, self.explaining(), self._db:
-            self._db.execute("BEGIN IMMEDIATE")
-            yield
+    def transaction(self, *, alone: bool = True) -> Iterator[None]:
+        """Transactions that are `alone` take turns, so each may check and then write. An inner one joins the outer."""
+        with self._lock, self.explaining():
+            if self._db.in_transaction:
+                yield
+                return
+            with self._db:
+                self._db.execute("BEGIN IMMEDIATE")  # A reader that upgrades is refused, not queued.
+                yield
 
     def forget_erased(self) -> None:
         """The log still holds the pages from before an erasure. If it cannot be emptied now, a later close does it."""
@@ -103,11 +120,53 @@ class Store:
                 self.query(f"PRAGMA busy_timeout = {_WAIT_SECONDS * 1000}")
 
     def close(self) -> None:
-        self._db.close()
+        with self._lock:
+            self._db.close()
+
+
+def as_unicode(text: str) -> str:
+    """A file's name need not be UTF-8, and a database takes nothing else."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
 def open_store(environment: Environment) -> Store:
+    """The caller closes it."""
     return Store(environment.home)
+
+
+def has_store(environment: Environment) -> bool:
+    """For those who only read, and should create nothing."""
+    return os.path.exists(environment.home / FILE_NAME)
+
+
+_lasting: dict[tuple[int, str], tuple[Store, object]] = {}
+_lasting_lock = threading.Lock()
+
+
+def lasting_store(environment: Environment) -> Store:
+    """The store of the whole process, open until it exits: opening one costs more than a short run."""
+    key = (os.getpid(), os.path.abspath(environment.home))  # A connection must not cross a fork.
+    with _lasting_lock:
+        store, identity = _lasting.get(key, (None, None))
+        # A damaged file may have been moved away, as our message asks.
+        if store is None or identity != _identity(store):
+            store = open_store(environment)
+            _lasting[key] = store, _identity(store)
+        return store
+
+
+@atexit.register
+def _close_lasting() -> None:
+    for (process, _), (store, _) in _lasting.items():
+        if process == os.getpid():
+            store.close()
+
+
+def _identity(store: Store) -> object:
+    try:
+        return store.file and os.stat(store.file).st_ino
+    except OSError:
+        return None
 
 
 def _make_private(file: Path) -> None:

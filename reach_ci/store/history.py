@@ -1,20 +1,27 @@
 """Runs, their steps and their checkpoints."""
 
 import json
+import math
+import os
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 
-from reach_ci.core.records import RunResult, StepResult
+from reach_ci.core.deadline import Deadline
+from reach_ci.core.errors import TimedOut
+from reach_ci.core.records import RunResult, StepResult, worst
 from reach_ci.core.text import clip
+from reach_ci.store import metrics, tasks
 from reach_ci.store.database import Store
 
 RESULT_LIMIT = 4 * 1024 * 1024
 
 _DAY = 86_400
 _PRUNED_AT_ONCE = 200
+_TIDY_SECONDS = 5
 _CHECKPOINT_DAYS = 400  # Longer than any schedule's pause.
 
 
@@ -23,22 +30,54 @@ def lock_name(run_id: str) -> str:
     return f"run-{run_id}"
 
 
-def begin(store: Store, run_id: str, recipe: str, job: str) -> None:
-    values = (run_id, recipe, job, time.time())
-    store.query("INSERT INTO run (id, recipe, job, status, started) VALUES (?, ?, ?, 'running', ?)", *values)
+def begin(store: Store, run_id: str, recipe: str, job: str, plan: str | None = None) -> None:
+    """A run that is resumed keeps its start."""
+    store.query(
+        "INSERT INTO run (id, recipe, job, status, started, host, plan) VALUES (?, ?, ?, 'running', ?, ?, ?)"
+        " ON CONFLICT (id) DO UPDATE SET job = excluded.job, status = 'running', finished = NULL,"
+        " host = excluded.host, plan = excluded.plan",
+        *(run_id, recipe, job, time.time(), os.uname().nodename, plan),
+    )
 
 
-def add_step(store: Store, run_id: str, number: int, step: StepResult) -> None:
+def save_plan(store: Store, run_id: str, plan: str | None) -> None:
+    store.query("UPDATE run SET plan = ? WHERE id = ?", plan, run_id)
+
+
+def add_step(store: Store, run_id: str, number: int, step: StepResult, saved: str | None = None) -> None:
     """Without its detail, which may hold a secret that the redactor learns of only later."""
-    values = (run_id, number, step.name, step.status, step.attempts, step.seconds)
-    store.query("INSERT INTO step (run, number, name, status, attempts, seconds) VALUES (?, ?, ?, ?, ?, ?)", *values)
+    store.query(
+        "INSERT INTO step (run, number, name, status, attempts, seconds, started, saved)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (run, number) DO UPDATE SET status = excluded.status,"
+        " attempts = excluded.attempts, seconds = excluded.seconds, started = excluded.started, saved = excluded.saved",
+        *(run_id, number, step.name, step.status, step.attempts, step.seconds, time.time() - step.seconds, saved),
+    )
 
 
-def save_result(store: Store, result: RunResult, *, finished: bool) -> None:
-    title = clip(result.report.title, 1000) if result.report else None
+def steps(store: Store, run_id: str) -> dict[int, tuple[StepResult, str | None]]:
+    """By number: how each step ended, and what was saved of it."""
+    query = "SELECT number, saved, name, status, attempts, seconds FROM step WHERE run = ? ORDER BY number"
+    return {number: (StepResult(*step), saved) for number, saved, *step in store.query(query, run_id)}
+
+
+def drop_step(store: Store, run_id: str, number: int) -> None:
+    store.query("DELETE FROM step WHERE run = ? AND number = ?", run_id, number)
+
+
+def erase_saved(store: Store, run_id: str, number: int | None = None) -> None:
+    """Of one step, or of all."""
+    store.query("UPDATE step SET saved = NULL WHERE run = ? AND number = COALESCE(?, number)", run_id, number)
+
+
+def save_result(store: Store, result: RunResult, *, finished: bool, plan: str | None = None) -> None:
+    report = result.report
+    title = clip(report.title, 1000) if report else None
+    severity = (worst(report.findings) if report.findings else "") if report else None
     status, when = (result.status, time.time()) if finished else ("running", None)
-    values = (title, _bounded(result), status, when, result.run_id)
-    store.query("UPDATE run SET title = ?, result = ?, status = ?, finished = ? WHERE id = ?", *values)
+    store.query(
+        "UPDATE run SET title = ?, severity = ?, result = ?, status = ?, finished = ?, plan = ? WHERE id = ?",
+        *(title, severity, _bounded(result), status, when, plan, result.run_id),
+    )
 
 
 def _bounded(result: RunResult) -> str:
@@ -72,22 +111,37 @@ def save_checkpoint(store: Store, job: str, name: str, value: str) -> None:
     )
 
 
+def tidy(store: Store, keep_days: int) -> None:
+    """In a process that does many runs, most skip this."""
+    if time.monotonic() - store.tidied_at > _TIDY_SECONDS:
+        store.tidied_at = time.monotonic()
+        mark_crashed(store)
+        if prune(store, keep_days):
+            store.tidied_at = -math.inf  # Or a busy server would add runs faster than it prunes them.
+
+
 def mark_crashed(store: Store) -> None:
+    running = [row[0] for row in store.query("SELECT id FROM run WHERE status = 'running'")]
+    update = "UPDATE run SET status = 'crashed' WHERE id = ? AND status = 'running' RETURNING id"
     with store.explaining():
-        for (run_id,) in store.query("SELECT id FROM run WHERE status = 'running'"):
-            if not store.locks.is_held(lock_name(run_id)):
-                store.query("UPDATE run SET status = 'crashed' WHERE id = ? AND status = 'running'", run_id)
-                store.locks.discard(lock_name(run_id))
+        for run_id in (each for each in running if not store.locks.is_held(lock_name(each))):
+            # Under its lock, since somebody may be resuming it just now.
+            with suppress(TimedOut), store.locks.hold(lock_name(run_id), Deadline(0), tidy=True), store.transaction():
+                if store.query(update, run_id):
+                    metrics.count_crash(store, run_id)
 
 
-def prune(store: Store, keep_days: int) -> None:
-    """A little at a time, so that no run pays for a backlog. A run with an unsent message stays."""
+def prune(store: Store, keep_days: int) -> bool:
+    """Whether more is left: no run pays for a whole backlog. A run with an unsent message stays."""
     old = """SELECT id FROM run WHERE started < ? AND status != 'running'
         AND id NOT IN (SELECT run FROM message WHERE status = 'queued') ORDER BY started LIMIT ?"""
     oldest_kept = time.time() - keep_days * _DAY
-    if store.query(old, oldest_kept, 1):
-        store.query(f"DELETE FROM run WHERE id IN ({old})", oldest_kept, _PRUNED_AT_ONCE)
-        store.query("DELETE FROM checkpoint WHERE saved < ?", time.time() - _CHECKPOINT_DAYS * _DAY)
+    tasks.prune(store, oldest_kept)
+    if not store.query(old, oldest_kept, 1):
+        return False
+    gone = store.query(f"DELETE FROM run WHERE id IN ({old}) RETURNING id", oldest_kept, _PRUNED_AT_ONCE)
+    store.query("DELETE FROM checkpoint WHERE saved < ?", time.time() - _CHECKPOINT_DAYS * _DAY)
+    return len(gone) == _PRUNED_AT_ONCE
 
 
 def recent(store: Store, limit: int, recipe: str | None) -> list[Mapping[str, Any]]:
@@ -103,10 +157,13 @@ def find(store: Store, prefix: str) -> list[Mapping[str, Any]]:
     return store.query("SELECT * FROM run WHERE id >= ? AND id < ? LIMIT 2", prefix, f"{prefix}~")
 
 
+def exactly(store: Store, run_id: str) -> Mapping[str, Any] | None:
+    return next(iter(store.query("SELECT * FROM run WHERE id = ?", run_id)), None)
+
+
 def result_of(store: Store, row: Mapping[str, Any]) -> RunResult:
     """For a run that never got to its report, the steps that ended."""
     if row["result"]:
         return msgspec.convert(json.loads(row["result"]), RunResult)
-    rows = store.query("SELECT name, status, attempts, seconds FROM step WHERE run = ? ORDER BY number", row["id"])
-    steps = [StepResult(*step) for step in rows]
-    return RunResult(run_id=row["id"], recipe=row["recipe"], status="failed", steps=steps)
+    ended = [step for step, _ in steps(store, row["id"]).values()]
+    return RunResult(run_id=row["id"], recipe=row["recipe"], status="failed", steps=ended)

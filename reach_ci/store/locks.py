@@ -16,18 +16,31 @@ class Locks:
         self._folder = folder
 
     @contextmanager
-    def hold(self, name: str, deadline: Deadline, on_wait: Callable[[], None] | None = None) -> Iterator[None]:
+    def hold(
+        self,
+        name: str,
+        deadline: Deadline,
+        on_wait: Callable[[], None] | None = None,
+        *,
+        tidy: bool = False,
+        guards: Deadline | None = None,
+    ) -> Iterator[None]:
+        """`tidy` leaves no file behind. `guards` is cancelled if the lock is lost, which one on a file never is."""
         if self._folder is None:
             yield
             return
-        fd = os.open(self._folder / name, os.O_RDWR | os.O_CREAT, 0o600)
+        while (fd := _open_locked(self._folder / name)) is None:
+            on_wait = on_wait and on_wait()
+            deadline.sleep(0.02)
         try:
-            while not _take(fd, fcntl.LOCK_EX):
-                on_wait = on_wait and on_wait()
-                deadline.sleep(0.02)
             yield
         finally:
+            if tidy:
+                self.discard(name)
             os.close(fd)
+
+    def confirm(self, name: str) -> None:
+        """In a transaction: raise `LockLost` unless the lock is still ours."""
 
     def is_held(self, name: str) -> bool:
         if self._folder is None:
@@ -39,10 +52,19 @@ class Locks:
             return False
 
     def discard(self, name: str) -> None:
-        """Only for a lock that nobody will wait for: a waiter would get the file that is gone."""
+        """Only for a lock that nobody else holds."""
         if self._folder:
             with suppress(OSError):
                 (self._folder / name).unlink()
+
+
+def _open_locked(file: Path) -> int | None:
+    fd = os.open(file, os.O_RDWR | os.O_CREAT, 0o600)
+    # The last holder may have removed the file since it was opened.
+    if _take(fd, fcntl.LOCK_EX) and os.fstat(fd).st_nlink:
+        return fd
+    os.close(fd)
+    return None
 
 
 def _take(fd: int, kind: int) -> bool:

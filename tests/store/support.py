@@ -105,7 +105,7 @@ def gauge(folder, *arguments, env=None, **values):
     return folder.reach(*gauge_command(folder, *arguments, **values), env=env)
 
 
-def kill(process):
+def kill(process, folder=None):
     with process:
         process.kill()
 

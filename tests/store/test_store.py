@@ -174,7 +174,7 @@ def test_history_lists_and_shows_runs(folder, inbox):
     for prefix, words in (("zz", "there is no run"), ("", "several runs")):
         outcome = folder.reach("history", "show", prefix)
         assert outcome.code == 2 and words in outcome.err
-    assert "schema version 1" in folder.reach("doctor").out
+    assert "schema version 2" in folder.reach("doctor").out
 
 
 def test_a_huge_result_is_cut_in_the_history_only(folder):

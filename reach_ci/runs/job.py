@@ -1,0 +1,64 @@
+"""Which runs share their state."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import msgspec
+
+from reach_ci.config.environment import Environment
+from reach_ci.core.packaged import packaged
+from reach_ci.core.records import fingerprint
+from reach_ci.delivery.targets import Target
+from reach_ci.forges.merge_request import job_forge
+from reach_ci.recipe.plan import Recipe
+from reach_ci.runs.survey import calls_to, sub_recipes
+
+_HOST_TOOLS = ("host.measure", "host.largest", "logs.inspect")
+_LOCAL_KINDS = ("Shell", "Python")
+
+
+def job_of(recipe: Recipe, values: Mapping[str, Any], targets: Sequence[Target], place: str = "") -> str:
+    """Runs with the same job share their state: one recipe, watching the same things for the same readers."""
+    # A runner's checkout is at another path each time.
+    is_anywhere = recipe.file.parent == packaged("recipes") or job_forge(os.environ)
+    watched = {
+        name: sorted(value) if declaration and declaration.type == "paths" else value
+        for name, value in values.items()
+        if not ((declaration := recipe.vars.get(name)) and (declaration.tuning or value == declaration.default))
+    }
+    where = recipe.name if is_anywhere else recipe.file.resolve()
+    return fingerprint(where, as_json(watched), *sorted(each.address for each in targets), *filter(None, [place]))
+
+
+def as_json(value: object) -> str:
+    return json.dumps(msgspec.to_builtins(value, str_keys=True), sort_keys=True)
+
+
+def host_name(environment: Environment) -> str:
+    return environment.get("AGENT_REACH_HOST") or os.uname().nodename
+
+
+def place_of(recipe: Recipe, environment: Environment, queue: str | None) -> str:
+    """What else parts jobs in a store that machines share. `queue` is None for a run that is no task.
+
+    A command may look at its machine or at the world. A task can land on any worker of its queue, so it must not
+    matter which; a run that was started on a machine belongs to that one, unless it is a runner that comes and goes.
+    """
+    stays_here = queue is None and not job_forge(os.environ)
+    if _inspects_host(recipe) or (stays_here and _runs_programs(recipe)):
+        return f"host {host_name(environment)}"
+    return f"queue {queue}" if queue else ""
+
+
+def _inspects_host(recipe: Recipe) -> bool:
+    return any(calls_to(recipe, "name", tool) for tool in _HOST_TOOLS) or any(
+        _inspects_host(each) for _, each in sub_recipes(recipe)
+    )
+
+
+def _runs_programs(recipe: Recipe) -> bool:
+    return any(type(call.action).__name__ in _LOCAL_KINDS for step in recipe.steps for call in step.calls) or any(
+        _runs_programs(each) for _, each in sub_recipes(recipe)
+    )

@@ -1,0 +1,69 @@
+"""Keep a run's plan and finished steps in the store, free of secrets, so that it can be resumed."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from msgspec import structs
+
+from reach_ci.core.records import StepResult, Usage
+from reach_ci.core.text import count
+from reach_ci.runs.prepare import Prepared
+from reach_ci.runs.resume_plan import Plan
+from reach_ci.runs.saved_steps import SavedSteps
+from reach_ci.store import history
+from reach_ci.store.database import Store, StoreError
+
+Write = Callable[[Callable[[Store], None]], None]
+
+
+class Progress:
+    """The engine's ledger. `write` does work on the store in one transaction. `spent` is earlier attempts' usage."""
+
+    def __init__(self, run_id: str, plan: Plan, prepared: Prepared, write: Write) -> None:
+        self.finished: dict[int, tuple[StepResult, Any]] = {}
+        self.plan = plan
+        self.spent = Usage()
+        self._run_id = run_id
+        self._prepared = prepared
+        self._write = write
+        self._steps = SavedSteps(prepared.recipe, prepared.context)
+        self._to_repeat: set[int] = set()
+        self._lock = threading.RLock()
+
+    def restore(self, store: Store, basis: str) -> list[int]:
+        """Fill `finished`, and return the numbers of the stored steps that no longer count."""
+        rows = history.steps(store, self._run_id)
+        restored = self._steps.restore(rows, self._prepared.values, state_moved=basis != self.plan.basis)
+        self.finished, self._to_repeat, self.spent = restored
+        total = count(len(self._prepared.recipe.steps), "step")
+        self._prepared.context.say("INFO", f"Resuming run {self._run_id}: {len(self.finished)} of {total} done")
+        return [number for number in rows if number - 1 not in self.finished and number - 1 not in self._to_repeat]
+
+    def amend(self, **changes: Any) -> str:
+        """The plan to store."""
+        with self._lock:
+            self.plan = structs.replace(self.plan, **changes)
+            return self.plan.to_json()
+
+    def record(self, index: int, result: StepResult, output: Any, *, is_finished: bool) -> None:
+        if index in self._to_repeat and not is_finished:
+            return  # Its row says that it finished once, which keeps the steps that used it from running again.
+        with self._lock:
+            saved = self._steps.save(index, result, output) if is_finished else None
+            self._write(lambda store: history.add_step(store, self._run_id, index + 1, result, saved))
+
+    def erase_secrets(self, store: Store) -> None:
+        """Call it when the redactor has learnt of one. It also checks what an earlier call could not erase."""
+        with self._lock, suppress(StoreError):
+            spoilt = self._steps.spoilt()
+            plan = self.plan.without_secrets(self._prepared.context.redactor)
+            if not spoilt and plan == self.plan:
+                return
+            for index in spoilt:
+                history.erase_saved(store, self._run_id, index + 1)
+                self._steps.forget(index)
+            history.save_plan(store, self._run_id, plan.to_json())
+            self.plan = plan
+            store.forget_erased()

@@ -1,0 +1,97 @@
+"""Take up a stored run: its lock, its plan, and the request that continues it."""
+
+import os
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from msgspec import structs
+
+from reach_ci.core.deadline import Deadline
+from reach_ci.core.errors import TimedOut, UsageError
+from reach_ci.core.events import Say
+from reach_ci.core.records import RunResult
+from reach_ci.core.secret_names import is_secret_name
+from reach_ci.runs.request import RunRequest
+from reach_ci.runs.resume_plan import Plan, kind_of
+from reach_ci.runs.saved_output import unpack
+from reach_ci.store import history
+from reach_ci.store.database import Store
+
+# Long enough for another process that only looks whether the run is alive.
+_GLANCE_SECONDS = 1
+
+
+class Earlier(NamedTuple):
+    """What the store has of a run. With no `plan`, it starts afresh; if it `has_ended`, `result` is the answer."""
+
+    plan: Plan | None = None
+    result: RunResult | None = None
+    has_ended: bool = False
+
+
+def take_up(store: Store, request: RunRequest, deadline: Deadline, say: Say, cleanup: ExitStack) -> Earlier:
+    """The run's lock is held until `cleanup`."""
+
+    def announce() -> None:
+        say("INFO", "Waiting for the process that has this run")
+
+    patience = deadline.within(_GLANCE_SECONDS) if request.retry else deadline
+    with store.explaining():
+        try:
+            lock = store.locks.hold(history.lock_name(request.run_id), patience, announce, tidy=True, guards=deadline)
+            cleanup.enter_context(lock)
+        except TimedOut:
+            raise UsageError(f"run {request.run_id} is still going; wait for it, or end it") from None
+    if not (row := history.exactly(store, request.run_id)):
+        return Earlier()
+    has_ended = row["status"] == "ok" or (row["status"] == "failed" and not request.retry)
+    result = history.result_of(store, row) if row["result"] else None
+    return Earlier(Plan.from_json(row["plan"]) if row["plan"] else None, result, has_ended)
+
+
+def ask_again(row: Mapping[str, Any], given: RunRequest) -> tuple[RunRequest, Path]:
+    """The request that continues a stored run, with the secrets in `given`, and the folder to make it in."""
+    label = f"run {row['id']}"
+    if row["status"] == "ok":
+        raise UsageError(f"{label} succeeded, so there is nothing to resume; `agent-reach history show` prints it")
+    if not row["plan"]:
+        raise UsageError(f"{label} is from a release that kept nothing to resume with; run it afresh")
+    plan = Plan.from_json(row["plan"])
+    if not os.path.isdir(plan.folder):
+        raise UsageError(f"{label} was made in {plan.folder} on {row['host']}; resume it where that folder exists")
+
+    kept = {name: unpack(value) for name, value in plan.vars.items()}
+    for name, value in given.vars.items():
+        if not (kept.get(name) == value or name in (*plan.withheld_vars, *plan.secret_vars) or is_secret_name(name)):
+            raise UsageError(f"{label} keeps its vars; leave out --var {name}, or run the recipe afresh")
+    added = [each for each in dict.fromkeys(given.to) if each not in plan.to]
+    wanted, offered = Counter(plan.withheld_to), Counter(map(kind_of, added))
+    if offered - wanted or (plan.mr_url is not None and given.mr_url not in ("", plan.mr_url)):
+        raise UsageError(f"{label} keeps its destinations; add none with --to or --mr, or run the recipe afresh")
+    missing = [f"--var {name}=VALUE" for name in plan.withheld_vars if name not in given.vars]
+    missing += [f"--to {kind}=URL" for kind in (wanted - offered).elements()]
+    missing += ["--ping URL"] if plan.ping is None and not given.ping else []
+    missing += ["--mr URL"] if plan.mr_url is None and not given.mr_url else []
+    if missing:
+        raise UsageError(f"{label} was given secrets, which are never stored; give them again: {' '.join(missing)}")
+
+    settings_file = given.settings_file or plan.settings_file
+    request = structs.replace(
+        given,
+        recipe=plan.recipe,
+        vars=kept | given.vars,
+        to=(*plan.to, *added),
+        to_if_mr=plan.to_if_mr,
+        ping=given.ping or plan.ping or "",
+        mr_url=given.mr_url or plan.mr_url or "",
+        settings_file=Path(settings_file).absolute() if settings_file else None,
+        python_path=tuple(Path(folder).absolute() for folder in given.python_path or plan.python_path),
+        allow=tuple(plan.allow),
+        run_id=row["id"],
+        resume=True,
+        retry=True,
+    )
+    return request, Path(plan.folder)
