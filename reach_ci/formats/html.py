@@ -41,6 +41,12 @@ def inert_parser() -> MarkdownIt:
     return MarkdownIt("commonmark", options).enable(["table", "strikethrough"]).disable("image")
 
 
+def fragment(source: str) -> str:
+    """For a page whose policy forbids styles in tags. A wide table scrolls in a frame that the keyboard can reach."""
+    body = re.sub(r'<(t[hd]) style="text-align:(\w+)"', r'<\1 class="\2"', inert_parser().render(source))
+    return body.replace("<table", '<div class="scrolls" tabindex="0"><table').replace("</table>", "</table></div>")
+
+
 def _styled(tag: re.Match[str]) -> str:
     return f'<{tag[1]} style="{";".join(filter(None, (_STYLES[tag[1]], tag[2])))}"'
 

@@ -1,0 +1,80 @@
+"""The first page: is anything wrong?"""
+
+import time
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from reach_ci.core.records import rank
+from reach_ci.core.text import count
+from reach_ci.server.dashboard import problems
+from reach_ci.server.dashboard.problems import Problem
+from reach_ci.server.dashboard.times import DAY, HOUR, span
+from reach_ci.store import overview, ticks
+from reach_ci.store.database import Store
+from reach_ci.store.overview import Row
+from reach_ci.store.schedules import standings
+
+JOB_LIMIT = 200
+
+_JOBS_LISTED = 30
+_OUTCOMES = 24
+_LONGEST_SILENCE = 26 * HOUR  # A daily job's pause, when the clocks go back and it starts late.
+
+
+class Group(NamedTuple):
+    name: str
+    heading: str
+    problems: list[Problem]
+
+
+class Verdict(NamedTuple):
+    """The `tone` is a severity, "ok", or "unknown" where the store cannot vouch for the present."""
+
+    tone: str
+    headline: str
+
+
+def read(store: Store) -> dict[str, Any]:
+    jobs = overview.jobs(store, JOB_LIMIT)
+    schedules = standings(store)
+    # A scheduled run that failed is told of once, under its schedule.
+    told = {each.last_run for each in schedules if each.last_status != "ok" and not each.overdue}
+    unscheduled = [job for job in jobs if job["id"] not in told]
+    found = [
+        Group("findings", "Open findings", _worst_first(problems.open_findings(store, jobs))),
+        Group("schedules", "Failed or overdue schedules", _worst_first(problems.late_or_failed(store, schedules))),
+        Group("failures", "Failed latest runs", _worst_first(problems.failed_runs(store, unscheduled))),
+        Group("deliveries", "Undelivered reports", _worst_first(problems.undelivered(store))),
+        Group("tasks", "Tasks that have not run", _worst_first(problems.tasks_not_run(store, told))),
+    ]
+    groups = [group._replace(problems=[each for each in group.problems if not each.is_old]) for group in found]
+    old = [each for group in found for each in group.problems if each.is_old]
+    return {
+        "verdict": _verdict([each for group in groups for each in group.problems], old, jobs, bool(schedules)),
+        "groups": groups,
+        "old": old,
+        "recent_days": problems.RECENT_DAYS,
+        "schedules": schedules,
+        "not_run": ticks.not_run(store, time.time() - DAY),
+        "jobs": [(job, overview.outcomes(store, job["job"], job["recipe"], _OUTCOMES)) for job in jobs[:_JOBS_LISTED]],
+        "job_count": len(jobs),
+        "is_cut": len(jobs) >= JOB_LIMIT,
+        "in_progress": overview.in_progress(store),
+    }
+
+
+def _worst_first(found: Iterable[Problem]) -> list[Problem]:
+    return sorted(found, key=lambda problem: -rank(problem.severity))
+
+
+def _verdict(current: Sequence[Problem], old: Sequence[Problem], jobs: Sequence[Row], is_scheduled: bool) -> Verdict:
+    if wrong := _worst_first(each for each in current if each.severity != "info"):
+        return Verdict(wrong[0].severity, f"{count(len(wrong), 'thing')} need{'s' * (len(wrong) == 1)} attention")
+    if not jobs:
+        return Verdict("unknown", "No run has finished yet, so nothing is known")
+    # A schedule would be overdue, but nothing tells of a cron that has stopped.
+    if not is_scheduled and (silence := time.time() - jobs[0]["started"]) > _LONGEST_SILENCE:
+        return Verdict("unknown", f"Nothing has run for {span(silence)}")
+    if left := sum(each.severity != "info" for each in old):
+        return Verdict("unknown", f"Nothing new, but {count(left, 'old problem')} never cleared")
+    return Verdict("ok", "Nothing needs attention")

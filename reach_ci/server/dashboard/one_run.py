@@ -1,0 +1,57 @@
+"""The page of one run."""
+
+import time
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from reach_ci.core.records import StepResult
+from reach_ci.formats.layout import by_severity
+from reach_ci.store import history, outbox, overview
+from reach_ci.store.database import Store
+from reach_ci.store.overview import Row
+
+
+class NoSuchRun(Exception):
+    pass
+
+
+class Span(NamedTuple):
+    """`start` counts from the start of the run."""
+
+    start: float
+    seconds: float
+
+
+def read(store: Store, prefix: str) -> dict[str, Any]:
+    rows = history.find(store, prefix.lower()) if prefix.isprintable() else []
+    if len(rows) != 1:
+        gone = "It may still be queued, or have been pruned from the history."
+        raise NoSuchRun(f'Several runs start with "{prefix}".' if rows else f'There is no run "{prefix}". {gone}')
+    [row] = rows
+    result = history.result_of(store, row)
+    # The outbox says how things stand now: a later run may have sent what this one could not.
+    messages = outbox.of_run(store, row["id"])
+    labels = {message.label for message in messages}
+    findings = result.report.findings if result.report else []
+    return {
+        "run": row,
+        "result": result,
+        "findings": [finding for _, group in by_severity(findings) for finding in group],
+        **_timeline(row, result.steps, overview.step_starts(store, row["id"])),
+        "messages": messages,
+        "receipts": [receipt for receipt in result.deliveries if receipt.to not in labels],
+    }
+
+
+def _timeline(run: Row, steps: Sequence[StepResult], starts: dict[str, float]) -> dict[str, Any]:
+    """A step whose start was not stored follows the one before it. `rest` is any long time after the last step."""
+    origin = min([run["started"], *starts.values()])
+    bars, reached = [], 0.0
+    for step in steps:
+        start = starts[step.name] - origin if step.name in starts else reached
+        bars.append((step, Span(start, step.seconds)))
+        reached = max(reached, start + step.seconds)
+    end = time.time() if run["status"] == "running" else run["finished"] or origin
+    seconds = max(end - origin, reached, 0.001)
+    rest = Span(reached, seconds - reached)
+    return {"bars": bars, "seconds": seconds, "rest": rest if bars and rest.seconds > max(seconds / 10, 0.1) else None}
