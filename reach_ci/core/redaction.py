@@ -4,7 +4,7 @@ import json
 import re
 import threading
 from binascii import b2a_base64
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, cast
 from urllib.parse import quote, quote_plus
 
@@ -35,6 +35,7 @@ class Redactor:
     def __init__(self) -> None:
         self._known: frozenset[str] = frozenset()
         self._lock = threading.Lock()
+        self.on_learning: list[Callable[[], None]] = []  # For those who have stored what it had passed.
 
     def add(self, secret: object) -> None:
         """Mask this value, or each value inside it, from now on."""
@@ -46,6 +47,8 @@ class Redactor:
             if len(value) >= _SHORTEST and value not in self._known:
                 with self._lock:
                     self._known |= _spellings(value)
+                for tell in list(self.on_learning):
+                    tell()
 
     def add_unless_common(self, secret: str) -> None:
         """For values that nobody declared: masking `postgres` or `ollama` everywhere would garble reports."""

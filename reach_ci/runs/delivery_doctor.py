@@ -3,8 +3,8 @@
 import os
 import time
 from contextlib import closing
-from pathlib import Path
 
+from reach_ci.config.environment import Environment
 from reach_ci.config.settings import Settings
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import ReachError, ToolError
@@ -15,7 +15,7 @@ from reach_ci.delivery.courier import SEND_SECONDS
 from reach_ci.delivery.letter import Letter
 from reach_ci.delivery.targets import resolve_targets
 from reach_ci.store import outbox
-from reach_ci.store.database import FILE_NAME, Store
+from reach_ci.store.database import has_store, open_store
 
 # Correcting a URL makes another destination, so the old one never takes a later message that would clear its refusal.
 _REFUSAL_SECONDS = 7 * 86_400
@@ -35,21 +35,17 @@ def try_destination(name: str, settings: Settings, redactor: Redactor, *, send: 
     return f"{target.label} took a test message"
 
 
-def try_store(home: Path) -> str:
-    with closing(Store(home)) as store:
-        if (verdict := store.query("PRAGMA quick_check")[0][0]) != "ok":
-            raise ReachError(f"{store.file} is damaged ({verdict.splitlines()[-1]}); move it away to start afresh")
-        with store.transaction():
-            version = store.version
-            store.query(f"PRAGMA user_version = {version}")  # Only a real write shows a full or read-only disk.
-        return f"{store.file}, schema version {version}"
+def try_store(environment: Environment) -> str:
+    with closing(open_store(environment, patience=0)) as store:
+        store.check()
+        return f"{store.label}, schema version {store.version}"
 
 
-def outbox_problems(home: Path) -> list[str]:
+def outbox_problems(environment: Environment) -> list[str]:
     """A line for each destination that has messages waiting, or that refused its last within a week."""
-    if not os.path.exists(home / FILE_NAME):
+    if not has_store(environment):
         return []
-    with closing(Store(home)) as store:
+    with closing(open_store(environment, patience=0)) as store:
         messages = outbox.waiting(store) + outbox.refused(store, time.time() - _REFUSAL_SECONDS)
     groups: dict[tuple[str, str], list[outbox.Message]] = {}
     for message in messages:

@@ -84,9 +84,9 @@ def examine(
         yield attempt("destination", partial(try_destination, name, settings, redactor, send=send))
     if send and not (to or settings.destinations):
         yield Check("FAIL", "destination", "there is none to send to; add one to the settings, or pass --to")
-    yield attempt("store", partial(try_store, environment.home))
+    yield attempt("store", partial(try_store, environment))
     with suppress(ReachError):  # A store that cannot be read has just been reported.
-        yield from (Check("FAIL", "outbox", problem) for problem in outbox_problems(environment.home))
+        yield from (Check("FAIL", "outbox", problem) for problem in outbox_problems(environment))
 
     if mr_url:
         yield attempt(

@@ -75,6 +75,9 @@ class Journal:
             self._open(store)
         except StoreError as error:
             self._fall_back(error)
+        if not context.dry_run:
+            context.redactor.on_learning.append(self._erase_secrets)
+            cleanup.callback(context.redactor.on_learning.remove, self._erase_secrets)
 
     def _open(self, store: Store | None) -> None:
         context, prepared = self._context, self._prepared

@@ -29,7 +29,7 @@ def environment_here() -> Environment:
 @contextmanager
 def opened() -> Iterator[Store]:
     environment = environment_here()
-    with closing(open_store(environment) if has_store(environment) else Store(None)) as store:
+    with closing(open_store(environment, patience=0) if has_store(environment) else Store(None)) as store:
         with suppress(StoreError):
             history.mark_crashed(store)
         yield store

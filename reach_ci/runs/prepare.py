@@ -4,13 +4,16 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import Any, NamedTuple
 
+from msgspec import structs
+
 from reach_ci.config.environment import Environment
 from reach_ci.config.models import HOW_TO_SET_A_MODEL
-from reach_ci.config.settings import Settings, load_settings
+from reach_ci.config.settings import Settings, load_settings, mask_key
 from reach_ci.core.checkpoints import Checkpoints
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import Fault, FileFaults, UsageError
 from reach_ci.core.events import Listener, Message, Say
+from reach_ci.core.packaged import packaged
 from reach_ci.core.redaction import Redactor
 from reach_ci.core.text import clip, closest
 from reach_ci.delivery import MR_DESTINATIONS
@@ -21,6 +24,7 @@ from reach_ci.recipe.variables import UNKNOWN, resolve_vars
 from reach_ci.runs.request import RunRequest
 from reach_ci.runs.subject import find_subject
 from reach_ci.runs.survey import calls_to, environment_of, sub_recipes
+from reach_ci.store.address import VARIABLE, database_address
 from reach_ci.tools.context import Context
 
 
@@ -45,6 +49,9 @@ def prepare(
     for warning in recipe.document.warnings:
         say("WARNING", str(warning))
     settings = load_settings(subject.project, environment, request.settings_file, redactor, say)
+    if request.verbose:
+        settings = structs.replace(settings, agent=structs.replace(settings.agent, verbose=True))
+    _mind_the_database(environment, redactor, say)
     _require_models(recipe, settings)
     targets = resolve_targets([name for name in request.to if name not in MR_DESTINATIONS], settings, redactor)
     link = subject.link
@@ -81,6 +88,13 @@ def check_vars(
     return values, faults
 
 
+def _mind_the_database(environment: Environment, redactor: Redactor, say: Say) -> None:
+    if address := database_address(environment):
+        mask_key(address.password, redactor)
+    elif environment.is_from_a_tracked_file(VARIABLE):
+        say("WARNING", f"Ignored {VARIABLE} in a .env that git tracks; set it in the environment instead")
+
+
 def _refuse_misspelt_vars(recipe: Recipe, given: Mapping[str, Any], say: Say) -> None:
     used = {*recipe.vars, *(found.name for found in recipe.wanted)}
     for name in given.keys() - used:
@@ -92,6 +106,5 @@ def _refuse_misspelt_vars(recipe: Recipe, given: Mapping[str, Any], say: Say) ->
 def _require_models(recipe: Recipe, settings: Settings) -> None:
     for step in calls_to(recipe, "uses_configured_model", True):
         if step.is_essential and not settings.endpoints():
-            raise UsageError(
-                f'step {step.name} needs a model; {HOW_TO_SET_A_MODEL}, or add when: "{{{{ has_model }}}}"'
-            )
+            edit = "" if recipe.file.parent == packaged("recipes") else ', or add when: "{{ has_model }}"'
+            raise UsageError(f"step {step.name} needs a model; {HOW_TO_SET_A_MODEL}{edit}")

@@ -31,6 +31,7 @@ class RunRequest(Struct, frozen=True, kw_only=True):
     python_path: tuple[Path, ...] = ()
     dry_run: bool = False
     debug: bool = False
+    verbose: bool = False
     run_id: str = ""
     resume: bool = False
     retry: bool = False

@@ -1,4 +1,4 @@
-"""One SQLite file in the home folder, which many processes share.
+"""One SQLite file in the home folder, which many processes share, or else PostgreSQL.
 
 Queries are plain, portable SQL: every run opens the store, and importing a query builder costs a tenth of a short one.
 """
@@ -15,13 +15,15 @@ from typing import Any
 
 from reach_ci.config.environment import Environment
 from reach_ci.core.deadline import Deadline
-from reach_ci.core.errors import ReachError, TimedOut
+from reach_ci.core.errors import ReachError, TimedOut, UsageError
+from reach_ci.core.retry import OUTAGE_PATIENCE
+from reach_ci.store.address import VARIABLE, database_address
 from reach_ci.store.locks import Locks
 from reach_ci.store.migrations import MIGRATIONS
 
 FILE_NAME = "store.db"
+WAIT_SECONDS = 60
 
-_WAIT_SECONDS = 60
 # A power cut may lose the last commits, but never half of one. Erased secrets are overwritten.
 _PRAGMAS = "PRAGMA foreign_keys = 1; PRAGMA synchronous = normal; PRAGMA secure_delete = 1"
 
@@ -45,13 +47,14 @@ class Store:
 
     def __init__(self, home: Path | None) -> None:
         self.file = home / FILE_NAME if home else None
+        self.label = str(self.file)
         self.locks = Locks(home / "locks" if home else None)
         self._lock = threading.RLock()
         with self.explaining():
             if self.file:
                 _make_private(self.file)
             self._db = sqlite3.connect(
-                self.file or ":memory:", timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+                self.file or ":memory:", timeout=WAIT_SECONDS, isolation_level=None, check_same_thread=False
             )
             try:
                 self._db.row_factory = sqlite3.Row
@@ -72,7 +75,7 @@ class Store:
 
     def _migrate(self) -> None:
         # Switching to WAL does not wait for other processes as a transaction does.
-        with self.locks.hold("schema", Deadline(_WAIT_SECONDS)):
+        with self.locks.hold("schema", Deadline(WAIT_SECONDS)):
             if self.version > len(MIGRATIONS):
                 raise StoreError(f"{self.file} was written by a later reach-ci; upgrade, or set AGENT_REACH_HOME")
             self.query("PRAGMA journal_mode = wal")
@@ -110,6 +113,13 @@ class Store:
                 self._db.execute("BEGIN IMMEDIATE")  # A reader that upgrades is refused, not queued.
                 yield
 
+    def check(self) -> None:
+        """Raise unless it is whole and can be written."""
+        if (verdict := self.query("PRAGMA quick_check")[0][0]) != "ok":
+            raise StoreError(f"{self.file} is damaged ({verdict.splitlines()[-1]}); move it away to start afresh")
+        with self.transaction():
+            self.query(f"PRAGMA user_version = {self.version}")  # Only a real write shows a full or read-only disk.
+
     def forget_erased(self) -> None:
         """The log still holds the pages from before an erasure. If it cannot be emptied now, a later close does it."""
         with self._lock, suppress(StoreError):
@@ -117,7 +127,7 @@ class Store:
             try:
                 self.query("PRAGMA wal_checkpoint(TRUNCATE)")
             finally:
-                self.query(f"PRAGMA busy_timeout = {_WAIT_SECONDS * 1000}")
+                self.query(f"PRAGMA busy_timeout = {WAIT_SECONDS * 1000}")
 
     def close(self) -> None:
         with self._lock:
@@ -129,14 +139,22 @@ def as_unicode(text: str) -> str:
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
-def open_store(environment: Environment) -> Store:
-    """The caller closes it."""
-    return Store(environment.home)
+def open_store(environment: Environment, patience: float = OUTAGE_PATIENCE) -> Store:
+    """The caller closes it. `patience` is how many seconds to wait for a server that does not answer."""
+    if not (address := database_address(environment)):
+        return Store(environment.home)
+    try:
+        from reach_ci.store.postgres import PostgresStore
+
+        return PostgresStore(address, patience)
+    except ImportError as error:
+        cure = "install reach-ci with its extra, as in `pip install '.[postgres]'`, or unset it"
+        raise UsageError(f"{VARIABLE} is set, but {error.name or 'psycopg'} is missing; {cure}") from None
 
 
 def has_store(environment: Environment) -> bool:
     """For those who only read, and should create nothing."""
-    return os.path.exists(environment.home / FILE_NAME)
+    return bool(database_address(environment)) or os.path.exists(environment.home / FILE_NAME)
 
 
 _lasting: dict[tuple[int, str], tuple[Store, object]] = {}
@@ -145,7 +163,11 @@ _lasting_lock = threading.Lock()
 
 def lasting_store(environment: Environment) -> Store:
     """The store of the whole process, open until it exits: opening one costs more than a short run."""
-    key = (os.getpid(), os.path.abspath(environment.home))  # A connection must not cross a fork.
+    address = database_address(environment)
+    key = (
+        os.getpid(),
+        address.url if address else os.path.abspath(environment.home),
+    )  # A connection must not cross a fork.
     with _lasting_lock:
         store, identity = _lasting.get(key, (None, None))
         # A damaged file may have been moved away, as our message asks.

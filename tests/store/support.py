@@ -10,8 +10,9 @@ from functools import cache
 
 import pytest
 
+from tests.fakes.postgres import ask, dump
 from tests.fakes.server import Response, Server
-from tests.support import COMMAND, made_up
+from tests.support import COMMAND, made_up, wait_until
 
 GAUGE = """
 vars:
@@ -52,6 +53,7 @@ PLAIN = "agents: {say: {type: shell, command: echo hello}}\nworkflow: {steps: [{
 BLOCK = "touch reached; for _ in $(seq 400); do [ -e go ] && break; sleep 0.05; done"
 DOWN = Response(b"down", 503, {"Retry-After": 0})
 HANG = "hang"
+DATABASE = "AGENT_REACH_DATABASE_URL"
 
 
 class Inbox(Server):
@@ -105,9 +107,15 @@ def gauge(folder, *arguments, env=None, **values):
     return folder.reach(*gauge_command(folder, *arguments, **values), env=env)
 
 
-def kill(process, folder=None):
+def kill(process, folder):
+    """On PostgreSQL, the leases of a dead process run out; here that takes no time."""
     with process:
         process.kill()
+    if url := folder.env.get(DATABASE):
+        others = "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND state = 'active'"
+        wait_until(lambda: len(ask(url, others)) == 1)
+        wait_until(lambda: ask(url, "SELECT 1 WHERE pg_postmaster_start_time() < now() - interval '12 s'"))
+        sql(folder, "UPDATE lease SET renewed = renewed - interval '1 min'")
 
 
 def store_file(folder):
@@ -115,11 +123,15 @@ def store_file(folder):
 
 
 def sql(folder, statement, *values):
+    if url := folder.env.get(DATABASE):
+        return ask(url, statement, *values)
     with closing(sqlite3.connect(store_file(folder), isolation_level=None)) as db:
         return db.execute(statement, values).fetchall()
 
 
 def stored_bytes(folder):
+    if url := folder.env.get(DATABASE):
+        return dump(url)
     return b"".join(file.read_bytes() for file in store_file(folder).parent.rglob("*") if file.is_file())
 
 

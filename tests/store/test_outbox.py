@@ -6,7 +6,20 @@ from datetime import datetime
 import pytest
 
 from tests.fakes.server import Response
-from tests.store.support import BLOCK, DOWN, HANG, PLAIN, Inbox, gauge, gauge_command, kill, runs, sql, store_file
+from tests.store.support import (
+    BLOCK,
+    DOWN,
+    HANG,
+    PLAIN,
+    Inbox,
+    gauge,
+    gauge_command,
+    kill,
+    runs,
+    sql,
+    store_file,
+    stored_bytes,
+)
 from tests.support import wait_until
 
 
@@ -42,7 +55,7 @@ def test_one_destination_holds_up_no_other(folder, inbox, serve):
     inbox.will(HANG, DOWN)
     process = folder.start(*gauge_command(folder, *inbox.to(), *other.to(), level=90))
     wait_until(lambda: inbox.hanging.is_set() and sql(folder, "SELECT 1 FROM message WHERE status = 'sent'"))
-    kill(process)
+    kill(process, folder)
     outcome = gauge(folder, *inbox.to(), *other.to(), "--format", "json", level=99)
     assert (outcome.code, statuses(outcome)) == (1, ["queued", "sent"])
     assert other.titles == ["main is at 90", "main is at 99"]
@@ -55,7 +68,7 @@ def test_parts_that_were_sent_are_not_sent_again(folder, inbox, trouble):
     if trouble == HANG:
         process = folder.start(*command)
         wait_until(inbox.hanging.is_set)
-        kill(process)
+        kill(process, folder)
     else:
         assert folder.reach(*command).code == 1
     inbox.will(None)
@@ -104,7 +117,7 @@ def test_any_other_run_tries_a_waiting_message_without_failing_for_it(folder, in
 def test_a_kill_before_the_commit_moves_no_state(folder, inbox, stage):
     process = folder.start(*gauge_command(folder, *inbox.to(), level=90, **{stage: BLOCK}))
     wait_until((folder.path / "reached").exists)
-    kill(process)
+    kill(process, folder)
     assert gauge(folder, *inbox.to(), level=91).code == 0
     folder.write({"go": ""})
     assert inbox.titles == ["main is at 91"]
@@ -118,8 +131,8 @@ def test_a_kill_between_the_commit_and_the_send_loses_nothing(folder, inbox):
     waiter = folder.start(*gauge_command(folder, *inbox.to(), level=90))
     wait_until(lambda: len(sql(folder, "SELECT id FROM message")) == 2)
     assert len(sql(folder, "SELECT 1 FROM checkpoint WHERE name = '/changes'")) == 2
-    kill(waiter)
-    kill(sender)
+    kill(waiter, folder)
+    kill(sender, folder)
     assert gauge(folder, *inbox.to(), level=91).code == 0
     assert inbox.titles == ["spare is at 90", "main is at 90"]
     assert inbox.requests[0].headers["Idempotency-Key"] == inbox.requests[1].headers["Idempotency-Key"]
@@ -144,11 +157,11 @@ def test_kills_at_random_moments_lose_nothing_and_repeat_only_the_same_message(f
         command = gauge_command(folder, *inbox.to(), level=90 * (number % 2))
         process = folder.start(*command)
         time.sleep(usual * chance.uniform(0.4, 1))
-        kill(process)
+        kill(process, folder)
         assert folder.reach(*command).code == 0
     distinct = {message["run_id"]: message["title"] for message in inbox.taken}
     assert list(distinct.values()) == ["main is at 90", *["cleared: main is at 0", "main is at 90"] * (rounds // 2)]
-    assert sql(folder, "PRAGMA integrity_check") == [("ok",)]
+    assert folder.reach("doctor").code == 0
     assert "running" not in {run["status"] for run in runs(folder, "--limit", 50)}
 
 
@@ -157,7 +170,7 @@ def test_a_dry_run_saves_and_sends_nothing(folder, inbox):
     assert not store_file(folder).parent.exists()
     inbox.will(DOWN)
     gauge(folder, *inbox.to(), level=90)
-    before, requests = store_file(folder).read_bytes(), len(inbox.requests)
+    before, requests = stored_bytes(folder), len(inbox.requests)
     assert gauge(folder, *inbox.to(), "--dry-run", level=90).everything == ""
     assert "Worse" in gauge(folder, *inbox.to(), "--dry-run", level=99).out
-    assert (store_file(folder).read_bytes(), len(inbox.requests)) == (before, requests)
+    assert (stored_bytes(folder), len(inbox.requests)) == (before, requests)

@@ -1,14 +1,10 @@
-import json
-
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from reach_ci.core.records import Finding
-from reach_ci.runs.saved_output import pack, unpack
 from tests.fakes.server import Response
 from tests.store.support import BLOCK, DOWN, HANG, gauge, gauge_command, kill, runs, stored_bytes
 from tests.support import github_token, made_up, wait_until
+
+pytestmark = pytest.mark.usefixtures("either_store")
 
 # Each step notes that it ran. The second fails until there is a file named `mended`.
 CHAIN = """
@@ -127,6 +123,16 @@ def test_an_output_that_turns_out_to_be_a_secret_is_erased_and_its_users_are_not
     assert ran(folder) == ["login", "deploy", "login"]
 
 
+def test_it_is_erased_before_the_step_that_shows_that_can_be_killed(folder):
+    word = made_up(12).lower()
+    folder.write({"answer": f"ok {word}", "recipe.yaml": LOGIN.replace("echo deploy >> ran", BLOCK)})
+    process = folder.start("run", "--config", "recipe.yaml")
+    wait_until((folder.path / "reached").exists)
+    kill(process, folder)
+    folder.write({"go": ""})
+    assert word.encode() not in stored_bytes(folder)
+
+
 def test_a_recipe_that_spells_a_secret_is_not_stored(folder):
     word = made_up(12).lower()
     recipe = CHAIN.replace('length }}"]', f'length }}}}"], env: {{DB_PASSWORD: {word}}}')
@@ -189,17 +195,3 @@ def test_a_packaged_tools_record_is_made_again(repo):
     (repo.path.parent / "mended").touch()
     outcome = resume(repo, mended=False)
     assert outcome.code == 0 and "0 of 2 steps done" in outcome.err
-
-
-_KEYS = st.text(max_size=2) | st.just("$") | st.integers(0, 3) | st.tuples(st.integers(0, 3))
-_LEAVES = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(max_size=5)
-
-
-@given(
-    st.recursive(
-        _LEAVES | st.just(Finding(rule="r", severity="info", title="t")),
-        lambda inner: st.lists(inner, max_size=3) | st.tuples(inner) | st.dictionaries(_KEYS, inner, max_size=3),
-    )
-)
-def test_an_output_comes_back_exactly(value):
-    assert repr(unpack(json.loads(json.dumps(pack(value))))) == repr(value)

@@ -20,6 +20,8 @@ from tests.store.support import (
 )
 from tests.support import github_token, made_up, wait_until
 
+on_both = pytest.mark.usefixtures("either_store")
+
 
 def test_only_the_owner_can_read_it_even_after_a_cache_restored_it(folder):
     folder.run(PLAIN, umask=0)
@@ -53,6 +55,7 @@ def test_a_store_that_cannot_be_read_is_named_once_left_alone_and_stops_no_alert
     assert store_file(folder).read_bytes() == before
 
 
+@on_both
 def test_twenty_processes_on_a_fresh_home_lose_nothing_and_send_one_alert(folder, inbox):
     folder.write({"plain.yaml": PLAIN})
     commands = [
@@ -66,17 +69,19 @@ def test_twenty_processes_on_a_fresh_home_lose_nothing_and_send_one_alert(folder
     assert inbox.titles == ["main is at 90"]
 
 
+@on_both
 def test_a_killed_run_shows_as_crashed_with_the_steps_that_ended(folder):
     process = folder.start(*gauge_command(folder, last=BLOCK))
     wait_until((folder.path / "reached").exists)
     assert runs(folder)[0]["status"] == "running"
-    kill(process)
+    kill(process, folder)
     shown = folder.reach("history", "show", sql(folder, "SELECT id FROM run")[0][0], "--format", "json")
     folder.write({"go": ""})
     assert (shown.json["status"], list(shown.steps)) == ("crashed", ["first", "changes"])
     assert not list(store_file(folder).parent.glob("locks/run-*"))
 
 
+@on_both
 def test_old_runs_are_pruned_but_not_state_or_an_unsent_message(folder, inbox):
     inbox.will(DOWN)
     gauge(folder, *inbox.to(), level=90)
@@ -160,6 +165,7 @@ def test_no_secret_stays_in_the_files_once_a_message_has_ended(folder, inbox, is
     assert [secret for secret in (token, signing, inbox.token) if secret.encode() in stored] == []
 
 
+@on_both
 def test_history_lists_and_shows_runs(folder, inbox):
     assert folder.reach("history", "list").out == "No runs yet.\n"
     assert not store_file(folder).parent.exists()
@@ -177,6 +183,7 @@ def test_history_lists_and_shows_runs(folder, inbox):
     assert "schema version 2" in folder.reach("doctor").out
 
 
+@on_both
 def test_a_huge_result_is_cut_in_the_history_only(folder):
     recipe = "agents: {say: {type: shell, command: seq 900000}}\nworkflow: {steps: [{name: many, tool: say}]}\n"
     result = folder.run(recipe).json
@@ -184,6 +191,7 @@ def test_a_huge_result_is_cut_in_the_history_only(folder):
     assert "too large" in folder.reach("history", "show", result["run_id"]).out
 
 
+@on_both
 def test_text_that_is_not_unicode_can_be_stored(folder):
     name = os.fsdecode(b"caf\xe9")
     first, second = gauge(folder, level=90, tank=name), gauge(folder, level=90, tank=name)
