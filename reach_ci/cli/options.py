@@ -49,6 +49,9 @@ settings_option = click.option(
     type=click.Path(dir_okay=False, path_type=Path),
     help="Use this file instead of agent_reach.yaml, and trust it with keys.",
 )
+log_level_option = click.option(
+    "--log-level", type=_choice("DEBUG", "INFO", "WARNING", "ERROR"), help="[default: info]"
+)
 
 
 def run_options(fail_on: str = "never") -> Callable[[Command], Command]:
@@ -80,7 +83,7 @@ def run_options(fail_on: str = "never") -> Callable[[Command], Command]:
         click.option("--quiet", "-q", is_flag=True, help="Print only errors and what is worth sending."),
         settings_option,
         python_path_option,
-        click.option("--log-level", type=_choice("DEBUG", "INFO", "WARNING", "ERROR"), help="[default: info]"),
+        log_level_option,
     ]
 
     def decorate(command: Command) -> Command:
