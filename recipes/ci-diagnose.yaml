@@ -3,9 +3,9 @@ description: Say why a CI job failed, from a log file or from the failed jobs of
 
 vars:
   log: {default: "", description: "A log file, or - for standard input; by default this pipeline's failed jobs"}
-  budget: {default: 8000, type: integer, description: "The most characters of log to show, and to send to a model"}
+  budget: {default: 8000, type: integer, settable: true, description: "The most characters of log to show, and to send to a model"}
   skip_jobs: {default: [reach-ci-review, reach-ci], description: "Jobs not to look into; a review has its own comment"}
-  ask_again: {default: false, description: "Ask the model again although the failure is the same"}
+  ask_again: {default: false, settable: true, description: "Ask the model again although the failure is the same"}
 
 agents:
   failures: {type: builtin, name: ci.failures}

@@ -3,15 +3,15 @@ description: Watch disk space, inodes, memory and load, and speak up only when s
 
 vars:
   paths: {type: paths, default: [], description: "Watch only the mounts that hold these; by default all real ones"}
-  checks: {default: [space, inodes, memory, load]}
-  warn: {default: 85, tuning: true, description: "Percent of space or inodes that is a major finding"}
-  critical: {default: 95, tuning: true, description: "Percent of space or inodes that is a critical finding"}
-  memory_warn: {default: 92, tuning: true, description: "Percent of memory or swap"}
-  load_warn: {default: 2.0, tuning: true, description: "Load over 15 minutes, for each core"}
-  forecast_days: {default: 7, tuning: true, description: "Warn of a disk that will be full this soon; 0 for never"}
+  checks: {default: [space, inodes, memory, load], settable: true}
+  warn: {default: 85, tuning: true, settable: true, description: "Percent of space or inodes that is a major finding"}
+  critical: {default: 95, tuning: true, settable: true, description: "Percent of space or inodes that is a critical finding"}
+  memory_warn: {default: 92, tuning: true, settable: true, description: "Percent of memory or swap"}
+  load_warn: {default: 2.0, tuning: true, settable: true, description: "Load over 15 minutes, for each core"}
+  forecast_days: {default: 7, tuning: true, settable: true, description: "Warn of a disk that will be full this soon; 0 for never"}
   mount_seconds: {default: 5, tuning: true, description: "Time for a mount to answer"}
   scan_seconds: {default: 5, tuning: true, description: "Time for finding the largest directories; 0 for none"}
-  always: {default: false, description: "Send the report every time, as for a morning report"}
+  always: {default: false, settable: true, description: "Send the report every time, as for a morning report"}
 
 agents:
   measure: {type: builtin, name: host.measure}

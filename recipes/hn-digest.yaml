@@ -2,10 +2,10 @@ version: "0.2"
 description: The top stories of Hacker News that you have not been sent yet
 
 vars:
-  count: {type: integer, default: 5, tuning: true, description: "How many of the top stories, at most 100"}
-  language: {default: English, tuning: true, description: "The language of the model's summaries"}
+  count: {type: integer, default: 5, tuning: true, settable: true, description: "How many of the top stories, at most 100"}
+  language: {default: English, tuning: true, settable: true, description: "The language of the model's summaries"}
   api_url: {default: "https://hacker-news.firebaseio.com/v0"}
-  always: {default: false, description: "Include stories that were sent before"}
+  always: {default: false, settable: true, description: "Include stories that were sent before"}
 
 agents:
   top_stories: {type: builtin, name: hn.top}

@@ -6,16 +6,16 @@ vars:
   journal: {type: string, default: "", description: "true for the systemd journal, or units or journal files"}
   ignore: {type: list, default: [], tuning: true, description: "Template ids, texts or regular expressions"}
   seconds: {default: 240.0, tuning: true, description: "Time for reading logs; the next run goes on with the rest"}
-  spike_factor: {default: 5.0, tuning: true, description: "Times its busiest minute or hour that is a spike"}
-  silence_minutes: {default: 60.0, tuning: true, description: "The shortest silence that is a finding; 0 for never"}
-  limit: {default: 20, tuning: true, description: "The most findings to show from the logs"}
+  spike_factor: {default: 5.0, tuning: true, settable: true, description: "Times its busiest minute or hour that is a spike"}
+  silence_minutes: {default: 60.0, tuning: true, settable: true, description: "The shortest silence that is a finding; 0 for never"}
+  limit: {default: 20, tuning: true, settable: true, description: "The most findings to show from the logs"}
   disk_paths: {type: paths, default: [], description: "Watch only the mounts that hold these; by default all real ones"}
-  checks: {default: [space, inodes, memory, load]}
-  warn: {default: 85, tuning: true, description: "Percent of space or inodes that is a major finding"}
-  critical: {default: 95, tuning: true, description: "Percent of space or inodes that is a critical finding"}
-  memory_warn: {default: 92, tuning: true, description: "Percent of memory or swap"}
-  load_warn: {default: 2.0, tuning: true, description: "Load over 15 minutes, for each core"}
-  forecast_days: {default: 7, tuning: true, description: "Warn of a disk that will be full this soon; 0 for never"}
+  checks: {default: [space, inodes, memory, load], settable: true}
+  warn: {default: 85, tuning: true, settable: true, description: "Percent of space or inodes that is a major finding"}
+  critical: {default: 95, tuning: true, settable: true, description: "Percent of space or inodes that is a critical finding"}
+  memory_warn: {default: 92, tuning: true, settable: true, description: "Percent of memory or swap"}
+  load_warn: {default: 2.0, tuning: true, settable: true, description: "Load over 15 minutes, for each core"}
+  forecast_days: {default: 7, tuning: true, settable: true, description: "Warn of a disk that will be full this soon; 0 for never"}
   mount_seconds: {default: 5, tuning: true, description: "Time for a mount to answer"}
   scan_seconds: {default: 5, tuning: true, description: "Time for finding the largest directories; 0 for none"}
 

@@ -2,10 +2,10 @@ version: "0.2"
 description: Write a change's description and changelog entry from its diff and commits
 
 vars:
-  base: {default: "", description: "Describe what was done since the branch left this commit"}
-  head: {default: "", description: "The last commit to describe; by default HEAD"}
+  base: {default: "", settable: true, description: "Describe what was done since the branch left this commit"}
+  head: {default: "", settable: true, description: "The last commit to describe; by default HEAD"}
   diff: {default: "", description: "A diff file to describe instead, or - for standard input"}
-  full_review: {default: false, description: "Ask the model again although the change is the same"}
+  full_review: {default: false, settable: true, description: "Ask the model again although the change is the same"}
 
 agents:
   read_change: {type: builtin, name: review.change}

@@ -1,6 +1,7 @@
 """Give a recipe's vars their values."""
 
 import json
+import math
 import os
 import re
 import time
@@ -72,6 +73,22 @@ def _look_up(name: str, environment: Environment, *, declared: bool) -> str | No
 def type_of(declaration: Var) -> VarType | None:
     """The declared type, or else the default's."""
     return declaration.type or next((name for name, kind in _TYPES.items() if type(declaration.default) is kind), None)
+
+
+def objection_to(value: Any, declaration: Var) -> str:
+    """Why a value that came as JSON does not suit its var, in words that do not repeat it. Empty if it does."""
+    name = type_of(declaration)
+    try:
+        typed = _typed(value, declaration)
+    except (ValueError, RecursionError):
+        typed = None
+    # Where text is meant, a list could become several arguments of a command.
+    is_wrong = (name == "string" and isinstance(typed, list | dict)) or (
+        isinstance(typed, float) and not math.isfinite(typed)
+    )
+    if typed is not None and not is_wrong:
+        return ""
+    return f"must be of the type {'number' if name == 'integer' and not declaration.type else name}"
 
 
 def _typed(value: Any, declaration: Var) -> Any:

@@ -67,6 +67,12 @@ def read(store: Store) -> dict[Series, float]:
     return {Series(*key): value for *key, value in store.query("SELECT name, label, part, value FROM metric")}
 
 
+def outbox_state(store: Store) -> tuple[int, float | None]:
+    """How many messages wait, and since when the oldest has."""
+    depth, oldest = store.query("SELECT COUNT(*), MIN(created) FROM message WHERE status = 'queued'")[0]
+    return depth, oldest
+
+
 def _step_names(store: Store, names: Iterable[str]) -> set[str]:
     """The names that have series of their own, which the first to be seen get."""
     rows = store.query("SELECT label FROM metric WHERE name = 'step_duration_seconds' AND part = ?", SUM)

@@ -99,11 +99,12 @@ def start(store: Store, task_id: str) -> tuple[Task, str] | None:
     return next(((Task(*columns), request) for request, *columns in rows), None)
 
 
+def take_back_attempt(store: Store, task_id: str) -> None:
+    store.query("UPDATE task SET attempts = attempts - 1 WHERE id = ? AND finished IS NULL", task_id)
+
+
 def put_back(store: Store, task_id: str) -> None:
-    store.query(
-        "UPDATE task SET status = 'queued', owner = '', attempts = attempts - 1 WHERE id = ? AND finished IS NULL",
-        task_id,
-    )
+    store.query("UPDATE task SET status = 'queued', owner = '' WHERE id = ? AND finished IS NULL", task_id)
 
 
 def end(store: Store, task_id: str, status: Literal["ok", "failed"], error: str = "") -> bool:

@@ -46,17 +46,20 @@ def perform(store: Store, task_id: str, stop: Deadline, listener: Listener | Non
     redactor = Redactor()
     progress = _Progress(store, task_id, stop, listener)
     progress.note("status", {"status": "running"})
+    deadline = stop.within(task.timeout or math.inf)
     try:
-        result = run(RunRequest.from_json(request), redactor, stop.within(task.timeout or math.inf), progress)
+        result = run(RunRequest.from_json(request), redactor, deadline, progress, store)
     except StoreError:
         with suppress(StoreError):
-            tasks.put_back(store, task_id)
+            tasks.take_back_attempt(store, task_id)
         raise
     except (_Interrupted, Exception) as error:
         if isinstance(error, Exception) and not stop.cancelled_by:
             return _fail(store, task_id, explain(error, redactor))
         progress.note("status", {"status": "queued"})
-        tasks.put_back(store, task_id)
+        with store.transaction():
+            tasks.take_back_attempt(store, task_id)
+            tasks.put_back(store, task_id)
         return "queued"
     tasks.end(store, task_id, result.status, clip("\n".join(result.errors), _ERROR_LENGTH))
     return result.status
@@ -75,25 +78,35 @@ class _Progress:
     def __init__(self, store: Store, task_id: str, stop: Deadline, listener: Listener | None) -> None:
         self._store = store
         self._task_id = task_id
-        self._stop = stop
         self._listener = listener
+        self._stop = stop
+        self._under_way: set[int] = set()
+        self._is_cut = False
         self._messages = 0
         self._lock = threading.Lock()
 
     def __call__(self, event: Event) -> None:
         if isinstance(event, StepEvent):
-            # Only the thread that walks the graph tells of steps, so this unwinds the run and no step's thread.
-            if self._stop.cancelled_by and event.result and event.result.status in ("failed", "skipped"):
-                raise _Interrupted
-            # Without the detail, which may hold a secret that the redactor learns of only later.
-            outcome = msgspec.structs.asdict(event.result) if event.result else {"status": "running"}
-            outcome.pop("detail", None)
-            self.note("step", {"number": event.number, "total": event.total, "name": event.name} | outcome)
+            self._step(event)
         elif isinstance(event, Message) and event.level != "DEBUG" and self._messages < MESSAGE_LIMIT:
             self._messages += 1
             self.note("log", {"level": event.level, "text": event.text})
         if self._listener:
             self._listener(event)
+
+    def _step(self, event: StepEvent) -> None:
+        if not event.result:
+            self._under_way.add(event.number)
+        else:
+            self._under_way.discard(event.number)
+            self._is_cut |= bool(self._stop.cancelled_by) and event.result.status in ("failed", "skipped")
+        if not self._is_cut:
+            outcome = msgspec.structs.asdict(event.result) if event.result else {"status": "running"}
+            outcome.pop("detail", None)  # It may hold a secret that the redactor learns of only later.
+            self.note("step", {"number": event.number, "total": event.total, "name": event.name} | outcome)
+        elif not self._under_way:
+            # Only the thread that walks the graph tells of steps, so this unwinds the run and no step's thread.
+            raise _Interrupted
 
     def note(self, kind: str, data: dict[str, object]) -> None:
         with self._lock, suppress(StoreError):  # Progress that nobody sees is no reason to stop.

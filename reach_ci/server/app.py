@@ -1,0 +1,63 @@
+"""Put the application together."""
+
+import os
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+from fastapi import FastAPI, Response
+from starlette.types import ASGIApp
+
+from reach_ci.config.environment import Environment
+from reach_ci.config.project import Project
+from reach_ci.core.events import say_nothing
+from reach_ci.core.git import find_repository
+from reach_ci.core.redaction import Redactor
+from reach_ci.server import api, dashboard, reference, sign_in
+from reach_ci.server.answers import as_json
+from reach_ci.server.credentials import TOKEN_VARIABLE, Credentials
+from reach_ci.server.description import describe
+from reach_ci.server.exposed import Exposed
+from reach_ci.server.guard import Guard
+from reach_ci.server.options import Options
+from reach_ci.server.service import Service
+from reach_ci.store.database import lasting_store, open_store
+
+
+class Surroundings(NamedTuple):
+    environment: Environment
+    token: str
+    exposed: Exposed
+
+
+def look_around(options: Options, redactor: Redactor) -> Surroundings:
+    project = Project(Path.cwd(), find_repository(Path.cwd()))
+    environment = Environment(os.environ, project)
+    environment.load(project.folders, say_nothing)
+    token = (environment.get(TOKEN_VARIABLE) or "").strip()
+    redactor.add(token)
+    redactor.add_named(options.vars)
+    return Surroundings(environment, token, Exposed(options, project, redactor))
+
+
+def build(options: Options, surroundings: Surroundings, redactor: Redactor) -> ASGIApp:
+    environment, token, exposed = surroundings
+    credentials = Credentials(token) if token else None
+    service = Service(options, exposed, lasting_store(environment))
+    # FastAPI's own pages load their scripts from another site.
+    app = FastAPI(lifespan=service.lifespan, openapi_url=None, redirect_slashes=False)
+    app.add_middleware(Guard, options=options, credentials=credentials, redactor=redactor)
+    app.include_router(api.router(service))
+    app.include_router(dashboard.router(lambda: closing(open_store(environment)), can_sign_out=bool(token)))
+    if credentials:
+        app.include_router(sign_in.router(credentials))
+
+    @app.get("/openapi.json", include_in_schema=False)
+    def description() -> Response:
+        return as_json(describe(app, exposed, redactor, has_token=bool(token)))
+
+    @app.get("/docs", include_in_schema=False)
+    def reference_page() -> Response:
+        return reference.page(describe(app, exposed, redactor, has_token=bool(token)))
+
+    return app

@@ -1,0 +1,42 @@
+"""What the operator chose on the command line."""
+
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+BODY_LIMIT = 1024 * 1024
+NESTING_LIMIT = 32
+STREAM_LIMIT = 512
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    """`config` is the recipe that runs when a caller names none. `started` is the same for every process."""
+
+    config: str | None
+    expose: tuple[str, ...]
+    vars: dict[str, str]
+    to: tuple[str, ...]
+    queue: str
+    timeout: float | None
+    settings_file: Path | None
+    python_path: tuple[Path, ...]
+    host: str
+    port: int
+    allow_host: tuple[str, ...]
+    workers: int
+    concurrency: int
+    max_queued: int
+    grace: int
+    enable_metrics: bool
+    health_check_path: str
+    log_level: str
+    is_loopback: bool = True
+    started: float = 0
+
+    def to_json(self) -> str:
+        return msgspec.json.encode(self, enc_hook=str).decode()
+
+    @classmethod
+    def from_json(cls, text: str) -> "Options":
+        return msgspec.json.decode(text, type=cls, dec_hook=lambda _, path: Path(path))

@@ -1,0 +1,48 @@
+"""A browser trades the token for a session."""
+
+import re
+import time
+from urllib.parse import parse_qsl
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import RedirectResponse
+
+from reach_ci.server import dashboard
+from reach_ci.server.credentials import COOKIE, SESSION_SECONDS, Credentials
+from reach_ci.server.guard import read_body
+
+_FORM_LIMIT = 16 * 1024
+
+
+def local_path(given: str) -> str:
+    """Browsers read `//host` and `/\\host` as another site, and skip tabs and line breaks in between."""
+    return given if re.fullmatch(r"/(?!/)[!-\[\]-~]*", given) and not given.startswith("/sign-") else "/"
+
+
+def router(credentials: Credentials) -> APIRouter:
+    routes = APIRouter(include_in_schema=False)
+
+    @routes.get("/sign-in")
+    async def form() -> Response:
+        return dashboard.sign_in_page()
+
+    @routes.post("/sign-in")
+    async def sign_in(request: Request) -> Response:
+        fields = dict(parse_qsl((await read_body(request, _FORM_LIMIT)).decode(errors="replace")))
+        next_path = local_path(fields.get("next", "/"))
+        if not credentials.is_token(fields.get("token", "").encode()):
+            return dashboard.sign_in_page(next_path=next_path, refused=True)
+        response = RedirectResponse(next_path, 303)
+        is_encrypted = request.scope["scheme"] == "https" or request.headers.get("origin", "").startswith("https:")
+        # Lax, so that a link in a chat message opens its page.
+        session = credentials.new_session(time.time())
+        response.set_cookie(COOKIE, session, SESSION_SECONDS, secure=is_encrypted, httponly=True, samesite="lax")
+        return response
+
+    @routes.post("/sign-out")
+    async def sign_out() -> Response:
+        response = RedirectResponse("/", 303)
+        response.delete_cookie(COOKIE, httponly=True)
+        return response
+
+    return routes
