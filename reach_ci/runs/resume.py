@@ -18,10 +18,7 @@ from reach_ci.runs.request import RunRequest
 from reach_ci.runs.resume_plan import Plan, kind_of
 from reach_ci.runs.saved_output import unpack
 from reach_ci.store import history
-from reach_ci.store.database import Store
-
-# Long enough for another process that only looks whether the run is alive.
-_GLANCE_SECONDS = 1
+from reach_ci.store.database import LockLost, Store
 
 
 class Earlier(NamedTuple):
@@ -38,13 +35,15 @@ def take_up(store: Store, request: RunRequest, deadline: Deadline, say: Say, cle
     def announce() -> None:
         say("INFO", "Waiting for the process that has this run")
 
-    patience = deadline.within(_GLANCE_SECONDS) if request.retry else deadline
+    patience = deadline.within(store.locks.outlives_holder + 1) if request.retry else deadline
     with store.explaining():
         try:
             lock = store.locks.hold(history.lock_name(request.run_id), patience, announce, tidy=True, guards=deadline)
             cleanup.enter_context(lock)
         except TimedOut:
-            raise UsageError(f"run {request.run_id} is still going; wait for it, or end it") from None
+            # A task is tried again after a `LockLost`.
+            kind = UsageError if request.retry else LockLost
+            raise kind(f"run {request.run_id} is still going; wait for it, or end it") from None
     if not (row := history.exactly(store, request.run_id)):
         return Earlier()
     has_ended = row["status"] == "ok" or (row["status"] == "failed" and not request.retry)

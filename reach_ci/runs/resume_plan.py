@@ -22,6 +22,7 @@ from reach_ci.recipe.plan import Recipe
 from reach_ci.recipe.sources import Sources
 from reach_ci.runs.request import RunRequest
 from reach_ci.runs.saved_output import CannotSave, pack
+from reach_ci.runs.saved_steps import future_secrets
 
 
 class SavedFile(Struct, frozen=True):
@@ -60,6 +61,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     @classmethod
     def of(cls, request: RunRequest, recipe: Recipe, today: str, redactor: Redactor) -> "Plan":
         secret_vars = [name for name, declaration in recipe.vars.items() if declaration.secret]
+        secret_vars += future_secrets(recipe)
         packed = {}
         for name, value in request.vars.items():
             try:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from reach_ci.core.deadline import Deadline
+from reach_ci.core.errors import Cancelled
 from reach_ci.core.events import Listener, Preview
 from reach_ci.core.records import Receipt, RunResult, Usage
 from reach_ci.core.redaction import Redactor
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 def run(
     request: RunRequest, redactor: Redactor, deadline: Deadline, listener: Listener, store: "Store | None" = None
 ) -> RunResult:
-    """Raises only before the first step, or with a `StoreError` where the run is for another process to resume.
+    """Raises only before the first step, or where it leaves the run for another process to resume.
 
     The caller keeps `redactor`, to pass such an error through it. `store` is used and left open.
     """
@@ -44,10 +45,7 @@ def run(
     try:
         result = _run(request, redactor, deadline, listener, store)
     except BaseException as error:
-        is_handed_back = (
-            request.resume and not request.retry and (deadline.cancelled_by or isinstance(error, StoreError))
-        )
-        if not is_handed_back:
+        if not (_is_task(request) and (deadline.cancelled_by or isinstance(error, StoreError))):
             monitor.ping("/fail", redactor.text(str(error)))
         raise
     monitor.ping("/fail" if result.errors else "", "\n".join(result.errors))
@@ -86,12 +84,20 @@ def _run(
             execution = execute(recipe, values, prepared.context, listener, progress)
             result = _result(request.run_id, recipe, execution, prepared.context)
             result = _with_earlier(result, earlier.result if earlier else None, progress.spent)
+        is_whole = not result.errors
         result = _deliver(result, prepared, journal)
+        if _is_task(request) and is_whole and result.errors and deadline.cancelled_by:
+            raise Cancelled(f"stopped by {deadline.cancelled_by}")  # Whoever resumes it finishes the delivery.
         if not request.dry_run:
             journal.finish(result)
         if result.errors and journal.is_kept and request.attended:
             prepared.context.say("INFO", f"To continue this run: agent-reach history resume {request.run_id}")
     return result
+
+
+def _is_task(request: RunRequest) -> bool:
+    """If it is left unfinished, another process will resume it."""
+    return request.resume and not request.retry
 
 
 def _needs_journal(prepared: Prepared) -> bool:

@@ -34,8 +34,7 @@ class SavedSteps:
         self._context = context
         self._texts: dict[int, str] = {}
         self._size = 0
-        # The redactor learns that these are secrets only when the step that uses them starts.
-        self._future_secrets = {name for step in recipe.steps for name in _secrets_of(step)}
+        self._future_secrets = future_secrets(recipe)
 
     def save(self, index: int, result: StepResult, output: Any) -> str | None:
         """The text to store, or None if the step could not be restored from it."""
@@ -111,9 +110,22 @@ class SavedSteps:
             self._context.redactor.add_named(step.input.render(scope))
 
 
+def future_secrets(recipe: Recipe) -> set[str]:
+    """Vars and outputs that the redactor learns of only when the step that uses them starts, which may be never."""
+    return {name for step in recipe.steps for name in _secrets_of(step)}
+
+
 def _secrets_of(step: PlannedStep) -> list[str]:
-    """The names that it reads under a key such as `password`. A path's second key, a tool's name, does not count."""
-    return [found.name for found in step.references if any(is_secret_name(str(key)) for key in found.path[2:])]
+    """The names that it reads under a key such as `password`, or hands to a sub-recipe's secret var."""
+    theirs: set[object] = set()
+    for called in filter(None, (getattr(call.action, "recipe", None) for call in step.calls)):
+        theirs |= future_secrets(called) | {name for name, declaration in called.vars.items() if declaration.secret}
+    # A path's second key may be a tool's name, which says nothing.
+    return [
+        found.name
+        for found in step.references
+        if any(key in theirs or is_secret_name(str(key)) for key in found.path[2:])
+    ]
 
 
 def _remembers(step: PlannedStep) -> bool:

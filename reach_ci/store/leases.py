@@ -38,6 +38,8 @@ class _Held(NamedTuple):
 
 
 class Leases(Locks):
+    outlives_holder = LEASE_SECONDS
+
     def __init__(self, store: "PostgresStore") -> None:
         super().__init__(None)
         self._store = store

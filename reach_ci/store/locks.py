@@ -12,6 +12,8 @@ from reach_ci.core.deadline import Deadline
 class Locks:
     """With no folder, as for a store in memory, nothing is shared and every lock is free."""
 
+    outlives_holder: float = 0  # For how many seconds a dead process's lock may still be held.
+
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.fakes.server import Response
-from tests.store.support import BLOCK, DOWN, HANG, gauge, gauge_command, kill, runs, stored_bytes
+from tests.store.support import BLOCK, DATABASE, DOWN, HANG, PLAIN, gauge, gauge_command, kill, runs, stored_bytes
 from tests.support import github_token, made_up, wait_until
 
 pytestmark = pytest.mark.usefixtures("either_store")
@@ -53,8 +53,9 @@ def test_a_killed_run_goes_on_from_any_folder_but_a_live_one_is_left_alone(folde
     folder.write({"recipe.yaml": CHAIN})
     process = folder.start("run", "--config", "recipe.yaml", "--var", f"two={BLOCK}")
     wait_until((folder.path / "reached").exists)
-    refused = resume(folder)
-    assert refused.code == 2 and "is still going" in refused.err
+    if DATABASE not in folder.env:  # There it first waits to see whether the lease runs out.
+        refused = resume(folder)
+        assert refused.code == 2 and "is still going" in refused.err
     kill(process, folder)
     folder.write({"go": ""})
     assert resume(folder, "--output", "out.json", cwd=tmp_path).code == 0
@@ -69,6 +70,24 @@ def test_a_sub_recipe_is_as_it_was_too(folder):
     )
     folder.write({"parts/inner.yaml": None})
     assert resume(folder).outputs["all"]["title"] == "5 letters"
+
+
+def test_parallel_steps_and_conditions_keep_their_outcomes(folder):
+    recipe = """
+        agents: {sh: {type: shell, command: sh -c}}
+        workflow:
+          steps:
+            - {name: left, tool: sh, needs: [], input: {args: [test -e mended]}}
+            - {name: right, tool: sh, needs: [], input: {args: ["echo right >> ran; echo 7"]}, output_key: seven,
+               output_filter: "(int(x), {1: None})"}
+            - {name: never, tool: sh, when: "{{ seven[0] > 9 }}", input: {args: ["echo never >> ran"]}}
+            - {name: soft, tool: sh, input: {args: ["echo soft >> ran; false"]}, error_handler: "5", output_key: five}
+            - {name: sum, tool: sh, needs: [left], input: {args: ["echo {{ seven[0] + five }}"]}, output_key: total}
+    """
+    folder.run(recipe)
+    outcome = resume(folder)
+    assert (outcome.outputs["total"], ran(folder)) == ("12", ["right", "soft"])
+    assert [step["status"] for step in outcome.steps.values()] == ["ok", "ok", "skipped", "recovered", "ok"]
 
 
 def test_a_dry_run_of_a_resume_changes_nothing(folder):
@@ -131,6 +150,19 @@ def test_it_is_erased_before_the_step_that_shows_that_can_be_killed(folder):
     kill(process, folder)
     folder.write({"go": ""})
     assert word.encode() not in stored_bytes(folder)
+
+
+@pytest.mark.parametrize("tool", ["{type: shell, command: 'true'}", "{type: recipe, recipe: inner.yaml}"])
+def test_a_var_that_a_step_would_have_shown_to_be_a_secret_is_not_stored(folder, tool):
+    word, given = made_up(12).lower(), "{env: {DB_PASSWORD: '{{ pw }}'}}" if "shell" in tool else "{pin: '{{ pw }}'}"
+    folder.write({"inner.yaml": "vars: {pin: {secret: true}}\n" + PLAIN})
+    recipe = f"""
+        agents: {{gate: {{type: shell, command: {MENDED}}}, use: {tool}}}
+        workflow: {{steps: [{{tool: gate}}, {{tool: use, input: {given}}}]}}
+    """
+    assert folder.run(recipe, "--var", f"pw={word}").code == 1
+    assert word.encode() not in stored_bytes(folder)
+    assert resume(folder, "--var", f"pw={word}").code == 0
 
 
 def test_a_recipe_that_spells_a_secret_is_not_stored(folder):

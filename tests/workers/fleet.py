@@ -54,11 +54,12 @@ class Fleet:
         steps = "".join(f"    - {{name: {step}, tool: call, input: {{step: {step}}}}}\n" for step in STEPS)
         folder.write({"calls.yaml": RECIPE.replace("URL", calls.url) + steps})
 
-    def submit(self, *names, queue="", recipe="calls.yaml", **values):
+    def submit(self, *names, queue="", recipe="calls.yaml", to=(), **values):
         """Each name is a task's id too."""
         with closing(open_store(Environment({DATABASE: self.url}, Project(self.folder.path, None)))) as store:
             for name in names:
-                submit(store, RunRequest(recipe=recipe, vars={"name": name, **values}, run_id=name), queue=queue)
+                request = RunRequest(recipe=recipe, vars={"name": name, **values}, to=to, run_id=name)
+                submit(store, request, queue=queue)
 
     def start(self, *arguments, env=None):
         file = self.folder.home / f"worker{len(self._workers)}.log"

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from tests.fakes.postgres import Postgres, Relay, ask, database_url, dump, postgres  # noqa: F401
-from tests.store.support import DATABASE
+from tests.store.support import DATABASE, HANG, Inbox
 from tests.support import made_up, wait_until
 from tests.workers.fleet import STEPS, Calls, Fleet
 
@@ -77,6 +77,20 @@ def test_after_the_grace_period_it_is_handed_back_and_resumed(fleet):
     fleet.start()
     fleet.wait_for_all()
     assert (fleet.statuses(), fleet.calls.of("a")) == ({"ok": 1}, [1, 2, 1])
+
+
+def test_a_delivery_that_is_cut_short_is_handed_back_too(fleet, serve):
+    inbox = serve(Inbox())
+    inbox.will(HANG, None)
+    fleet.calls.go.set()
+    fleet.submit("a", to=inbox.to()[1:])
+    worker = fleet.start("--grace", 0)
+    wait_until(inbox.hanging.is_set)
+    worker.terminate()
+    assert worker.wait(30) == 0
+    fleet.start()
+    fleet.wait_for_all()
+    assert (fleet.statuses(), fleet.calls.of("a"), len(inbox.taken)) == ({"ok": 1}, [1, 1, 1], 1)
 
 
 def test_a_long_outage_makes_no_healthy_worker_look_dead(fleet, request):
