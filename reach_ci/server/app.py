@@ -1,7 +1,7 @@
 """Put the application together."""
 
 import os
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ from reach_ci.server.exposed import Exposed
 from reach_ci.server.guard import Guard
 from reach_ci.server.options import Options
 from reach_ci.server.service import Service
-from reach_ci.store.database import lasting_store, open_store
+from reach_ci.store.database import Store, lasting_store, open_store
 
 
 class Surroundings(NamedTuple):
@@ -44,11 +44,16 @@ def build(options: Options, surroundings: Surroundings, redactor: Redactor) -> A
     environment, token, exposed = surroundings
     credentials = Credentials(token) if token else None
     service = Service(options, exposed, lasting_store(environment))
+
+    def store_for_a_page() -> AbstractContextManager[Store]:
+        """SQLite's one connection is for the runs, which a slow page would hold up."""
+        return nullcontext(service.store) if service.store.is_shared else closing(open_store(environment))
+
     # FastAPI's own pages load their scripts from another site.
     app = FastAPI(lifespan=service.lifespan, openapi_url=None, redirect_slashes=False)
     app.add_middleware(Guard, options=options, credentials=credentials, redactor=redactor)
     app.include_router(api.router(service))
-    app.include_router(dashboard.router(lambda: closing(open_store(environment)), can_sign_out=bool(token)))
+    app.include_router(dashboard.router(store_for_a_page, can_sign_out=bool(token)))
     if credentials:
         app.include_router(sign_in.router(credentials))
 

@@ -26,6 +26,7 @@ from reach_ci.server.options import NESTING_LIMIT, Options
 
 _SHAPE = 'the body must be a JSON object such as {"recipe": "name", "vars": {"name": "value"}}'
 _PROBLEMS_TOLD = 10
+_PLAIN_NAME = r"(?:[a-z_-]{1,40}|[A-Z_]{1,40})[0-9]?"
 
 _log = logging.getLogger(__name__)
 
@@ -115,8 +116,8 @@ class Exposed:
 
     def _problems(self, offer: Offer, given: dict[str, Any]) -> Iterator[str]:
         if closed := [name for name in given if name not in offer.settable]:
-            # A name that is not the recipe's own could be a value in the wrong place.
-            shown = [self._redactor.text(name) if re.fullmatch(r"\w{1,40}", name) else "?" for name in closed[:5]]
+            # An odd name could be a secret in the wrong place.
+            shown = [self._redactor.text(name) if re.fullmatch(_PLAIN_NAME, name) else "?" for name in closed[:5]]
             choice = ", ".join(sorted(offer.settable)) or "none"
             yield f"not settable: {', '.join(shown)} (the settable vars of {offer.name} are: {choice})"
         for name in sorted(offer.settable & given.keys()):

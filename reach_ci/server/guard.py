@@ -58,7 +58,7 @@ class Guard:
         self._options = options
         self._credentials = credentials
         self._redactor = redactor
-        self._allowed = {split_authority(name)[0] for name in options.allow_host} - {""}
+        self._allowed = {split_authority(name)[0] for name in options.allow_host}
         self._open = (options.health_check_path, "/sign-in", "/sign-out")
         self._polled = (options.health_check_path, "/metrics")
 
@@ -102,7 +102,8 @@ class Guard:
         return Refusal(500, "a bug in reach-ci; the server's log has more")
 
     def _turn_away(self, request: Request) -> Response | None:
-        host = split_authority(request.headers.get("host", ""))
+        # Some health checkers send no Host, and no browser leaves it out.
+        host = split_authority(request.headers.get("host", "localhost"))
         # A web page can point a name of its own at 127.0.0.1, and would then count as this server's.
         if self._options.is_loopback and not (is_loopback(host[0]) or host[0] in self._allowed):
             return Refusal(403, "this Host is foreign; use localhost, or start the server with --allow-host").response

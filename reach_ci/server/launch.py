@@ -20,7 +20,7 @@ from reach_ci.core.markup import one_line
 from reach_ci.core.redaction import Redactor
 from reach_ci.server.app import Surroundings, build, look_around
 from reach_ci.server.credentials import TOKEN_VARIABLE
-from reach_ci.server.guard import is_loopback
+from reach_ci.server.guard import is_loopback, split_authority
 from reach_ci.server.options import Options
 from reach_ci.server.service import SECONDS_TO_STOP
 from reach_ci.store.database import open_store
@@ -39,7 +39,7 @@ def serve(options: Options, redactor: Redactor) -> None:
     family, address = _resolve(options)
     options = msgspec.structs.replace(options, is_loopback=is_loopback(address[0]), started=time.time())
     surroundings = look_around(options, redactor)
-    _check_token(options, surroundings)
+    _check_access(options, surroundings)
     _check_recipes(options, surroundings)
     _allow_open_files()
     settings: dict[str, Any] = {
@@ -76,7 +76,9 @@ def in_worker() -> ASGIApp:
     return build(options, look_around(options, redactor), redactor)
 
 
-def _check_token(options: Options, surroundings: Surroundings) -> None:
+def _check_access(options: Options, surroundings: Surroundings) -> None:
+    if not all(split_authority(name)[0] for name in options.allow_host):
+        raise UsageError("--allow-host takes one bare name, as in --allow-host reach.example.com")
     token = surroundings.token
     if not options.is_loopback and not token:
         raise UsageError(

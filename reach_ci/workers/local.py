@@ -4,14 +4,13 @@ import logging
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from reach_ci.core.deadline import Deadline
-from reach_ci.core.redaction import Redactor
 from reach_ci.runs.request import new_run_id
 from reach_ci.store import tasks
 from reach_ci.store.database import Store, StoreError
-from reach_ci.workers.perform import explain, perform
+from reach_ci.workers.perform import perform
 from reach_ci.workers.queue import stored_name
 
 _LOOK_SECONDS = 0.2
@@ -95,25 +94,27 @@ class LocalWorker:
         self._threads = [thread for thread in self._threads if thread.is_alive()]
         for task_id in tasks.claim(self._store, self._queue, self._name, self._concurrency - len(self._busy)):
             self._busy.add(task_id)
-            self._threads.append(threading.Thread(target=self._work, args=(task_id,), daemon=True))
-            self._threads[-1].start()
+            thread = threading.Thread(target=self._work, args=(task_id,), daemon=True)
+            try:
+                thread.start()
+                self._threads.append(thread)
+            except RuntimeError:
+                _log.error("Task %s waits, because the system allows no more threads; lower --concurrency", task_id)
+                self._busy.discard(task_id)
+                tasks.put_back(self._store, task_id)
 
     def _work(self, task_id: str) -> None:
         try:
             while not self._stop.cancelled_by:
-                with suppress(StoreError):
-                    self._perform(task_id)
+                try:
+                    status = perform(self._store, task_id, self._stop)
+                except StoreError as error:
+                    _log.error("Task %s waits for the store: %s", task_id, error)
+                    time.sleep(_PAUSE_SECONDS)
+                else:
+                    _log.log(logging.WARNING if status == "failed" else logging.INFO, "Task %s: %s", task_id, status)
                     return
-                time.sleep(_PAUSE_SECONDS)
         finally:
             self._has_erased = True
             self._busy.discard(task_id)
             self.wake()
-
-    def _perform(self, task_id: str) -> None:
-        try:
-            status = perform(self._store, task_id, self._stop)
-        except StoreError as error:
-            _log.error("Task %s waits for the store: %s", task_id, explain(error, Redactor()))
-            raise
-        _log.log(logging.WARNING if status == "failed" else logging.INFO, "Task %s: %s", task_id, status)

@@ -1,6 +1,5 @@
 """Put a run on the queue."""
 
-from importlib import import_module
 from pathlib import Path
 
 import msgspec
@@ -8,6 +7,7 @@ import msgspec
 from reach_ci.runs.request import RunRequest, new_run_id
 from reach_ci.store import tasks
 from reach_ci.store.database import Store
+from reach_ci.workers.postgres import defer
 
 
 class QueueFull(Exception):
@@ -33,5 +33,5 @@ def submit(
         if limit is not None and tasks.waiting(store, name) >= limit:
             raise QueueFull
         if tasks.add(store, task_id, request.recipe, name, stored, timeout) and store.is_shared:
-            import_module("reach_ci.workers.postgres").defer(store, task_id, queue)
+            defer(store, task_id, queue)
     return task_id

@@ -2,6 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.fakes.postgres import database_url, postgres  # noqa: F401
 from tests.server.support import GREET, Gate, Running
 from tests.support import Folder, made_up
 
@@ -30,7 +31,7 @@ def _greeter(tmp_path_factory, *arguments, **options):
 def plain(tmp_path_factory):
     """One server for the tests that change nothing which others see."""
     exposed = [word for name in ("disk-check", "log-inspect", "hn-digest") for word in ("--expose", name)]
-    with _greeter(tmp_path_factory, *exposed) as server:
+    with _greeter(tmp_path_factory, *exposed, env={"PATHS": "."}) as server:
         yield server
 
 

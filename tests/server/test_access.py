@@ -1,12 +1,17 @@
 import os
 import time
+from types import SimpleNamespace
 from urllib.parse import urljoin, urlsplit
 
 import pytest
+from fastapi import Response
+from fastapi.testclient import TestClient
 from hypothesis import given
 from hypothesis import strategies as st
 
+from reach_ci.core.redaction import Redactor
 from reach_ci.server.credentials import COOKIE, SESSION_SECONDS, Credentials
+from reach_ci.server.guard import Guard
 from reach_ci.server.sign_in import local_path
 from tests.support import made_up
 
@@ -111,3 +116,14 @@ def test_signing_in_works_in_a_browser(guarded):
         page.wait_for_selector("text=POST /run")
         assert page.evaluate("document.cookie") == ""
         assert all(url.startswith((guarded.url, "data:")) for url in asked)
+
+
+def test_beyond_loopback_any_host_is_served_but_only_with_the_token():
+    """The guard alone, since no test listens on such an address."""
+    token = made_up()
+    options = SimpleNamespace(is_loopback=False, allow_host=(), health_check_path="/health")
+    client = TestClient(Guard(Response(), options, Credentials(token), Redactor()), base_url="http://reach.example")
+    bearer = {"Authorization": f"Bearer {token}"}
+    assert [client.get(path).status_code for path in ("/health", "/")] == [200, 401]
+    origins = ("http://reach.example", "http://other.example")
+    assert [client.post("/run", headers=bearer | {"Origin": each}).status_code for each in origins] == [200, 403]

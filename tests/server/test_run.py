@@ -46,12 +46,12 @@ def test_a_packaged_recipe_takes_its_harmless_vars(plain):
         (b'{"vars": {"who": ["-n", "x"]}}', 422, '"who" must be of the type string'),
         (b'{"vars": {"who": ' + b"[" * 40 + b"]" * 40 + b"}}", 422, "nested past the limit"),
         (b'{"vars": ["who"]}', 422, "must be a JSON object"),
-        (b'{"to": ["webhook=http://127.0.0.1:9/"]}', 422, 'only "recipe" and "vars"'),
+        (b'{"to": ["ops"]}', 422, 'only "recipe" and "vars"'),
         (b'{"allow": ["shell"]}', 422, 'only "recipe" and "vars"'),
-        (b'{"recipe": "disk-check", "vars": {"paths": "/"}}', 422, "not settable: paths"),
+        (b'{"recipe": "disk-check", "vars": {"paths": "."}}', 422, "not settable: paths"),
         (b'{"recipe": "disk-check", "vars": {"warn": "nan"}}', 422, "type number"),
-        (b'{"recipe": "log-inspect", "vars": {"journal": "true"}}', 422, "not settable: journal"),
-        (b'{"recipe": "hn-digest", "vars": {"api_url": "http://127.0.0.1:9/v0"}}', 422, "not settable: api_url"),
+        (b'{"recipe": "log-inspect", "vars": {"journal": "none.journal"}}', 422, "not settable: journal"),
+        (b'{"recipe": "hn-digest", "vars": {"api_url": "none"}}', 422, "not settable: api_url"),
         (b'{"recipe": "mr-review"}', 404, "choose from greet, disk-check"),
         (b'{"recipe": "../work/greet.yaml"}', 404, "no such recipe"),
         (b"who=Ana", 400, "not JSON"),
@@ -75,7 +75,7 @@ def test_no_secret_is_echoed_logged_or_kept(guarded):
     secret = made_up()
     assert guarded.run(api_key=secret)["outputs"]["said"] == "Hello world 1[REDACTED]"
     bodies = [{"vars": {"times": secret}}, {"vars": {"word": secret}}, {"vars": secret}, {"recipe": secret}, [secret]]
-    bodies += [{secret: 1}, {"vars": {"api_key": [secret]}}, {"vars": {guarded.token: 1}}]
+    bodies += [{secret: 1}, {"vars": {"api_key": [secret]}}, {"vars": {guarded.token: 1, secret: 1}}]
     answers = [guarded.post("/run", body) for body in bodies]
     answers += [guarded.get(path) for path in (f"/tasks/{secret}", f"/{secret}", f"/metrics/?token={secret}")]
     assert {answer.status_code for answer in answers} == {404, 422}

@@ -10,7 +10,7 @@ from tests.support import ROOT, made_up, wait_until
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        (["--host", "0.0.0.0"], f"set {TOKEN_VARIABLE}"),
+        (["--allow-host", "https://reach.example/"], "one bare name"),
         (["--allow-host", "reach.example"], f"set {TOKEN_VARIABLE}"),
         (["--config", "none.yaml"], "there is no recipe file none.yaml"),
         (["--config", "greet.yaml", "--expose", "other/greet.yaml"], 'are both "greet"'),
@@ -33,10 +33,12 @@ def test_a_token_that_git_tracks_is_no_token(repo):
     assert "git tracks" in repo.reach("serve", "--port", 0).err
 
 
-def test_a_taken_port_is_explained(folder):
+@pytest.mark.parametrize(("host", "cure"), [("localhost", "choose another --port"), ("0.0.0.0", TOKEN_VARIABLE)])
+def test_a_taken_port_and_an_open_address_without_a_token_are_refused(folder, host, cure):
+    """With the port taken, nothing could listen beyond loopback even if the check were broken."""
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        outcome = folder.reach("serve", "--port", taken.getsockname()[1])
-    assert (outcome.code, "choose another --port" in outcome.err) == (2, True)
+        outcome = folder.reach("serve", "--host", host, "--port", taken.getsockname()[1])
+    assert (outcome.code, cure in outcome.err) == (2, True)
 
 
 def test_a_missing_extra_is_explained(folder):
