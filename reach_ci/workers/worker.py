@@ -145,6 +145,8 @@ class Worker:
         while True:
             with suppress(OSError):  # The probe then says so.
                 alive.touch(self._alive_file)
+            if self._is_stopping and not (self._active or self._stop.cancelled_by):
+                self._hand_back("the worker's stop")  # In an outage, an idle one need not sit out the grace period.
             if self._store.locks.silent_for > _CUT_OFF_SECONDS:
                 for stop in self._active:
                     stop.cancel("the loss of touch with the database")

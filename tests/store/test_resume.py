@@ -90,6 +90,31 @@ def test_parallel_steps_and_conditions_keep_their_outcomes(folder):
     assert [step["status"] for step in outcome.steps.values()] == ["ok", "ok", "skipped", "recovered", "ok"]
 
 
+def test_a_models_answer_is_paid_for_once_and_still_counted(folder, model):
+    model.will("Fine.")
+    recipe = """
+        agents: {ask: {type: llm, prompt: 'How is it?'}, gate: {type: shell, command: test -e mended}}
+        workflow: {steps: [{tool: ask, output_key: answer}, {tool: gate}]}
+    """
+    failed = folder.run(recipe, env=model.env())
+    outcome = resume(folder, env=model.env())
+    assert (outcome.outputs["answer"], len(model.requests)) == ("Fine.", 1)
+    assert outcome.json["usage"] == failed.json["usage"] and outcome.json["usage"]["calls"] == 1
+
+
+def test_a_resumed_log_inspection_loses_and_repeats_no_line(folder):
+    folder.write({"app.log": "INFO started\n"})
+    recipe = """
+        agents: {logs: {type: recipe, recipe: log-inspect}, gate: {type: shell, command: test -e mended}}
+        workflow: {steps: [{tool: logs, input: {paths: app.log}, output_key: found}, {tool: gate}]}
+        report: {title: "{{ found.data.lines }} read"}
+    """
+    folder.run(recipe)
+    folder.write({"app.log": "INFO started\nINFO one\nINFO two\n"})
+    assert resume(folder).json["report"]["title"] == "1 read"
+    assert folder.run(recipe).json["report"]["title"] == "2 read"
+
+
 def test_a_dry_run_of_a_resume_changes_nothing(folder):
     folder.run(CHAIN)
     assert resume(folder, "--dry-run").code == 0
