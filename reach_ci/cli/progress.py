@@ -7,8 +7,10 @@ from contextlib import contextmanager, suppress
 from typing import TextIO, get_args
 
 from reach_ci.cli.session import is_terminal, write, write_exactly
-from reach_ci.core.events import Event, Level, Listener, Message, Preview, RunnerCommand, StepEvent
+from reach_ci.core.events import Draft, Event, Level, Listener, Message, Preview, Question, RunnerCommand, StepEvent
 from reach_ci.core.markup import one_line, visible
+
+Shown = Message | StepEvent | Draft | Question
 
 _LEVELS: tuple[Level, ...] = get_args(Level)
 
@@ -18,18 +20,20 @@ def show_progress(level: Level, runner_stream: TextIO) -> Iterator[Listener]:
     shown = _LEVELS[_LEVELS.index(level) :]
     lock = threading.Lock()
 
-    def plain(event: Message | StepEvent) -> None:
-        if line := _plain_line(event):
+    def plain(event: Shown) -> None:
+        if isinstance(event, Question):
+            answer(event)
+        elif not isinstance(event, Draft) and (line := _plain_line(event)):
             with lock, suppress(OSError):  # A closed log must not stop a run half-way.
                 write(sys.stderr, f"{line}\n")
 
-    def filtered(display: Callable[[Message | StepEvent], None]) -> Listener:
+    def filtered(display: Callable[[Shown], None]) -> Listener:
         def listener(event: Event) -> None:
             if isinstance(event, RunnerCommand):
                 write_exactly(runner_stream, f"{event.line}\n")
             elif isinstance(event, Preview):
                 write(runner_stream, f"{visible(event.text)}\n\n")
-            elif getattr(event, "level", "INFO") in shown:
+            elif isinstance(event, Question) or getattr(event, "level", "INFO") in shown:
                 display(event)
 
         return listener
@@ -41,6 +45,12 @@ def show_progress(level: Level, runner_stream: TextIO) -> Iterator[Listener]:
             yield filtered(live)
     else:
         yield filtered(plain)
+
+
+def answer(question: Question) -> None:
+    from reach_ci.core.terminal import ask_yes_or_no
+
+    question.answers.append(ask_yes_or_no(question.text, question.deadline))
 
 
 def _plain_line(event: Message | StepEvent) -> str:

@@ -8,10 +8,27 @@ from reach_ci.cli.options import run_options
 
 
 @click.command()
-@click.option("--config", required=True, metavar="FILE", help="The recipe to run.")
+@click.argument("task", required=False)
+@click.option("--config", metavar="FILE", help="Run this recipe instead; the same as `recipe run FILE`.")
+@click.option(
+    "--allow",
+    multiple=True,
+    metavar="GRANT",
+    help="Let the agent do more than read here: read=FOLDER, write, write=FOLDER, shell=COMMAND or http=HOST.",
+)
+@click.option("--verbose", "-v", is_flag=True, help="Show each of the agent's calls and its result.")
 @run_options()
-def run(config: str, **options: Any) -> None:
-    """Run a recipe file once; the same as `recipe run FILE`."""
+def run(task: str | None, config: str | None, allow: tuple[str, ...], **options: Any) -> None:
+    """Have a model carry out a TASK in words, as in: run "check the disks and last night's logs"."""
     from reach_ci.cli.running import run_and_exit
 
-    run_and_exit(config, **options)
+    if bool(task and task.strip()) == bool(config):
+        raise click.UsageError("give either a task in quotes, or a recipe with --config FILE")
+    if task and " " not in task and task.lower().endswith((".yaml", ".yml")):
+        raise click.UsageError(f"to run that recipe, write --config {task}")
+    if allow:
+        from reach_ci.toolbox.kit.grants import parse_grants
+
+        parse_grants(allow)
+    options["vars"] |= {"prompt": task} if task else {}
+    run_and_exit(config or "task", allow=allow, **options)

@@ -5,13 +5,14 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from rich.console import Console
+from rich.console import Console, RenderableType
 from rich.markdown import Markdown
 from rich.padding import Padding
 from rich.progress import Progress, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
-from reach_ci.core.events import Message, StepEvent
+from reach_ci.cli.progress import Shown, answer
+from reach_ci.core.events import Draft, Message, Question
 from reach_ci.core.markup import one_line, visible
 from reach_ci.core.records import RunResult
 from reach_ci.formats import text
@@ -31,6 +32,7 @@ _STYLES = {
     "WARNING": "yellow",
     "ERROR": "red",
 }
+_DRAFT_LENGTH = 4000
 _MARKS = {"ok": ("✓", "green"), "recovered": ("↻", "yellow"), "skipped": ("-", "dim"), "failed": ("✗", "red")}
 
 
@@ -38,23 +40,42 @@ def _console(*, stderr: bool) -> Console:
     return Console(stderr=stderr, highlight=False, color_system=None if os.environ.get("NO_COLOR") else "auto")
 
 
+class _Progress(Progress):
+    """Below the running steps, the end of what a model is writing. The finished report then takes its place."""
+
+    draft = ""
+
+    def get_renderables(self) -> Iterator[RenderableType]:
+        yield from super().get_renderables()
+        if self.draft:
+            yield from Text(self.draft.rstrip()).wrap(self.console, self.console.width)[
+                -max(self.console.height // 2, 1) :
+            ]
+
+
 @contextmanager
-def live_progress() -> Iterator[Callable[[Message | StepEvent], None]]:
+def live_progress() -> Iterator[Callable[[Shown], None]]:
     columns = (SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn())
-    progress = Progress(*columns, console=_console(stderr=True), transient=True, redirect_stdout=False)
+    progress = _Progress(*columns, console=_console(stderr=True), transient=True, redirect_stdout=False)
     tasks: dict[int, TaskID] = {}
     lock = threading.Lock()
 
-    def show(event: Message | StepEvent) -> None:
+    def show(event: Shown) -> None:
         with lock:
-            if isinstance(event, Message):
+            if isinstance(event, Draft):
+                progress.draft = (progress.draft + visible(event.text))[-_DRAFT_LENGTH:]
+            elif isinstance(event, Question):
+                progress.stop()
+                answer(event)
+                progress.start()
+            elif isinstance(event, Message):
                 progress.console.print(Text(visible(event.text), _STYLES[event.level]))
             elif event.result is None:
                 tasks[event.number] = progress.add_task(one_line(event.name), total=None)
             else:
                 if event.number in tasks:
                     progress.remove_task(tasks.pop(event.number))
-                result = event.result
+                result, progress.draft = event.result, ""
                 aside = (
                     one_line(result.detail) if result.status in ("skipped", "recovered") else f"{result.seconds:.1f} s"
                 )

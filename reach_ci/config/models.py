@@ -49,6 +49,11 @@ class Endpoint(ModelSection, frozen=True, kw_only=True):
         return self.context_window or (16_384 if self.provider == "ollama" else None)
 
     @property
+    def prompt_room(self) -> int | None:
+        """The tokens of the window that are not set aside for the answer."""
+        return self.window and self.window - min(self.max_tokens or self.window, self.window // 4)
+
+    @property
     def key_hint(self) -> str:
         return self.no_key_because or f"Set AGENT_REACH_API_KEY or {PROVIDERS[self.provider].key_variables[0]}"
 
@@ -105,7 +110,12 @@ def sibling(main: ModelSection, name: str) -> ModelSection:
     """Another model given by name alone. Of the same provider, it shares the main model's address and key."""
     values = split_name({"model": name})
     if values.setdefault("provider", main.provider) == main.provider:
-        values |= {"api_key": main.api_key, "base_url": main.base_url, "timeout": main.timeout}
+        values |= {
+            "api_key": main.api_key,
+            "base_url": main.base_url,
+            "timeout": main.timeout,
+            "tool_format": main.tool_format,
+        }
     return ModelSection(**values)
 
 

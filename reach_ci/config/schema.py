@@ -40,7 +40,7 @@ class AgentSection(Section, frozen=True, kw_only=True):
     strict_keyword_check: bool = False
     working_dir: str = "."
     verbose: bool = False
-    memory: bool = False
+    memory: bool | str = False
     reflect: bool = False
 
 

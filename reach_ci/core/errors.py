@@ -56,5 +56,16 @@ class TimedOut(ToolError):
         super().__init__(f"timed out after {seconds:g} s", retryable=True)
 
 
+class RequireConfirmation(ReachError):
+    """A tool wants the user's consent. The message is the question. On a yes it is called again, `confirmed`."""
+
+
+def reported_error(result: object) -> object:
+    """The failure that a function returned instead of raising it, if there is one."""
+    if isinstance(result, dict) and (result.get("error") or result.get("status") == "error"):
+        return result.get("error") or result.get("message") or result
+    return None
+
+
 class Cancelled(ReachError):
     """The run was told to stop. Retries, fallbacks and error handlers do not apply."""

@@ -1,11 +1,16 @@
 """What a run tells whoever is watching. Every text in an event is already redacted."""
 
 from collections.abc import Callable
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
+from reach_ci.core.deadline import Deadline
 from reach_ci.core.records import StepResult
+from reach_ci.core.text import clip
+
+if TYPE_CHECKING:
+    from reach_ci.core.redaction import Redactor
 
 Level = Literal["DEBUG", "INFO", "WARNING", "ERROR"]
 
@@ -37,10 +42,28 @@ class Preview(Struct, frozen=True):
     text: str
 
 
-Event = Message | StepEvent | RunnerCommand | Preview
+class Draft(Struct, frozen=True):
+    """The next words of a model's answer. Only an attended run has these."""
+
+    text: str
+
+
+class Question(Struct, frozen=True):
+    """The listener of an attended run asks it, and adds the reply to `answers`."""
+
+    text: str
+    answers: list[bool]
+    deadline: Deadline
+
+
+Event = Message | StepEvent | RunnerCommand | Preview | Draft | Question
 Listener = Callable[[Event], None]
 Say = Callable[[Level, str], None]
 
 
 def say_nothing(level: Level, text: str) -> None:
     pass
+
+
+def speaker(redactor: "Redactor", listener: Listener) -> Say:
+    return lambda level, text: listener(Message(level, clip(redactor.text(text), 4000)))

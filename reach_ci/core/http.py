@@ -4,7 +4,7 @@ import os
 import ssl
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from email.message import Message
 from email.utils import mktime_tz, parsedate_tz
 from functools import cache
@@ -101,8 +101,19 @@ class _Session(requests.Session):
                 del prepared_request.headers[name]
 
 
-def send(method: str, url: str, deadline: Deadline, *, headers: Mapping[str, str], **options: Any) -> Answer:
-    """Make one request. `options` go to `requests`. Any status is an answer; the caller judges it."""
+def send(
+    method: str,
+    url: str,
+    deadline: Deadline,
+    *,
+    headers: Mapping[str, str],
+    on_block: Callable[[bytes], None] | None = None,
+    **options: Any,
+) -> Answer:
+    """Make one request. `options` go to `requests`. Any status is an answer; the caller judges it.
+
+    `on_block` gets each piece of the body as it arrives.
+    """
     if any(name.lower() == "authorization" for name in headers):
         options["auth"] = lambda request: request  # Otherwise ~/.netrc replaces the header.
 
@@ -112,7 +123,7 @@ def send(method: str, url: str, deadline: Deadline, *, headers: Mapping[str, str
             session.mount("https://", _Adapter())
             timeout = (_CONNECT_SECONDS, min(deadline.remaining + 1, 86400))
             with session.request(method, url, headers=headers, stream=True, timeout=timeout, **options) as response:
-                return Answer(response.status_code, response.headers, _read(response, deadline))
+                return Answer(response.status_code, response.headers, _read(response, deadline, on_block))
 
     try:
         # Socket timeouts restart at every byte, so they cannot bound a server that dribbles.
@@ -127,11 +138,13 @@ def send(method: str, url: str, deadline: Deadline, *, headers: Mapping[str, str
         raise connection_failure(error, url) from None
 
 
-def _read(response: requests.Response, deadline: Deadline) -> bytes:
+def _read(response: requests.Response, deadline: Deadline, on_block: Callable[[bytes], None] | None) -> bytes:
     body = bytearray()
     while block := response.raw.read1(64 * 1024, decode_content=True):
         deadline.check()
         body += block
+        if on_block:
+            on_block(block)
         if len(body) > OUTPUT_LIMIT:
             raise ToolError(f"the answer passed the limit of {OUTPUT_LIMIT // MIB} MiB; ask for less")
     return bytes(body)

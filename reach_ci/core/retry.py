@@ -21,6 +21,7 @@ def retry(
     deadline: Deadline,
     *,
     retries: int,
+    first_pause: float = FIRST_PAUSE,
     patience: float = math.inf,
     has_fallback: bool = False,
     on_retry: Callable[[ToolError, float], None] | None = None,
@@ -37,7 +38,7 @@ def retry(
             return attempt()
         except ToolError as error:
             give_up_at = min(give_up_at, time.monotonic() + patience)
-            backoff = min(FIRST_PAUSE * 2 ** min(failures, 10), LONGEST_PAUSE)
+            backoff = min(first_pause * 2 ** min(failures, 10), max(first_pause, LONGEST_PAUSE))
             pause = backoff if error.retry_after is None else error.retry_after
             is_promised = isinstance(error, RateLimited) and error.retry_after is not None and not has_fallback
             worth_waiting = pause <= LONGEST_REQUESTED_PAUSE and (is_promised or time.monotonic() + pause < give_up_at)

@@ -25,3 +25,8 @@ def base_name(path: str) -> str:
 def language_of(path: str) -> str:
     _, dot, suffix = base_name(path).rpartition(".")
     return _LANGUAGES.get(suffix, "") if dot else ""
+
+
+def suffixes_like(path: str) -> list[str]:
+    """The endings of files in the same language."""
+    return _SUFFIXES.get(language_of(path), "").split()

@@ -1,5 +1,6 @@
 """Chat completions, as OpenAI, Azure, DeepSeek, Gemini, vLLM and llama.cpp speak them."""
 
+import os
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
@@ -8,7 +9,19 @@ from msgspec import Meta, Struct
 
 from reach_ci.config.models import Endpoint
 from reach_ci.llm.schemas import closed, requires_everything
-from reach_ci.llm.wire import OutputMode, Prompt, Reply, Stop, WireRequest, bearer, given
+from reach_ci.llm.wire import (
+    CallResult,
+    Json,
+    OutputMode,
+    Prompt,
+    Reply,
+    Stop,
+    ToolCall,
+    WireRequest,
+    bearer,
+    function_tools,
+    given,
+)
 
 _STOPS: dict[str | None, Stop] = {"length": "cut", "content_filter": "refused", "insufficient_system_resource": "cut"}
 
@@ -17,9 +30,20 @@ class _Part(Struct):
     text: str = ""
 
 
+class _Function(Struct):
+    name: str = ""
+    arguments: Any = ""
+
+
+class _Call(Struct):
+    function: _Function
+    id: str | None = None
+
+
 class _Message(Struct):
     content: str | list[_Part] | None = None
     refusal: str | None = None
+    tool_calls: list[_Call] | None = None
 
 
 class _Choice(Struct):
@@ -41,29 +65,35 @@ def output_modes(endpoint: Endpoint) -> list[OutputMode]:
     return ["json", "text"] if endpoint.provider == "deepseek" else ["schema", "json", "text"]
 
 
+def _results(results: list[CallResult]) -> list[Json]:
+    return [{"role": "tool", "tool_call_id": each.call.id, "content": each.text} for each in results]
+
+
 def request(endpoint: Endpoint, prompt: Prompt, mode: OutputMode) -> WireRequest:
     # OpenAI's reasoning models refuse max_tokens, and most other servers know nothing else.
     at_openai = endpoint.provider == "azure" or urlsplit(endpoint.url).hostname == "api.openai.com"
     body = given(
         model=endpoint.model,
-        messages=prompt.messages(with_system=True),
+        messages=prompt.messages(_results, with_system=True),
+        tools=function_tools(prompt),
         temperature=endpoint.temperature,
-        response_format=_response_format(prompt.schema, mode),
+        response_format=response_format(prompt.schema, mode),
         **{"max_completion_tokens" if at_openai else "max_tokens": endpoint.max_tokens},
     )
-    headers = {"api-key": endpoint.api_key} if endpoint.provider == "azure" else bearer(endpoint)
-    return WireRequest(_url(endpoint), headers, body)
+    streaming = {"stream": True, "stream_options": {"include_usage": True}} if prompt.streams else {}
+    return addressed(endpoint, "chat/completions", body | streaming)
 
 
-def _url(endpoint: Endpoint) -> str:
+def addressed(endpoint: Endpoint, route: str, body: Json) -> WireRequest:
     parts = urlsplit(endpoint.url)
-    path = parts.path.rstrip("/").removesuffix("/chat/completions")
-    if not path and endpoint.provider in ("azure", "openai"):
+    path = parts.path.rstrip("/").removesuffix("/chat/completions").removesuffix("/responses")
+    if not path and endpoint.provider != "deepseek":
         path = "/openai/v1" if endpoint.provider == "azure" else "/v1"
-    return parts._replace(path=f"{path}/chat/completions").geturl()
+    headers = {"api-key": endpoint.api_key} if endpoint.provider == "azure" else bearer(endpoint)
+    return WireRequest(parts._replace(path=f"{path}/{route}").geturl(), headers, body)
 
 
-def _response_format(schema: dict[str, Any] | None, mode: OutputMode) -> dict[str, Any] | None:
+def response_format(schema: Json | None, mode: OutputMode) -> Json | None:
     if schema is None or mode == "text" or schema.get("type") != "object":
         return None
     if mode == "json":
@@ -74,8 +104,8 @@ def _response_format(schema: dict[str, Any] | None, mode: OutputMode) -> dict[st
     return {"type": "json_schema", "json_schema": {"name": "answer", "strict": False, "schema": schema}}
 
 
-def reply(endpoint: Endpoint, prompt: Prompt, body: bytes) -> Reply:
-    completion = msgspec.json.decode(body, type=_Completion)
+def reply(endpoint: Endpoint, prompt: Prompt, body: Any) -> Reply:
+    completion = msgspec.convert(body, _Completion)
     choice, usage = completion.choices[0], completion.usage or _Usage()
     content = choice.message.content or ""
     text = content if isinstance(content, str) else "".join(part.text for part in content)
@@ -84,4 +114,40 @@ def reply(endpoint: Endpoint, prompt: Prompt, body: bytes) -> Reply:
     # Ollama's /v1 cuts a long prompt and answers 200. The only sign is a count equal to its window.
     if read in (2048, 4096, 8192, 16384, 32768) and prompt.size > read * 5:
         stop = "overflow"
-    return Reply(choice.message.refusal or text, stop, read, usage.completion_tokens or 0)
+    whole = {"role": "assistant"} | body["choices"][0]["message"]
+    calls = []
+    for call, raw in zip(choice.message.tool_calls or (), whole.get("tool_calls") or (), strict=True):
+        raw["id"] = call.id or f"call_{os.urandom(6).hex()}"  # Gemini may give none, yet a result needs one.
+        calls.append(ToolCall(raw["id"], call.function.name, call.function.arguments))
+    if not calls:
+        whole.pop("tool_calls", None)  # Servers that write an empty list do not take it back.
+    return Reply(choice.message.refusal or text, stop, read, usage.completion_tokens or 0, calls, [whole])
+
+
+def streamed_text(event: Json) -> str:
+    return str(event["choices"][0]["delta"]["content"] or "")
+
+
+def assemble(events: list[Json]) -> Json | None:
+    choices = [choice for event in events for choice in event.get("choices") or ()]
+    message: Json = {}
+    calls: dict[object, Json] = {}
+    for delta in (choice.get("delta") or {} for choice in choices):
+        for piece in delta.pop("tool_calls", None) or ():
+            _extend(calls.setdefault(piece.pop("index", len(calls)), {}), piece)
+        _extend(message, delta)
+    reason = next((choice["finish_reason"] for choice in choices if choice.get("finish_reason")), None)
+    usage = next((event["usage"] for event in reversed(events) if event.get("usage")), None)
+    choice = {"message": message | {"tool_calls": list(calls.values())}, "finish_reason": reason}
+    return {"choices": [choice], "usage": usage} if reason and message else None
+
+
+def _extend(whole: Json, delta: Json) -> None:
+    """Unknown fields are gathered too, because some must be sent back."""
+    for key, value in delta.items():
+        if isinstance(value, dict):
+            _extend(whole.setdefault(key, {}), value)
+        elif whole.get(key) is None:
+            whole[key] = value
+        elif isinstance(value, str | list) and key not in ("role", "id", "type", "name"):
+            whole[key] += value

@@ -1,10 +1,12 @@
 """Ask a model. Every request is redacted, and every answer is whole and valid, or else an error."""
 
+import json
 import threading
 from collections.abc import Callable
-from typing import Any, TypeVar
+from contextlib import suppress
+from typing import TypeVar
 
-import msgspec
+from msgspec import ValidationError, structs
 
 from reach_ci.config.models import Endpoint
 from reach_ci.core import http
@@ -16,11 +18,13 @@ from reach_ci.core.records import Usage
 from reach_ci.core.redaction import MASK_NOTE, Redactor
 from reach_ci.core.retry import OUTAGE_PATIENCE, retry
 from reach_ci.core.text import clip
-from reach_ci.llm import failures
-from reach_ci.llm.schemas import Shape, parse_answer
-from reach_ci.llm.wire import Prompt, Reply, wire_format
+from reach_ci.llm import failures, text_tools
+from reach_ci.llm.schemas import Shape, complaint, parse_answer
+from reach_ci.llm.transport import Transport, over_http
+from reach_ci.llm.wire import Json, OutputMode, Prompt, Reply, wire_format
 
 T = TypeVar("T")
+OnText = Callable[[str], None]
 
 _RETRIES = 8
 
@@ -28,13 +32,20 @@ _RETRIES = 8
 class Model:
     """One endpoint. Safe across threads, which share what it learns: a refused key is tried only once."""
 
-    def __init__(self, endpoint: Endpoint, redactor: Redactor, say: Say, spend: Callable[[Usage], None]) -> None:
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        redactor: Redactor,
+        say: Say,
+        spend: Callable[[Usage], None],
+        transport: Transport | None,
+    ) -> None:
         self.endpoint = endpoint
-        self._wire = wire_format(endpoint)
-        self._modes = self._wire.output_modes(endpoint)
+        self._modes = wire_format(endpoint).output_modes(endpoint)
         self._redactor = redactor
         self._say = say
         self._spend = spend
+        self._transport = transport or over_http
         self._lock = threading.Lock()
         self._unusable = f"{endpoint.label} has no API key. {endpoint.key_hint}" if endpoint.lacks_key else ""
 
@@ -42,28 +53,27 @@ class Model:
         system, question = self._redactor.text(system), self._redactor.text(question)
         notes = [system, MASK_NOTE if MASK in system or MASK in question else "", shape.description]
         prompt = Prompt("\n\n".join(filter(None, notes)), (question,), shape.schema)
-        text = self._complete(prompt, deadline, has_fallback)
+        text = self.complete(prompt, deadline, has_fallback=has_fallback).text
         try:
             return parse_answer(text, shape)
         except ValueError as problem:
-            complaint = f"That answer cannot be used: {problem}. Answer again with only the JSON that was asked for."
-        turns = (question, self._redactor.text(text), self._redactor.text(complaint))
+            turns = (question, Reply(self._redactor.text(text)), self._redactor.text(complaint(problem)))
         try:
-            return parse_answer(
-                self._complete(Prompt(prompt.system, turns, prompt.schema), deadline, has_fallback), shape
-            )
+            again = self.complete(structs.replace(prompt, turns=turns), deadline, has_fallback=has_fallback)
+            return parse_answer(again.text, shape)
         except ValueError as problem:
-            raise ToolError(
-                f"{self.endpoint.label} twice gave an answer in the wrong form: {problem}. "
-                "Use a model that supports structured output"
-            ) from None
+            raise failures.wrong_form(self.endpoint, problem) from None
 
-    def _complete(self, prompt: Prompt, deadline: Deadline, has_fallback: bool) -> str:
+    def complete(
+        self, prompt: Prompt, deadline: Deadline, *, has_fallback: bool, on_text: OnText | None = None
+    ) -> Reply:
+        """The caller has redacted the prompt. With `on_text`, the answer streams."""
+
         def announce(error: ToolError, pause: float) -> None:
             self._say("WARNING", f"Asking again in {pause:g} s: {error}")
 
         reply = retry(
-            lambda: self._exchange(prompt, deadline),
+            lambda: self._negotiate(structs.replace(prompt, streams=bool(on_text)), deadline, on_text),
             deadline,
             retries=_RETRIES,
             patience=OUTAGE_PATIENCE,
@@ -78,42 +88,59 @@ class Model:
         if reply.stop == "refused":
             words = f" ({clip(self._redactor.text(reply.text), 200)})" if reply.text else ""
             raise ToolError(f"{label} refused to answer{words}. Use another model, or set llm.fallback")
-        if not reply.text.strip():
+        if not (reply.text.strip() or reply.calls):
             raise ToolError(f"{label} gave an empty answer. Try again, raise llm.max_tokens or use another model")
-        return reply.text
+        return reply
 
-    def _exchange(self, prompt: Prompt, deadline: Deadline) -> Reply:
+    def _negotiate(self, prompt: Prompt, deadline: Deadline, on_text: OnText | None) -> Reply:
+        """Find a way of asking that the server takes."""
         while True:
             if self._unusable:
                 raise failures.ModelUnusable(self._unusable)
-            mode = self._modes[0]
+            endpoint, mode = self.endpoint, self._modes[0]
             try:
-                return self._read(prompt, self._send(self._wire.request(self.endpoint, prompt, mode), deadline))
+                return self._exchange(endpoint, prompt, mode, deadline, on_text)
             except failures.ModelUnusable as error:
                 self._unusable = str(error)
                 raise
+            except failures.ToolsRefused as error:
+                if endpoint.tool_format or not prompt.tools:
+                    raise
+                self._say("INFO", f'{endpoint.label} refused its tools, so tool_format is now "{error.other_format}"')
+                self.endpoint = structs.replace(endpoint, tool_format=error.other_format)
             except failures.OutputModeRefused:
                 if mode == "text" or prompt.schema is None:
                     raise
                 with self._lock:
                     self._modes = [other for other in self._modes if other != mode]
 
-    def _send(self, request: tuple[str, dict[str, str], dict[str, Any]], deadline: Deadline) -> http.Answer:
-        url, headers, body = request
-        limit = deadline.within(self.endpoint.timeout)
+    def _exchange(
+        self, endpoint: Endpoint, prompt: Prompt, mode: OutputMode, deadline: Deadline, on_text: OnText | None
+    ) -> Reply:
+        wire, origin = wire_format(endpoint), f"{endpoint.label} {endpoint.url} {endpoint.tool_format}"
+        as_text = bool(prompt.tools) and endpoint.tool_format == "text"
+        sent = text_tools.without_tools(prompt) if as_text else text_tools.for_origin(prompt, origin)
+        events: list[Json] = []
+
+        def on_event(event: Json) -> None:
+            events.append(event)
+            with suppress(LookupError, TypeError, AttributeError):  # An odd event is judged with the whole.
+                if on_text and (text := wire.streamed_text(event)):
+                    on_text(text)
+
         try:
-            return http.send("POST", url, limit, headers=headers, json=body, allow_redirects=False)
+            answer = self._transport(wire.request(endpoint, sent, mode), deadline.within(endpoint.timeout), on_event)
         except TimedOut as error:
             deadline.check()
-            raise ToolError(f"{self.endpoint.label} {error}. Raise llm.timeout, or use a faster model") from None
-
-    def _read(self, prompt: Prompt, answer: http.Answer) -> Reply:
-        if answer.status == 200:
-            try:
-                reply = self._wire.reply(self.endpoint, prompt, answer.body)
-            except (msgspec.DecodeError, UnicodeDecodeError):
-                pass
-            else:
-                self._spend(Usage(1, reply.input_tokens, reply.output_tokens))
-                return reply
-        raise failures.classify(self.endpoint, answer)
+            raise ToolError(f"{endpoint.label} {error}. Raise llm.timeout, or use a faster model") from None
+        if answer.status != 200:
+            raise failures.classify(endpoint, answer)
+        try:
+            reply = wire.reply(endpoint, sent, wire.assemble(events) or json.loads(answer.body))
+        except (ValidationError, ValueError, RecursionError, LookupError, TypeError, AttributeError):
+            if events:
+                answer = http.Answer(502, {}, json.dumps(events[-1]).encode())  # The stream broke off.
+            raise failures.classify(endpoint, answer) from None
+        self._spend(Usage(1, reply.input_tokens, reply.output_tokens))
+        reply = structs.replace(reply, origin=origin)
+        return text_tools.with_calls(reply, [tool.name for tool in prompt.tools]) if as_text else reply

@@ -1,7 +1,7 @@
 """Read a provider's error: whether to retry, to stop, to shrink the prompt or to ask in another way."""
 
 import json
-from typing import Any
+from typing import Any, Literal
 
 from reach_ci.config.models import Endpoint
 from reach_ci.core import http
@@ -20,6 +20,15 @@ class OutputModeRefused(ToolError):
     """The server does not support this way of asking for JSON."""
 
 
+class ToolsRefused(ToolError):
+    """The model takes no tools on this route, but may in the `other_format`."""
+
+    def __init__(self, said: str, other_format: Literal["responses", "text"]) -> None:
+        super().__init__(f'{said}. Set llm.tool_format to "{other_format}"')
+        self.other_format = other_format
+
+
+_NO_TOOLS = ("does not support tools", "requires --jinja", "--enable-auto-tool-choice", "not support function calling")
 _OVERFLOW = (
     *("context_length_exceeded", "maximum context length", "exceeds the context window", "prompt is too long"),
     *("input token count", "exceed_context_size_error", "exceeds the context length", "maximum model length"),
@@ -38,6 +47,11 @@ def overflow(endpoint: Endpoint, detail: str = "") -> ContextOverflow:
     return ContextOverflow(f"the prompt does not fit the context window of {endpoint.label}{detail}. {cure}")
 
 
+def wrong_form(endpoint: Endpoint, problem: ValueError) -> ToolError:
+    cure = "Use a model that supports structured output"
+    return ToolError(f"{endpoint.label} twice gave an answer in the wrong form: {problem}. {cure}")
+
+
 def classify(endpoint: Endpoint, answer: http.Answer) -> ToolError:
     """Branch on the status first, and on wording only where providers give nothing better."""
     error = _error_of(answer)
@@ -53,6 +67,10 @@ def classify(endpoint: Endpoint, answer: http.Answer) -> ToolError:
         return ModelUnusable(f"{said}. The API key is missing or was refused. {endpoint.key_hint}")
     if status == 413 or any(sign in words for sign in _OVERFLOW):
         return overflow(endpoint, f" ({quoted})")
+    if status >= 400 and (error.get("param") == "reasoning_effort" or "v1/responses" in quoted):
+        return ToolsRefused(said, "responses")
+    if status >= 400 and any(sign in words for sign in _NO_TOOLS):
+        return ToolsRefused(said, "text")
     if status in (404, 405) or 300 <= status < 400:
         return ModelUnusable(f"{said}. Check the name in AGENT_REACH_MODEL and the address in AGENT_REACH_BASE_URL")
     if status in (400, 422, 500, 501) and "content_filter" not in words and any(s in words for s in _OUTPUT_MODE[:4]):

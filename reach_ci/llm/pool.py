@@ -12,16 +12,25 @@ from reach_ci.core.records import Usage
 from reach_ci.core.redaction import Redactor
 
 if TYPE_CHECKING:
-    from reach_ci.llm.client import Model
+    from reach_ci.llm.client import Model, OnText
     from reach_ci.llm.schemas import Shape
+    from reach_ci.llm.transport import Transport
+    from reach_ci.llm.wire import Prompt, Reply
 
 T = TypeVar("T")
 
 
 class ModelPool:
-    def __init__(self, redactor: Redactor, say: Say, before_paying: Callable[[], None] | None = None) -> None:
+    def __init__(
+        self,
+        redactor: Redactor,
+        say: Say,
+        before_paying: Callable[[], None] | None = None,
+        transport: "Transport | None" = None,
+    ) -> None:
         """`before_paying` raises if an answer would be wasted."""
         self._before_paying = before_paying
+        self._transport = transport
         self.usage = Usage()
         self.answered: set[str] = set()
         self._redactor = redactor
@@ -39,7 +48,29 @@ class ModelPool:
         *,
         has_fallback: bool = False,
     ) -> T:
-        """The first model that answers. An overflow goes straight to the caller, who can shorten the question."""
+        def question_to(model: "Model", has_others: bool) -> T:
+            return model.ask(system, question, shape, deadline, has_fallback=has_fallback or has_others)
+
+        return self._first_answer(endpoints, question_to, deadline)
+
+    def complete(
+        self,
+        endpoints: Sequence[Endpoint],
+        prompt: "Prompt",
+        deadline: Deadline,
+        *,
+        has_fallback: bool,
+        on_text: "OnText | None",
+    ) -> "Reply":
+        """One turn of a conversation, which the caller has redacted."""
+
+        def turn_of(model: "Model", has_others: bool) -> "Reply":
+            return model.complete(prompt, deadline, has_fallback=has_fallback or has_others, on_text=on_text)
+
+        return self._first_answer(endpoints, turn_of, deadline)
+
+    def _first_answer(self, endpoints: Sequence[Endpoint], ask: Callable[["Model", bool], T], deadline: Deadline) -> T:
+        """An overflow goes straight to the caller, who can shorten the question."""
         from reach_ci.llm.failures import ContextOverflow
 
         if not endpoints:
@@ -48,16 +79,14 @@ class ModelPool:
             self._before_paying()
         first, *others = endpoints
         try:
-            answer = self._model(first).ask(
-                system, question, shape, deadline, has_fallback=has_fallback or bool(others)
-            )
+            answer = ask(self._model(first), bool(others))
         except ToolError as error:
             deadline.check()
             if not others or (isinstance(error, ContextOverflow) and (others[0].window or 0) <= (first.window or 0)):
                 raise
             self._say("WARNING", f"Falling back to {others[0].label}: {error}")
             try:
-                return self.ask(others, system, question, shape, deadline, has_fallback=has_fallback)
+                return self._first_answer(others, ask, deadline)
             except ToolError as second:
                 second.args = (f"{error}. The fallback failed too: {second}",)
                 raise
@@ -69,7 +98,7 @@ class ModelPool:
 
         with self._lock:
             if endpoint not in self._models:
-                self._models[endpoint] = Model(endpoint, self._redactor, self._say, self._spend)
+                self._models[endpoint] = Model(endpoint, self._redactor, self._say, self._spend, self._transport)
             return self._models[endpoint]
 
     def _spend(self, usage: Usage) -> None:

@@ -73,15 +73,26 @@ def shape_of(schema: dict[str, Any]) -> Shape[Any]:
     return Shape(schema, check, f"Answer with JSON alone, matching this JSON Schema: {json.dumps(schema)}")
 
 
-def parse_answer(text: str, shape: Shape[T]) -> T:
+def without_thoughts(text: str) -> str:
+    return re.sub(r"(?s)^\s*<think>.*?</think>", "", text).strip()
+
+
+def unfenced(text: str) -> str:
     """Models without enforced output wrap JSON in a fence or think aloud before it."""
-    text = re.sub(r"(?s)^\s*<think>.*?</think>", "", text).strip()
+    text = without_thoughts(text)
+    fenced = None if text[:1] in ("{", "[") else re.search(r"(?s)```(?:json)?\s*([{\[].*)```", text)
+    return fenced[1] if fenced else text
+
+
+def complaint(problem: ValueError) -> str:
+    return f"That answer cannot be used: {problem}. Answer again with only the JSON that was asked for."
+
+
+def parse_answer(text: str, shape: Shape[T]) -> T:
     if shape.schema is None:
-        return shape.check(text)
-    if text[:1] not in ("{", "[") and (fenced := re.search(r"(?s)```(?:json)?\s*([{\[].*)```", text)):
-        text = fenced[1]
+        return shape.check(without_thoughts(text))
     try:
-        answer = json.loads(text, strict=False)
+        answer = json.loads(unfenced(text), strict=False)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"it is not JSON ({clip(str(error), 100)})") from None
     return shape.check(answer)

@@ -38,13 +38,23 @@ class Policy(Block, frozen=True, kw_only=True):
     error_handler: Annotated[str, Meta(description="A Python expression on the error, e, that gives the output")] = ""
 
 
-class ShellTool(Policy, frozen=True, kw_only=True, tag="shell", tag_field="type"):
+class Definition(Policy, frozen=True, kw_only=True):
+    """Keys that count when an agent is given the tool."""
+
+    parameters: (
+        Annotated[dict[str, Any], Meta(description="The input that an agent gives: a schema for each name")] | None
+    ) = None
+    read_only: Annotated[bool, Meta(description="It changes nothing, so an agent's calls may run in parallel")] = False
+    keywords: Annotated[list[str], Meta(description="With strict_keyword_check, the task must mention one")] = []
+
+
+class ShellTool(Definition, frozen=True, kw_only=True, tag="shell", tag_field="type"):
     """Run a program, with no shell. Input: args, env, stdin, cwd."""
 
     command: str | list[str] = ""
 
 
-class HttpTool(Policy, frozen=True, kw_only=True, tag="http", tag_field="type"):
+class HttpTool(Definition, frozen=True, kw_only=True, tag="http", tag_field="type"):
     """Make an HTTP request. Input: body, params, headers."""
 
     url: str = ""
@@ -53,16 +63,14 @@ class HttpTool(Policy, frozen=True, kw_only=True, tag="http", tag_field="type"):
     headers: dict[str, str] = {}
 
 
-class PythonTool(Policy, frozen=True, kw_only=True, tag="python", tag_field="type"):
+class PythonTool(Definition, frozen=True, kw_only=True, tag="python", tag_field="type"):
     """Call a function in a child process, with the input as keyword arguments."""
 
     module: str = ""
     function: str = ""
 
 
-class LlmTool(Policy, frozen=True, kw_only=True, tag="llm", tag_field="type"):
-    """Ask a model once. Input: prompt, system."""
-
+class Asking(Definition, frozen=True, kw_only=True):
     prompt: str = ""
     system: str = ""
     model: Annotated[str, Meta(description="provider/name; by default the configured model")] = ""
@@ -71,19 +79,36 @@ class LlmTool(Policy, frozen=True, kw_only=True, tag="llm", tag_field="type"):
     output_schema: Annotated[dict[str, Any], Meta(description="A JSON Schema for the answer")] | None = None
 
 
-class RecipeTool(Policy, frozen=True, kw_only=True, tag="recipe", tag_field="type"):
+class LlmTool(Asking, frozen=True, kw_only=True, tag="llm", tag_field="type"):
+    """Ask a model once. Input: prompt, system."""
+
+
+class AgentTool(Asking, frozen=True, kw_only=True, tag="agent", tag_field="type"):
+    """Let a model choose calls until it has an answer. Input: prompt, system. Unset limits are the settings'."""
+
+    tools: Annotated[list[str], Meta(description="This recipe's tools, built-in ones and their groups")] = []
+    allow: Annotated[list[str], Meta(description="Grants: write, read=FOLDER, shell=COMMAND, http=HOST")] = []
+    working_dir: str | None = None
+    max_iterations: Annotated[int, Meta(gt=0)] | None = None
+    max_tokens_per_task: Annotated[int, Meta(gt=0)] | None = None
+    strict_keyword_check: bool | None = None
+    memory: bool | str | None = None
+    reflect: bool | None = None
+
+
+class RecipeTool(Definition, frozen=True, kw_only=True, tag="recipe", tag_field="type"):
     """Run another recipe, with the input as its vars."""
 
     recipe: str = ""
 
 
-class BuiltinTool(Policy, frozen=True, kw_only=True, tag="builtin", tag_field="type"):
+class BuiltinTool(Definition, frozen=True, kw_only=True, tag="builtin", tag_field="type"):
     """Call a packaged tool."""
 
     name: str = ""
 
 
-AnyTool = ShellTool | HttpTool | PythonTool | LlmTool | RecipeTool | BuiltinTool
+AnyTool = ShellTool | HttpTool | PythonTool | LlmTool | AgentTool | RecipeTool | BuiltinTool
 
 
 class Step(Policy, frozen=True, kw_only=True):

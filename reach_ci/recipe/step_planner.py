@@ -1,6 +1,7 @@
 """Check each tool once, and each step against the tools that it calls."""
 
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 from reach_ci.core.text import suggest
 from reach_ci.recipe import schema
@@ -10,6 +11,16 @@ from reach_ci.steps.action import build_action
 from reach_ci.templates.values import TemplateError
 
 _EXPRESSIONS = {"preprocess": "x", "output_filter": "x", "error_handler": "e"}
+_FILTERS = ("preprocess", "output_filter")
+
+
+class Offer(NamedTuple):
+    """A tool as an agent gets it. `calls` are it and its fallbacks, and `needs` the names that their templates read."""
+
+    definition: schema.AnyTool
+    calls: list[Call]
+    filters: list[Transform]
+    needs: list[str]
 
 
 class StepPlanner:
@@ -21,6 +32,34 @@ class StepPlanner:
         self._expressions = {name: _expressions(tool, self._sites[name]) for name, tool in tools.items()}
         for name, tool in tools.items():
             self._check_tool_name(tool.fallback, self._sites[name].at("fallback"))
+        for name, tool in tools.items():
+            if isinstance(tool, schema.AgentTool):
+                self._link(name, tool)
+
+    def _link(self, name: str, tool: schema.AgentTool) -> None:
+        """What an agent's tools read, it may read too: so it waits for those outputs, and those vars are looked up."""
+        reached = list(tool.tools)
+        for each in reached:
+            further = [*getattr(self._tools.get(each), "tools", ()), *self._chain(schema.Step(tool=each))]
+            reached += [other for other in further if other not in reached]
+        site = self._sites[name]
+        if name in reached:
+            site.at("tools").fault("an agent cannot call itself, even by way of another; remove one of these tools")
+            return
+        for each in filter(self._tools.__contains__, reached):
+            given = self._tools[each].parameters
+            found = (found for found in self._sites[each].references if found.name not in (given or ()))
+            site.references += [each._replace(required=each.required and given is not None) for each in found]
+        self._actions[name].link(list(self._tools), self._offer)  # type: ignore[attr-defined]
+
+    def _offer(self, name: str) -> Offer:
+        step = schema.Step(tool=name)
+        names = self._chain(step)
+        needs = [found.name for each in names for found in self._sites[each].references if found.required]
+        tool = self._tools[name]
+        needs += ["prompt"] if isinstance(tool, schema.Asking) and not tool.prompt else []
+        filters = [self._expressions[name][key] for key in _FILTERS if key in self._expressions[name]]
+        return Offer(tool, [self._call(each, step) for each in names], filters, list(dict.fromkeys(needs)))
 
     def plan(self, step: schema.Step, index: int) -> PlannedStep:
         site = self._site("workflow", "steps", index)
@@ -54,7 +93,7 @@ class StepPlanner:
             when_reads_item=reads_item and for_each is not None,
             for_each=for_each,
             concurrency=step.concurrency,
-            filters={key: expressions[key] for key in ("preprocess", "output_filter") if key in expressions},
+            filters={key: expressions[key] for key in _FILTERS if key in expressions},
             error_handler=expressions.get("error_handler"),
             references=references,
             is_essential=step.when is True and len(names) == 1 and "error_handler" not in expressions,

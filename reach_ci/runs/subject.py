@@ -52,7 +52,7 @@ def find_subject(
 
     if (pipeline or request.mr_url) and not names_its_own:
         destinations = list(dict.fromkeys(filter(None, (*to_mr, request.to_if_mr))))
-        if reviews or destinations:
+        if reviews or destinations or calls_to(recipe, "may_review", True):
             from reach_ci.runs.on_merge_request import OnMergeRequest
 
             opener = OnMergeRequest(recipe.name, destinations, early, deadline, say, with_history=with_history)

@@ -15,6 +15,7 @@ KINDS = {
     "http": "reach_ci.steps.http:Http",
     "python": "reach_ci.steps.python:Python",
     "llm": "reach_ci.steps.llm:Llm",
+    "agent": "reach_ci.steps.agent:Agent",
     "recipe": "reach_ci.steps.recipe:SubRecipe",
     "builtin": "reach_ci.steps.builtin:Builtin",
 }

@@ -6,7 +6,7 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
-from reach_ci.core.errors import ToolError
+from reach_ci.core.errors import RequireConfirmation, ToolError, reported_error
 from reach_ci.core.process import child_environment, run_process
 from reach_ci.recipe.schema import PythonTool
 from reach_ci.recipe.site import Site
@@ -45,11 +45,12 @@ class Python:
         if finished.code or not finished.output:
             raise ToolError(f"{label} ended without a result: it {finished.last_words}", retryable=True)
         reply = json.loads(finished.output)
+        if "question" in reply:
+            raise RequireConfirmation(reply["question"])
         if "problem" in reply:
             raise ToolError(f"{label} {reply['problem']}", retryable=reply["retryable"])
         result = reply["result"]
-        if isinstance(result, dict) and (result.get("error") or result.get("status") == "error"):
-            reason = result.get("error") or result.get("message") or result
+        if reason := reported_error(result):
             raise ToolError(f"{label} reported an error: {to_text(reason)}", retryable=True)
         return result
 

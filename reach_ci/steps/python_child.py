@@ -70,7 +70,10 @@ def main() -> None:
             reply = json.dumps({"problem": str(error), "retryable": False})
         except Exception as error:
             retryable = getattr(error, "retryable", not isinstance(error, ImportError | SyntaxError))
-            reply = json.dumps({"problem": describe(error), "retryable": bool(retryable)})
+            asks = any(kind.__name__ == "RequireConfirmation" for kind in type(error).__mro__)
+            reply = json.dumps(
+                {"question": str(error)} if asks else {"problem": describe(error), "retryable": bool(retryable)}
+            )
         results.write(reply)
 
 

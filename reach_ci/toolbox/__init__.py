@@ -11,6 +11,7 @@ BUILTINS = {
     "review.change": "reach_ci.toolbox.review.change:read_change",
     "review.checks": "reach_ci.toolbox.review.checking:run_checks",
     "review.model": "reach_ci.toolbox.review.model_pass:ask_model",
+    "review.verify": "reach_ci.toolbox.review.verify:verify",
     "review.lint": "reach_ci.toolbox.review.lint:read_lint_reports",
     "review.recall": "reach_ci.toolbox.review.recall:recall",
     "review.describe": "reach_ci.toolbox.review.describe:describe",

@@ -1,1 +1,1 @@
-"""Everything callable is a `Tool`, and every call goes through `invoke`."""
+"""Every call, whether a recipe or a model chose it, goes through `invoke`."""

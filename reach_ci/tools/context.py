@@ -1,6 +1,5 @@
 """What a tool may use during a call."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -9,7 +8,7 @@ from reach_ci.config.project import Project
 from reach_ci.config.settings import Settings
 from reach_ci.core.checkpoints import Checkpoints
 from reach_ci.core.deadline import Deadline
-from reach_ci.core.events import Preview, RunnerCommand, Say
+from reach_ci.core.events import Listener, Say
 from reach_ci.core.records import Trace
 from reach_ci.core.redaction import Redactor
 from reach_ci.forges.scope import Scope
@@ -26,13 +25,14 @@ class Context(Struct, frozen=True, kw_only=True):
     A run is `attended` if a person is at its terminal. `allow` has what the command line grants to agents.
     """
 
+    run_id: str = ""
     settings: Settings
     project: Project
     redactor: Redactor
     models: ModelPool
     deadline: Deadline
     say: Say
-    show: Callable[[RunnerCommand | Preview], None]
+    show: Listener
     checkpoints: Checkpoints
     traces: list[Trace] = []
     scope: Scope | None = None

@@ -7,17 +7,21 @@ from msgspec import structs
 
 from reach_ci.core.checkpoints import Checkpoints
 from reach_ci.core.errors import TimedOut, ToolError
-from reach_ci.core.retry import retry
+from reach_ci.core.retry import FIRST_PAUSE, retry
 from reach_ci.tools.context import Context
 
 
-class Tool(NamedTuple):
+class Callee(NamedTuple):
     """`function` must return soon after its context's deadline."""
 
     name: str
     function: Callable[[dict[str, Any], Context], Any]
     timeout: float
     retries: int = 0
+    first_pause: float = FIRST_PAUSE
+
+
+Tool = Callee
 
 
 class Outcome(NamedTuple):
@@ -33,13 +37,13 @@ class Outcome(NamedTuple):
     checkpoints: Checkpoints
 
 
-def invoke(tools: Sequence[Tool], arguments: dict[str, Any], context: Context) -> Outcome:
+def invoke(tools: Sequence[Callee], arguments: dict[str, Any], context: Context) -> Outcome:
     """Call the first tool, and each later one as the fallback of the one before."""
     attempts = 0
     trial = context.checkpoints
     errors: list[ToolError] = []
 
-    def attempt(tool: Tool) -> Any:
+    def attempt(tool: Callee) -> Any:
         nonlocal attempts, trial
         attempts += 1
         trial = context.checkpoints.on_trial()
@@ -51,11 +55,17 @@ def invoke(tools: Sequence[Tool], arguments: dict[str, Any], context: Context) -
         except TimedOut as error:
             raise ToolError(f"{error}; raise the step's timeout if it needs longer", retryable=True) from None
 
-    def call(tool: Tool) -> Any:
+    def call(tool: Callee) -> Any:
         def announce(error: ToolError, pause: float) -> None:
             context.say("WARNING", f"Trying {tool.name} again in {pause:g} s: {error}")
 
-        return retry(lambda: attempt(tool), context.deadline, retries=tool.retries, on_retry=announce)
+        return retry(
+            lambda: attempt(tool),
+            context.deadline,
+            retries=tool.retries,
+            first_pause=tool.first_pause,
+            on_retry=announce,
+        )
 
     for tool in tools:
         try:

@@ -6,10 +6,10 @@ import pytest
 from pydantic import TypeAdapter
 
 from reach_ci.config.models import Endpoint
-from reach_ci.llm.wire import Prompt, wire_format
+from reach_ci.llm.wire import Prompt, Reply, wire_format
 from reach_ci.toolbox.review.prompt import ANSWER
 
-PROMPT = Prompt("Be brief.", ("Hello", "{}", "Again"), ANSWER.schema)
+PROMPT = Prompt("Be brief.", ("Hello", Reply("{}"), "Again"), ANSWER.schema)
 
 
 def exchange(model, provider, **settings):
@@ -19,7 +19,7 @@ def exchange(model, provider, **settings):
     wire = wire_format(endpoint)
     request = wire.request(endpoint, PROMPT, "schema")
     answer = requests.post(request.url, headers=request.headers, json=request.body, timeout=10)
-    assert json.loads(wire.reply(endpoint, PROMPT, answer.content).text)["findings"] == []
+    assert json.loads(wire.reply(endpoint, PROMPT, answer.json()).text)["findings"] == []
     return request, answer.json()
 
 

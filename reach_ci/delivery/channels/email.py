@@ -10,6 +10,7 @@ import msgspec
 
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.markup import one_line
+from reach_ci.core.records import fingerprint
 from reach_ci.delivery.channels.smtp import Envelope, send_mail
 from reach_ci.delivery.letter import Letter
 from reach_ci.delivery.targets import Target
@@ -61,7 +62,10 @@ class _Email:
         message["From"], message["To"] = sender, list(recipients.values())
         message["Subject"] = _header_text(letter.title)
         message["Date"] = format_datetime(letter.time)
-        message["Message-ID"] = f"<{letter.result.run_id}.{target.address}@{sender.domain}>"
+        # A resumed run writes a second mail, which Gmail would drop if it had the first one's id.
+        message["Message-ID"] = (
+            f"<{letter.result.run_id}.{fingerprint(target.address, letter.markdown)}@{sender.domain}>"
+        )
         message["Auto-Submitted"] = "auto-generated"
         [text] = split(letter.markdown, PLAIN._replace(silence=as_it_is, escape_code=as_it_is, fence=("", "")))
         message.set_content(text, cte="quoted-printable")

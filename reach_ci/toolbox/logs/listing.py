@@ -1,8 +1,8 @@
-"""The templates of whole files, for `logs group`. Nothing is remembered."""
+"""The templates of whole files, each given as its blocks of lines. Nothing is remembered."""
 
 from array import array
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -10,21 +10,20 @@ from reach_ci.core.redaction import Redactor
 from reach_ci.toolbox.logs.mining.classifier import Kind
 from reach_ci.toolbox.logs.mining.grouper import Batch, Grouper
 from reach_ci.toolbox.logs.mining.table import Template, TemplateTable
-from reach_ci.toolbox.logs.reading.reader import file_blocks
 
 _LINES_AT_A_TIME = 65_536
 
 
-def _batches(paths: Sequence[str], redactor: Redactor) -> Iterator[Batch]:
+def _batches(logs: Iterable[Iterable[bytes]], redactor: Redactor) -> Iterator[Batch]:
     grouper = Grouper(TemplateTable(), redactor)
-    for path in paths:
-        yield from grouper.batches(file_blocks(path))
+    for blocks in logs:
+        yield from grouper.batches(blocks)
 
 
-def templates_of(paths: Sequence[str], redactor: Redactor) -> list[dict[str, Any]]:
+def templates_of(logs: Iterable[Iterable[bytes]], redactor: Redactor) -> list[dict[str, Any]]:
     """The most frequent first. A stack trace counts once."""
     counts: Counter[Kind | None] = Counter()
-    for batch in _batches(paths, redactor):
+    for batch in _batches(logs, redactor):
         counts.update(batch.kinds)
     rows: dict[Template, dict[str, Any]] = {}
     for kind, count in counts.items():
@@ -37,11 +36,11 @@ def templates_of(paths: Sequence[str], redactor: Redactor) -> list[dict[str, Any
     return sorted(rows.values(), key=lambda row: -row["count"])
 
 
-def ids_by_line(paths: Sequence[str], redactor: Redactor) -> Iterator[str]:
+def ids_by_line(logs: Iterable[Iterable[bytes]], redactor: Redactor) -> Iterator[str]:
     """Text with one id on each line. It comes at the end, because a later line may still merge two templates."""
     numbers: dict[Kind, int] = {}
     lines, number = array("I"), 0
-    for batch in _batches(paths, redactor):
+    for batch in _batches(logs, redactor):
         for kind in batch.kinds:
             number = numbers.setdefault(kind, len(numbers)) if kind else number
             lines.append(number)

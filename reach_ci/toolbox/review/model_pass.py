@@ -1,6 +1,7 @@
 """The builtin `review.model`: show the model every changed source line, within a budget and a deadline."""
 
 import threading
+import time
 from collections.abc import Sequence
 
 from reach_ci.config.models import Endpoint
@@ -10,12 +11,13 @@ from reach_ci.core.records import Usage
 from reach_ci.core.text import clip, count
 from reach_ci.forges.diff import FileDiff
 from reach_ci.toolbox.review import chunks
+from reach_ci.toolbox.review.callers import remaining_uses
 from reach_ci.toolbox.review.increment import Increment
 from reach_ci.toolbox.review.masking import masked
 from reach_ci.toolbox.review.placement import merged, place
 from reach_ci.toolbox.review.prompt import ANSWER, PromptWriter
 from reach_ci.toolbox.review.records import Change, Claim, ModelResults, Recall
-from reach_ci.toolbox.review.reviewer import SMALLEST_CHUNK, chunk_limit, models_for, reviewer_name
+from reach_ci.toolbox.review.reviewer import SMALLEST_CHUNK, calls_at_once, chunk_limit, models_for, reviewer_name
 from reach_ci.tools.context import Context
 
 _ANSWER_TOKENS = 500
@@ -35,11 +37,13 @@ def ask_model(context: Context, *, change: Change, prompt: str, recall: Recall |
         memory = increment.memory(findings, unread, Usage()) if is_needed else None
         results = ModelResults(findings=findings, absent=absent, failures=failures, memory=memory)
     else:
-        writer = PromptWriter(prompt, change, context.settings.review, context.redactor, increment.doubtful)
+        started, uses = time.monotonic(), remaining_uses(increment.unread, change, context)
+        writer = PromptWriter(prompt, change, context.settings.review, context.redactor, increment.doubtful, uses)
         reading = _Reading(endpoints, writer, context)
         placed = [place(context.redactor.data(claim), files) for claim in reading.read_all(increment.unread)]
         failures |= reading.failures
-        findings = merged([*increment.standing(failures), *filter(None, placed)])
+        standing = increment.standing(failures)
+        findings = merged([*standing, *filter(None, placed)])
         results = ModelResults(
             findings=findings,
             failures=failures,
@@ -47,6 +51,8 @@ def ask_model(context: Context, *, change: Change, prompt: str, recall: Recall |
             unchanged=frozenset({file.path for file in files} - {file.path for file in increment.unread}),
             doubted=[finding for finding in increment.doubtful if finding.path not in failures],
             memory=increment.memory(findings, failures, context.models.usage),
+            fresh=frozenset({each.fingerprint for each in findings} - {each.fingerprint for each in standing}),
+            seconds=time.monotonic() - started,
         )
     if failures:
         reasons = "; ".join(list(dict.fromkeys(failures.values()))[:3])
@@ -69,8 +75,7 @@ class _Reading:
         self._overflows = 0
 
     def read_all(self, files: Sequence[FileDiff]) -> list[Claim]:
-        # Ollama answers one request at a time, and the wait would count against each one's timeout.
-        concurrency = min(self._settings.concurrency, 2 if self._endpoints[0].provider == "ollama" else 64)
+        concurrency = calls_at_once(self._context, self._endpoints)
         overhead = len(self._writer.system(list(files)) + self._writer.question([]) + ANSWER.description)
         # Chunks grow a little rather than need a second round of calls. They are packed about two thirds full.
         for_one_round = chunks.size(files) * 3 // (2 * concurrency)

@@ -1,6 +1,7 @@
 """What the model is shown besides the recipe's own instructions, and the form of its answer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from itertools import accumulate
 
 from msgspec import Struct
 
@@ -16,6 +17,7 @@ from reach_ci.toolbox.review.records import Change, Claim
 
 _DESCRIPTION_LENGTH = 2000
 _OTHER_FILES_LENGTH = 600
+_USES_LENGTH = 3000
 
 
 class Answer(Struct):
@@ -49,8 +51,15 @@ def instructions_by_path(settings: ReviewSection) -> list[tuple[str, str]]:
 
 class PromptWriter:
     def __init__(
-        self, task: str, change: Change, settings: ReviewSection, redactor: Redactor, doubtful: Sequence[Finding]
+        self,
+        task: str,
+        change: Change,
+        settings: ReviewSection,
+        redactor: Redactor,
+        doubtful: Sequence[Finding],
+        uses: Mapping[str, list[str]],
     ) -> None:
+        self._uses = uses
         self._doubtful = doubtful
         self._task = task.strip() + (
             f"\nWrite titles and scenarios in {settings.language}." if settings.language else ""
@@ -77,4 +86,8 @@ class PromptWriter:
         again = ["Reported before this code was edited; report again what still holds:" + "".join(earlier)] * bool(
             earlier
         )
-        return "\n\n".join([*self._about, *elsewhere, *again, *map(chunks.render, chunk)])
+        uses = [note for path in dict.fromkeys(file.path for file in chunk) for note in self._uses.get(path, ())]
+        # Whole notes, and never so many that they crowd out the change.
+        room = max(min(chunks.size(chunk), _USES_LENGTH), _USES_LENGTH // 2)
+        fitting = [note for note, end in zip(uses, accumulate(map(len, uses)), strict=True) if end <= room]
+        return "\n\n".join([*self._about, *elsewhere, *again, *fitting, *map(chunks.render, chunk)])

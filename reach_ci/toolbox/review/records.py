@@ -60,6 +60,13 @@ class Claim(Struct, frozen=True, kw_only=True):
     replacement: str | None = None
 
 
+class Verdict(Struct, frozen=True):
+    """What the second pass makes of a finding."""
+
+    verdict: Literal["refuted", "stands"]
+    reason: str = ""
+
+
 class KeptFinding(Struct, frozen=True):
     """Stored in the summary's marker. It stands `offset` lines into the edit that is named."""
 
@@ -114,6 +121,7 @@ class ModelResults(Struct, frozen=True, kw_only=True):
     """`absent` says why no model took part; `failures` has, by path, why a file was not fully reviewed.
 
     `unchanged` are the paths that were reviewed before, and `doubted` the earlier findings that it judged anew.
+    `fresh` has the fingerprints of the findings that are this run's own.
     """
 
     findings: list[Finding] = []
@@ -123,3 +131,6 @@ class ModelResults(Struct, frozen=True, kw_only=True):
     unchanged: frozenset[str] = frozenset()
     doubted: list[Finding] = []
     memory: ModelMemory | None = None
+    fresh: frozenset[str] = frozenset()
+    refuted: int = 0
+    seconds: float = 0.0

@@ -1,5 +1,7 @@
 """Which model works on a change, and how much it is shown at once."""
 
+from collections.abc import Sequence
+
 from reach_ci.config.models import HOW_TO_SET_A_MODEL, Endpoint
 from reach_ci.core.records import fingerprint
 from reach_ci.tools.context import Context
@@ -20,6 +22,11 @@ def models_for(context: Context) -> tuple[list[Endpoint], str]:
     return endpoints, "" if endpoints else f"none is configured ({HOW_TO_SET_A_MODEL})"
 
 
+def calls_at_once(context: Context, endpoints: Sequence[Endpoint]) -> int:
+    # Ollama answers one request at a time, and the wait would count against each one's timeout.
+    return min(context.settings.review.concurrency, 2 if endpoints[0].provider == "ollama" else 64)
+
+
 def reviewer_name(context: Context, prompt: str) -> str:
     """Changes with all that would make the model answer differently."""
     review = context.settings.review
@@ -29,8 +36,7 @@ def reviewer_name(context: Context, prompt: str) -> str:
 def chunk_limit(endpoint: Endpoint, overhead: int, wanted: int = 0) -> int:
     """Characters of diff for one prompt that has `overhead` characters of other text. More may be `wanted`."""
     limit = min(max(wanted, _USUAL_CHUNK), _LARGEST_CHUNK)
-    if endpoint.window is None:
+    if endpoint.prompt_room is None:
         return limit
-    for_answer = min(endpoint.max_tokens or endpoint.window, endpoint.window // 4)
-    room = (endpoint.window - for_answer) * _CHARACTERS_PER_TOKEN - overhead
+    room = endpoint.prompt_room * _CHARACTERS_PER_TOKEN - overhead
     return max(min(room, limit), SMALLEST_CHUNK)

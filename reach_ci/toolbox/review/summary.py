@@ -14,6 +14,7 @@ from reach_ci.core.text import count
 from reach_ci.toolbox.review.continuity import Sources, carry_on
 from reach_ci.toolbox.review.placement import says_the_same
 from reach_ci.toolbox.review.records import Change, ChangedFile, CheckResults, ModelResults, Recall
+from reach_ci.toolbox.review.verify import UNVERIFIED
 from reach_ci.tools.context import Context
 
 FileStatus = Literal["reviewed", "unchanged", "checked", "skipped", "failed"]
@@ -28,6 +29,8 @@ _HEADINGS: dict[FileStatus, str] = {
 _COUNTED = {
     "silenced": ("finding", "silenced by a marker or a setting"),
     "dropped": ("model finding", "dropped, for quoting code that is not in the change"),
+    "refuted": ("model finding", "dropped, refuted by the second pass"),
+    "unverified": ("model finding", "kept that the second pass could not check"),
     "dismissed": ("finding", "resolved by a reviewer"),
     "own": ("finding", "resolved by the author, which counts until a reviewer resolves it"),
     "open": ("earlier thread", "left open, on code that is still there"),
@@ -64,6 +67,8 @@ def summarise(
     counts = {
         "silenced": checks.silenced + (lint.silenced if lint else 0),
         "dropped": model.dropped,
+        "refuted": model.refuted,
+        "unverified": sum(finding.body.startswith(UNVERIFIED) for finding in findings),
         "dismissed": len(found) - len(findings),
     }
     of_threads = {

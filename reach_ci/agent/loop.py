@@ -1,0 +1,204 @@
+"""Ask the model, run its calls, and repeat until it answers or a guard stops it."""
+
+import time
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from msgspec import structs
+
+from reach_ci.agent.calls import Caller, Done, parsed_arguments
+from reach_ci.agent.conversation import Conversation
+from reach_ci.agent.guards import IN_A_ROW, Repeats
+from reach_ci.agent.streaming import RedactedStream
+from reach_ci.agent.task import Task, TaskResult
+from reach_ci.agent.tool import Tool
+from reach_ci.core.errors import ToolError
+from reach_ci.core.markup import code_block, one_line
+from reach_ci.core.records import TaskStatus, Trace, TraceEntry, Usage
+from reach_ci.core.text import clip, count
+from reach_ci.llm.failures import ContextOverflow, wrong_form
+from reach_ci.llm.schemas import complaint, parse_answer, without_thoughts
+from reach_ci.llm.wire import Reply
+from reach_ci.templates.values import to_text
+from reach_ci.tools.context import Context
+
+_USUAL_CONTEXT_TOKENS = 32_000
+_TRACED_LENGTH = 2000
+_REPLAN = (
+    f"Not run: you have made nearly this same call {IN_A_ROW} times in a row. Stop and replan: take another approach, "
+    "or answer with what you have. Repeating it will end the task."
+)
+
+
+class _Stopped(Exception):
+    def __init__(self, status: TaskStatus, why: str) -> None:
+        super().__init__(why)
+        self.status = status
+
+
+def run_task(task: Task, context: Context) -> TaskResult:
+    """A guard or a failing model gives a result that says so. Its trace is added to the context's."""
+    # Ending a little before the step does leaves time to hand over what there is.
+    deadline = context.deadline.within(min(task.settings.deadline, context.deadline.remaining * 0.98))
+    return _Loop(task, structs.replace(context, deadline=deadline)).run()
+
+
+def _context_limit(task: Task) -> int:
+    endpoint, wanted = task.endpoints[0], task.settings.max_task_context_tokens
+    return min(filter(None, (endpoint.prompt_room, wanted)), default=_USUAL_CONTEXT_TOKENS)
+
+
+class _Loop:
+    def __init__(self, task: Task, context: Context) -> None:
+        self._task = task
+        self._settings = task.settings
+        self._context = context
+        system = "\n\n".join(filter(None, (task.system, task.shape.description)))
+        self._conversation = Conversation(system, task.text, _context_limit(task), context.redactor)
+        self._caller = Caller(task, self._tools, structs.replace(context, has_fallback=False))
+        self._repeats = Repeats()
+        self._entries: list[TraceEntry] = []
+        self._usage = Usage()
+        self._tokens = 0
+        self._iteration = 0
+        self._has_complained = False
+        self._started = time.monotonic()
+
+    def _tools(self) -> list[Tool]:
+        return [*self._task.tools(), *self._conversation.own_tools()]
+
+    def run(self) -> TaskResult:
+        redactor = self._context.redactor
+        status: TaskStatus = "ok"
+        try:
+            (text, data), problem = self._iterate(), ""
+        except _Stopped as stop:
+            status, problem, data = stop.status, redactor.text(str(stop)), None
+            self._record("note", problem)
+            had = self._conversation.so_far()
+            text = f"The task is not finished: {problem}." + (had and f"\n\nWhat was done:\n\n{code_block(had)}")
+        about = clip(redactor.text(self._task.text), _TRACED_LENGTH)
+        trace = Trace(
+            request_id=self._task.request_id,
+            task=about,
+            status=status,
+            iterations=self._iteration,
+            usage=self._usage,
+            entries=self._entries,
+        )
+        self._context.traces.append(trace)
+        result = TaskResult.of(redactor.text(text), trace, redactor.data(data), problem)
+        if self._task.hooks.on_task_end:
+            self._task.hooks.on_task_end(self._facts() | {"status": status, "result": result})
+        return result
+
+    def _facts(self) -> dict[str, Any]:
+        seconds = round(time.monotonic() - self._started, 3)
+        return {
+            "request_id": self._task.request_id,
+            "iteration": self._iteration,
+            "tokens_used": self._tokens,
+            "seconds": seconds,
+        }
+
+    def _iterate(self) -> tuple[str, Any]:
+        while self._iteration < self._settings.max_iterations:
+            reply = self._ask()
+            try:
+                if reply.calls:
+                    self._call(reply)
+                elif answer := self._answer(reply):
+                    return answer
+            finally:
+                if self._task.hooks.on_iteration_end:
+                    self._task.hooks.on_iteration_end(self._facts() | {"tools": [call.name for call in reply.calls]})
+        turns = count(self._iteration, "turn")
+        raise _Stopped(
+            "max_iterations", f"the model had no answer after {turns}; raise max_iterations, or narrow the task"
+        )
+
+    def _ask(self) -> Reply:
+        conversation, context, started = self._conversation, self._context, time.monotonic()
+        if folded := conversation.fold_if_filling():
+            self._record("note", f"Folded {count(folded, 'older turn')} into the summary")
+        while True:
+            prompt = conversation.prompt(self._tools())
+            if self._iteration and self._tokens + conversation.tokens > (budget := self._settings.max_tokens_per_task):
+                raise _Stopped(
+                    "max_tokens", f"its {budget:,} tokens ran out; raise max_tokens_per_task, or narrow the task"
+                )
+            try:
+                with RedactedStream(self._task.hooks.on_text, context.redactor) as on_text:
+                    reply = context.models.complete(
+                        self._task.endpoints,
+                        prompt,
+                        context.deadline,
+                        has_fallback=context.has_fallback,
+                        on_text=on_text,
+                    )
+                break
+            except ToolError as error:
+                if not context.deadline.remaining:
+                    raise _Stopped("deadline", "its time ran out; raise the deadline, or narrow the task") from None
+                if not (isinstance(error, ContextOverflow) and conversation.shrink()):
+                    raise _Stopped("model_failed", str(error)) from None
+                self._record("note", "The prompt was too long for the model, and was shortened")
+        # A server that reports no use must not escape the budget.
+        tokens = (reply.input_tokens or conversation.tokens) + reply.output_tokens
+        conversation.calibrate(reply.input_tokens)
+        self._iteration += 1
+        self._tokens += tokens
+        self._usage += Usage(1, reply.input_tokens, reply.output_tokens)
+        self._record(
+            "model", context.redactor.text(reply.text), tokens=tokens, seconds=round(time.monotonic() - started, 4)
+        )
+        return reply
+
+    def _answer(self, reply: Reply) -> tuple[str, Any] | None:
+        try:
+            return without_thoughts(reply.text), parse_answer(
+                reply.text, self._task.shape
+            ) if self._task.shape.schema else None
+        except ValueError as problem:
+            if self._has_complained:
+                raise _Stopped("model_failed", str(wrong_form(self._task.endpoints[0], problem))) from None
+            self._has_complained = True
+            self._conversation.add(reply, [], self._context.redactor.text(complaint(problem)))
+            return None
+
+    def _call(self, reply: Reply) -> None:
+        verdict = self._repeats.judge([(call.name, parsed_arguments(call)) for call in reply.calls])
+        if verdict == "stop":
+            raise _Stopped(
+                "loop",
+                f"the model kept calling {reply.calls[0].name} in the same way; reword the task, or use another model",
+            )
+        done: Sequence[Done]
+        if verdict == "replan":
+            self._record("note", f"{reply.calls[0].name} was called {IN_A_ROW} times alike, so the model must replan")
+            done = [Done(call, {}, _REPLAN, succeeded=False) for call in reply.calls]
+        else:
+            done = self._caller.run_all(reply.calls)
+            for each in done:
+                self._record_call(each)
+        self._conversation.add(reply, done)
+        failed = next((each for each in done if each.failure and not each.succeeded), None)
+        if failed and not self._settings.requery_on_failure:
+            raise _Stopped("tool_failed", f"{failed.call.name} failed, and requery_on_failure is off")
+
+    def _record_call(self, done: Done) -> None:
+        arguments = {
+            name: value if len(text := to_text(value)) <= _TRACED_LENGTH else clip(text, _TRACED_LENGTH)
+            for name, value in done.arguments.items()
+        }
+        name = self._context.redactor.text(done.call.name)
+        self._record("call", done.text, tool=name, arguments=arguments, failure=done.failure, seconds=done.seconds)
+        self._say(f"{name} {clip(to_text(arguments), 500)} -> {clip(done.text, 500)}")
+
+    def _record(self, kind: Literal["model", "call", "note"], text: str, **more: Any) -> None:
+        self._entries.append(TraceEntry(iteration=self._iteration, kind=kind, text=clip(text, _TRACED_LENGTH), **more))
+        if kind == "note":
+            self._say(text)
+
+    def _say(self, text: str) -> None:
+        self._context.say("INFO" if self._settings.verbose else "DEBUG", one_line(f"Turn {self._iteration}: {text}"))

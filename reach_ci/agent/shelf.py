@@ -1,0 +1,56 @@
+"""Results that are too large to show whole. The model sees a digest, and can page through the rest."""
+
+from math import ceil
+
+from reach_ci.core.errors import ToolError
+from reach_ci.core.text import suggest
+
+_NOTE_BYTES = 200
+
+
+def byte_length(text: str) -> int:
+    """Tokens follow bytes far better than characters, whatever the script."""
+    return len(text) if text.isascii() else len(text.encode(errors="replace"))
+
+
+def _characters(text: str, size: int) -> int:
+    return max(size * len(text) // max(byte_length(text), 1), 1)
+
+
+class Shelf:
+    def __init__(self, page_bytes: int) -> None:
+        self.page_bytes = page_bytes
+        self.texts: dict[str, str] = {}
+        self._names: dict[str, str] = {}
+
+    def keep(self, text: str) -> str:
+        name = self._names.setdefault(text, f"r{len(self._names) + 1}")
+        self.texts[name] = text
+        return name
+
+    def shown(self, text: str, size: int) -> str:
+        """The text, or else its start and its end in about `size` bytes."""
+        if byte_length(text) <= size + _NOTE_BYTES:
+            return text
+        room = _characters(text, size // 2)
+        note = f'[Shortened from {len(text):,} characters. read_result has all of it, with id "{self.keep(text)}".]'
+        return f"{text[: room * 3 // 4]}\n{note}\n{text[len(text) - room // 4 :]}"
+
+    def read_result(self, id: str, page: int = 1, find: str = "") -> str:
+        """Read a page of a result that was shortened. With `find`, only its lines that hold that text."""
+        if id not in self.texts:
+            raise ToolError(f'there is no result "{id}"; {suggest(id, self.texts)}')
+        text = self.texts[id]
+        size = _characters(text, self.page_bytes)
+        if find:
+            rows = (
+                line[at : at + size]
+                for line in text.split("\n")
+                for at in range(0, len(line), size // 2 or 1)
+                if at == 0 or at + size // 2 < len(line)
+            )
+            text = "\n".join(row for row in rows if find.casefold() in row.casefold()) or "(no line holds that)"
+        pages = ceil(len(text) / size)
+        if not 1 <= page <= pages:
+            raise ToolError(f"there is no page {page}; the pages are 1 to {pages}")
+        return f"[Page {page} of {pages}]\n{text[(page - 1) * size : page * size]}"

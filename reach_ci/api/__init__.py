@@ -1,0 +1,1 @@
+"""The Python API. `reach_ci` exports its names."""

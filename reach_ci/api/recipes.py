@@ -1,0 +1,64 @@
+"""`run_recipe`."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from reach_ci.api.logs import to_log
+from reach_ci.core.deadline import Deadline
+from reach_ci.core.errors import ReachError
+from reach_ci.core.redaction import Redactor
+
+
+class RecipeResult(dict[str, Any]):
+    """What `--format json` prints. Its keys are attributes too, as in `result.status`."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(name)
+        return RecipeResult(self[name]) if name == "report" and self[name] else self[name]
+
+
+def run_recipe(
+    recipe: str | os.PathLike[str],
+    vars: Mapping[str, Any] | None = None,
+    *,
+    to: str | Sequence[str] = (),
+    settings: str | os.PathLike[str] | None = None,
+    python_path: Sequence[str | os.PathLike[str]] = (),
+    ping: str = "",
+    dry_run: bool = False,
+    check: bool = False,
+) -> RecipeResult:
+    """Run a recipe as `agent-reach recipe run` does. Raises `UsageError` if it cannot start.
+
+    A failed run gives the status "failed" or, with `check`, raises `ReachError`.
+    """
+    import msgspec
+
+    from reach_ci.formats.json import result_data
+    from reach_ci.runs.request import RunRequest, new_run_id
+    from reach_ci.runs.run import run
+
+    request = RunRequest(
+        recipe=os.fspath(recipe),
+        vars=msgspec.to_builtins(dict(vars or {}), enc_hook=os.fspath),
+        to=(to,) if isinstance(to, str) else tuple(to),
+        settings_file=Path(settings) if settings else None,
+        python_path=tuple(map(Path, python_path)),
+        ping=ping,
+        dry_run=dry_run,
+        run_id=new_run_id(),
+    )
+    redactor, deadline = Redactor(), Deadline()
+    try:
+        result = run(request, redactor, deadline, to_log(request.run_id))
+    except ReachError as error:
+        error.args = (redactor.text(str(error)),)
+        raise
+    finally:
+        deadline.cancel("the caller")  # After Ctrl-C, steps on other threads must end too.
+    if check and result.errors:
+        raise ReachError(f"{result.recipe} failed: {'; '.join(result.errors)}")
+    return RecipeResult(msgspec.to_builtins(result_data(result)))
