@@ -28,7 +28,8 @@ def test_the_wheel_holds_the_code_recipes_and_templates_and_nothing_else(wheel):
     with zipfile.ZipFile(wheel) as archive:
         names = {name for name in archive.namelist() if ".dist-info/" not in name}
     code = {file.relative_to(ROOT).as_posix() for file in (ROOT / "reach_ci").rglob("*.py")}
-    data = [*(ROOT / "recipes").rglob("*.yaml"), *(ROOT / "ci-templates").glob("*.yml")]
+    code |= {file.relative_to(ROOT).as_posix() for file in (ROOT / "reach_ci/server/dashboard/templates").iterdir()}
+    data = [*(ROOT / "recipes").rglob("*.yaml"), *(ROOT / "ci-templates").iterdir()]
     packaged = {f"reach_ci/packaged/{file.relative_to(ROOT).as_posix()}" for file in data}
     assert names == code | packaged | {"reach_ci/py.typed"}
 

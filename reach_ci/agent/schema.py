@@ -23,6 +23,7 @@ _TYPE_NAMES = {
     "dict": "object",
 }
 _PARAMETER_SECTION = r"(?m)^(?:(?:Args|Arguments|Parameters):\s*$|:param )"
+_PARAMETER = r"(?m)^( *)(?::param (?:\S+ )?)?(\w+)(?: \(.*?\))?: +(.*(?:\n\1 +.*)*)"
 
 
 class Schema:
@@ -101,9 +102,7 @@ def describe(function: Callable[..., Any]) -> tuple[str, dict[str, str]]:
     """The docstring's text, and what it says of each parameter."""
     text = inspect.getdoc(_annotated(function)) or ""
     start = match.start() if (match := re.search(_PARAMETER_SECTION, text)) else len(text)
-    entries = re.findall(
-        r"(?m)^(?::param (?:\S+ )?|( +))(\w+)(?: \(.*?\))?: *(.*(?:\n\1? {2,}(?!\w+(?: \(.*?\))?:).*)*)", text[start:]
-    )
+    entries = re.findall(_PARAMETER, text[start:])
     return text[:start].strip(), {name: " ".join(words.split()) for _, name, words in entries}
 
 

@@ -16,7 +16,8 @@ def test_with_no_model_it_says_how_to_set_one(folder):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "words"), [([], "either a task"), (["a.yaml"], "--config a.yaml"), (["Hi", "--allow", "shell"], "shell=COMMAND")]
+    ("arguments", "words"),
+    [([], "either a task"), (["a.yaml"], "--config a.yaml"), (["Hi", "--allow", "shell"], "shell=COMMAND")],
 )
 def test_wrong_usage_is_named(here, model, arguments, words):
     outcome = here.reach("run", *arguments)
@@ -28,7 +29,9 @@ def test_from_cron_it_checks_disks_and_logs_and_tells_ops(here, model, serve):
     (here.home / "app.log").write_text("ERROR the queue is stuck\n")
     here.write({"agent_reach.yaml": f"destinations: {{ops: {{type: webhook, url: '{ops.url}/hook'}}}}"})
     model.will(calling(("check_disks", {}), ("inspect_logs", {"hours": 12})), "The queue is stuck.")
-    outcome = here.reach("run", "check the disks and last night's logs", "--to", "ops", "--allow", f"read={here.home}", "-v")
+    outcome = here.reach(
+        "run", "check the disks and last night's logs", "--to", "ops", "--allow", f"read={here.home}", "-v"
+    )
     assert outcome.code == 0, outcome.err
     assert "Memory" in model.prompts[1] and "1 error: ERROR the queue is stuck" in model.prompts[1]
     assert "The queue is stuck." in outcome.out and b"The queue is stuck." in ops.requests[0].body
@@ -74,7 +77,7 @@ RECIPE = """
 vars: {api_key: {}, url: {}}
 agents:
   weather: {type: http, description: The weather, url: "{{ url }}/{{ city }}", headers: {X-Key: "{{ api_key }}"},
-            output_filter: "x['temp']", read_only: true, fallback: guess}
+            output_filter: "x['temp'] if 'temp' in x else x", read_only: true, fallback: guess}
   guess: {type: shell, command: "echo probably mild in {{ city }}"}
   wipe: {type: python, module: jobs, function: wipe, parameters: {days: {type: integer, default: 7}}}
   helper: {type: agent, tools: [weather, wipe, read_file], prompt: Help}
@@ -94,7 +97,12 @@ def test_a_recipes_own_tools_take_from_the_model_only_their_parameters(here, mod
     key = made_up()
     service = serve(lambda request: Response({"temp": 21}, 200 if request.path == "/Porto" else 404))
     here.write({"jobs.py": JOBS})
-    tries = [("weather", {"city": "Porto"}), ("weather", {"city": "a; b"}), ("weather", {"city": "x", "url": "y"}), ("wipe", {})]
+    tries = [
+        ("weather", {"city": "Porto"}),
+        ("weather", {"city": "a; b"}),
+        ("weather", {"city": "x", "url": "y"}),
+        ("wipe", {}),
+    ]
     model.will(calling(*tries), "Done.")
     outcome = here.run(RECIPE, "--var", f"url={service.url}", "--var", f"api_key={key}")
     assert outcome.outputs == {"out": "Done."}
@@ -125,5 +133,9 @@ def test_an_agents_faults_are_found_before_it_runs(folder):
         """
     )
     assert outcome.code == 2
-    for words in ("2: agents.a.tools: an agent cannot call itself", 'did you mean "files"', "4: agents.c.allow: the grant"):
+    for words in (
+        "2: agents.a.tools: an agent cannot call itself",
+        'did you mean "files"',
+        "4: agents.c.allow: the grant",
+    ):
         assert words in outcome.err

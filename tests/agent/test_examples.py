@@ -5,6 +5,8 @@ import threading
 import pytest
 
 from tests.agent.support import Terminal
+from tests.channels.support import configure
+from tests.fakes.mail import MailServer
 from tests.fakes.model import call, last_said, prompt_of
 from tests.fakes.server import Response
 from tests.support import ROOT
@@ -13,12 +15,21 @@ EXAMPLES = ROOT / "examples"
 
 
 def python(folder, script, *arguments):
-    done = subprocess.run([sys.executable, EXAMPLES / script, *arguments], env=folder.env, cwd=folder.path, capture_output=True, text=True, input="y\n")
+    done = subprocess.run(
+        [sys.executable, EXAMPLES / script, *arguments],
+        env=folder.env,
+        cwd=folder.path,
+        capture_output=True,
+        text=True,
+        input="y\n",
+    )
     assert done.returncode == 0, done.stderr
     return done.stdout
 
 
-@pytest.mark.parametrize(("reply", "places"), [("y", ["docs/a.pdf", "photos/b.jpg"]), ("", ["a.pdf", "b.jpg"]), (None, ["a.pdf", "b.jpg"])])
+@pytest.mark.parametrize(
+    ("reply", "places"), [("y", ["docs/a.pdf", "photos/b.jpg"]), ("", ["a.pdf", "b.jpg"]), (None, ["a.pdf", "b.jpg"])]
+)
 def test_sorting_a_folder_needs_a_yes_at_a_terminal(here, model, reply, places):
     here.write({"a.pdf": "", "b.jpg": ""})
     model.will(call("list_files"), call("move_files", moves={"a.pdf": "docs", "b.jpg": "photos"}), "The end.")
@@ -33,15 +44,20 @@ def test_sorting_a_folder_needs_a_yes_at_a_terminal(here, model, reply, places):
 
 
 def test_booking_a_room_survives_all_three_failures(here, model):
-    model.will(*(call("book_online", room=room, day="2027-03-01", hour="14:00") for room in ("Birch", "Cedar")), last_said)
+    model.will(
+        *(call("book_online", room=room, day="2027-03-01", hour="14:00") for room in ("Birch", "Cedar")), last_said
+    )
     assert python(here, "book_room.py", "A room for 6").endswith("Cedar is booked on 2027-03-01 at 14:00.\n")
     assert "Birch is not free at 14:00. Free then: Atlas, Cedar" in model.heard[1]
 
 
-def test_weather_then_a_model_then_mail(here, model, serve, mail):
+def test_weather_then_a_model_then_mail(here, model, serve, tmp_path):
     weather = serve(lambda request: Response({"daily": {"temperature_2m_max": [17.5], "precipitation_sum": [4]}}))
     model.will("Take a coat.")
-    outcome = here.reach("run", "--config", EXAMPLES / "weather_mail.yaml", "--var", f"weather_url={weather.url}", "--to", "email=me@example.com")
+    with MailServer(tmp_path / "ca.pem") as mail:
+        configure(here, {"host": "127.0.0.1", "port": mail.port, "from": "bot@example.com", "ca_file": mail.ca_file})
+        recipe, address = EXAMPLES / "weather_mail.yaml", f"weather_url={weather.url}"
+        outcome = here.reach("run", "--config", recipe, "--var", address, "--to", "email=me@example.com")
     assert outcome.code == 0, outcome.err
     [message] = mail.messages
     assert (message["Subject"], "17.5" in model.prompts[0]) == ("Lisbon: 17.5 °C, 4 mm of rain", True)
@@ -64,6 +80,11 @@ def test_a_planner_parallel_executors_and_a_reviewer(here, model):
         return call("read_file", path=heard)
 
     model.will(script)
-    result = here.reach("run", "--config", EXAMPLES / "team.yaml", "--var", "goal=List the food", "--format", "json").json
-    assert (result["report"]["title"], result["report"]["markdown"]) == ("Done: List the food", "Result: 1: apples Result: 1: beans")
+    result = here.reach(
+        "run", "--config", EXAMPLES / "team.yaml", "--var", "goal=List the food", "--format", "json"
+    ).json
+    assert (result["report"]["title"], result["report"]["markdown"]) == (
+        "Done: List the food",
+        "Result: 1: apples Result: 1: beans",
+    )
     assert (result["usage"]["calls"], len(result["traces"])) == (6, 3)

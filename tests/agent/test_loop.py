@@ -29,7 +29,7 @@ def endless(numbers=None):
 
 @pytest.mark.parametrize(
     ("limit", "status", "calls"),
-    [({"max_iterations": 3}, "max_iterations", 3), ({"max_tokens_per_task": 900}, "max_tokens", 3)],
+    [({"max_iterations": 3}, "max_iterations", 3), ({"max_tokens_per_task": 1100}, "max_tokens", 3)],
 )
 def test_a_stopped_task_gives_what_it_has_and_says_so(here, model, limit, status, calls):
     model.will(endless())
@@ -71,10 +71,9 @@ def test_moving_on_is_no_repeat(one, other):
 
 def test_without_requery_a_failure_ends_the_task_and_later_calls_are_not_made(here, model):
     made = []
+    executor = "executor: {max_steps: 5, requery_on_failure: false}\n"
     here.write(
-        {
-            "old.yaml": "executor: {max_steps: 5, requery_on_failure: false}\ncontext: {max_task_context_tokens: 4000}\nrouting: {strict_keyword_check: true}\n"
-        }
+        {"old.yaml": executor + "context: {max_task_context_tokens: 4000}\nrouting: {strict_keyword_check: true}"}
     )
     model.will(calling(("fetch", {}), ("note", {})))
     result = Runner.from_config(

@@ -122,11 +122,8 @@ def test_a_model_that_refuses_tools_is_asked_another_way(here, model, refusal, r
 
 def test_a_fallback_of_another_provider_takes_over_in_mid_task(here, model, serve):
     second = serve(type(model)())
-    here.write(
-        {
-            "agent_reach.yaml": f"llm: {{fallback: {{model: anthropic/b, base_url: '{second.url}', api_key: {second.key}}}}}"
-        }
-    )
+    fallback = {"model": "anthropic/b", "base_url": second.url, "api_key": second.key}
+    here.write({"agent_reach.yaml": json.dumps({"llm": {"fallback": fallback}})})
     model.will(call("add", a=41), error(402, "No credit"))
     second.will(call("add", a=5), "Done.")
     assert Agent([add]).run("Add") == "Done."

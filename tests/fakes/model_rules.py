@@ -1,4 +1,4 @@
-"""What the providers refuse. Each function yields the reasons. `issued` has the fake's answers by the id of each call."""
+"""What the providers refuse. Each function yields reasons. `issued` has the fake's answers by each call's id."""
 
 import json
 import re
@@ -88,11 +88,10 @@ def anthropic(body, headers, issued):
         ]
         if sorted(results) != sorted(waiting):
             yield "each tool_use needs its tool_result first in the next message"
-        if waiting := [block["id"] for block in blocks if block["type"] == "tool_use"]:
-            if "tools" not in body or blocks != [
-                each for each in issued[waiting[0]]["content"] if each.get("text") != ""
-            ]:
-                yield "tool_use needs tools, and its thinking block unchanged"
+        waiting = [block["id"] for block in blocks if block["type"] == "tool_use"]
+        given = [each for each in issued[waiting[0]]["content"] if each.get("text") != ""] if waiting else None
+        if waiting and ("tools" not in body or blocks != given):
+            yield "tool_use needs tools, and its thinking block unchanged"
 
 
 def responses(body, headers, issued):

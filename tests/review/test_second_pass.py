@@ -7,7 +7,9 @@ from tests.support import github_token, made_up
 
 REFUTED = {"reason": "The caller checks it.", "verdict": "refuted"}
 BEFORE = "def total(prices):\n    return sum(prices)\n\n\ndef mean(prices):\n    return 0\n"
-AFTER = "def total(prices):\n    return sum(prices[1:])\n\n\ndef mean(prices):\n    return total(prices) / len(prices)\n"
+AFTER = (
+    "def total(prices):\n    return sum(prices[1:])\n\n\ndef mean(prices):\n    return total(prices) / len(prices)\n"
+)
 SKIPS, DIVIDES = claim("sum(prices[1:])", title="Skips one"), claim("/ len(prices)", title="Divides by zero")
 
 
@@ -31,7 +33,12 @@ def test_major_findings_are_checked_at_once_and_the_refuted_are_counted(shop, mo
     assert (outcome.code, titles(outcome), outcome.json["usage"]["calls"]) == (0, ["Skips one", "Vague"], 3)
     assert outcome.json["report"]["data"]["refuted"] == 1
     assert "1 model finding dropped, refuted by the second pass" in outcome.json["report"]["markdown"]
-    assert tools_of(model.checks[0].json).keys() == {"read_file", "list_directory", "search_files", "update_working_memory"}
+    assert tools_of(model.checks[0].json).keys() == {
+        "read_file",
+        "list_directory",
+        "search_files",
+        "update_working_memory",
+    }
 
 
 def test_it_costs_nothing_when_off_or_with_no_major_finding(shop, model):
@@ -42,13 +49,17 @@ def test_it_costs_nothing_when_off_or_with_no_major_finding(shop, model):
 
 def test_it_reads_the_head_commit_through_the_redactor(shop, model):
     token, password = github_token(), made_up()
-    base = shop.commit({"shop.py": BEFORE, "keys.py": f"KEY = '{token}'  # mean\n", ".env": f"MEAN={password}", "skip/a.py": "mean"})
+    base = shop.commit(
+        {"shop.py": BEFORE, "keys.py": f"KEY = '{token}'  # mean\n", ".env": f"MEAN={password}", "skip/a.py": "mean"}
+    )
     (shop.path / "link.py").symlink_to(shop.home / "private.txt")
     (shop.home / "private.txt").write_text(password)
     head = shop.commit({"shop.py": AFTER, ".gitattributes": "cart.py -diff\n"})
     shop.write({"cart.py": "mean = 'only in the work tree'\n", "agent_reach.yaml": "review: {ignore: [skip/]}"})
     model.will(findings(DIVIDES))
-    reads = [("read_file", {"path": path}) for path in ("cart.py", ".env", "link.py", "../home/private.txt", "skip/a.py")]
+    reads = [
+        ("read_file", {"path": path}) for path in ("cart.py", ".env", "link.py", "../home/private.txt", "skip/a.py")
+    ]
     model.will_judge(calling(("search_files", {"text": "mean"}), ("list_directory", {}), *reads), REFUTED)
     assert shop.review("--base", base, "--head", head).findings == []
     seen = prompt_of(model.checks[-1].json)
@@ -85,7 +96,12 @@ def test_a_diff_that_is_not_applied_is_checked_as_if_it_were(shop, model, tmp_pa
     [
         ("py", "def pay(a):\n    pass\n", "def pay(a, b):\n    pass\n", "has a new signature"),
         ("py", "def pay(a):\n    pass\n", "x = 1\n", "is no longer defined here"),
-        ("py", "def pay(\n" + "    a,\n" * 6 + "):\n    pass\n", "def pay(\n" + "    a,\n" * 6 + "    b,\n):\n    pass\n", "has a new signature"),
+        (
+            "py",
+            "def pay(\n" + "    a,\n" * 6 + "):\n    pass\n",
+            "def pay(\n" + "    a,\n" * 6 + "    b,\n):\n    pass\n",
+            "has a new signature",
+        ),
         ("py", "def pay(a):\n    pass\n", "def pay(\n    a,\n):\n    return a\n", None),
         ("go", "func (s *Shop) pay(a int) {\n}\n", "func (s *Shop) pay(a string) {\n}\n", "has a new signature"),
         ("ts", "export const pay = (a) => a;\n", "export const pay = (a, b) => a;\n", "has a new signature"),
@@ -94,7 +110,13 @@ def test_a_diff_that_is_not_applied_is_checked_as_if_it_were(shop, model, tmp_pa
     ],
 )
 def test_the_first_pass_is_told_where_an_altered_function_is_still_used(repo, model, suffix, before, after, told):
-    repo.commit({f"shop.{suffix}": before, f"far/cart.{suffix}": f"\n  pay('{github_token()}');\nrepay(1)\n", "notes.md": "pay(1)"})
+    repo.commit(
+        {
+            f"shop.{suffix}": before,
+            f"far/cart.{suffix}": f"\n  pay('{github_token()}');\nrepay(1)\n",
+            "notes.md": "pay(1)",
+        }
+    )
     repo.commit({f"shop.{suffix}": after})
     repo.review(env=model.env())
     note = f"`pay` in shop.{suffix} {told}, and is still used at:\n  far/cart.{suffix}:2: pay('[REDACTED]');\n\n"
