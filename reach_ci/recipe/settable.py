@@ -48,6 +48,8 @@ def _deciding(recipe: Recipe) -> set[str]:
         for call in step.calls:
             tool = source["agents"][call.tool]
             in_tool, in_input = _deciding_parts(tool, given)
+            for offered in _offered(tool, source["agents"]):
+                found |= _names(_deciding_parts(offered, {})[0])
             if called := getattr(call.action, "recipe", None):
                 in_input = [given[key] for key in given.keys() - settable_vars(called)]
             names = _names(in_input)
@@ -55,6 +57,15 @@ def _deciding(recipe: Recipe) -> set[str]:
                 names |= _names(given[name]) if name in given else {name}
             found |= names if names.isdisjoint(ITEM_NAMES) else names | _names(written.get("for_each"))
     return found
+
+
+def _offered(tool: dict[str, Any], defined: dict[str, Any]) -> list[dict[str, Any]]:
+    """The recipe's own tools that an agent may call, with their fallbacks."""
+    names = list(tool.get("tools") or ())
+    for name in names:
+        more = [defined[name].get("fallback"), *(defined[name].get("tools") or ())] if name in defined else []
+        names += [each for each in more if each not in names]
+    return [defined[name] for name in names if name in defined]
 
 
 def _deciding_parts(tool: dict[str, Any], given: dict[str, Any]) -> tuple[list[Any], list[Any]]:

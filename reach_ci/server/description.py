@@ -24,7 +24,7 @@ _REFUSALS = {
     403: "The Host or Origin is foreign",
     404: "No such recipe is exposed, or there is no such task",
     413: f"The body is larger than {BODY_LIMIT:,} bytes",
-    422: "A var is not settable, missing or of the wrong type",
+    422: "A var is not settable, missing, of the wrong type or past a limit",
     429: "A limit is reached; try again later",
     503: "The store, a recipe or the workers are not available",
 }

@@ -13,6 +13,7 @@ from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import Fault, FileFaults, UsageError
 from reach_ci.core.events import Listener, say_nothing
 from reach_ci.core.redaction import Redactor
+from reach_ci.core.secret_names import is_secret_name
 from reach_ci.core.text import suggest
 from reach_ci.recipe.load import current_recipe
 from reach_ci.recipe.plan import Recipe
@@ -22,7 +23,7 @@ from reach_ci.runs.prepare import prepare
 from reach_ci.runs.request import RunRequest, new_run_id
 from reach_ci.runs.survey import environment_of
 from reach_ci.server.answers import Refusal
-from reach_ci.server.options import NESTING_LIMIT, Options
+from reach_ci.server.options import NESTING_LIMIT, SECRET_CHARACTERS_LIMIT, SECRETS_LIMIT, Options
 
 _SHAPE = 'the body must be a JSON object such as {"recipe": "name", "vars": {"name": "value"}}'
 _PROBLEMS_TOLD = 10
@@ -120,12 +121,17 @@ class Exposed:
             shown = [self._redactor.text(name) if re.fullmatch(_PLAIN_NAME, name) else "?" for name in closed[:5]]
             choice = ", ".join(sorted(offer.settable)) or "none"
             yield f"not settable: {', '.join(shown)} (the settable vars of {offer.name} are: {choice})"
+        secrets: list[str] = []
         for name in sorted(offer.settable & given.keys()):
             declaration = offer.recipe.vars.get(name)
             if _is_deeper(given[name], NESTING_LIMIT):
                 yield f'the var "{name}" is nested past the limit of {NESTING_LIMIT}'
             elif declaration and (objection := objection_to(given[name], declaration)):
                 yield f'the var "{name}" {objection}'
+            else:
+                secrets += _secrets({name: given[name]}, is_secret=bool(declaration and declaration.secret))
+        if len(secrets) > SECRETS_LIMIT or sum(map(len, secrets)) > SECRET_CHARACTERS_LIMIT:
+            yield f"the secrets are past the limit of {SECRETS_LIMIT} values or {SECRET_CHARACTERS_LIMIT:,} characters"
         for name in sorted(offer.required - given.keys()):
             yield f'the var "{name}" is required'
 
@@ -149,6 +155,17 @@ def _parse(body: bytes) -> tuple[str | None, dict[str, Any]]:
     if not isinstance(name, str | None) or not isinstance(given, dict | None):
         raise Refusal(422, _SHAPE)
     return name, {key: value for key, value in (given or {}).items() if value is not None}
+
+
+def _secrets(value: object, *, is_secret: bool) -> Iterator[str]:
+    if isinstance(value, dict):
+        for name, part in value.items():
+            yield from _secrets(part, is_secret=is_secret or is_secret_name(name))
+    elif isinstance(value, list):
+        for part in value:
+            yield from _secrets(part, is_secret=is_secret)
+    elif is_secret:
+        yield str(value)
 
 
 def _is_deeper(value: object, limit: int) -> bool:

@@ -7,6 +7,9 @@ from msgspec import Struct
 
 BODY_LIMIT = 1024 * 1024
 NESTING_LIMIT = 32
+# Each is searched for, in all its spellings, in every text of the run.
+SECRETS_LIMIT = 200
+SECRET_CHARACTERS_LIMIT = 65_536
 STREAM_LIMIT = 512
 
 

@@ -12,6 +12,7 @@ from reach_ci.core.records import RunResult, StepResult, Trace, Usage
 from reach_ci.server.credentials import COOKIE
 from reach_ci.store import history, metrics, outbox, schedules, ticks
 from reach_ci.store.database import Store
+from tests.fakes.model import call
 from tests.support import ROOT, made_up
 
 RULES = ROOT / "ci-templates/prometheus-alerts.yml"
@@ -35,12 +36,12 @@ def test_four_workers_share_their_counts_tasks_and_sessions(folder, start):
     session = server.post("/sign-in", data={"token": server.token}).cookies[COOKIE]
     as_browser = {"Authorization": None, "Cookie": f"{COOKIE}={session}"}
 
-    def call(number):
+    def work(number):
         assert server.get("/metrics", headers=as_browser).status_code == 200
         return server.run(number=number) if number % 2 else server.ended(server.submit(number=number))
 
     with ThreadPoolExecutor(10) as threads:
-        assert [each["status"] for each in threads.map(call, range(40))] == ["ok"] * 30 + ["failed"] * 10
+        assert [each["status"] for each in threads.map(work, range(40))] == ["ok"] * 30 + ["failed"] * 10
         for seen in threads.map(lambda _: server.metrics(), range(20)):
             assert [seen["workflow_total", status] for status in ("success", "error")] == [30, 10]
             assert seen["step_duration_seconds_count", "compare"] == 40
@@ -87,6 +88,17 @@ def test_agents_steps_schedules_and_the_outbox_are_measured(start, store):
     assert [seen["schedule_overdue", name] for name in ("well", "late")] == [0, 1]
     assert seen["schedule_last_success_timestamp_seconds", "late"] == 0
     assert seen["schedule_last_success_timestamp_seconds", "well"] >= now
+
+
+def test_a_callers_task_for_an_agent_is_measured_and_gets_no_grant(folder, start, model):
+    model.will(call("write_file", path="new.txt", content="text"), "I could not.")
+    server = start("--expose", "task", "--enable-metrics", env=model.env())
+    assert server.post("/run", {"recipe": "task", "vars": {"prompt": "Write", "allow": "write"}}).status_code == 422
+    [trace] = server.ended(server.submit("task", prompt="Write"))["result"]["traces"]
+    assert not (folder.path / "new.txt").exists()
+    seen = server.metrics()
+    assert seen["task_iterations_sum",] == trace["iterations"] == 2
+    assert seen["task_tokens_sum",] == trace["usage"]["input_tokens"] + trace["usage"]["output_tokens"]
 
 
 def test_the_rules_use_only_metrics_that_exist(guarded):

@@ -67,6 +67,14 @@ def test_a_bad_call_is_refused_with_the_reason(plain, route, body, status, words
     assert words in answer.json()["detail"]
 
 
+def test_more_secrets_than_can_be_masked_quickly_are_refused(folder, start):
+    folder.write({"greet.yaml": GREET.replace("default: world", "type: object")})
+    server = start("--config", "greet.yaml")
+    assert server.run(who={"plain": list(range(900)), "password": [made_up() for _ in range(200)]})["status"] == "ok"
+    for values in ({"who": {"password": [made_up() for _ in range(201)]}}, {"who": {}, "api_key": made_up(70_000)}):
+        assert "secrets are past the limit" in server.post("/run", {"vars": values}).json()["detail"]
+
+
 def test_a_body_of_unstated_length_is_limited_too(plain):
     assert plain.post("/run", data=(b" " * 65536 for _ in range(17))).status_code == 413
 

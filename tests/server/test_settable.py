@@ -55,6 +55,7 @@ def test_a_caller_may_bring_a_secret_but_not_replace_the_operators(tmp_path):
         ("{type: shell, command: sh}", '{stdin: "echo {{ a }}", env: {B: "{{ b }}"}}', ""),
         ("{type: shell, command: grep -c}", '{args: ["{{ b }}"], cwd: "{{ a }}"}', ""),
         ("{type: builtin, name: hn.top}", '{api_url: "{{ a }}", count: "{{ b }}"}', ""),
+        ('{type: agent, tools: [get]}, get: {type: http, url: "{{ a }}/x"}', '{prompt: "{{ a }} {{ b }}"}', ""),
         ("{type: recipe, recipe: disk-check}", '{paths: "{{ a }}", warn: "{{ b }}"}', ""),
     ],
 )
