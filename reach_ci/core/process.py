@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from reach_ci.core.deadline import POLL_SECONDS, Deadline
 from reach_ci.core.errors import ToolError
+from reach_ci.core.watchdog import watching
 
 MIB = 1024 * 1024
 OUTPUT_LIMIT = 16 * MIB
@@ -57,15 +58,16 @@ def run_process(
     badge, other_end = os.pipe()
     os.close(other_end)
     try:
-        with _start(command, env, bool(stdin), cwd, badge) as process:
+        with watching(os.fstat(badge).st_ino) as watch, _start(command, env, bool(stdin), cwd, badge) as process:
             assert process.stdout and process.stderr
             pipes = {os.fstat(fd).st_ino for fd in (badge, process.stdout.fileno(), process.stderr.fileno())}
             try:
+                watch(process.pid, pipes)
                 return _collect(process, stdin, deadline)
             except BaseException:
                 from reach_ci.core.process_tree import kill_tree
 
-                kill_tree(process.pid, pipes)
+                kill_tree({process.pid}, pipes)
                 raise
     finally:
         os.close(badge)

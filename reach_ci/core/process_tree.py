@@ -1,18 +1,19 @@
-"""Find and kill everything that one child process started."""
+"""Find and kill everything that one child process started. The watchdog runs this file as a program."""
 
 import os
 import signal
+import sys
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
 
-def kill_tree(leader: int, pipes: set[int]) -> None:
-    """Kill the session `leader`, its descendants, and orphans that still hold one of the `pipes` (inodes)."""
+def kill_tree(leaders: set[int], pipes: set[int]) -> None:
+    """Kill the sessions of the `leaders`, their descendants, and orphans that hold one of the `pipes` (inodes)."""
     frozen: set[psutil.Process] = set()
     # Frozen processes can neither fork nor orphan their children, so the search ends.
-    while newcomers := _members(leader, pipes) - frozen:
+    while newcomers := _members(leaders, pipes) - frozen:
         for process in newcomers:
             with suppress(psutil.Error):
                 process.suspend()
@@ -20,11 +21,12 @@ def kill_tree(leader: int, pipes: set[int]) -> None:
     for process in frozen:
         with suppress(psutil.Error):
             process.kill()
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(leader, signal.SIGKILL)
+    for leader in leaders:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(leader, signal.SIGKILL)
 
 
-def _members(leader: int, pipes: set[int]) -> set[psutil.Process]:
+def _members(leaders: set[int], pipes: set[int]) -> set[psutil.Process]:
     us = psutil.Process()
     links = {f"pipe:[{inode}]" for inode in pipes}
     members: set[psutil.Process] = set()
@@ -33,10 +35,16 @@ def _members(leader: int, pipes: set[int]) -> set[psutil.Process]:
             if process in members or process == us or process.create_time() < us.create_time():
                 continue
             # Another step's child holds all our pipes for an instant, between its fork and its exec.
-            if os.getsid(process.pid) == leader or (process.ppid() != us.pid and _holds(process.pid, links)):
+            if os.getsid(process.pid) in leaders or (process.ppid() != us.pid and _holds(process.pid, links)):
                 members |= {process, *process.children(recursive=True)}
     return members
 
 
 def _holds(pid: int, links: set[str]) -> bool:
     return any(os.readlink(fd) in links for fd in Path(f"/proc/{pid}/fd").iterdir())
+
+
+if __name__ == "__main__":
+    # Each argument is LEADER,PIPE,..., with 0 for a leader that is not known yet.
+    _marks = [[int(number) for number in argument.split(",")] for argument in sys.argv[1:]]
+    kill_tree({mark[0] for mark in _marks} - {0}, {pipe for mark in _marks for pipe in mark[1:]})
