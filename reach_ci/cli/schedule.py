@@ -1,8 +1,173 @@
 """`agent-reach schedule`."""
 
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
 import click
 
+from reach_ci.cli import exit_codes
+from reach_ci.cli.options import python_path_option, settings_option
+from reach_ci.cli.session import Session, write
 
-@click.group(hidden=True)
+if TYPE_CHECKING:
+    from reach_ci.core.events import Level
+
+_format_option = click.option("--format", "format_name", type=click.Choice(["text", "json"]), default="text")
+_quiet_option = click.option("--quiet", "-q", is_flag=True, help="Print only errors and what is worth sending.")
+_level_option = click.option(
+    "--log-level", type=click.Choice(["DEBUG", "INFO", "WARNING", "ERROR"], case_sensitive=False)
+)
+
+
+@click.group()
 def schedule() -> None:
-    raise click.UsageError("not built yet")
+    """Run the timetable in the settings, show it, or write it out for cron or systemd."""
+
+
+@schedule.command()
+@settings_option
+@python_path_option
+@click.option("--concurrency", type=click.IntRange(1, 256), default=16, show_default=True, help="Runs at once.")
+@click.option("--grace", default="30", metavar="SECONDS", show_default=True, help="How long runs may go on at a stop.")
+@click.option("--alive-file", type=click.Path(dir_okay=False, path_type=Path), help="Touch this, for a probe.")
+@_quiet_option
+@_level_option
+@click.pass_obj
+def run(
+    session: Session,
+    /,
+    concurrency: int,
+    grace: str,
+    alive_file: Path | None,
+    quiet: bool,
+    log_level: "Level",
+    **where: Any,
+) -> None:
+    """Keep the timetable running until SIGTERM. It is read again when it changes, and on SIGHUP."""
+    import gc
+    from contextlib import closing
+
+    from reach_ci.cli.schedule_output import load, service_output
+    from reach_ci.scheduler.service import Service
+    from reach_ci.scheduler.timing import parse_duration
+    from reach_ci.store.database import open_store
+
+    seconds = parse_duration(grace)
+    out = service_output(session, log_level or ("ERROR" if quiet else "INFO"))
+    timetable = load(session, out.say, **where)
+    if alive_file:
+        alive_file.touch()
+    gc.set_threshold(700)  # Python's own: this process lives long enough for garbage to matter.
+    with closing(open_store(timetable.settings.environment)) as store:
+        service = Service(store, timetable, lambda: load(session, may_be_empty=True, **where), concurrency, out)
+        service.run(seconds, alive_file)
+
+
+@schedule.command()
+@click.argument("name")
+@settings_option
+@python_path_option
+@click.option("--now", is_flag=True, help="Leave out the jitter.")
+@_quiet_option
+@_level_option
+@click.pass_obj
+def fire(session: Session, /, name: str, now: bool, quiet: bool, log_level: "Level", **where: Any) -> None:
+    """Run one schedule once, with its timeout and overlap rule, and record it. Exported entries call this."""
+    from contextlib import closing
+
+    from reach_ci.cli.schedule_output import load, one_run_output
+    from reach_ci.scheduler import firing
+    from reach_ci.store.database import open_store
+
+    out = one_run_output(session, log_level or ("ERROR" if quiet else "INFO"))
+    timetable = load(session, out.say, only=name, **where)
+    chosen = timetable.named(name)
+    with closing(open_store(timetable.settings.environment)) as store:
+        tick = firing.fire(store, timetable, chosen._replace(jitter=0) if now else chosen, out)
+    if tick.status == "skipped":
+        out.say("ERROR", f"{name}: skipped: {tick.detail}")
+    if tick.status != "ok":
+        raise click.exceptions.Exit(exit_codes.FAILED)
+
+
+@schedule.command("list")
+@settings_option
+@python_path_option
+@_format_option
+@click.pass_obj
+def list_schedules(session: Session, /, format_name: str, **where: Any) -> None:
+    """Check the timetable, and show each schedule with its next time and last result."""
+    from reach_ci.cli.schedule_output import NONE_YET, load, schedule_lines, show
+    from reach_ci.scheduler.overview import listing
+
+    show(listing(load(session, may_be_empty=True, **where)), format_name, schedule_lines, NONE_YET)
+
+
+@schedule.command()
+@click.argument("name", required=False)
+@click.option("--limit", type=click.IntRange(1, 100_000), default=20, show_default=True)
+@settings_option
+@python_path_option
+@_format_option
+@click.pass_obj
+def ticks(session: Session, /, name: str | None, limit: int, format_name: str, **where: Any) -> None:
+    """List the latest ticks, missed and skipped ones too."""
+    from reach_ci.cli.schedule_output import load, show, tick_lines
+    from reach_ci.scheduler.overview import record
+
+    show(record(load(session, only=name or "", **where), name, limit), format_name, tick_lines, "no ticks yet")
+
+
+@schedule.command("next")
+@click.argument("expression", metavar="EXPR")
+@click.option("--timezone", default="", metavar="TZ", help="[default: this machine's]")
+@click.option("--after", metavar="ISO", help="[default: now]")
+@click.option("--count", type=click.IntRange(1, 1_000_000), default=5, show_default=True)
+def next_times(expression: str, timezone: str, after: str | None, count: int) -> None:
+    """Print the next times of a cron expression, or of an interval such as 15m."""
+    from reach_ci.scheduler.preview import next_times
+
+    write(sys.stdout, "".join(f"{each}\n" for each in next_times(expression, timezone, after, count)))
+
+
+@schedule.command()
+@click.argument("kind", type=click.Choice(["crontab", "systemd"], case_sensitive=False))
+@settings_option
+@python_path_option
+@click.option("--into", type=click.Path(exists=True, file_okay=False, path_type=Path), help="Write the units here.")
+@click.option("--cron-timezone", metavar="TZ", help="The zone that cron runs in.  [default: this machine's]")
+@click.pass_obj
+def export(session: Session, /, kind: str, into: Path | None, cron_timezone: str | None, **where: Any) -> None:
+    """Print crontab lines or systemd units that run the timetable from this folder."""
+    from reach_ci.cli.schedule_output import load
+    from reach_ci.scheduler import crontab, systemd
+    from reach_ci.scheduler.exported import cure_for, invocation
+    from reach_ci.scheduler.timing import parse_zone
+
+    if into if kind == "crontab" else cron_timezone:
+        raise click.UsageError("--into is for systemd, and --cron-timezone for crontab")
+    timetable = load(session, **where)
+    entries = [(each, invocation(each, timetable)) for each in timetable.schedules.values()]
+    if kind == "crontab":
+        text = crontab.crontab(entries, parse_zone(cron_timezone) if cron_timezone else crontab.system_zone())
+    elif into:
+        text = ""
+        for name, unit in systemd.units(entries).items():
+            (into / name).write_bytes(unit.encode())
+            text += f"Wrote {into / name}\n"
+    else:
+        text = "\n".join(f"# {name}\n{unit}" for name, unit in systemd.units(entries).items())
+    write(sys.stdout, text)
+    for each, found in entries:
+        if found.lacking:
+            session.complain(cure_for(found.lacking, each), "[WARNING] ")
+
+
+@schedule.command()
+@click.argument("name")
+def forget(name: str) -> None:
+    """Stop counting a schedule as overdue, when its timetable is gone for good."""
+    from reach_ci.scheduler.overview import forget
+
+    write(sys.stdout, f"Forgot {forget(name)}. A scheduler that still has it brings it back.\n")

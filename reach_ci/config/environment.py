@@ -25,6 +25,11 @@ def expand(text: str, look_up: Callable[[str], str | None], missing: Callable[[s
     return re.sub(REFERENCE, replace, text) if "${" in text else text
 
 
+def literal(text: str) -> str:
+    """The text that `expand` turns into this one."""
+    return re.sub(REFERENCE, lambda match: f"${match[0]}", text)
+
+
 class Environment:
     def __init__(self, process: Mapping[str, str], project: Project) -> None:
         self.process = process
@@ -73,9 +78,9 @@ class Environment:
                 line = binding.original.line + source[: len(source) - len(source.lstrip())].count("\n")
                 say("WARNING", f"{name}:{line}: skipped, because it is not NAME=value with its quotes closed")
             elif binding.key and binding.value is not None:
-                literal = not expands or source.partition("=")[2].lstrip().startswith("'")
+                is_literal = not expands or source.partition("=")[2].lstrip().startswith("'")
                 value = binding.value
-                self.dotenv[binding.key] = value if literal else expand(value, self.get, lambda key: f"${{{key}}}")
+                self.dotenv[binding.key] = value if is_literal else expand(value, self.get, lambda key: f"${{{key}}}")
 
 
 def nearest(project: Project, paths: Sequence[Path], say: Say) -> ProjectFile | None:

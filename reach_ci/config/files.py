@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
+from reach_ci.config import kept
 from reach_ci.config.environment import expand
 from reach_ci.config.schema import SettingsFile
 from reach_ci.core.conform import conform
@@ -14,7 +15,7 @@ from reach_ci.core.yaml_document import read_yaml
 T = TypeVar("T")
 Sections = dict[str, dict[str, Any]]
 
-_READ_ON_USE = ("smtp", "destinations")
+_READ_ON_USE = ("smtp", "destinations", "schedules")
 _OTHER_SPELLINGS: dict[KeyPath, str] = {
     ("model",): "llm",
     ("llm", "name"): "model",
@@ -26,6 +27,8 @@ _OTHER_SPELLINGS: dict[KeyPath, str] = {
 
 
 def parse(name: str, data: bytes) -> Document:
+    if document := kept.document(name, data):
+        return document
     document = _read_toml(name, data) if name.lower().endswith(".toml") else read_yaml(name, data)
     if document.data is None:
         document.data = {}
@@ -47,9 +50,16 @@ def _read_toml(name: str, data: bytes) -> Document:
         raise FileFaults([Fault(name, int(line[1]) if line else 1, f"not valid TOML: {error}; {cure}")]) from None
     # tomllib keeps no positions; finding tables and keys by their look is enough to point at a line.
     table: KeyPath = ()
+    latest: dict[KeyPath, int] = {}  # The index that each array of tables has reached.
     for number, row in enumerate(text.split("\n"), 1):
-        if header := re.match(r"\s*\[\[?([\w.-]+)\]", row):
-            table = tuple(header[1].split("."))
+        if header := re.match(r"\s*(\[\[?) *([\w.-]+) *\]", row):
+            table = ()
+            for part in header[2].split("."):
+                table = (*table, latest[table], part) if table in latest else (*table, part)
+            if header[1] == "[[":
+                document.lines.setdefault(table, number)
+                latest[table] = latest.get(table, -1) + 1
+                table = (*table, latest[table])
             document.lines.setdefault(table, number)
         elif key := re.match(r"\s*([\w.-]+)\s*=", row):
             document.lines.setdefault((*table, *key[1].split(".")), number)
@@ -85,6 +95,7 @@ class Variables(NamedTuple):
 
     look_up: Callable[[str], str | None]
     why_missing: str
+    are_withheld: bool = False
 
 
 def _expanded(document: Document, value: Any, path: KeyPath, variables: Variables) -> Any:
@@ -123,7 +134,7 @@ class Unread(NamedTuple):
 
     document: Document
     path: KeyPath
-    data: dict[str, Any]
+    data: Any
     variables: Callable[[], Variables]
 
     def read(self, record: type[T]) -> T:

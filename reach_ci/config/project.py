@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from reach_ci.config import kept
 from reach_ci.core.errors import UsageError
 from reach_ci.core.git import Repository
 
@@ -81,6 +82,8 @@ class Project:
 
 
 def read_file(path: Path) -> bytes | None:
+    if kept.has(path):
+        return kept.content(path)
     try:
         return path.read_bytes()
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError):

@@ -83,6 +83,25 @@ class DestinationSection(Section, frozen=True, kw_only=True):
     to: str | list[str] = []
 
 
+class ScheduleSection(Section, frozen=True, kw_only=True):
+    """A duration is text such as `15m` or `1h30m`, or a number of seconds."""
+
+    name: str = ""
+    recipe: str = ""
+    cron: str = ""
+    every: str = ""
+    timezone: str = ""
+    vars: dict[str, Any] = {}
+    to: str | list[str] = []
+    overlap: Literal["skip", "queue"] = "skip"
+    catch_up: Literal["latest", "all", "none"] = "latest"
+    catch_up_window: str = ""
+    timeout: str = "1h"
+    jitter: str = "0"
+    ping: str = ""
+    queue: str = ""
+
+
 class SettingsFile(Section, frozen=True, kw_only=True):
     llm: LlmSection = field(default_factory=LlmSection)
     agent: AgentSection = field(default_factory=AgentSection)
@@ -91,3 +110,5 @@ class SettingsFile(Section, frozen=True, kw_only=True):
     # Read when they are used, as `SmtpSection` and `DestinationSection`: a run needs only its own ones' variables.
     smtp: dict[str, Any] = {}
     destinations: dict[str, dict[str, Any]] = {}
+    # A list of `ScheduleSection`, which only the `schedule` commands read.
+    schedules: Any = None

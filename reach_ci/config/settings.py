@@ -31,6 +31,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     history: HistorySection
     smtp: files.Unread | None
     destinations: dict[str, files.Unread]
+    timetables: list[files.Unread]
     environment: Environment
     withheld: dict[str, str]
 
@@ -83,6 +84,7 @@ def load_settings(
         history=HistorySection(**merged("history")),
         smtp=merged("mail").get("smtp"),
         destinations=merged("destinations"),
+        timetables=[layer["timetable"]["schedules"] for layer in layers if "timetable" in layer],
         environment=environment,
         withheld=withheld,
     )
@@ -137,6 +139,8 @@ def _layer(
     }
     if "smtp" in layer:
         layer["mail"] = {"smtp": files.Unread(document, ("smtp",), layer["smtp"], on_use)}
+    if "schedules" in layer:
+        layer["timetable"] = {"schedules": files.Unread(document, ("schedules",), layer["schedules"], on_use)}
     return layer
 
 
@@ -161,7 +165,7 @@ def _project_layer(
 ) -> files.Sections:
     document = files.parse(file.name, file.data or b"")
     cure = f"git tracks {file.name} and a tracked file sets the address. If you trust it, add --settings {file.name}"
-    none = files.Variables(lambda _: None, f"is not read, because {cure}")
+    none = files.Variables(lambda _: None, f"is not read, because {cure}", are_withheld=True)
 
     def beside_an_address() -> files.Variables:
         return usual if trusted or not (file.pin or project.is_tracked(file.path)) else none

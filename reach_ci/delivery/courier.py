@@ -18,6 +18,7 @@ from reach_ci.core.text import clip, count
 from reach_ci.delivery.channels import Refused
 from reach_ci.delivery.targets import Target
 from reach_ci.store import history, outbox
+from reach_ci.store.backlog import due_addresses
 from reach_ci.store.database import Store, StoreError
 
 SEND_SECONDS = 15
@@ -57,14 +58,25 @@ class Courier:
         ours = {message.address: message for message in outbox.of_run(self._store, run_id)}
         return [self._receipt(each, ours.get(each.address), visits.get(each.address, _Round())) for each in own]
 
-    def _visit(self, address: str, own: Target | None) -> _Round:
+    def drain(self) -> None:
+        """Try the backlog of each destination whose pause is over."""
+        addresses = due_addresses(self._store)
+        rounds = parallel_map(lambda address: self._visit(address, None, is_due=True), addresses, 16)
+        self._store.forget_erased()
+        for visit in rounds:
+            if visit.sent:
+                self._say("INFO", f"Sent {count(visit.sent, 'message')} that had been waiting")
+            if visit.refusal:
+                self._say("ERROR", f"A message that had been waiting was refused: {visit.refusal}")
+
+    def _visit(self, address: str, own: Target | None, *, is_due: bool = False) -> _Round:
         sent, refusal = 0, ""
         patience = self._deadline.within(_WAIT_FOR_TURN_SECONDS if own else 0)
         try:
             with self._store.locks.hold(f"outbox-{address}", patience):
                 while message := outbox.oldest(self._store, address):
                     is_resting = message.attempts >= _EAGER_ATTEMPTS and time.time() - message.tried < _LAZY_SECONDS
-                    if not own and (is_resting or not message.target):
+                    if not own and ((is_resting and not is_due) or not message.target):
                         break
                     try:
                         self._send(message, own)
@@ -75,7 +87,8 @@ class Courier:
                         sent += 1
         except (ToolError, Cancelled) as error:
             if not own and not isinstance(error, TimedOut):
-                self._say("WARNING", f"Another job's message is still waiting: {error}")
+                whose = "A" if is_due else "Another job's"
+                self._say("WARNING", f"{whose} message is still waiting: {error}")
             return _Round(sent, refusal, self._words(error))
         return _Round(sent, refusal)
 
@@ -131,7 +144,7 @@ class Courier:
         if visit.refusal or (message and message.status == "failed"):
             return Receipt(target.label, "failed", visit.refusal or (message.detail if message else ""))
         if visit.obstacle and (message is None or message.status == "queued"):
-            if self._store.file is None:
+            if self._store.is_in_memory:
                 return Receipt(target.label, "failed", visit.obstacle)
             return Receipt(
                 target.label, "queued", f"{visit.obstacle.rstrip('.')}. It is kept, and the next run sends it"

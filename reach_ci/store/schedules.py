@@ -96,6 +96,10 @@ def retire(store: Store, schedule: str) -> None:
         ticks.withdraw(store, schedule, "the schedule was removed")
 
 
+def is_current(store: Store, schedule: str) -> bool:
+    return bool(store.query("SELECT 1 FROM schedule WHERE id = ? AND retired IS NULL", schedule))
+
+
 def claimed_until(store: Store, among: Sequence[str]) -> dict[str, float]:
     if len(among) == 1:
         rows = store.query("SELECT id, claimed FROM schedule WHERE id = ?", among[0])

@@ -46,6 +46,11 @@ def running(store: Store) -> list[Tick]:
     return _ticks(store, "status = 'running'")
 
 
+def without_a_live_task(store: Store) -> list[Tick]:
+    live = "SELECT 1 FROM task WHERE task.id = tick.run AND task.finished IS NULL"
+    return _ticks(store, f"status = 'running' AND NOT EXISTS ({live})")
+
+
 def waiting_counts(store: Store) -> Counter[str]:
     rows = store.query("SELECT schedule, COUNT(*) FROM tick WHERE status = 'waiting' GROUP BY schedule")
     return Counter({row[0]: row[1] for row in rows})

@@ -1,0 +1,102 @@
+"""What the `schedule` commands print."""
+
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from reach_ci.cli.progress import show_progress
+from reach_ci.cli.session import Session, write
+from reach_ci.core.errors import UsageError
+from reach_ci.core.events import Level, Message, Say, StepEvent
+from reach_ci.core.markup import one_line
+from reach_ci.formats.json import dump
+from reach_ci.runs.prepare import speaker
+from reach_ci.scheduler.dispatcher import Output
+from reach_ci.scheduler.timetable import Timetable, load_timetable
+
+NONE_YET = "there are no schedules; add `schedules:` to agent_reach.yaml, or [[schedules]] to config.toml"
+
+Row = dict[str, Any]
+
+
+def load(
+    session: Session,
+    say: Say | None = None,
+    *,
+    settings_file: Path | None,
+    python_path: tuple[Path, ...],
+    only: str = "",
+    may_be_empty: bool = False,
+) -> Timetable:
+    say = say or _log(session, "WARNING")
+    timetable = load_timetable(settings_file, session.redactor, say, only=only, python_path=python_path)
+    if not (timetable.names or may_be_empty):
+        raise UsageError(NONE_YET)
+    return timetable
+
+
+def _log(session: Session, least: Level) -> Say:
+    """Plain lines even on a terminal, where a live display would be redrawn for months."""
+    shown = get_args(Level)[get_args(Level).index(least) :]
+
+    def say(level: Level, text: str) -> None:
+        if level in shown:
+            with suppress(OSError):  # A closed log stops nothing.
+                session.complain(text, f"[{level}] ")
+
+    return say
+
+
+def _print_report(text: str) -> None:
+    with suppress(OSError):
+        write(sys.stdout, text)
+
+
+def service_output(session: Session, level: Level) -> Output:
+    """One line for each run. Its steps are told only at DEBUG."""
+    session.debug = level == "DEBUG"
+    say = _log(session, level)
+
+    def progress(name: str, event: Message | StepEvent) -> None:
+        if isinstance(event, Message):
+            say("DEBUG" if event.level == "INFO" else event.level, f"{name}: {event.text}")
+        elif event.result:
+            say("DEBUG", f"{name}: step {event.name} {event.result.status}")
+
+    return Output(say, progress, _print_report)
+
+
+def one_run_output(session: Session, level: Level) -> Output:
+    session.debug = level == "DEBUG"
+    listener = click.get_current_context().with_resource(show_progress(level, sys.stdout))
+    return Output(speaker(session.redactor, listener), lambda _, event: listener(event), _print_report)
+
+
+def show(rows: list[Row], format_name: str, lines: Callable[[Row], list[str]], nothing: str) -> None:
+    if format_name == "json":
+        write(sys.stdout, dump(rows), is_json=True)
+    else:
+        text = "".join(f"{line.rstrip()}\n" for row in rows for line in lines(row))
+        write(sys.stdout, text or f"{nothing[0].upper()}{nothing[1:]}.\n")
+
+
+def schedule_lines(row: Row) -> list[str]:
+    last = row["last"]
+    result = f"{last['status']} at {last['finished']}, run {last['run_id']}  {last['detail']}" if last else "never run"
+    notes = ["OVERDUE: is a scheduler running?"] * row["overdue"] + ["running"] * row["running"]
+    notes += [f"{row[key]:,} {key} in the last day" for key in ("missed", "skipped") if row[key]]
+    return [
+        one_line(f"{row['name']}: {row['recipe']}"),
+        f"  when  {row['when']}",
+        f"  next  {row['next']}",
+        f"  last  {one_line(result)}",
+        *([f"  note  {'; '.join(notes)}"] if notes else []),
+    ]
+
+
+def tick_lines(row: Row) -> list[str]:
+    return [f"{row['due']}  {row['status']:7}  {row['run_id'] or '-':16}  {row['name']}  {one_line(row['detail'])}"]

@@ -1,0 +1,87 @@
+"""Find what would keep a schedule from running when the timetable is read, and not at three in the morning."""
+
+from pathlib import Path
+
+from msgspec import structs
+
+from reach_ci.config.environment import Environment
+from reach_ci.config.project import Project
+from reach_ci.config.settings import Settings
+from reach_ci.core.errors import FileFaults, UsageError
+from reach_ci.core.events import say_nothing
+from reach_ci.core.git import find_repository
+from reach_ci.core.redaction import Redactor
+from reach_ci.core.text import closest
+from reach_ci.delivery import MR_DESTINATIONS
+from reach_ci.delivery.targets import resolve_targets
+from reach_ci.recipe.load import load_recipe
+from reach_ci.recipe.locate import locate
+from reach_ci.recipe.plan import Recipe
+from reach_ci.runs.prepare import check_vars
+from reach_ci.runs.survey import environment_of
+from reach_ci.scheduler.schedule import Schedule
+
+
+class Checker:
+    """Each recipe is loaded once, however many schedules run it."""
+
+    def __init__(self, settings: Settings, python_path: tuple[Path, ...], redactor: Redactor) -> None:
+        self._settings = settings
+        self._python_path = python_path
+        self._redactor = redactor
+        self._recipes: dict[tuple[str, str], tuple[str, Recipe, Environment]] = {}
+
+    def checked(self, schedule: Schedule) -> Schedule:
+        request = schedule.request
+        self._redactor.add_named(request.vars)
+        reference, recipe, environment = self._recipe(schedule)
+        faults = recipe.document.faults + check_vars(recipe, request.vars, environment, self._redactor)[1]
+        if faults:
+            raise FileFaults([schedule.fault("recipe", f"{schedule.name} cannot run {request.recipe}"), *faults])
+        used = {*recipe.vars, *(found.name for found in recipe.wanted)}
+        for name in request.vars.keys() - used:
+            if meant := closest(name, used - request.vars.keys(), 0.75):
+                raise FileFaults(
+                    [schedule.fault("vars", f'{recipe.name} has no var "{name}"; did you mean "{meant}"?')]
+                )
+        try:
+            if set(request.to) & set(MR_DESTINATIONS):
+                raise UsageError("a schedule has no merge request to post on; name another destination")
+            resolve_targets(request.to, self._settings, self._redactor)
+        except UsageError as error:
+            raise _placed(error, schedule, "to") from None
+        return schedule._replace(
+            request=structs.replace(request, recipe=reference, python_path=self._python_path),
+            declared_vars=frozenset(recipe.vars.keys() - request.vars.keys()),
+        )
+
+    def _recipe(self, schedule: Schedule) -> tuple[str, Recipe, Environment]:
+        key = (schedule.request.recipe, schedule.source)
+        if key not in self._recipes:
+            try:
+                reference, file = _find(schedule)
+                recipe = load_recipe(file, self._python_path)
+            except UsageError as error:
+                raise _placed(error, schedule, "recipe") from None
+            project = Project(schedule.folder, find_repository(schedule.folder))
+            self._recipes[key] = reference, recipe, environment_of(recipe, project, say_nothing)
+        return self._recipes[key]
+
+
+def _find(schedule: Schedule) -> tuple[str, Path]:
+    """In the working folder, or else beside the settings file."""
+    reference = schedule.request.recipe
+    try:
+        return reference, locate(reference, schedule.folder)
+    except UsageError as error:
+        try:
+            file = locate(reference, Path(schedule.source).parent)
+        except UsageError:
+            raise error from None
+        return str(file), file
+
+
+def _placed(error: UsageError, schedule: Schedule, key: str) -> FileFaults:
+    if isinstance(error, FileFaults):
+        return error
+    return FileFaults([schedule.fault(key, str(error).removeprefix("--to "))])

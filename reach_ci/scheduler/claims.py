@@ -1,0 +1,139 @@
+"""Claim the ticks that have come due, and decide which of them run."""
+
+import random
+import time
+from collections import Counter, deque
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import islice
+
+from reach_ci.core.text import count
+from reach_ci.scheduler.schedule import Schedule
+from reach_ci.scheduler.timing import Every, Timing, between, local_time
+from reach_ci.store import schedules, ticks
+from reach_ci.store.database import Store
+from reach_ci.store.ticks import Tick
+
+WAITING_LIMIT = 1000
+LATE_SECONDS = 60
+# As in cron: a clock that goes back further was wrong, and one that goes back less repeats no run.
+CLOCK_CORRECTION_SECONDS = 3 * 3600
+
+_COUNT_LIMIT = 10_000
+
+
+def register(store: Store, timetable: Iterable[Schedule], now: float) -> None:
+    entries = [
+        schedules.Entry(
+            *(each.id, each.name, each.source, each.request.recipe),
+            *(str(each.timing), each.timeout, _next_due(each.timing, now)),
+        )
+        for each in timetable
+    ]
+    schedules.register(store, entries, now)
+
+
+def claim(store: Store, due: Sequence[Schedule], now: float, awake_since: float) -> list[Tick]:
+    """The ticks up to `now` that no other scheduler has. Those from before `awake_since` were missed."""
+    on_time_after = max(awake_since, now - LATE_SECONDS)
+    seen = schedules.claimed_until(store, [each.id for each in due])
+    found = []
+    for schedule in sorted(due, key=lambda each: each.id):
+        after = seen.get(schedule.id)
+        if after is None:
+            register(store, [schedule], now)
+        elif after > now + CLOCK_CORRECTION_SECONDS:
+            schedules.rewind(store, schedule.id, now, _next_due(schedule.timing, now))
+        elif instants := _latest(schedule.timing, after, now):
+            found.append((schedule, after, _catch_up(schedule, after, instants, now, on_time_after)))
+    claimed: list[Tick] = []
+    if found:
+        with store.transaction():
+            waiting, running = ticks.waiting_counts(store), {tick.schedule for tick in ticks.running(store)}
+            for schedule, after, wanted in found:
+                if schedules.claim(store, schedule.id, after, now, _next_due(schedule.timing, now)):
+                    claimed += [_admit(schedule, tick, waiting, running, on_time_after) for tick in wanted]
+            claimed = [tick._replace(claimed=time.time()) for tick in claimed]
+            for tick in claimed:
+                ticks.add(store, tick)
+    return claimed
+
+
+def claim_now(store: Store, schedule: Schedule, now: float) -> Tick:
+    """A tick that another timer asks for. It stands for all up to now, so that none of them is made up for later."""
+    timing = schedule.timing
+    # The system's timer need not count an interval from the epoch.
+    next_due = now + timing.seconds if isinstance(timing, Every) else _next_due(timing, now)
+    with store.transaction():
+        register(store, [schedule], now)
+        seen = schedules.claimed_until(store, [schedule.id])[schedule.id]
+        schedules.claim(store, schedule.id, seen, max(seen, now), next_due)
+        running = {tick.schedule for tick in ticks.running(store)}
+        tick = _admit(schedule, _wanted(schedule, now), ticks.waiting_counts(store), running, 0)._replace(claimed=now)
+        ticks.add(store, tick)
+    return tick
+
+
+@lru_cache(maxsize=256)
+def _next_due(timing: Timing, now: float) -> float:
+    return next(timing.after(now))
+
+
+@lru_cache(maxsize=16)
+def _latest(timing: Timing, after: float, until: float) -> tuple[float, ...]:
+    """No more than can wait. It looks back in growing spans, so a year of downtime is not walked tick by tick."""
+    span = 2000.0
+    while True:
+        found = deque(between(timing, max(after, until - span), until), WAITING_LIMIT)
+        if len(found) == WAITING_LIMIT or until - span <= after:
+            return tuple(found)
+        span *= 4
+
+
+@lru_cache(maxsize=256)
+def _count(timing: Timing, after: float, until: float) -> tuple[int, bool]:
+    """How many ticks there were, and whether counting was given up."""
+    if isinstance(timing, Every):
+        return int(until // timing.seconds - after // timing.seconds), False
+    number = sum(1 for _ in islice(between(timing, after, until), _COUNT_LIMIT))
+    return number, number == _COUNT_LIMIT
+
+
+def _catch_up(
+    schedule: Schedule, after: float, instants: Sequence[float], now: float, on_time_after: float
+) -> list[Tick]:
+    """The ticks that should run, behind one that stands for those that will not."""
+    oldest = min(now - schedule.catch_up_window, on_time_after) if schedule.catch_up == "all" else on_time_after
+    runs = [each for each in instants if each > oldest]
+    if not runs and schedule.catch_up == "latest":
+        runs = [instants[-1]]
+    wanted = [_wanted(schedule, each) for each in runs]
+    if len(runs) == len(instants) < WAITING_LIMIT:
+        return wanted
+    timing = schedule.timing
+    number, is_more = _count(timing, after, runs[0] - 1 if runs else now)
+    first = _next_due(timing, after)
+    detail = f"no scheduler was running for {'at least ' * is_more}{count(number, 'tick')}"
+    missed = Tick(schedule.id, first, "missed", number, f"{detail} from {local_time(first, timing.zone)}")
+    return [missed, *wanted] if number else wanted
+
+
+def _wanted(schedule: Schedule, due: float) -> Tick:
+    return Tick(schedule.id, due, "waiting", ready=due + random.uniform(0, schedule.jitter))
+
+
+def _admit(schedule: Schedule, tick: Tick, waiting: Counter[str], running: set[str], on_time_after: float) -> Tick:
+    if tick.status != "waiting":
+        return tick
+    is_late = tick.due <= on_time_after
+    ahead = waiting[schedule.id]
+    if ahead >= WAITING_LIMIT:
+        return tick._replace(status="skipped", detail=f"the limit of {WAITING_LIMIT:,} ticks are waiting")
+    # What makes up for downtime waits its turn: the run in its way is likely a dead scheduler's.
+    if schedule.overlap == "skip" and not (is_late and schedule.catch_up == "all"):
+        if schedule.id in running and not is_late:
+            return tick._replace(status="skipped", detail="the run before it had not ended")
+        if ahead:
+            return tick._replace(status="skipped", detail="the tick before it had not started")
+    waiting[schedule.id] += 1
+    return tick

@@ -1,0 +1,145 @@
+"""Start the ticks that wait in the store, and record how they end."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from reach_ci.core.events import Level, Message, Say, StepEvent
+from reach_ci.runs.request import new_run_id
+from reach_ci.scheduler.forks import Forks, Gone, News
+from reach_ci.scheduler.orders import Alarm, Drain, Ended, Heard, Keep, StopAll, Work
+from reach_ci.scheduler.runners import InProcesses, OnWorkers, Runner
+from reach_ci.scheduler.schedule import Schedule
+from reach_ci.scheduler.timetable import Timetable
+from reach_ci.store import history, schedules, ticks
+from reach_ci.store.backlog import due_addresses
+from reach_ci.store.database import Store
+from reach_ci.store.ticks import Tick
+
+_CHORE_SECONDS = 300
+_SECONDS_BETWEEN_DRAINS = 5
+
+
+class Output(NamedTuple):
+    """`say` is for the scheduler's own words, `progress` for a schedule's run's, and `report` for what it found."""
+
+    say: Say
+    progress: Callable[[str, Message | StepEvent], None]
+    report: Callable[[str], None]
+
+
+class Dispatcher:
+    """All but `hear` is called on one thread. After a `StoreError`, any method can be called again."""
+
+    def __init__(
+        self, store: Store, timetable: Timetable, concurrency: int, output: Output, hear: Callable[[News], None]
+    ) -> None:
+        self._store = store
+        self._timetable = timetable
+        self._concurrency = concurrency
+        self._output = output
+        self._hear = hear
+        self._launcher: Forks | None = None
+        self._runner: Runner = OnWorkers(store) if store.is_shared else InProcesses(store, self.forks)
+        self._runs: dict[str, tuple[Schedule, Tick]] = {}
+        self._chores: dict[str, Work] = {}
+        self._unrecorded: list[tuple[Schedule, Tick, Ended]] = []
+        self._drained_at = -math.inf
+
+    @property
+    def runs_left(self) -> int:
+        return len(self._runs)
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._runs or self._chores or self._unrecorded)
+
+    def forks(self) -> Forks:
+        if self._launcher is None:
+            locks = self._timetable.settings.environment.home / "locks"
+            locks.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._launcher = Forks(locks, self._hear)
+            self._launcher.order(Keep(self._timetable.contents))
+        return self._launcher
+
+    def use(self, timetable: Timetable) -> None:
+        self._timetable = timetable
+        if self._launcher:
+            self._launcher.order(Keep(timetable.contents))
+
+    def start_ready(self) -> float:
+        """When the next tick's jitter is over."""
+        for tick in ticks.next_in_line(self._store) if len(self._runs) < self._concurrency else ():
+            if not (schedule := self._timetable.schedules.get(tick.schedule)):
+                continue
+            if tick.ready > time.time():
+                return tick.ready
+            started = self._runner.start(schedule, tick)
+            if started and not self._store.is_shared:
+                self._runs[started.run or ""] = schedule, started
+            if len(self._runs) >= self._concurrency:
+                break
+        return math.inf
+
+    def take(self, news: News) -> None:
+        if isinstance(news, Heard):
+            if news.id in self._runs:
+                self._output.progress(self._runs[news.id][0].name, news.event)
+            elif isinstance(news.event, Message):
+                self._output.say(news.event.level, news.event.text)
+        elif isinstance(news, Gone):
+            self._output.say("ERROR", "The process that starts runs was killed, and they with it; a new one is started")
+            self._runs, self._chores = {}, {}
+            self.close()
+        elif news.id in self._runs:
+            self._unrecorded.append((*self._runs.pop(news.id), news))
+        elif self._chores.pop(news.id, None) and news.status != "ok":
+            self._output.say("WARNING", f"A message could not be sent: {news.detail}")
+
+    def record(self) -> None:
+        while self._unrecorded:
+            schedule, tick, ended = self._unrecorded[0]
+            if ended.was_killed:
+                history.mark_crashed(self._store)
+            self._finish(schedule, tick, ended)
+            del self._unrecorded[0]
+
+    def look_for_ends(self) -> None:
+        """Another timetable's ticks are left to its scheduler, which knows whom to tell."""
+        for tick, ended in self._runner.ended_unheard():
+            if schedule := self._timetable.schedules.get(tick.schedule):
+                self._finish(schedule, tick, ended)
+            elif not schedules.is_current(self._store, tick.schedule):
+                ticks.finish(self._store, tick, ended.status, ended.detail)
+
+    def _finish(self, schedule: Schedule, tick: Tick, ended: Ended) -> None:
+        if not ticks.finish(self._store, tick, ended.status, ended.detail):
+            return
+        if ended.report:
+            self._output.report(ended.report)
+        level: Level = "INFO" if ended.status == "ok" else "ERROR"
+        took = f"after {time.time() - (tick.started or 0):.2f} s"
+        self._output.say(level, f"{schedule.name}: {ended.status} {took}, run {tick.run}: {ended.detail}".rstrip(": "))
+        if ended.was_killed and schedule.request.ping:
+            self._chore(Alarm(new_run_id(), _CHORE_SECONDS, schedule.request.ping, ended.detail))
+
+    def drain(self) -> None:
+        is_draining = any(isinstance(chore, Drain) for chore in self._chores.values())
+        has_rested = time.monotonic() - self._drained_at > _SECONDS_BETWEEN_DRAINS
+        if has_rested and not is_draining and due_addresses(self._store):
+            self._drained_at = time.monotonic()
+            self._chore(Drain(new_run_id(), _CHORE_SECONDS))
+
+    def _chore(self, work: Work) -> None:
+        self.forks().order(work)
+        self._chores[work.id] = work
+
+    def stop_runs(self) -> None:
+        if self._launcher:
+            self._launcher.order(StopAll())
+
+    def close(self) -> None:
+        if launcher := self._launcher:
+            self._launcher = None
+            launcher.close()

@@ -1,0 +1,29 @@
+"""`schedule fire`: one tick of one schedule, for which cron, systemd or a person is the timer."""
+
+import math
+import time
+
+from reach_ci.scheduler import claims
+from reach_ci.scheduler.dispatcher import Output
+from reach_ci.scheduler.loop import Loop
+from reach_ci.scheduler.schedule import Schedule
+from reach_ci.scheduler.timetable import Timetable
+from reach_ci.store import ticks
+from reach_ci.store.database import Store
+from reach_ci.store.ticks import Tick
+
+
+def fire(store: Store, timetable: Timetable, schedule: Schedule, output: Output) -> Tick:
+    """The tick as it stands at the end. Any earlier ones that wait are run first."""
+    loop = Loop(store, timetable._replace(schedules={schedule.id: schedule}), 1, output)
+    dispatcher = loop.dispatcher
+    with loop.running(grace=0):
+        dispatcher.look_for_ends()
+        tick = claims.claim_now(store, schedule, time.time())
+        while (tick.status in ("waiting", "running") or dispatcher.is_busy) and not loop.stop_signals:
+            loop.wait((dispatcher.start_ready() if tick.status == "waiting" else math.inf) - time.time())
+            dispatcher.record()
+            dispatcher.look_for_ends()
+            tick = ticks.find(store, tick.schedule, tick.due) or tick._replace(status="skipped")
+        ticks.withdraw(store, tick.schedule, "it was stopped before it started", tick.due)
+    return ticks.find(store, tick.schedule, tick.due) or tick

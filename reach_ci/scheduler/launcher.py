@@ -1,0 +1,154 @@
+"""The process that forks runs and ends them. It has the imports done, so a run starts in milliseconds.
+
+The scheduler cannot fork them itself: it has threads and an open database. The launcher holds a lock, which its
+runs inherit, so that lock is free exactly when none of them is left.
+"""
+
+import gc
+import math
+import os
+import signal
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib import import_module
+from multiprocessing.connection import Connection, wait
+from pathlib import Path
+
+from reach_ci.config import files, kept
+from reach_ci.core.deadline import Deadline
+from reach_ci.core.document import Document
+from reach_ci.core.errors import UsageError
+from reach_ci.scheduler.child import carry_out
+from reach_ci.scheduler.orders import SECONDS_TO_STOP, Ended, Heard, Keep, StopAll, Work
+from reach_ci.scheduler.timing import timed_out
+from reach_ci.store.locks import Locks
+from reach_ci.store.ticks import Status
+
+# When the scheduler is killed, a run that is about to end may still do so.
+_SECONDS_AS_ORPHAN = 1
+_MOST_RUNS_NEED = ("runs.journal", "steps.shell", "steps.python", "steps.builtin", "formats.text")
+
+
+@dataclass
+class _Child:
+    """`verdict` is how it will have ended if it must be killed, at `kill_at`."""
+
+    work: Work
+    pid: int
+    kill_at: float
+    verdict: tuple[Status, str]
+    ended: Ended | None = None
+
+    def doom(self, seconds: float, status: Status, detail: str) -> None:
+        if time.monotonic() + seconds < self.kill_at < math.inf:
+            self.kill_at, self.verdict = time.monotonic() + seconds, (status, detail)
+
+
+class _Launcher:
+    def __init__(self, scheduler: Connection) -> None:
+        self._scheduler = scheduler
+        self._children: dict[Connection, _Child] = {}
+        self._lifeline, self._our_end = os.pipe()
+
+    def serve(self) -> None:
+        while sources := [*self._children, *([] if self._scheduler.closed else [self._scheduler])]:
+            soonest = min((child.kill_at for child in self._children.values()), default=math.inf)
+            ready = wait(sources, min(max(soonest - time.monotonic(), 0), 3600))
+            for source in (each for each in sources if each in ready):
+                self._hear(source) if source in self._children else self._obey()
+            for child in self._children.values():
+                if child.kill_at <= time.monotonic():
+                    child.kill_at = math.inf
+                    os.kill(child.pid, signal.SIGKILL)
+
+    def _tell(self, news: Heard | Ended) -> None:
+        with suppress(OSError):
+            self._scheduler.send(news)
+
+    def _obey(self) -> None:
+        try:
+            order = self._scheduler.recv()
+        except (EOFError, OSError):
+            self._scheduler.close()
+            for child in self._children.values():
+                child.doom(_SECONDS_AS_ORPHAN, "crashed", "")
+            return
+        if isinstance(order, Keep):
+            _keep(order)
+        elif isinstance(order, StopAll):
+            for child in self._children.values():
+                child.doom(SECONDS_TO_STOP, "stopped", "it was killed when the scheduler stopped")
+                os.kill(child.pid, signal.SIGTERM)
+        else:
+            try:
+                self._fork(order)
+            except OSError as error:
+                self._tell(Ended(order.id, "failed", f"no process could be started: {error.strerror}"))
+
+    def _fork(self, work: Work) -> None:
+        reading, writing = os.pipe()
+        ours, theirs = Connection(reading, writable=False), Connection(writing, readable=False)
+        with theirs:
+            if not (pid := os.fork()):
+                os.setsid()
+                os.close(self._our_end)
+                for connection in (ours, self._scheduler, *self._children):
+                    connection.close()
+                carry_out(work, theirs, self._lifeline)
+        kill_at = time.monotonic() + work.timeout + SECONDS_TO_STOP
+        self._children[ours] = _Child(work, pid, kill_at, ("timeout", f"{timed_out(work.timeout)}, and was killed"))
+
+    def _hear(self, source: Connection) -> None:
+        child = self._children[source]
+        try:
+            news = source.recv()
+        except (EOFError, OSError):
+            del self._children[source]
+            source.close()
+            self._bury(child)
+            return
+        if isinstance(news, Ended):
+            child.ended = news
+            child.doom(SECONDS_TO_STOP, news.status, news.detail)
+        else:
+            self._tell(news)
+
+    def _bury(self, child: _Child) -> None:
+        # Its own helpers are in its group. Steps are not, and its watchdog sees to them.
+        with suppress(OSError):
+            os.killpg(child.pid, signal.SIGKILL)
+        code = os.waitstatus_to_exitcode(os.waitpid(child.pid, 0)[1])
+        how = f"its process was killed by signal {-code}" if code < 0 else f"its process exited with status {code}"
+        verdict: tuple[Status, str] = child.verdict if child.kill_at == math.inf else ("crashed", how)
+        self._tell(child.ended or Ended(child.work.id, *verdict, was_killed=True))
+
+
+def _keep(order: Keep) -> None:
+    kept.keep({}, {})
+    documents: dict[bytes, Document] = {}
+    for path, data in order.contents.items():
+        with suppress(UsageError):  # A file that another one hides need not be sound.
+            documents |= {data: files.parse(path, data)} if data else {}
+    kept.keep(order.contents, documents)
+    # A collection in a run would touch, and so copy, every page that it shares with us.
+    gc.unfreeze()
+    gc.collect()
+    gc.freeze()
+
+
+def main(socket: str, lock: str) -> None:
+    # Only the scheduler decides when to stop. Blocked and not ignored, so that a new run loses no signal.
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+    os.set_inheritable(int(socket), False)
+    scheduler = Connection(int(socket))
+    for module in _MOST_RUNS_NEED:
+        import_module(f"reach_ci.{module}")
+    with Locks(Path(lock).parent).hold(Path(lock).name, Deadline(), tidy=True), suppress(BrokenPipeError):
+        scheduler.send(None)
+        _Launcher(scheduler).serve()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,85 @@
+"""Where a tick's run takes place: in a process of ours or, with a shared store, on a worker."""
+
+from collections.abc import Callable, Iterator
+from typing import Protocol
+
+from msgspec import structs
+
+from reach_ci.core.errors import TimedOut
+from reach_ci.runs.request import new_run_id
+from reach_ci.scheduler.forks import Forks
+from reach_ci.scheduler.orders import Ended, Run
+from reach_ci.scheduler.schedule import Schedule
+from reach_ci.scheduler.timing import timed_out
+from reach_ci.store import history, tasks, ticks
+from reach_ci.store.database import Store
+from reach_ci.store.ticks import Tick
+from reach_ci.workers.queue import submit
+
+
+class Runner(Protocol):
+    def start(self, schedule: Schedule, tick: Tick) -> Tick | None:
+        """The running tick, or None if another scheduler was first."""
+
+    def ended_unheard(self) -> Iterator[tuple[Tick, Ended]]:
+        """The running ticks, of any scheduler, that only the store says have ended."""
+
+
+class InProcesses:
+    def __init__(self, store: Store, forks: Callable[[], Forks]) -> None:
+        self._store = store
+        self._forks = forks
+
+    def start(self, schedule: Schedule, tick: Tick) -> Tick | None:
+        forks, run_id = self._forks(), new_run_id()
+        if started := ticks.start(self._store, tick, run_id, forks.owner):
+            request = structs.replace(schedule.request, run_id=run_id)
+            forks.order(Run(run_id, schedule.timeout, schedule.folder, request))
+        return started
+
+    def ended_unheard(self) -> Iterator[tuple[Tick, Ended]]:
+        store = self._store
+        running = ticks.running(store)
+        with store.explaining():
+            dead = {owner for owner in {tick.owner for tick in running} if owner and not store.locks.is_held(owner)}
+        if not dead:
+            return
+        history.mark_crashed(store)
+        for tick in (each for each in running if each.owner in dead):
+            row = history.exactly(store, tick.run or "")
+            # A run is in the history before its first step, so one that is not there has done nothing.
+            if row is None:
+                ticks.put_back(store, tick)
+            elif row["status"] in ("ok", "failed"):
+                yield tick, Ended(row["id"], row["status"], "; ".join(history.result_of(store, row).errors))
+            else:
+                yield tick, Ended(row["id"], "crashed", "its scheduler was killed", was_killed=True)
+        for owner in dead:
+            store.locks.discard(owner)
+
+
+class OnWorkers:
+    """A worker that dies is taken over by another, so a tick ends only when its task does."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def start(self, schedule: Schedule, tick: Tick) -> Tick | None:
+        request = structs.replace(schedule.request, run_id=new_run_id())
+        with self._store.transaction():
+            if started := ticks.start(self._store, tick, request.run_id, ""):
+                submit(self._store, request, queue=schedule.queue, timeout=schedule.timeout)
+        return started
+
+    def ended_unheard(self) -> Iterator[tuple[Tick, Ended]]:
+        for tick in ticks.without_a_live_task(self._store):
+            task = tasks.find(self._store, tick.run or "")
+            if task is None:
+                yield tick, Ended(tick.run or "", "crashed", "its task is gone")
+            elif task.status == "ok":
+                yield tick, Ended(task.id, "ok")
+            # As worded by the step that the task's own deadline ended; a step's deadline would name other seconds.
+            elif task.timeout and str(TimedOut(task.timeout)) in task.error:
+                yield tick, Ended(task.id, "timeout", f"{timed_out(task.timeout)}; {task.error}")
+            else:
+                yield tick, Ended(task.id, "failed", task.error)

@@ -1,0 +1,121 @@
+"""One schedule: from its entry in a settings file to a checked record."""
+
+import re
+from collections.abc import Callable
+from itertools import islice, pairwise
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from reach_ci.config.environment import REFERENCE, literal
+from reach_ci.config.files import Unread
+from reach_ci.config.schema import ScheduleSection
+from reach_ci.core.errors import Fault, FileFaults, UsageError
+from reach_ci.delivery.targets import is_web_address
+from reach_ci.runs.request import RunRequest
+from reach_ci.scheduler.timing import Timing, parse_cron, parse_duration, parse_every, parse_zone
+
+T = TypeVar("T")
+
+_NAME = r"\w(?:[\w .:/-]{0,78}[\w.])?"
+
+
+class Schedule(NamedTuple):
+    """`id` names it in the store. It runs in `folder`, and `entry` is where it was written.
+
+    `declared_vars` are those that its recipe would look for in the environment.
+    """
+
+    id: str
+    name: str
+    timing: Timing
+    request: RunRequest
+    overlap: str
+    catch_up: str
+    catch_up_window: float
+    timeout: float
+    jitter: float
+    queue: str
+    folder: Path
+    source: str
+    entry: Unread
+    declared_vars: frozenset[str] = frozenset()
+
+    def fault(self, key: str, message: str) -> Fault:
+        return self.entry.document.fault_at((*self.entry.path, key), message)
+
+    @property
+    def variables(self) -> set[str]:
+        """The names of the `${NAME}` in its entry."""
+        return variables_in(self.entry.data)
+
+
+def variables_in(data: object) -> set[str]:
+    return {name for escaped, name, _ in re.findall(REFERENCE, str(data)) if not escaped}
+
+
+def read_schedule(entry: Unread, source: str, folder: Path, settings_file: Path | None) -> Schedule:
+    """Raises every fault of the entry. The `id` is left to the timetable."""
+    section = entry.read(ScheduleSection)
+    faults: list[Fault] = []
+
+    def fault(key: str, message: str) -> None:
+        faults.append(entry.document.fault_at((*entry.path, key) if key else entry.path, message))
+
+    def parsed(key: str, parse: Callable[[str], T], default: str) -> T:
+        try:
+            return parse(getattr(section, key) or default)
+        except UsageError as error:
+            if key == "timezone" and not section.timezone:
+                raise
+            fault(key, str(error))
+            return parse(default)
+
+    if not section.recipe:
+        fault("", "it needs a recipe, as in recipe: disk-check")
+    name = section.name.strip() or Path(section.recipe).stem
+    if section.recipe and not re.fullmatch(_NAME, name):
+        fault("name", "a name has up to 80 letters, digits, spaces and . : / _ -, and starts with a letter or digit")
+    if bool(section.cron) == bool(section.every):
+        fault("", 'it needs either cron, as in "0 8 * * *", or every, as in 15m, and not both')
+    zone = parsed("timezone", parse_zone, "UTC" if section.timezone else "")
+    timing: Timing
+    if section.cron:
+        timing = parsed("cron", lambda text: parse_cron(text, zone), "@yearly")
+    else:
+        timing = parsed("every", lambda text: parse_every(text, zone), "365d")
+    if not (timeout := parsed("timeout", parse_duration, "1h")):
+        fault("timeout", "must be more than 0")
+    jitter = parsed("jitter", parse_duration, "0")
+    if jitter and jitter >= min(later - earlier for earlier, later in pairwise(islice(timing.after(0), 100))):
+        fault("jitter", "must be shorter than the time between two ticks")
+    window = parsed("catch_up_window", parse_duration, "1d")
+    if section.catch_up_window and section.catch_up != "all":
+        fault("catch_up_window", "counts only with catch_up: all; add that, or remove this")
+    if section.ping and not is_web_address(section.ping.strip()):
+        fault("ping", "needs a URL that starts with https://")
+    if faults:
+        raise FileFaults(faults)
+    request = RunRequest(
+        recipe=section.recipe,
+        vars=section.vars,
+        to=_destinations(section, entry),
+        ping=literal(section.ping),
+        settings_file=settings_file,
+    )
+    policies = (section.overlap, section.catch_up, window, timeout, jitter)
+    return Schedule("", name, timing, request, *policies, section.queue.strip(), folder, source, entry)
+
+
+def _destinations(section: ScheduleSection, entry: Unread) -> tuple[str, ...]:
+    """A run reads `${NAME}` in KIND=URL itself. That keeps a secret out of the store, but is not for a stranger's."""
+
+    def listed(value: Any) -> list[str]:
+        return [str(each) for each in (value if isinstance(value, list) else [value])]
+
+    return tuple(
+        written
+        if re.match(r"\w+=", written) and "${" in written and not entry.variables().are_withheld
+        else literal(read)
+        for written, read in zip(listed(entry.data.get("to")), listed(section.to), strict=False)
+        if read
+    )

@@ -1,0 +1,131 @@
+"""The schedules of the home folder's settings and of the project's."""
+
+import os
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from reach_ci.config.environment import Environment
+from reach_ci.config.files import Unread
+from reach_ci.config.project import Project, read_file
+from reach_ci.config.settings import PROJECT_FILE_NAMES, Settings, load_settings
+from reach_ci.core.errors import Fault, FileFaults, UsageError
+from reach_ci.core.events import Say
+from reach_ci.core.git import find_repository
+from reach_ci.core.records import fingerprint
+from reach_ci.core.redaction import Redactor
+from reach_ci.core.text import suggest
+from reach_ci.forges.merge_request import from_pipeline
+from reach_ci.scheduler.checks import Checker
+from reach_ci.scheduler.schedule import Schedule, read_schedule
+
+SCHEDULE_LIMIT = 10_000
+
+Contents = dict[str, bytes | None]
+
+
+class Timetable(NamedTuple):
+    """`contents` has each settings file that counts, or would if it existed, and `dotenvs` each `.env`.
+
+    `names` has those of the schedules that were not read, too.
+    """
+
+    schedules: dict[str, Schedule]
+    settings: Settings
+    contents: Contents
+    dotenvs: Contents
+    names: list[str]
+
+    def named(self, name: str) -> Schedule:
+        by_name = {schedule.name: schedule for schedule in self.schedules.values()}
+        if name not in by_name:
+            raise UsageError(f'there is no schedule "{name}"; {suggest(name, self.names)}')
+        return by_name[name]
+
+
+def read_all(paths: Iterable[str | Path]) -> Contents:
+    return {os.path.abspath(path): read_file(Path(path)) for path in paths}
+
+
+def surroundings(say: Say) -> tuple[Project, Environment]:
+    project = Project(Path.cwd(), find_repository(Path.cwd()))
+    if pipeline := from_pipeline(os.environ):
+        from reach_ci.runs.on_merge_request import target_branch_project
+
+        project = target_branch_project(pipeline, project, say)
+    environment = Environment(os.environ, project)
+    environment.load(project.folders, say)
+    return project, environment
+
+
+def _settings(named: Path | None, redactor: Redactor, say: Say) -> tuple[Settings, Contents, Contents]:
+    """With the very contents that they were read from, even if somebody is saving a file just now."""
+    while True:
+        project, environment = surroundings(say)
+        nearby = [folder / name for folder in project.folders for name in PROJECT_FILE_NAMES]
+        contents = read_all([environment.home / "config.toml", *([named] if named else nearby)])
+        dotenvs = read_all(folder / ".env" for folder in project.folders)
+        settings = load_settings(project, environment, named, redactor, say)
+        if read_all(contents) == contents:
+            return settings, contents, dotenvs
+
+
+def load_timetable(
+    settings_file: Path | None, redactor: Redactor, say: Say, *, only: str = "", python_path: tuple[Path, ...] = ()
+) -> Timetable:
+    """Raises every fault at once. With `only`, the other schedules are not read, so theirs do not count."""
+    named = Path(os.path.abspath(settings_file)) if settings_file else None
+    settings, contents, dotenvs = _settings(named, redactor, say)
+    home_file = os.path.abspath(settings.environment.home / "config.toml")
+    checker = Checker(settings, tuple(path.absolute() for path in python_path), redactor)
+    is_shared = bool(settings.environment.get("AGENT_REACH_DATABASE_URL"))
+    by_name: dict[str, Schedule] = {}
+    faults: list[Fault] = []
+    # The project's file replaces the home folder's schedules, but a stranger's does not.
+    for part in _by_rank(settings.timetables):
+        source = os.path.abspath(part.document.name)
+        folder = Path.cwd() if named or source == home_file else Path(source).parent
+        place = fingerprint(os.path.realpath(source))[:8]
+        for entry in _entries(part, only):
+            try:
+                schedule = read_schedule(entry, source, folder, named)
+                schedule = schedule._replace(id=f"{schedule.name}@{schedule.queue if is_shared else place}")
+                # A pinned recipe may exist only on its own host.
+                schedule = schedule if is_shared and schedule.queue else checker.checked(schedule)
+            except FileFaults as error:
+                faults += error.faults
+                continue
+            if schedule.queue and not is_shared:
+                say("WARNING", f"{schedule.name} runs on this machine: its queue needs AGENT_REACH_DATABASE_URL")
+            first = by_name.setdefault(schedule.name, schedule)
+            if first.entry.document is not entry.document:
+                say("WARNING", f'Ignored the schedule "{first.name}" in {source}: {first.source} has one of that name')
+            elif first is not schedule:
+                line = entry.document.line_of(first.entry.path)
+                faults.append(schedule.fault("name", f'"{first.name}" is on line {line} too; give each its own name'))
+    if faults:
+        raise FileFaults(faults)
+    names = [_written_name(data) for part in settings.timetables for data in part.data]
+    return Timetable({each.id: each for each in by_name.values()}, settings, contents, dotenvs, names)
+
+
+def _by_rank(parts: list[Unread]) -> list[Unread]:
+    asked_once = [part._replace(variables=cache(part.variables)) for part in reversed(parts)]  # It asks git.
+    if len({os.path.realpath(part.document.name) for part in parts}) == 1:
+        return asked_once[:1]
+    return sorted(asked_once, key=lambda part: part.variables().are_withheld)
+
+
+def _entries(part: Unread, only: str) -> list[Unread]:
+    if not isinstance(part.data, list):
+        raise part.fault('must be a list: start each schedule with "- " in YAML, or with [[schedules]] in TOML')
+    if len(part.data) > SCHEDULE_LIMIT:
+        raise part.fault(f"there are more than the limit of {SCHEDULE_LIMIT:,}; split the timetable")
+    entries = [part._replace(path=(*part.path, index), data=data) for index, data in enumerate(part.data)]
+    return [entry for entry in entries if not only or (name := _written_name(entry.data)) == only or "${" in name]
+
+
+def _written_name(data: Any) -> str:
+    fields = data if isinstance(data, dict) else {}
+    return str(fields.get("name") or "").strip() or Path(str(fields.get("recipe"))).stem
