@@ -74,6 +74,8 @@ def main():
         "smolagents": Path(peer(folder, "smolagents[openai]", "smolagent")).with_name("python"),
         "pydantic-ai": Path(peer(folder, "pydantic-ai-slim[openai]", "pai")).with_name("python"),
     }
+    for name, program in PROGRAMS.items():
+        (folder / f"try-{name}.py").write_text(program)
     rows = []
     with Script() as model:
         env = {"PATH": os.environ["PATH"], "HOME": str(folder), "HF_HUB_OFFLINE": "1", "DO_NOT_TRACK": "1"}
@@ -82,7 +84,7 @@ def main():
             costs, sent = {name: [] for name in PROGRAMS}, {}
             for name in [*PROGRAMS] * arguments.runs:
                 model.requests.clear()
-                costs[name].append(measure([str(pythons[name]), "-c", PROGRAMS[name]], folder, env))
+                costs[name].append(measure([str(pythons[name]), f"try-{name}.py"], folder, env))
                 sent[name] = sum(len(request.body) for request in model.requests)
             cost = {name: median(each) for name, each in costs.items()}
             peers = [name for name in PROGRAMS if name != "reach-ci"]

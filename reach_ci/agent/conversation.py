@@ -26,6 +26,8 @@ _LINE_LENGTH = 240
 _ENVELOPE_BYTES = 60
 # Shares of the room that the task and the tools leave. Folding far down keeps a provider's cache good for many turns.
 _FOLD_AT, _FOLD_TO, _SUMMARY, _MEMORY, _PAGE = 0.7, 0.2, 0.2, 0.15, 0.2
+# A short task needs no working memory, and should not pay for its tool in every request.
+_OFFER_MEMORY_AT = 0.2
 _MEMORY_SECTION = r"(?ms)^## Working Memory[ \t]*\n(.*?)(?=^#{1,2} |<tool_call>|\Z)"
 
 
@@ -52,13 +54,14 @@ class Conversation:
         self._shown_summary = ""
         self._recent: list[_Exchange] = []
         self._turns = 0
+        self._is_long = False
         self._has_mask = MASK in self._system + self._task
         self._shelf = Shelf(self._page_bytes)
         self._writing = Tool(func=self.update_working_memory)
         self._reading: Tool | None = None
 
     def update_working_memory(self, note: str) -> str:
-        """Keep a fact under ## Working Memory; old turns get shortened."""
+        """Older turns will soon be shortened. Keep a fact or plan that you still need under ## Working Memory."""
         lines = [line for line in self._redactor.text(note).strip().split("\n") if line.strip()]
         is_rewrite = bool(lines) and lines[0].strip() == "REPLACE"
         memory = list(dict.fromkeys(lines[1:] if is_rewrite else self.memory + lines))
@@ -165,7 +168,10 @@ class Conversation:
         return "\n".join([*first, '[More turns: read_result has them, with id "history".]', *reversed(last)])
 
     def prompt(self, tools: Sequence[Tool]) -> Prompt:
-        specs = [each.spec for each in tools]
+        self._is_long = self._is_long or bool(self.memory) or self._growing > self._room * _OFFER_MEMORY_AT
+        # Some servers refuse a past call when no tool is offered.
+        needs_one = len(tools) == 1 and any(each.done for each in self._recent)
+        specs = [each.spec for each in tools if each is not self._writing or self._is_long or needs_one]
         self._fixed = byte_length(self._system + self._task) + len(msgspec.json.encode(specs))
         summary = (
             self._shown_summary

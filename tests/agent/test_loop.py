@@ -110,6 +110,8 @@ def test_what_was_folded_away_can_be_read_again(here, model):
     Agent([fetch], max_iterations=50, max_task_context_tokens=2000).run("Read")
     assert "page 20:" not in model.prompts[40]
     assert model.heard[-1].endswith(fetch(20))
+    offered = ["update_working_memory" in tools_of(request.json) for request in model.requests]
+    assert 0 < offered.index(True) < ["## Earlier turns" in prompt for prompt in model.prompts].index(True)
 
 
 def test_a_large_result_is_shown_as_a_digest_with_pages(here, model):

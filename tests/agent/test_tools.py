@@ -237,7 +237,7 @@ def test_tools_are_loaded_by_group(here, model):
     model.will(call("bank1"), "Done.")
     Agent(["files"], tool_registry=registry, groups=["mail"]).run("Go")
     files = {"read_file", "list_directory", "search_files"}
-    assert tools_of(model.requests[0].json).keys() == files | {"mail1", "mail2", "update_working_memory"}
+    assert tools_of(model.requests[0].json).keys() == files | {"mail1", "mail2"}
     assert "no tool" in model.heard[-1]
 
 

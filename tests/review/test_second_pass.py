@@ -37,7 +37,6 @@ def test_major_findings_are_checked_at_once_and_the_refuted_are_counted(shop, mo
         "read_file",
         "list_directory",
         "search_files",
-        "update_working_memory",
     }
 
 
