@@ -13,20 +13,29 @@ if TYPE_CHECKING:
     from reach_ci.api.agent import Agent, Runner
     from reach_ci.api.recipes import RecipeResult, run_recipe
     from reach_ci.core.errors import ReachError, RequireConfirmation, ToolError, UsageError
+    from reach_ci.scheduler.trigger import ScheduleTrigger
+
+# Each loads on first use, since every command imports this file.
+_HOMES = {
+    "agent.registry": ("ToolRegistry",),
+    "agent.schema": ("Schema",),
+    "agent.task": ("Failure", "TaskResult"),
+    "agent.tool": ("Tool", "tool"),
+    "api.agent": ("Agent", "Runner"),
+    "api.recipes": ("RecipeResult", "run_recipe"),
+    "core.errors": ("ReachError", "RequireConfirmation", "ToolError", "UsageError"),
+    "scheduler.trigger": ("ScheduleTrigger",),
+}
 
 __all__ = [
-    "Agent", "Failure", "ReachError", "RecipeResult", "RequireConfirmation", "Runner", "Schema", "TaskResult", "Tool",
-    "ToolError", "ToolRegistry", "UsageError", "run_recipe", "tool",
+    "Agent", "Failure", "ReachError", "RecipeResult", "RequireConfirmation", "Runner", "ScheduleTrigger", "Schema",
+    "TaskResult", "Tool", "ToolError", "ToolRegistry", "UsageError", "run_recipe", "tool",
 ]  # fmt: skip
-
-# Searched in order, and only on first use: every command imports this file.
-_HOMES = ("core.errors", "agent.schema", "agent.tool", "agent.registry", "agent.task", "api.agent", "api.recipes")
 
 
 def __getattr__(name: str) -> object:
-    for home in _HOMES if name in __all__ else ():
-        if hasattr(module := import_module(f"{__name__}.{home}"), name):
-            return getattr(module, name)
+    for home in (home for home, names in _HOMES.items() if name in names):
+        return getattr(import_module(f"{__name__}.{home}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

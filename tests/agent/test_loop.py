@@ -186,7 +186,7 @@ def test_no_secret_reaches_the_model_the_trace_or_the_screen(here, model, capsys
 
 def test_saved_memories_and_lessons_reach_later_runs(here, model, try_call):
     token = github_token()
-    assert "no tool" in try_call([], "save_memory", {"key": "a", "value": "b"})
+    assert "no tool" in try_call([fetch], "save_memory", {"key": "a", "value": "b"})
     try_call([], "save_memory", {"key": "backup host", "value": f"db-7 with {token}"}, memory=True)
     try_call([], "save_memory", {"key": "lunch", "value": "noon"}, memory=True)
     assert try_call([], "recall_memory", {"query": "Which HOST?"}, memory=True) == "backup host: db-7 with [REDACTED]"

@@ -35,7 +35,7 @@ def test_a_push_sends_only_what_is_new_and_earlier_findings_stay(reviewed):
     assert ("app_30" in prompt, "app_10" in prompt, "A start" in prompt) == (True, False, False)
     assert team.places == [("app.py", 10), ("app.py", 30), ("app.py", 50)]
     assert "Review: 3 major" in team.summary
-    assert "with earlier runs, 2 calls" in team.summary
+    assert "with earlier runs, 5 calls" in team.summary  # Two to review, and one to verify each finding.
 
 
 @only_gitlab
