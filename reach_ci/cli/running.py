@@ -18,6 +18,7 @@ from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import ReachError, UsageError
 from reach_ci.core.events import Level
 from reach_ci.core.records import RunResult, Severity, rank
+from reach_ci.core.terminal import is_attended
 from reach_ci.runs.request import RunRequest
 from reach_ci.runs.run import run
 
@@ -52,8 +53,7 @@ def run_and_exit(
     # The runner reads both streams, and a program may be reading standard output.
     runner_stream = sys.stdout if output or format_name == "text" else sys.stderr
     progress = show_progress(log_level or ("ERROR" if quiet else "INFO"), runner_stream)
-    attended = bool(sys.stdin) and sys.stdin.isatty() and sys.stderr.isatty()
-    asked = RunRequest(recipe=recipe, debug=session.debug, attended=attended, **request)
+    asked = RunRequest(recipe=recipe, debug=session.debug, attended=is_attended(), **request)
     with _cancel_on_signals(deadline), progress as listener:
         result = run(asked, session.redactor, deadline, listener, store)
     try:

@@ -56,8 +56,8 @@ def worker(
     from reach_ci.cli.progress import show_progress
     from reach_ci.config.settings import mask_key
     from reach_ci.core.errors import UsageError
+    from reach_ci.core.events import speaker
     from reach_ci.runs.job import host_name
-    from reach_ci.runs.prepare import speaker
     from reach_ci.store.address import VARIABLE, database_address
     from reach_ci.store.database import lasting_store
 

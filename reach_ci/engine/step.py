@@ -15,7 +15,7 @@ from reach_ci.recipe.plan import Call, PlannedStep
 from reach_ci.templates.template import Scope
 from reach_ci.templates.values import MISSING, TemplateError, is_true, to_text
 from reach_ci.tools.context import Context
-from reach_ci.tools.invoke import Tool, invoke
+from reach_ci.tools.invoke import Callee, invoke
 
 ITEM_LIMIT = 100_000
 _DETAIL_LENGTH = 2000
@@ -71,11 +71,11 @@ def _without_records(value: Any) -> Any:
     return f"<{type(value).__name__}>" if isinstance(value, msgspec.Struct) else value
 
 
-def _tool(call: Call, scope: Scope) -> Tool:
+def _tool(call: Call, scope: Scope) -> Callee:
     def function(arguments: dict[str, Any], context: Context) -> Any:
         return call.action.run(arguments, ChainMap(arguments, scope), context)  # type: ignore[arg-type]
 
-    return Tool(call.tool, function, call.timeout, call.retries)
+    return Callee(call.tool, function, call.timeout, call.retries)
 
 
 def _once(step: PlannedStep, scope: Scope, context: Context) -> _Done:

@@ -12,10 +12,11 @@ from reach_ci.config.settings import Settings, load_settings, mask_key
 from reach_ci.core.checkpoints import Checkpoints
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import Fault, FileFaults, UsageError
-from reach_ci.core.events import Listener, Message, Say
+from reach_ci.core.events import Listener, Say
+from reach_ci.core.events import speaker as speaker
 from reach_ci.core.packaged import packaged
 from reach_ci.core.redaction import Redactor
-from reach_ci.core.text import clip, closest
+from reach_ci.core.text import closest
 from reach_ci.delivery import MR_DESTINATIONS
 from reach_ci.delivery.targets import Target, resolve_targets
 from reach_ci.llm.pool import ModelPool
@@ -64,6 +65,7 @@ def prepare(
         say=say,
         show=listener,
         checkpoints=Checkpoints(),
+        run_id=request.run_id,
         scope=subject.scope,
         link=link,
         dry_run=request.dry_run,
@@ -72,10 +74,6 @@ def prepare(
         allow=request.allow,
     )
     return Prepared(recipe, values, subject.destinations, targets, context)
-
-
-def speaker(redactor: Redactor, listener: Listener) -> Say:
-    return lambda level, text: listener(Message(level, clip(redactor.text(text), 4000)))
 
 
 def check_vars(

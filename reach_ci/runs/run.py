@@ -8,14 +8,14 @@ import msgspec
 
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import Cancelled
-from reach_ci.core.events import Listener, Preview
+from reach_ci.core.events import Listener, Preview, speaker
 from reach_ci.core.records import Receipt, RunResult, Usage
 from reach_ci.core.redaction import Redactor
 from reach_ci.delivery.mr.dispatch import deliver_to_mr
 from reach_ci.engine.execution import Execution, execute
 from reach_ci.recipe.load import current_recipe
 from reach_ci.recipe.plan import Recipe
-from reach_ci.runs.prepare import Prepared, prepare, speaker
+from reach_ci.runs.prepare import Prepared, prepare
 from reach_ci.runs.request import RunRequest, new_run_id
 from reach_ci.runs.survey import remembers
 from reach_ci.tools.context import Context

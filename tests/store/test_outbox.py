@@ -22,6 +22,8 @@ from tests.store.support import (
 )
 from tests.support import wait_until
 
+pytestmark = pytest.mark.usefixtures("either_store")
+
 
 def statuses(outcome):
     return [each["status"] for each in outcome.json["deliveries"]]
