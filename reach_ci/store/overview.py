@@ -107,10 +107,6 @@ def tasks_without_a_run(store: Store, since: float) -> list[Row]:
     )
 
 
-def has_run(store: Store, run_id: str) -> bool:
-    return bool(store.query("SELECT 1 FROM run WHERE id = ?", run_id))
-
-
 def recipes_and_hosts(store: Store) -> tuple[list[str], list[str]]:
     rows = store.query("SELECT DISTINCT recipe, host FROM run")
     return sorted({row["recipe"] for row in rows}), sorted({row["host"] for row in rows} - {""})

@@ -4,9 +4,10 @@ import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from reach_ci.core.markup import one_line
 from reach_ci.core.records import StepResult
 from reach_ci.formats.layout import by_severity
-from reach_ci.store import history, outbox, overview
+from reach_ci.store import history, outbox, overview, tasks
 from reach_ci.store.database import Store
 from reach_ci.store.overview import Row
 
@@ -23,11 +24,7 @@ class Span(NamedTuple):
 
 
 def read(store: Store, prefix: str) -> dict[str, Any]:
-    rows = history.find(store, prefix.lower()) if prefix.isprintable() else []
-    if len(rows) != 1:
-        gone = "It may still be queued, or have been pruned from the history."
-        raise NoSuchRun(f'Several runs start with "{prefix}".' if rows else f'There is no run "{prefix}". {gone}')
-    [row] = rows
+    row = _find(store, one_line(prefix).lower())
     result = history.result_of(store, row)
     # The outbox says how things stand now: a later run may have sent what this one could not.
     messages = outbox.of_run(store, row["id"])
@@ -41,6 +38,17 @@ def read(store: Store, prefix: str) -> dict[str, Any]:
         "messages": messages,
         "receipts": [receipt for receipt in result.deliveries if receipt.to not in labels],
     }
+
+
+def _find(store: Store, prefix: str) -> Row:
+    rows = history.find(store, prefix)
+    if len(rows) == 1:
+        return rows[0]
+    if rows:
+        raise NoSuchRun(f'Several runs start with "{prefix}".')
+    if task := tasks.find(store, prefix):
+        raise NoSuchRun(f"The history has no run of this task, whose status is {task.status}. {task.error}")
+    raise NoSuchRun(f'There is no run "{prefix}". It may have been pruned from the history.')
 
 
 def _timeline(run: Row, steps: Sequence[StepResult], starts: dict[str, float]) -> dict[str, Any]:

@@ -39,7 +39,8 @@ class Problem(NamedTuple):
 
 def _stored(store: Store, run_id: str) -> tuple[Row, RunResult] | None:
     """None if the run was pruned a moment ago."""
-    return next(((row, history.result_of(store, row)) for row in history.find(store, run_id)), None)
+    row = history.exactly(store, run_id)
+    return (row, history.result_of(store, row)) if row else None
 
 
 def open_findings(store: Store, jobs: Sequence[Row]) -> Iterator[Problem]:
@@ -89,7 +90,7 @@ def late_or_failed(store: Store, schedules: Sequence[Standing]) -> Iterator[Prob
             why = f"A tick has {'run' if each.running else 'waited'} for longer than its timeout."
             yield Problem("overdue", "critical", each.label, why, where, "", None, None)
         elif each.last_status and each.last_status != "ok":
-            run = each.last_run if each.last_run and overview.has_run(store, each.last_run) else None
+            run = each.last_run if each.last_run and history.exactly(store, each.last_run) else None
             ended = ("ended", each.last_finished, run)
             yield Problem(each.last_status, "critical", each.label, each.last_detail or "", where, *ended)
 

@@ -64,6 +64,7 @@ _templates.filters |= {
     "duration": times.duration,
     "iso": times.iso,
     "json": lambda value: json.dumps(value, ensure_ascii=False, indent=2),
+    "json_line": lambda value: json.dumps(value, ensure_ascii=False),
     "markdown": _markdown,
     "number": "{:,}".format,
     "span": times.span,
