@@ -70,7 +70,7 @@ def test_a_killed_run_is_seen_without_another_run(site, folder):
         [run_id] = site.get("/runs").run_ids
         assert "still going" in site.get(f"/runs/{run_id}").text
     finally:
-        kill(process)
+        kill(process, folder)
         folder.write({"go": ""})
     wait_until(lambda: "crashed gauge" in site.get().part("failures"))
     steps = site.get(f"/runs/{run_id}").part("steps")

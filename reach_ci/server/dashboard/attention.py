@@ -40,10 +40,11 @@ def read(store: Store) -> dict[str, Any]:
     # A scheduled run that failed is told of once, under its schedule.
     told = {each.last_run for each in schedules if each.last_status != "ok" and not each.overdue}
     unscheduled = [job for job in jobs if job["id"] not in told]
+    failures = "Failed latest runs" if len(unscheduled) == len(jobs) else "Other failed runs"
     found = [
         Group("findings", "Open findings", _worst_first(problems.open_findings(store, jobs))),
         Group("schedules", "Failed or overdue schedules", _worst_first(problems.late_or_failed(store, schedules))),
-        Group("failures", "Failed latest runs", _worst_first(problems.failed_runs(store, unscheduled))),
+        Group("failures", failures, _worst_first(problems.failed_runs(store, unscheduled))),
         Group("deliveries", "Undelivered reports", _worst_first(problems.undelivered(store))),
         Group("tasks", "Tasks that have not run", _worst_first(problems.tasks_not_run(store, told))),
     ]

@@ -84,7 +84,7 @@ def late_or_failed(store: Store, schedules: Sequence[Standing]) -> Iterator[Prob
         success = f"last succeeded {ago(each.last_success)}" if each.last_success else "never succeeded"
         where = (each.timing, success)
         if each.overdue and each.next_due < time.time() - OVERDUE_AFTER_SECONDS:
-            why = "No scheduler has taken its tick. Is agent-reach schedule run running?"
+            why = "No scheduler has taken its tick. Start one with `agent-reach schedule run`."
             yield Problem("overdue", "critical", each.label, why, where, "due", each.next_due, None)
         elif each.overdue:
             why = f"A tick has {'run' if each.running else 'waited'} for longer than its timeout."

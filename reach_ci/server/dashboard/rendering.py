@@ -32,7 +32,7 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 # Parsing takes up to a few milliseconds for a thousand characters.
-_LONGEST_MARKDOWN = 30_000
+_LONGEST_MARKDOWN = 20_000
 
 
 def _markdown(source: str) -> Markup:
