@@ -8,10 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reach_ci.core.records import SEVERITIES, Finding, Report, StepResult, Trace, TraceEntry, Usage, rank
+from reach_ci.core.records import SEVERITIES, Finding, Report, StepResult, rank
 from reach_ci.server.dashboard import listing
 from reach_ci.store import overview
 from tests.dashboard.support import DAY, Site, add_run
+from tests.fakes.model import call
 from tests.support import github_token
 
 TITLES = ["Disk is 100% full", "snake_case!", "磁盘已满", "All is well", "snake case"]
@@ -124,19 +125,21 @@ def test_tokens_and_outputs_are_those_of_the_run(site, folder, model):
     assert '"answer": "Sunny."' in page.part("outputs")
 
 
-def test_a_trace_shows_each_turn_and_why_it_ended(site):
-    entries = [
-        TraceEntry(iteration=1, kind="model", text="I will look.", tokens=1200),
-        TraceEntry(
-            iteration=1, kind="call", tool="read", arguments={"path": "a"}, failure="execution_error", text="No"
-        ),
+def test_an_agents_trace_shows_each_turn(site, folder, model):
+    folder.write({"notes.txt": "three apples"})
+    model.will(call("read_file", path="missing.txt"), call("read_file", path="notes.txt"), "There are three.")
+    result = folder.reach("run", "Count the apples", "--format=json", env=model.env()).json
+    trace = site.get(f"/runs/{result['run_id']}").text.partition("Agent trace ")[2]
+    assert trace.startswith(
+        "ok 3 iterations, {input_tokens:,} tokens in, {output_tokens} out".format(**result["usage"])
+    )
+    turns = [
+        "Task Count the apples",
+        r'1 · Tool read_file {"path": "missing.txt"} \w+ error',
+        "three apples",
+        "3 · Model There",
     ]
-    usage = Usage(1, 1100, 100)
-    trace = Trace(request_id="r", task="Count", status="max_tokens", iterations=1, usage=usage, entries=entries)
-    with site.store() as store:
-        text = site.get(f"/runs/{add_run(store, traces=[trace])}").text
-    assert "Agent trace max tokens 1 iteration, 1,100 tokens in, 100 out Task Count" in text
-    assert 'I will look. 1,200 tokens 1 · Tool read {"path": "a"} execution error No' in text
+    assert re.search(".*".join(turns), trace)
 
 
 def test_a_report_too_long_to_parse_is_shown_whole_as_text(site):
