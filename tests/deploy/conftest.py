@@ -1,0 +1,1 @@
+from tests.fakes.postgres import database_url, postgres  # noqa: F401
