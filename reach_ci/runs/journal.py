@@ -12,7 +12,7 @@ from reach_ci.core.errors import ReachError, TimedOut
 from reach_ci.core.records import Receipt, RunResult, fingerprint
 from reach_ci.delivery.targets import Target
 from reach_ci.forges.merge_request import job_forge
-from reach_ci.runs.job import as_json, job_of, place_of
+from reach_ci.runs.job import as_json, host_name, job_of, place_of
 from reach_ci.runs.prepare import Prepared
 from reach_ci.runs.progress import Progress
 from reach_ci.runs.request import RunRequest
@@ -87,9 +87,11 @@ class Journal:
         store = self._store = store or lasting_store(environment)
         self._is_open = True
         with store.explaining():
+            task = tasks.find(store, self._run_id) if store.is_shared and self._earlier else None
+            place = place_of(prepared.recipe, environment, task.queue if task else None) if store.is_shared else ""
+            # Also without state: one host's success says nothing of another's failure.
+            self._job = place and fingerprint(prepared.recipe.name, place)
             if self._is_job:
-                task = tasks.find(store, self._run_id) if store.is_shared else None
-                place = place_of(prepared.recipe, environment, task.queue if task else None) if store.is_shared else ""
                 self._job = job_of(prepared.recipe, prepared.values, prepared.targets, place)
                 if self._remembers and not context.dry_run:
                     self._wait_for_turn()
@@ -110,8 +112,9 @@ class Journal:
         if self._context.dry_run:
             return
         plan = self.progress.amend(basis=self.progress.plan.basis if self.committed else basis)
+        host = host_name(self._context.settings.environment)
         with self._store.transaction(alone=False):
-            history.begin(self._store, self._run_id, self._prepared.recipe.name, self._job, plan)
+            history.begin(self._store, self._run_id, self._prepared.recipe.name, self._job, plan, host)
             for number in outdated:
                 history.drop_step(self._store, self._run_id, number)
 

@@ -30,13 +30,13 @@ def lock_name(run_id: str) -> str:
     return f"run-{run_id}"
 
 
-def begin(store: Store, run_id: str, recipe: str, job: str, plan: str | None = None) -> None:
+def begin(store: Store, run_id: str, recipe: str, job: str, plan: str | None = None, host: str = "") -> None:
     """A run that is resumed keeps its start."""
     store.query(
         "INSERT INTO run (id, recipe, job, status, started, host, plan) VALUES (?, ?, ?, 'running', ?, ?, ?)"
         " ON CONFLICT (id) DO UPDATE SET job = excluded.job, status = 'running', finished = NULL,"
         " host = excluded.host, plan = excluded.plan",
-        *(run_id, recipe, job, time.time(), os.uname().nodename, plan),
+        *(run_id, recipe, job, time.time(), host or os.uname().nodename, plan),
     )
 
 

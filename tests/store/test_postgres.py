@@ -104,6 +104,13 @@ def test_each_host_has_its_own_state(shared, inbox, recipe):
     assert len(inbox.taken) == 2
 
 
+def test_runs_without_state_are_told_apart_by_host_too(shared):
+    for host in ("web1", "web2", "web1"):
+        shared.run(PLAIN, env={"AGENT_REACH_HOST": host})
+    assert sql(shared, "SELECT host, COUNT(*) FROM run GROUP BY host, job ORDER BY 1") == [("web1", 2), ("web2", 1)]
+    assert sql(shared, "SELECT COUNT(DISTINCT job) FROM run") == [(2,)]
+
+
 def test_the_password_is_a_secret(shared, postgres):
     outcome = shared.run(PLAIN.replace("hello", postgres.password))
     assert outcome.code == 0 and postgres.password not in outcome.everything
