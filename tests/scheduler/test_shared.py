@@ -1,0 +1,60 @@
+"""Several schedulers and workers on a real PostgreSQL."""
+
+from contextlib import closing
+from itertools import pairwise
+
+import pytest
+
+from tests.fakes.postgres import ask, database_url, postgres  # noqa: F401
+from tests.scheduler.support import HOLD, NEVER, entry, lines, timetable
+from tests.support import wait_until
+from tests.workers.fleet import Calls, Fleet
+
+
+@pytest.fixture
+def fleet(folder, serve, database_url):  # noqa: F811
+    with closing(Fleet(folder, database_url, serve(Calls()))) as fleet:
+        yield fleet
+
+
+def ticks(fleet, name):
+    return ask(fleet.url, "SELECT due, status, run FROM tick WHERE schedule LIKE ? ORDER BY due", f"{name}@%")
+
+
+def test_each_tick_becomes_one_task_through_a_kill_and_an_outage(folder, fleet, start, postgres):  # noqa: F811
+    def done():
+        return [run for _, status, run in ticks(fleet, "job") if status == "ok"]
+
+    timetable(folder, entry(do="echo >> ran", overlap="queue", catch_up="all"))
+    fleet.start()
+    first, *others = (start() for _ in range(3))
+    wait_until(lambda: len(done()) >= 2, 60)
+    first.kill()
+    postgres.stop(crash=True)
+    postgres.start()
+    before = len(ticks(fleet, "job"))
+    wait_until(lambda: len(done()) >= before + 2, 90)
+    for scheduler in others:
+        scheduler.stop()
+    fleet.wait_for_all()
+    found = ticks(fleet, "job")
+    assert {later[0] - earlier[0] for earlier, later in pairwise(found)} == {1}
+    submitted = {run for _, _, run in found} - {None}
+    assert set(ask(fleet.url, "SELECT id, status FROM task")) == {(run, "ok") for run in submitted}
+    assert len(lines(folder, "ran")) == len(submitted)
+
+
+def test_pinning_overlap_timeout_and_the_last_result(folder, fleet, start):
+    pinned = entry("pinned", HOLD, queue="web-1")
+    timetable(folder, pinned, entry("slow", "sleep 300", timeout=1), entry("once", "exit 4", **NEVER))
+    fleet.start()
+    scheduler = start()
+    scheduler.wait_for("slow: timeout")
+    scheduler.wait_for("pinned: skipped")
+    assert lines(folder, "started") == []
+    folder.write({"go": ""})
+    fleet.start(env={"AGENT_REACH_HOST": "web-1"})
+    scheduler.wait_for("pinned: ok")
+    assert folder.reach("schedule", "fire", "once").code == 1
+    rows = folder.reach("schedule", "list", "--format", "json").json
+    assert [row["last"]["status"] for row in rows] == ["ok", "timeout", "failed"]
