@@ -81,12 +81,10 @@ def fire(session: Session, /, name: str, now: bool, quiet: bool, log_level: "Lev
     from reach_ci.store.database import open_store
 
     out = one_run_output(session, log_level or ("ERROR" if quiet else "INFO"))
-    timetable = load(session, out.say, only=name, **where)
+    timetable = load(session, only=name, **where)
     chosen = timetable.named(name)
     with closing(open_store(timetable.settings.environment)) as store:
         tick = firing.fire(store, timetable, chosen._replace(jitter=0) if now else chosen, out)
-    if tick.status == "skipped":
-        out.say("ERROR", f"{name}: skipped: {tick.detail}")
     if tick.status != "ok":
         raise click.exceptions.Exit(exit_codes.FAILED)
 
@@ -167,7 +165,7 @@ def export(session: Session, /, kind: str, into: Path | None, cron_timezone: str
 @schedule.command()
 @click.argument("name")
 def forget(name: str) -> None:
-    """Stop counting a schedule as overdue, when its timetable is gone for good."""
+    """Stop counting a schedule as overdue, when it is gone for good."""
     from reach_ci.scheduler.overview import forget
 
     write(sys.stdout, f"Forgot {forget(name)}. A scheduler that still has it brings it back.\n")

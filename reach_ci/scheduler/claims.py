@@ -1,8 +1,9 @@
 """Claim the ticks that have come due, and decide which of them run."""
 
+import os
 import random
 import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import islice
@@ -20,12 +21,18 @@ LATE_SECONDS = 60
 CLOCK_CORRECTION_SECONDS = 3 * 3600
 
 _COUNT_LIMIT = 10_000
+_LATE = "it makes up for downtime"
+
+
+def on_this_host(source: str) -> str:
+    """Hosts pin their own schedules in files of the same path, and one must not take another's for removed."""
+    return f"{os.environ.get('AGENT_REACH_HOST') or os.uname().nodename}:{source}"
 
 
 def register(store: Store, timetable: Iterable[Schedule], now: float) -> None:
     entries = [
         schedules.Entry(
-            *(each.id, each.name, each.source, each.request.recipe),
+            *(each.id, each.name, on_this_host(each.source) if each.queue else each.source, each.request.recipe),
             *(str(each.timing), each.timeout, _next_due(each.timing, now)),
         )
         for each in timetable
@@ -46,17 +53,19 @@ def claim(store: Store, due: Sequence[Schedule], now: float, awake_since: float)
             schedules.rewind(store, schedule.id, now, _next_due(schedule.timing, now))
         elif instants := _latest(schedule.timing, after, now):
             found.append((schedule, after, _catch_up(schedule, after, instants, now, on_time_after)))
+    if not found:
+        return []
     claimed: list[Tick] = []
-    if found:
-        with store.transaction():
-            waiting, running = ticks.waiting_counts(store), {tick.schedule for tick in ticks.running(store)}
-            for schedule, after, wanted in found:
-                if schedules.claim(store, schedule.id, after, now, _next_due(schedule.timing, now)):
-                    claimed += [_admit(schedule, tick, waiting, running, on_time_after) for tick in wanted]
-            claimed = [tick._replace(claimed=time.time()) for tick in claimed]
-            for tick in claimed:
-                ticks.add(store, tick)
-    return claimed
+    lost = []
+    with store.transaction():
+        line = _Line(store)
+        for schedule, after, wanted in found:
+            if schedules.claim(store, schedule.id, after, now, _next_due(schedule.timing, now)):
+                claimed += [line.join(schedule, tick) for tick in wanted]
+            else:
+                lost.append(schedule)
+    # The winner's clock may have been a tick behind ours.
+    return claimed + (claim(store, lost, now, awake_since) if lost else [])
 
 
 def claim_now(store: Store, schedule: Schedule, now: float) -> Tick:
@@ -68,10 +77,7 @@ def claim_now(store: Store, schedule: Schedule, now: float) -> Tick:
         register(store, [schedule], now)
         seen = schedules.claimed_until(store, [schedule.id])[schedule.id]
         schedules.claim(store, schedule.id, seen, max(seen, now), next_due)
-        running = {tick.schedule for tick in ticks.running(store)}
-        tick = _admit(schedule, _wanted(schedule, now), ticks.waiting_counts(store), running, 0)._replace(claimed=now)
-        ticks.add(store, tick)
-    return tick
+        return _Line(store).join(schedule, _wanted(schedule, now))
 
 
 @lru_cache(maxsize=256)
@@ -107,7 +113,7 @@ def _catch_up(
     runs = [each for each in instants if each > oldest]
     if not runs and schedule.catch_up == "latest":
         runs = [instants[-1]]
-    wanted = [_wanted(schedule, each) for each in runs]
+    wanted = [_wanted(schedule, each, _LATE if each <= on_time_after else "") for each in runs]
     if len(runs) == len(instants) < WAITING_LIMIT:
         return wanted
     timing = schedule.timing
@@ -118,22 +124,38 @@ def _catch_up(
     return [missed, *wanted] if number else wanted
 
 
-def _wanted(schedule: Schedule, due: float) -> Tick:
-    return Tick(schedule.id, due, "waiting", ready=due + random.uniform(0, schedule.jitter))
+def _wanted(schedule: Schedule, due: float, detail: str = "") -> Tick:
+    return Tick(schedule.id, due, "waiting", detail=detail, ready=due + random.uniform(0, schedule.jitter))
 
 
-def _admit(schedule: Schedule, tick: Tick, waiting: Counter[str], running: set[str], on_time_after: float) -> Tick:
-    if tick.status != "waiting":
+class _Line:
+    """The ticks that wait or run, within one transaction."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._waiting = ticks.waiting_counts(store)
+        self._catching_up = ticks.waiting_because(store, _LATE)
+        self._running = {tick.schedule for tick in ticks.running(store)}
+
+    def join(self, schedule: Schedule, tick: Tick) -> Tick:
+        tick = tick._replace(claimed=time.time())
+        if tick.status == "waiting":
+            if tick.detail == _LATE:
+                self._catching_up.add(schedule.id)
+            if obstacle := self._obstacle(schedule, tick):
+                tick = tick._replace(status="skipped", detail=obstacle)
+            else:
+                self._waiting[schedule.id] += 1
+        ticks.add(self._store, tick)
         return tick
-    is_late = tick.due <= on_time_after
-    ahead = waiting[schedule.id]
-    if ahead >= WAITING_LIMIT:
-        return tick._replace(status="skipped", detail=f"the limit of {WAITING_LIMIT:,} ticks are waiting")
-    # What makes up for downtime waits its turn: the run in its way is likely a dead scheduler's.
-    if schedule.overlap == "skip" and not (is_late and schedule.catch_up == "all"):
-        if schedule.id in running and not is_late:
-            return tick._replace(status="skipped", detail="the run before it had not ended")
-        if ahead:
-            return tick._replace(status="skipped", detail="the tick before it had not started")
-    waiting[schedule.id] += 1
-    return tick
+
+    def _obstacle(self, schedule: Schedule, tick: Tick) -> str:
+        if self._waiting[schedule.id] >= WAITING_LIMIT:
+            return f"the limit of {WAITING_LIMIT:,} ticks are waiting"
+        # Making up for old ticks must not cost new ones.
+        if schedule.overlap == "queue" or (schedule.catch_up == "all" and schedule.id in self._catching_up):
+            return ""
+        # A late tick waits its turn, since the run in its way is likely a dead scheduler's.
+        if schedule.id in self._running and tick.detail != _LATE:
+            return "the run before it had not ended"
+        return "the tick before it had not started" if self._waiting[schedule.id] else ""

@@ -46,6 +46,7 @@ class Dispatcher:
         self._chores: dict[str, Work] = {}
         self._unrecorded: list[tuple[Schedule, Tick, Ended]] = []
         self._drained_at = -math.inf
+        self.last_told: str | None = None
 
     @property
     def runs_left(self) -> int:
@@ -60,13 +61,13 @@ class Dispatcher:
             locks = self._timetable.settings.environment.home / "locks"
             locks.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._launcher = Forks(locks, self._hear)
-            self._launcher.order(Keep(self._timetable.contents))
+            self._launcher.order(Keep(self._timetable.contents, self._timetable.dotenvs))
         return self._launcher
 
     def use(self, timetable: Timetable) -> None:
         self._timetable = timetable
         if self._launcher:
-            self._launcher.order(Keep(timetable.contents))
+            self._launcher.order(Keep(timetable.contents, timetable.dotenvs))
 
     def start_ready(self) -> float:
         """When the next tick's jitter is over."""
@@ -116,6 +117,7 @@ class Dispatcher:
     def _finish(self, schedule: Schedule, tick: Tick, ended: Ended) -> None:
         if not ticks.finish(self._store, tick, ended.status, ended.detail):
             return
+        self.last_told = tick.run
         if ended.report:
             self._output.report(ended.report)
         level: Level = "INFO" if ended.status == "ok" else "ERROR"

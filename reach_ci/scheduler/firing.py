@@ -20,10 +20,20 @@ def fire(store: Store, timetable: Timetable, schedule: Schedule, output: Output)
     with loop.running(grace=0):
         dispatcher.look_for_ends()
         tick = claims.claim_now(store, schedule, time.time())
+        if tick.status == "skipped":
+            # One that a stopped scheduler left waiting would otherwise be in the way for ever.
+            tick = next((each for each in ticks.next_in_line(store) if each.schedule == schedule.id), tick)
+            if tick.status == "waiting" and not schedule.jitter:
+                ticks.hasten(store, tick)
         while (tick.status in ("waiting", "running") or dispatcher.is_busy) and not loop.stop_signals:
             loop.wait((dispatcher.start_ready() if tick.status == "waiting" else math.inf) - time.time())
             dispatcher.record()
             dispatcher.look_for_ends()
             tick = ticks.find(store, tick.schedule, tick.due) or tick._replace(status="skipped")
         ticks.withdraw(store, tick.schedule, "it was stopped before it started", tick.due)
-    return ticks.find(store, tick.schedule, tick.due) or tick
+    tick = ticks.find(store, tick.schedule, tick.due) or tick
+    if not tick.run or tick.run != dispatcher.last_told:
+        output.say(
+            "INFO" if tick.status == "ok" else "ERROR", f"{schedule.name}: {tick.status}: {tick.detail}".rstrip(": ")
+        )
+    return tick

@@ -131,7 +131,7 @@ def _keep(order: Keep) -> None:
     for path, data in order.contents.items():
         with suppress(UsageError):  # A file that another one hides need not be sound.
             documents |= {data: files.parse(path, data)} if data else {}
-    kept.keep(order.contents, documents)
+    kept.keep(order.contents | order.dotenvs, documents)
     # A collection in a run would touch, and so copy, every page that it shares with us.
     gc.unfreeze()
     gc.collect()

@@ -38,6 +38,7 @@ class Keep(NamedTuple):
     """The settings files that runs are to read from now on."""
 
     contents: dict[str, bytes | None]
+    dotenvs: dict[str, bytes | None]
 
 
 class StopAll(NamedTuple):

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable
 
-from reach_ci.core.errors import ReachError
+from reach_ci.core.errors import ReachError, UsageError
 from reach_ci.core.events import Say
 from reach_ci.scheduler.timetable import Contents, Timetable, read_all
 
@@ -16,6 +16,7 @@ class Reloader:
     def __init__(self, timetable: Timetable, load: Callable[[], Timetable], say: Say) -> None:
         self._load = load
         self._say = say
+        self._store = _store_of(timetable)
         self._tried = self._seen = timetable.contents | timetable.dotenvs
         self._retry_at = math.inf
         self._complaint = ""
@@ -29,6 +30,8 @@ class Reloader:
         self._tried = self._seen
         try:
             timetable = self._load()
+            if _store_of(timetable) != self._store:
+                raise UsageError(".env now names another store; restart the scheduler to use it")
         except (ReachError, OSError) as error:
             if asked or is_edited or str(error) != self._complaint:
                 self._say("ERROR", f"The timetable was not reloaded, and the old one goes on:\n{error}")
@@ -43,3 +46,8 @@ class Reloader:
             return read_all(self._seen)
         except ReachError:
             return dict.fromkeys(self._seen, b"unreadable")
+
+
+def _store_of(timetable: Timetable) -> object:
+    environment = timetable.settings.environment
+    return environment.home, environment.get("AGENT_REACH_DATABASE_URL")

@@ -94,7 +94,10 @@ class Service:
 
     def _adopt(self, timetable: Timetable) -> None:
         claims.register(self._store, timetable.schedules.values(), time.time())
-        schedules.retire_others(self._store, timetable.contents, timetable.schedules)
+        sources = {*timetable.contents, *map(claims.on_this_host, timetable.contents)}
+        known = schedules.of_sources(self._store, sources) | self._timetable.schedules.keys()
+        for removed in known - timetable.schedules.keys():
+            schedules.retire(self._store, removed)
         self._timetable = timetable
         self._dispatcher.use(timetable)
         timings = {each.timing for each in timetable.schedules.values()}

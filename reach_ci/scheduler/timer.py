@@ -14,6 +14,13 @@ from reach_ci.scheduler.trigger import ScheduleTrigger
 _JUMP_SECONDS = 1.0
 
 
+class _FromNow(ScheduleTrigger):
+    """APScheduler would list every time that has passed: millions, where a clock starts in 1970 and is then set."""
+
+    def get_next_fire_time(self, previous_fire_time: datetime | None, now: datetime) -> datetime:
+        return super().get_next_fire_time(max(previous_fire_time or now, now), now)
+
+
 class Timer:
     """One job serves all the schedules with one timing. `ring` is called on the timer's thread, and must not wait."""
 
@@ -33,7 +40,7 @@ class Timer:
         for timing in self._jobs.keys() - timings:
             self._jobs.pop(timing).remove()
         for timing in set(timings) - self._jobs.keys():
-            self._jobs[timing] = self._scheduler.add_job(self._ring, ScheduleTrigger(timing), [timing])
+            self._jobs[timing] = self._scheduler.add_job(self._ring, _FromNow(timing), [timing])
 
     def follow_the_clock(self) -> bool:
         """Whether the clock was set or the machine slept, which a wait that is under way does not notice."""

@@ -83,11 +83,9 @@ def register(store: Store, entries: Sequence[Entry], now: float) -> None:
             )
 
 
-def retire_others(store: Store, sources: Collection[str], kept: Collection[str]) -> None:
-    """The schedules that these settings files no longer have."""
-    for row in store.query("SELECT id, source FROM schedule WHERE retired IS NULL"):
-        if row["source"] in sources and row["id"] not in kept:
-            retire(store, row["id"])
+def of_sources(store: Store, sources: Collection[str]) -> set[str]:
+    rows = store.query("SELECT id, source FROM schedule WHERE retired IS NULL")
+    return {row["id"] for row in rows if row["source"] in sources}
 
 
 def retire(store: Store, schedule: str) -> None:

@@ -56,6 +56,11 @@ def waiting_counts(store: Store) -> Counter[str]:
     return Counter({row[0]: row[1] for row in rows})
 
 
+def waiting_because(store: Store, detail: str) -> set[str]:
+    rows = store.query("SELECT DISTINCT schedule FROM tick WHERE status = 'waiting' AND detail = ?", detail)
+    return {row[0] for row in rows}
+
+
 def next_in_line(store: Store) -> list[Tick]:
     """The oldest waiting tick of each schedule that has none running, the earliest first."""
     return _ticks(
@@ -74,6 +79,10 @@ def start(store: Store, tick: Tick, run_id: str, owner: str) -> Tick | None:
         *(run_id, owner, now, tick.schedule, tick.due),
     )
     return tick._replace(status="running", run=run_id, owner=owner, started=now) if won else None
+
+
+def hasten(store: Store, tick: Tick) -> None:
+    store.query("UPDATE tick SET ready = due WHERE schedule = ? AND due = ?", tick.schedule, tick.due)
 
 
 def put_back(store: Store, tick: Tick) -> None:

@@ -30,7 +30,13 @@ def store(request, tmp_path):
 
 def added(store, when="1h", now=T0, zone=UTC, **keys):
     usual = {"id": "job@", "name": "job", "source": "f", "request": RunRequest(recipe="r"), "timeout": 60, "jitter": 0}
-    usual |= {"overlap": "skip", "catch_up": "latest", "catch_up_window": DAY, "timing": parse_timing(when, zone)}
+    usual |= {
+        "overlap": "skip",
+        "catch_up": "latest",
+        "queue": "",
+        "catch_up_window": DAY,
+        "timing": parse_timing(when, zone),
+    }
     schedule = SimpleNamespace(**usual | keys)
     claims.register(store, [schedule], now)
     return schedule
@@ -54,6 +60,14 @@ def test_catch_up_decides_what_runs_after_downtime(store, keys, expected):
     schedule = added(store, **keys)
     assert claim(store, schedule, T0 + 5.5 * HOUR, restarted=True) == expected
     assert claim(store, schedule, T0 + 5.6 * HOUR, restarted=True) == []
+
+
+def test_making_up_for_all_ticks_costs_no_new_one(store):
+    schedule = added(store, catch_up="all")
+    claim(store, schedule, T0 + 2.5 * HOUR, restarted=True)
+    assert claim(store, schedule, T0 + 3 * HOUR) == [(3, "waiting", 1)]
+    store.query("UPDATE tick SET status = 'ok' WHERE due < ?", T0 + 3 * HOUR)
+    assert claim(store, schedule, T0 + 4 * HOUR) == [(4, "skipped", 1)]
 
 
 def test_a_year_of_downtime_is_counted_and_bounded(store):

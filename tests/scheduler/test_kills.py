@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import psutil
 
-from tests.scheduler.support import FAMILY, JOB, are_gone, entry, family, lines, ticks, timetable
+from tests.scheduler.support import FAMILY, JOB, NEVER, are_gone, entry, family, lines, ticks, timetable
 from tests.store.support import runs, sql
 from tests.support import wait_until
 
@@ -94,3 +94,22 @@ def test_a_server_that_a_finished_step_left_outlives_the_kill(folder):
     wait_until(lambda: are_gone(step))
     assert not are_gone([server])
     server.kill()
+
+
+def test_fire_skips_beside_a_live_run_and_is_not_blocked_by_a_killed_one(folder):
+    timetable(folder, entry(do=ONCE, **NEVER))
+    with folder.start("schedule", "fire", "job") as first:
+        run, step = family(folder)
+        launcher = run.parent()
+        outcome = folder.reach("schedule", "fire", "job", "--quiet")
+        first.kill()
+    assert (outcome.code, outcome.err) == (1, "[ERROR] job: skipped: the run before it had not ended\n")
+    wait_until(lambda: are_gone([launcher, run, *step]))
+    timetable(folder, entry(do=ONCE, jitter="300d", **NEVER))
+    with folder.start("schedule", "fire", "job") as second:
+        wait_until(lambda: ticks(folder, status="waiting"))
+        second.kill()
+    assert folder.reach("schedule", "fire", "job", "--now").code == 0
+    crashed, *others = ticks(folder)
+    assert [tick["status"] for tick in (crashed, *others)] == ["crashed", "skipped", "ok", "skipped"]
+    assert folder.reach("history", "resume", crashed["run"]).code == 0

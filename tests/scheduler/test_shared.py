@@ -58,3 +58,13 @@ def test_pinning_overlap_timeout_and_the_last_result(folder, fleet, start):
     assert folder.reach("schedule", "fire", "once").code == 1
     rows = folder.reach("schedule", "list", "--format", "json").json
     assert [row["last"]["status"] for row in rows] == ["ok", "timeout", "failed"]
+
+
+def test_each_host_keeps_its_own_pinned_schedule(folder, fleet, start):
+    for host in ("web-1", "web-2"):
+        timetable(folder, entry("disk", queue=host, **NEVER))
+        start(env={"AGENT_REACH_HOST": host}).stop()
+    assert ask(fleet.url, "SELECT id FROM schedule WHERE retired IS NULL ORDER BY id") == [
+        ("disk@web-1",),
+        ("disk@web-2",),
+    ]
