@@ -49,7 +49,9 @@ def scheduler(parent, timings):
                 with closing(sqlite3.connect(folder / "store.db", timeout=60)) as db:
 
                     def query(statement, until=bool):
-                        return wait(process, lambda: (rows := db.execute(statement).fetchall()) and until(rows) and rows)
+                        return wait(
+                            process, lambda: (rows := db.execute(statement).fetchall()) and until(rows) and rows
+                        )
 
                     query("SELECT id FROM schedule")
                     time.sleep(2)
@@ -88,7 +90,9 @@ def one_at_a_time(folder, seconds):
     with scheduler(folder, [*dormant(SCHEDULES - 1), {"every": "1s"}]) as (_, query):
         since = time.time()
         time.sleep(seconds)
-        rows = query(f"SELECT due, tick.started, result FROM tick JOIN run ON id = run WHERE due > {since} AND result > ''")
+        rows = query(
+            f"SELECT due, tick.started, result FROM tick JOIN run ON id = run WHERE due > {since} AND result > ''"
+        )
         yield "From due time to the run's launch", spread(started - due for due, started, _ in rows)
         stamps = ((due, json.loads(result)["outputs"]["at"]) for due, _, result in rows)
         yield "From due time to the first step's program", spread(float(at) - due for due, at in stamps)
@@ -97,7 +101,10 @@ def one_at_a_time(folder, seconds):
 def all_at_once(folder, runs):
     with scheduler(folder, [{"every": "30s"}] * SCHEDULES) as (processes, query):
         first = f"FROM tick WHERE due = (SELECT MIN(due) FROM tick WHERE due > {time.time()})"
-        rows = query(f"SELECT claimed - due, finished - due, status {first}", lambda rows: all(r[2] not in ("waiting", "running") for r in rows))
+        rows = query(
+            f"SELECT claimed - due, finished - due, status {first}",
+            lambda rows: all(r[2] not in ("waiting", "running") for r in rows),
+        )
         yield "All due at once: claimed", spread(claimed for claimed, _, _ in rows)
         yield "All due at once: last run ended", f"{max(ended or 0 for _, ended, _ in rows):.1f} s"
         for enough in sorted({min(runs, 2000), runs}):

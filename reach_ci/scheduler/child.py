@@ -10,10 +10,9 @@ from typing import NoReturn
 from reach_ci import formats
 from reach_ci.core import watchdog
 from reach_ci.core.deadline import Deadline
-from reach_ci.core.events import Event, Listener, Message, StepEvent, say_nothing
+from reach_ci.core.events import Event, Listener, Message, StepEvent, say_nothing, speaker
 from reach_ci.core.redaction import Redactor
 from reach_ci.core.text import clip
-from reach_ci.runs.prepare import speaker
 from reach_ci.runs.run import run
 from reach_ci.scheduler.orders import Alarm, Drain, Ended, Heard, Run, Work
 from reach_ci.scheduler.timing import timed_out

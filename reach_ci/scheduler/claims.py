@@ -1,6 +1,5 @@
 """Claim the ticks that have come due, and decide which of them run."""
 
-import os
 import random
 import time
 from collections import deque
@@ -24,15 +23,10 @@ _COUNT_LIMIT = 10_000
 _LATE = "it makes up for downtime"
 
 
-def on_this_host(source: str) -> str:
-    """Hosts pin their own schedules in files of the same path, and one must not take another's for removed."""
-    return f"{os.environ.get('AGENT_REACH_HOST') or os.uname().nodename}:{source}"
-
-
 def register(store: Store, timetable: Iterable[Schedule], now: float) -> None:
     entries = [
         schedules.Entry(
-            *(each.id, each.name, on_this_host(each.source) if each.queue else each.source, each.request.recipe),
+            *(each.id, each.name, each.origin, each.request.recipe),
             *(str(each.timing), each.timeout, _next_due(each.timing, now)),
         )
         for each in timetable

@@ -22,7 +22,7 @@ _NAME = r"\w(?:[\w .:/-]{0,78}[\w.])?"
 class Schedule(NamedTuple):
     """`id` names it in the store. It runs in `folder`, and `entry` is where it was written.
 
-    `declared_vars` are those that its recipe would look for in the environment.
+    `origin` is its `source` file as the store knows it. `declared_vars` may come from the environment.
     """
 
     id: str
@@ -38,6 +38,7 @@ class Schedule(NamedTuple):
     folder: Path
     source: str
     entry: Unread
+    origin: str = ""
     declared_vars: frozenset[str] = frozenset()
 
     def fault(self, key: str, message: str) -> Fault:
@@ -54,7 +55,7 @@ def variables_in(data: object) -> set[str]:
 
 
 def read_schedule(entry: Unread, source: str, folder: Path, settings_file: Path | None) -> Schedule:
-    """Raises every fault of the entry. The `id` is left to the timetable."""
+    """Raises every fault of the entry. The `id` and `origin` are left to the timetable."""
     section = entry.read(ScheduleSection)
     faults: list[Fault] = []
 

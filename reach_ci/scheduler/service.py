@@ -94,8 +94,7 @@ class Service:
 
     def _adopt(self, timetable: Timetable) -> None:
         claims.register(self._store, timetable.schedules.values(), time.time())
-        sources = {*timetable.contents, *map(claims.on_this_host, timetable.contents)}
-        known = schedules.of_sources(self._store, sources) | self._timetable.schedules.keys()
+        known = schedules.of_sources(self._store, timetable.origins) | self._timetable.schedules.keys()
         for removed in known - timetable.schedules.keys():
             schedules.retire(self._store, removed)
         self._timetable = timetable

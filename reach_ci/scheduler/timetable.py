@@ -17,6 +17,7 @@ from reach_ci.core.records import fingerprint
 from reach_ci.core.redaction import Redactor
 from reach_ci.core.text import suggest
 from reach_ci.forges.merge_request import from_pipeline
+from reach_ci.runs.job import host_name
 from reach_ci.scheduler.checks import Checker
 from reach_ci.scheduler.schedule import Schedule, read_schedule
 
@@ -37,11 +38,20 @@ class Timetable(NamedTuple):
     dotenvs: Contents
     names: list[str]
 
+    @property
+    def origins(self) -> set[str]:
+        return {*self.contents, *(_on_this_host(source, self.settings) for source in self.contents)}
+
     def named(self, name: str) -> Schedule:
         by_name = {schedule.name: schedule for schedule in self.schedules.values()}
         if name not in by_name:
             raise UsageError(f'there is no schedule "{name}"; {suggest(name, self.names)}')
         return by_name[name]
+
+
+def _on_this_host(source: str, settings: Settings) -> str:
+    """Hosts pin their own schedules in files of the same path, and one must not take another's for removed."""
+    return f"{host_name(settings.environment)}:{source}"
 
 
 def read_all(paths: Iterable[str | Path]) -> Contents:
@@ -90,7 +100,10 @@ def load_timetable(
         for entry in _entries(part, only):
             try:
                 schedule = read_schedule(entry, source, folder, named)
-                schedule = schedule._replace(id=f"{schedule.name}@{schedule.queue if is_shared else place}")
+                schedule = schedule._replace(
+                    id=f"{schedule.name}@{schedule.queue if is_shared else place}",
+                    origin=_on_this_host(source, settings) if schedule.queue else source,
+                )
                 # A pinned recipe may exist only on its own host.
                 schedule = schedule if is_shared and schedule.queue else checker.checked(schedule)
             except FileFaults as error:
