@@ -1,6 +1,8 @@
 """Opt-in: `pytest -m real_model`. These prove the plumbing; a model this small says nothing about reviews."""
 
 import os
+import subprocess
+import sys
 
 import pytest
 
@@ -46,3 +48,13 @@ def test_a_review_either_completes_or_names_the_file(repo, real):
     outcome = repo.review()
     assert outcome.json["usage"]["calls"] >= 1
     assert (outcome.code, outcome.files["shop.py"]["status"]) in [(0, "reviewed"), (1, "failed")]
+
+
+def test_an_agents_answer_streams(folder, real):
+    """Ollama refuses tools for this model, and so is asked in text. llama-server ignores them."""
+    program = (
+        "from reach_ci import Agent, Tool; words = []\n"
+        "result = Agent([Tool('clock', func=lambda: 'noon')], on_text=words.append).run('Say hello, and nothing else.')\n"
+        "assert result.status == 'ok' and result.usage['input_tokens'] > 10 and result in ''.join(words), (result, words)"
+    )
+    subprocess.run([sys.executable, "-c", program], cwd=folder.path, env=folder.env, check=True)
