@@ -2,8 +2,8 @@ version: "0.2"
 description: Review a change with the built-in checks and, if one is configured, a model
 
 vars:
-  base: {default: "", description: "Review what was done since the branch left this commit"}
-  head: {default: "", description: "The last commit to review; by default HEAD"}
+  base: {default: "", settable: true, description: "Review what was done since the branch left this commit"}
+  head: {default: "", settable: true, description: "The last commit to review; by default HEAD"}
   diff: {default: "", description: "A diff file to review instead, or - for standard input"}
   lint_reports: {default: [], description: "SARIF, Checkstyle or Code Quality files to report on changed lines"}
   full_review: {default: false, description: "Review all of a merge request again, not only what is new"}

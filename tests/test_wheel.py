@@ -27,11 +27,12 @@ def wheel(tmp_path_factory):
 def test_the_wheel_holds_the_code_recipes_and_templates_and_nothing_else(wheel):
     with zipfile.ZipFile(wheel) as archive:
         names = {name for name in archive.namelist() if ".dist-info/" not in name}
-    code = {file.relative_to(ROOT).as_posix() for file in (ROOT / "reach_ci").rglob("*.py")}
-    code |= {file.relative_to(ROOT).as_posix() for file in (ROOT / "reach_ci/server/dashboard/templates").iterdir()}
+    files = (file for file in (ROOT / "reach_ci").rglob("*") if file.is_file() and "__pycache__" not in file.parts)
+    code = {file.relative_to(ROOT).as_posix() for file in files}
     data = [*(ROOT / "recipes").rglob("*.yaml"), *(ROOT / "ci-templates").iterdir()]
     packaged = {f"reach_ci/packaged/{file.relative_to(ROOT).as_posix()}" for file in data}
-    assert names == code | packaged | {"reach_ci/py.typed"}
+    assert names == code | packaged
+    assert "reach_ci/py.typed" in names
 
 
 def test_the_installed_wheel_reviews_and_writes_a_pipeline(wheel, repo, tmp_path, tmp_path_factory):

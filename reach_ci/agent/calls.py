@@ -80,6 +80,7 @@ class Caller:
 
     def _run(self, call: ToolCall) -> Done:
         started, arguments, redactor = time.monotonic(), parsed_arguments(call), self._context.redactor
+        redactor.add_named(arguments)
         failures: list[_Failed] = []
         try:
             text, succeeded = self._with_hooks(call.name, arguments, failures), True
@@ -104,7 +105,7 @@ class Caller:
                 text = self._with_consent(tool, arguments, failures)
             except _Failed as error:
                 hook = unused.pop(error.kind, None)
-                remedy = hook and hook(
+                remedy: Any = hook and hook(
                     Failure(error.kind, tool.name, arguments, self._context.redactor.text(str(error)))
                 )
                 if remedy is None:
@@ -115,7 +116,8 @@ class Caller:
                 if error.kind == "parameter_validation_error":
                     arguments = remedy
                 else:
-                    tool = remedy if isinstance(remedy, Tool) else self._permitted(str(remedy))
+                    stands_in = isinstance(remedy, Tool) and self._may_stand_in(remedy)
+                    tool = remedy if stands_in else self._permitted(getattr(remedy, "name", remedy))
             else:
                 return text if tool.name == name else f"{name} failed, so {tool.name} was used: {text}"
 
@@ -129,13 +131,16 @@ class Caller:
             raise _Failed("business_error", f"{name} is only for a task that mentions {' or '.join(tool.keywords)}")
         return tool
 
+    def _may_stand_in(self, tool: Tool) -> bool:
+        return not self._task.is_registered(tool) or tool in self._tools()
+
     def _with_consent(self, tool: Tool, arguments: Any, failures: list[_Failed]) -> str:
         try:
             return self._invoke(tool, arguments, failures, confirmed=False)
         except RequireConfirmation as request:
             question, confirm = self._context.redactor.text(str(request)), self._task.hooks.confirm
         with self._asking:  # Out here, the wait for a person counts against no tool's timeout.
-            if not (confirm and confirm(question)):
+            if not (confirm and str(confirm(question)).strip().lower() in ("true", "y", "yes")):
                 why = "the user said no" if confirm else "nobody is there to say yes"
                 raise _Failed("business_error", f'it was not done: it needs consent ("{question}"), and {why}')
         try:
@@ -147,8 +152,8 @@ class Caller:
     def _invoke(self, tool: Tool, arguments: Any, failures: list[_Failed], *, confirmed: bool) -> str:
         _checked(tool, arguments)  # Wrong arguments are the model's to mend, not a fallback's.
         chain = [tool]
-        while chain[-1].fallback and chain[-1].fallback not in chain:
-            chain.append(chain[-1].fallback)
+        while (other := chain[-1].fallback) and other not in chain and self._may_stand_in(other):
+            chain.append(other)
         outcome = invoke([self._callee(each, confirmed) for each in chain], arguments, self._context)
         errors = [
             each

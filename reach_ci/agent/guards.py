@@ -1,7 +1,7 @@
 """Notice a model that goes in circles, or reaches for a tool that the task gave no cause for."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Literal
 
 IN_A_ROW = 3
@@ -36,13 +36,17 @@ class Repeats:
         self._count = 0
         self._has_warned = False
 
-    def judge(self, turn: Turn) -> Literal["go", "replan", "stop"]:
-        """`turn` has the name and the arguments of each call that the model made at once."""
+    def judge(self, turn: Turn, harmless: Collection[str]) -> Literal["go", "replan", "stop"]:
+        """`turn` has the name and the arguments of each call that the model made at once.
+
+        Repeats within one turn count too, unless the tool is `harmless`.
+        """
         if self._count and near_equal(turn, self._first):
             self._count += 1
         else:
             self._first, self._count = turn, 1
-        if self._count < IN_A_ROW:
+        runs = (turn[at : at + IN_A_ROW] for at in range(len(turn) - IN_A_ROW + 1) if turn[at][0] not in harmless)
+        if self._count < IN_A_ROW and not any(all(near_equal(run[0], each) for each in run[1:]) for run in runs):
             return "go"
         warned_before, self._has_warned = self._has_warned, True
         return "stop" if warned_before else "replan"

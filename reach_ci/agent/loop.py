@@ -16,7 +16,7 @@ from reach_ci.core.errors import ToolError
 from reach_ci.core.markup import code_block, one_line
 from reach_ci.core.records import TaskStatus, Trace, TraceEntry, Usage
 from reach_ci.core.text import clip, count
-from reach_ci.llm.failures import ContextOverflow, wrong_form
+from reach_ci.llm.failures import ContextOverflow, EmptyAnswer, wrong_form
 from reach_ci.llm.schemas import complaint, parse_answer, without_thoughts
 from reach_ci.llm.wire import Reply
 from reach_ci.templates.values import to_text
@@ -121,6 +121,7 @@ class _Loop:
         conversation, context, started = self._conversation, self._context, time.monotonic()
         if folded := conversation.fold_if_filling():
             self._record("note", f"Folded {count(folded, 'older turn')} into the summary")
+        is_nudged = False
         while True:
             prompt = conversation.prompt(self._tools())
             if self._iteration and self._tokens + conversation.tokens > (budget := self._settings.max_tokens_per_task):
@@ -140,9 +141,13 @@ class _Loop:
             except ToolError as error:
                 if not context.deadline.remaining:
                     raise _Stopped("deadline", "its time ran out; raise the deadline, or narrow the task") from None
-                if not (isinstance(error, ContextOverflow) and conversation.shrink()):
+                if isinstance(error, EmptyAnswer) and self._iteration and not is_nudged:
+                    is_nudged = True
+                    conversation.add(Reply("(no answer)"), [], "Go on: make a call, or give your answer.")
+                elif isinstance(error, ContextOverflow) and conversation.shrink():
+                    self._record("note", "The prompt was too long for the model, and was shortened")
+                else:
                     raise _Stopped("model_failed", str(error)) from None
-                self._record("note", "The prompt was too long for the model, and was shortened")
         # A server that reports no use must not escape the budget.
         tokens = (reply.input_tokens or conversation.tokens) + reply.output_tokens
         conversation.calibrate(reply.input_tokens)
@@ -167,7 +172,8 @@ class _Loop:
             return None
 
     def _call(self, reply: Reply) -> None:
-        verdict = self._repeats.judge([(call.name, parsed_arguments(call)) for call in reply.calls])
+        harmless = {each.name for each in self._tools() if each.read_only}
+        verdict = self._repeats.judge([(call.name, parsed_arguments(call)) for call in reply.calls], harmless)
         if verdict == "stop":
             raise _Stopped(
                 "loop",

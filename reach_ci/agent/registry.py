@@ -1,6 +1,7 @@
 """The tools that an agent has."""
 
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import Any
 
 from reach_ci.agent.tool import Tool
@@ -12,9 +13,13 @@ RESERVED = ("update_working_memory", "read_result")
 
 class ToolRegistry:
     def __init__(self, tools: Iterable[Tool | Callable[..., Any]] = ()) -> None:
-        self.tools: dict[str, Tool] = {}
         for each in tools:
             self.register(each)
+
+    @cached_property
+    def tools(self) -> dict[str, Tool]:
+        """All that are registered, by name. It needs no `__init__`, which a subclass may not call."""
+        return {}
 
     def register(self, tool: Tool | Callable[..., Any]) -> Tool:
         """A plain function is made a tool first."""

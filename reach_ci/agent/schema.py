@@ -2,9 +2,12 @@
 
 import inspect
 import re
+from collections import ChainMap
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from functools import partial
+from traceback import walk_stack
+from types import SimpleNamespace
 from typing import Annotated, Any, NotRequired, TypedDict, get_args, get_origin, get_type_hints
 
 import msgspec
@@ -58,7 +61,7 @@ class Schema:
     def from_hints(cls, function: Callable[..., Any], parameters: Collection[inspect.Parameter]) -> "Schema":
         definitions: Json = {}
         try:
-            hints = get_type_hints(_annotated(function), include_extras=True)
+            hints = _hints(function, parameters)
             fields = {each.name: hints.get(each.name, Any) for each in parameters}
             optional = {
                 each.name: NotRequired[fields[each.name]] for each in parameters if each.default is not each.empty
@@ -86,6 +89,15 @@ class Schema:
 
         return cls(schema | ({"$defs": definitions} if definitions else {}), check)
 
+    def joined(self, other: "Schema") -> "Schema":
+        """With the other's parameters too."""
+        mine, theirs = self.json_schema, other.json_schema
+        properties, required = (
+            theirs["properties"] | mine.get("properties", {}),
+            [*theirs["required"], *mine.get("required", ())],
+        )
+        return Schema.from_json_schema(theirs | mine | {"properties": properties, "required": required})
+
     def arguments(self, given: Json) -> Json:
         checked: Json = self.check(fitted(given, self.json_schema, self.json_schema))
         return checked
@@ -96,6 +108,19 @@ def _annotated(function: Any) -> Any:
     while isinstance(function, partial):
         function = function.func
     return function if inspect.isroutine(function) else type(function).__call__
+
+
+def _hints(function: Callable[..., Any], parameters: Collection[inspect.Parameter]) -> dict[str, Any]:
+    """A hint that is kept as text may name a class of the function in which the tool is being made."""
+    hinted = SimpleNamespace(
+        __annotations__={each.name: each.annotation for each in parameters if each.annotation is not each.empty}
+    )
+    names = getattr(inspect.unwrap(_annotated(function)), "__globals__", {})
+    try:
+        return get_type_hints(hinted, names, include_extras=True)
+    except NameError:
+        around = ChainMap(*(frame.f_locals for frame, _ in walk_stack(inspect.currentframe())))
+        return get_type_hints(hinted, names, around, include_extras=True)
 
 
 def describe(function: Callable[..., Any]) -> tuple[str, dict[str, str]]:

@@ -36,13 +36,17 @@ class Hooks(Struct, frozen=True, kw_only=True):
 
 
 class Task(Struct, frozen=True, kw_only=True):
-    """`tools` gives those that may be called at this moment. `shape` is the form of the answer."""
+    """`tools` gives those that may be called at this moment. `shape` is the form of the answer.
+
+    A fallback that `is_registered` must be among them too.
+    """
 
     text: str
     system: str
     request_id: str
     endpoints: Sequence[Endpoint]
     tools: Callable[[], Sequence[Tool]]
+    is_registered: Callable[[Tool], bool] = lambda _: False
     settings: AgentSection
     shape: Shape[Any] = PROSE
     hooks: Hooks = Hooks()

@@ -7,13 +7,17 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import update_wrapper
 from types import MethodType
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, overload
 
 from reach_ci.agent.schema import Schema, describe
 from reach_ci.core.errors import UsageError
 from reach_ci.llm.wire import Json, ToolSpec
 from reach_ci.tools.context import Context
 
+P = ParamSpec("P")
+R = TypeVar("R")
+
+_VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 _NAME = r"[A-Za-z0-9_-]{1,64}"
 
 
@@ -60,35 +64,23 @@ class Tool:
         taken = _parameters(function)
         self.takes_context = "context" in taken and taken["context"].annotation is Context
         self._takes_consent = "confirmed" in taken
-        named = [
-            each
-            for each in taken.values()
-            if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
-            and each.name not in ("confirmed", "context" if self.takes_context else "")
-        ]
-        if parameters is not None:
-            args_schema = Schema.from_parameters(
-                parameters, [each.name for each in named if each.default is not each.empty]
-            )
-        self.args_schema = _schema(args_schema) or Schema.from_hints(function, named)
-        properties = {
-            name: each
-            for name, each in self.args_schema.json_schema.get("properties", {}).items()
-            if name != "confirmed"
-        }
+        # What a partial has bound is the caller's choice, and not the model's.
+        ours = {"confirmed", "context" * self.takes_context, *getattr(function, "keywords", ())}
+        named = [each for each in taken.values() if each.kind not in _VARIADIC and each.name not in ours]
+        needed = [each for each in named if each.default is each.empty]
+        optional = [each.name for each in named if each not in needed]
+        declared = _schema(args_schema) if parameters is None else Schema.from_parameters(parameters, optional)
+        listed = declared.json_schema.get("properties", {}) if declared else {}
         # A handler may take all its arguments as one mapping, as in `def handle(args)`.
-        takes_any = any(each.kind is each.VAR_KEYWORD for each in taken.values())
-        needs_one = len(named) == 1 and named[0].default is named[0].empty
-        self._takes_mapping = needs_one and named[0].name not in properties and not takes_any
-        result = f"\nReturns: {json.dumps(self.output_schema.json_schema)}" if self.output_schema else ""
-        closed: Json = (
-            {"type": "object", "additionalProperties": False}
-            | self.args_schema.json_schema
-            | {"properties": properties}
+        self._takes_mapping = (
+            bool(declared) and len(taken.keys() - ours) == len(needed) == 1 and needed[0].name not in listed
         )
-        if required := [name for name in closed.pop("required", ()) if name != "confirmed"]:
-            closed["required"] = required
-        self.spec = ToolSpec(self.name, self.description + result, closed)
+        unlisted = [] if self._takes_mapping else [each for each in needed if each.name not in listed]
+        if declared and unlisted:
+            declared = declared.joined(Schema.from_hints(function, unlisted))
+        self.args_schema = declared or Schema.from_hints(function, named)
+        result = f"\nReturns: {json.dumps(self.output_schema.json_schema)}" if self.output_schema else ""
+        self.spec = ToolSpec(self.name, self.description + result, _for_the_model(self.args_schema.json_schema))
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         return self.function(*arguments, **keywords)
@@ -112,6 +104,21 @@ class Tool:
         return self.function(arguments, **ours) if self._takes_mapping else self.function(**arguments, **ours)
 
 
+class TypedTool(Tool, Generic[P, R]):
+    """What `@tool` gives: a tool that type checkers still see as its function."""
+
+    if TYPE_CHECKING:
+
+        def __call__(self, *arguments: P.args, **keywords: P.kwargs) -> R: ...
+
+
+def _for_the_model(schema: Json) -> Json:
+    properties = {name: each for name, each in schema.get("properties", {}).items() if name != "confirmed"}
+    shown: Json = {"type": "object", "additionalProperties": False} | schema | {"properties": properties}
+    required = [name for name in shown.pop("required", ()) if name != "confirmed"]
+    return shown | {"required": required} if required else shown
+
+
 def _schema(given: Schema | Mapping[str, Any] | None) -> Schema | None:
     return Schema.from_json_schema(given) if isinstance(given, Mapping) else given
 
@@ -123,14 +130,14 @@ def _parameters(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]
 
 
 @overload
-def tool(function: Callable[..., Any], /, **options: Any) -> Tool: ...
+def tool(function: Callable[P, R], /, **options: Any) -> TypedTool[P, R]: ...
 @overload
-def tool(**options: Any) -> Callable[[Callable[..., Any]], Tool]: ...
+def tool(**options: Any) -> Callable[[Callable[P, R]], TypedTool[P, R]]: ...
 def tool(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """Make a function a tool. It stays callable. `options` are those of `Tool`."""
 
     def decorate(function: Callable[..., Any]) -> Tool:
-        made = Tool(func=function, **options)
+        made: Tool = TypedTool(func=function, **options)
         update_wrapper(made, function, updated=())
         return made
 

@@ -4,16 +4,18 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import msgspec
 from msgspec import structs
 
 from reach_ci.agent.registry import ToolRegistry
+from reach_ci.agent.running import settled
 from reach_ci.agent.schema import Schema
 from reach_ci.agent.task import Hooks, Task, TaskResult
 from reach_ci.agent.tool import Tool
 from reach_ci.api.logs import to_log
+from reach_ci.api.options import AgentOptions
 from reach_ci.config.environment import Environment
 from reach_ci.config.models import Endpoint
 from reach_ci.config.project import Project
@@ -60,7 +62,7 @@ class Agent:
         output_schema: Schema | Mapping[str, Any] | None = None,
         allow: Sequence[str] = (),
         settings: str | os.PathLike[str] | None = None,
-        **options: Any,
+        **options: Unpack[AgentOptions],
     ) -> None:
         tools = list(tools)
         self.tool_registry = ToolRegistry() if tool_registry is None else tool_registry
@@ -74,10 +76,10 @@ class Agent:
         self._settings_file = Path(settings).absolute() if settings else None
         wanted = Schema.from_json_schema(output_schema) if isinstance(output_schema, Mapping) else output_schema
         self._shape = shape_of(wanted.json_schema) if wanted else PROSE
-        known = (*Hooks.__struct_fields__, *AgentSection.__struct_fields__, *_MODEL_OPTIONS)
-        for name in options.keys() - known:
-            raise UsageError(f'Agent takes no "{name}"; {suggest(name, known)}')
-        self._hooks = Hooks(**{name: options[name] for name in Hooks.__struct_fields__ if name in options})
+        given: dict[str, Any] = dict(options)
+        for name in given.keys() - AgentOptions.__annotations__:
+            raise UsageError(f'Agent takes no "{name}"; {suggest(name, AgentOptions.__annotations__)}')
+        self._hooks = Hooks(**{name: _awaiting(given[name]) for name in Hooks.__struct_fields__ if given.get(name)})
         self._limits = _checked(options, AgentSection.__struct_fields__, AgentSection)
         self._sampling = _checked(options, _MODEL_OPTIONS, ModelSection)
 
@@ -135,6 +137,7 @@ class Agent:
             request_id=request_id,
             endpoints=self._endpoints(settings, redactor),
             tools=lambda: self._available(session),
+            is_registered=lambda each: each in self.tool_registry.tools.values(),
             settings=limits,
             shape=self._shape,
             hooks=_with_terminal(self._hooks, deadline, streams=is_verbose) if is_attended() else self._hooks,
@@ -164,6 +167,10 @@ class Runner(Agent):
         if not os.path.isfile(path):
             raise UsageError(f"the settings file {path} does not exist; check the path")
         return cls(tool_registry=registry, settings=path, **options)
+
+
+def _awaiting(hook: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    return lambda argument: settled(hook(argument))
 
 
 def _checked(options: Mapping[str, Any], names: Iterable[str], section: type[msgspec.Struct]) -> dict[str, Any]:

@@ -30,20 +30,10 @@ class _Part(Struct):
     text: str = ""
 
 
-class _Function(Struct):
-    name: str = ""
-    arguments: Any = ""
-
-
-class _Call(Struct):
-    function: _Function
-    id: str | None = None
-
-
 class _Message(Struct):
     content: str | list[_Part] | None = None
     refusal: str | None = None
-    tool_calls: list[_Call] | None = None
+    tool_calls: list[Json | None] | None = None
 
 
 class _Choice(Struct):
@@ -115,12 +105,16 @@ def reply(endpoint: Endpoint, prompt: Prompt, body: Any) -> Reply:
     if read in (2048, 4096, 8192, 16384, 32768) and prompt.size > read * 5:
         stop = "overflow"
     whole = {"role": "assistant"} | body["choices"][0]["message"]
-    calls = []
-    for call, raw in zip(choice.message.tool_calls or (), whole.get("tool_calls") or (), strict=True):
-        raw["id"] = call.id or f"call_{os.urandom(6).hex()}"  # Gemini may give none, yet a result needs one.
-        calls.append(ToolCall(raw["id"], call.function.name, call.function.arguments))
-    if not calls:
-        whole.pop("tool_calls", None)  # Servers that write an empty list do not take it back.
+    given_calls = whole.pop("tool_calls", None) or ()  # Servers that write an empty list do not take it back.
+    calls: list[ToolCall] = []
+    for call in filter(None, given_calls):
+        # Gemini may give no id, and small servers repeat one, yet each result needs its own.
+        if not (isinstance(call.get("id"), str) and call["id"]) or call["id"] in (each.id for each in calls):
+            call["id"] = f"call_{os.urandom(6).hex()}"
+        function = call["function"] = {"arguments": "{}"} | (call.get("function") or {})
+        function["name"] = str(function.get("name") or "unnamed")
+        calls.append(ToolCall(call["id"], function["name"], function["arguments"]))
+        whole.setdefault("tool_calls", []).append(call)
     return Reply(choice.message.refusal or text, stop, read, usage.completion_tokens or 0, calls, [whole])
 
 
@@ -139,7 +133,7 @@ def assemble(events: list[Json]) -> Json | None:
     reason = next((choice["finish_reason"] for choice in choices if choice.get("finish_reason")), None)
     usage = next((event["usage"] for event in reversed(events) if event.get("usage")), None)
     choice = {"message": message | {"tool_calls": list(calls.values())}, "finish_reason": reason}
-    return {"choices": [choice], "usage": usage} if reason and message else None
+    return {"choices": [choice], "usage": usage} if reason and (message or calls) else None
 
 
 def _extend(whole: Json, delta: Json) -> None:

@@ -89,7 +89,9 @@ class Model:
             words = f" ({clip(self._redactor.text(reply.text), 200)})" if reply.text else ""
             raise ToolError(f"{label} refused to answer{words}. Use another model, or set llm.fallback")
         if not (reply.text.strip() or reply.calls):
-            raise ToolError(f"{label} gave an empty answer. Try again, raise llm.max_tokens or use another model")
+            raise failures.EmptyAnswer(
+                f"{label} gave an empty answer. Try again, raise llm.max_tokens or use another model"
+            )
         return reply
 
     def _negotiate(self, prompt: Prompt, deadline: Deadline, on_text: OnText | None) -> Reply:

@@ -12,6 +12,10 @@ class ContextOverflow(ToolError):
     """The prompt is too long for the model. A shorter one may work."""
 
 
+class EmptyAnswer(ToolError):
+    pass
+
+
 class ModelUnusable(ToolError):
     """No request will work until someone acts: a wrong key, no credit, no such model."""
 

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import structs
 
-from reach_ci.llm.schemas import unfenced
+from reach_ci.llm.schemas import unfenced, without_thoughts
 from reach_ci.llm.wire import Prompt, Reply, ToolCall, Turn
 
 # Most open models were trained on these tags.
@@ -54,7 +54,8 @@ def without_tools(prompt: Prompt) -> Prompt:
 
 def with_calls(reply: Reply, names: Collection[str]) -> Reply:
     """Read the calls out of a reply's text."""
-    text = reply.text.partition("<tool_result")[0].strip()  # Some models go on to make up the result.
+    # Some models go on to make up the result.
+    text = without_thoughts(reply.text).partition("<tool_result")[0].strip()
     blocks = [block.partition("</tool_call>")[0] for block in text.split("<tool_call>")[1:]]
     calls = [_call(block, f"call_{index}") for index, block in enumerate(blocks)]
     if not blocks and (bare := _call(text, "call_0")).name in names:
@@ -74,5 +75,6 @@ def _call(block: str, call_id: str) -> ToolCall:
     data = _parsed(block.strip())
     if not isinstance(data, dict):
         return ToolCall(call_id, "", block)
-    arguments: Any = next((data[key] for key in ("arguments", "parameters", "args", "input") if key in data), {})
-    return ToolCall(call_id, str(data.get("name") or data.get("tool") or ""), arguments)
+    name = data.pop("tool", None) or data.pop("name", "")
+    arguments = next((data[key] for key in ("arguments", "parameters", "args", "input") if key in data), data)
+    return ToolCall(call_id, str(name), arguments)

@@ -79,7 +79,7 @@ class SdkClient:
         def exchange() -> http.Answer:
             answer = api.create(**body, timeout=deadline.remaining + 1)
             if not body.get("stream"):
-                return http.Answer(200, {}, json.dumps(_plain(answer)).encode())
+                return http.Answer(200, {}, json.dumps(_plain(answer), default=vars).encode())
             for event in answer:
                 deadline.check()
                 on_event(_plain(event))

@@ -1,7 +1,6 @@
 """What a task may keep in the store: notes that the model saves, and a lesson for the next run of the same task."""
 
 import re
-from contextlib import closing
 
 from msgspec import structs
 
@@ -13,7 +12,7 @@ from reach_ci.core.records import fingerprint
 from reach_ci.core.text import clip
 from reach_ci.llm.schemas import PROSE
 from reach_ci.store import notes
-from reach_ci.store.database import Store, StoreError, open_store
+from reach_ci.store.database import Store, StoreError, lasting_store
 from reach_ci.templates.values import to_text
 from reach_ci.tools.context import Context
 
@@ -28,23 +27,23 @@ _REFLECT = (
 
 
 def run_with_memory(task: Task, context: Context) -> TaskResult:
-    with closing(open_store(context.settings.environment)) as store:
-        remembering = task
-        if memory := task.settings.memory:
-            offered = _memory_tools(store, f"memory/{'' if memory is True else memory}", context)
-            remembering = structs.replace(task, tools=lambda: [*task.tools(), *offered])
-        book = f"lesson/{fingerprint(task.system, task.text)}"
-        if task.settings.reflect and (lesson := notes.read(store, book).get("")):
-            # A model wrote it after reading outside text, so it is offered as advice and not as an order.
-            advice = f"## Lesson from an earlier run\nIt may be wrong or out of date.\n{lesson}"
-            remembering = structs.replace(remembering, text=f"{task.text}\n\n{advice}")
-        result = run_task(remembering, context)
-        if task.settings.reflect and not context.dry_run and result.status not in ("model_failed", "deadline"):
-            try:
-                notes.write(store, book, "", _lesson(task, result, context))
-            except (ToolError, StoreError) as error:
-                context.say("WARNING", f"No lesson was kept: {error}")
-        return result
+    store = lasting_store(context.settings.environment)
+    remembering = task
+    if memory := task.settings.memory:
+        offered = _memory_tools(store, f"memory/{'' if memory is True else memory}", context)
+        remembering = structs.replace(task, tools=lambda: [*task.tools(), *offered])
+    book = f"lesson/{fingerprint(task.system, task.text)}"
+    if task.settings.reflect and (lesson := notes.read(store, book).get("")):
+        # A model wrote it after reading outside text, so it is offered as advice and not as an order.
+        advice = f"## Lesson from an earlier run\nIt may be wrong or out of date.\n{lesson}"
+        remembering = structs.replace(remembering, text=f"{task.text}\n\n{advice}")
+    result = run_task(remembering, context)
+    if task.settings.reflect and not context.dry_run and result.status not in ("model_failed", "deadline"):
+        try:
+            notes.write(store, book, "", _lesson(task, result, context))
+        except (ToolError, StoreError) as error:
+            context.say("WARNING", f"No lesson was kept: {error}")
+    return result
 
 
 def _lesson(task: Task, result: TaskResult, context: Context) -> str:

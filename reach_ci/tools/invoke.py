@@ -21,9 +21,6 @@ class Callee(NamedTuple):
     first_pause: float = FIRST_PAUSE
 
 
-Tool = Callee
-
-
 class Outcome(NamedTuple):
     """`errors` has the last failure of each tool that gave up. With none left to try, `succeeded` is false.
 

@@ -20,7 +20,16 @@ SECRET_FILES = [
     ".netrc",
     "secrets.yaml",
 ]
-SECRET_FILES += [".aws/credentials", "prod.tfvars", "gcp-credentials.json", "agent_reach.yaml", "private/notes.txt"]
+SECRET_FILES += [
+    ".aws/credentials",
+    "prod.tfvars",
+    "gcp-credentials.json",
+    "agent_reach.yaml",
+    "private/notes.txt",
+    ".env~",
+    "secrets/db.txt",
+    "id_rsa.bak",
+]
 
 
 def test_files_are_listed_read_in_parts_and_searched(here, try_call):

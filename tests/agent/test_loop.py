@@ -215,3 +215,17 @@ def test_run_recipe_gives_the_json_result_and_can_raise(here):
         run_recipe("bad.yaml", check=True)
     with pytest.raises(UsageError, match="disk-check"):
         run_recipe("disk-chek")
+
+
+def test_one_call_many_times_in_one_turn_is_a_repeat_too(here, model):
+    paid = []
+    model.will(calling(*[("pay", {})] * 5), "Done.")
+    Agent([Tool("pay", func=lambda: paid.append(1))]).run("Pay")
+    assert (paid, "replan" in model.heard[1]) == ([], True)
+
+
+def test_an_empty_answer_in_mid_task_gets_one_nudge(here, model):
+    model.will(call("fetch", page=1), "", "Done.", call("fetch", page=1), "")
+    assert Agent([fetch]).run("Read") == "Done."
+    with pytest.raises(ToolError, match="empty answer"):
+        Agent([fetch]).run("Read")

@@ -4,6 +4,8 @@ import asyncio
 import contextvars
 import datetime
 import enum
+import functools
+import sys
 import threading
 from dataclasses import dataclass
 from pathlib import Path
@@ -275,3 +277,61 @@ def test_a_method_can_be_a_tool(try_call):
 def test_a_mistake_in_the_set_up_is_named_at_once(make, words):
     with pytest.raises(UsageError, match=words):
         make()
+
+
+async def refuse(question):
+    return False
+
+
+@pytest.mark.parametrize("confirm", [refuse, lambda question: "n", lambda question: question])
+def test_only_a_plain_yes_is_consent(try_call, confirm):
+    def delete(confirmed=False):
+        if not confirmed:
+            raise RequireConfirmation("Delete?")
+
+    assert "the user said no" in try_call([delete], "delete", {}, confirm=confirm)
+
+
+def test_an_async_tool_that_exits_harms_no_other(try_call):
+    async def leave(code: int):
+        return sys.exit(code) if code else "stayed"
+
+    assert "SystemExit(3)" in try_call([leave], "leave", {"code": 3})
+    assert try_call([leave], "leave", {"code": 0}) == "stayed"
+
+
+def test_functions_as_people_write_them(try_call):
+    class Local(enum.Enum):
+        ONE = 1
+
+    def find(query: "str", kind: "Local" = Local.ONE, top_k=2, db="any") -> "Unknown":  # noqa: F821
+        yield from (query, kind.name, top_k, db)
+
+    partly = Tool(func=find, parameters={"top_k": {"type": "integer", "default": 5}})
+    assert try_call([partly], "find", {"query": "a"}) == '["a", "ONE", 5, "any"]'
+    bound = Tool("find", func=functools.partial(find, db="mine"))
+    assert try_call([bound], "find", {"query": "a", "kind": "1"}) == '["a", "ONE", 2, "mine"]'
+    assert 'unknown argument "db"' in try_call([bound], "find", {"query": "a", "db": "other"})
+
+
+def test_a_tool_that_the_registry_hides_is_no_fallback(try_call):
+    class Hiding(ToolRegistry):
+        def __init__(self):
+            self.hidden = "admin"
+
+        def get_available_tools(self, session):
+            return [each for each in super().get_available_tools(session) if each.name != self.hidden]
+
+    registry = Hiding()
+    admin = registry.register(Tool("admin", func=lambda: "ran"))
+    registry.register(Tool("first", func=lambda: 1 / 0, fallback=admin))
+    for hook in (None, lambda failure: admin):
+        assert try_call([], "first", {}, tool_registry=registry, on_execution_error=hook).startswith("Error")
+
+
+def test_the_typed_options_are_the_real_ones():
+    from reach_ci.agent.task import Hooks
+    from reach_ci.api.options import AgentOptions
+    from reach_ci.config.schema import AgentSection
+
+    assert {*Hooks.__struct_fields__, *AgentSection.__struct_fields__} <= AgentOptions.__annotations__.keys()

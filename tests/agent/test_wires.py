@@ -173,3 +173,20 @@ def test_in_text_a_result_cannot_close_its_tag(here, model):
 
     Agent([page], tool_format="text").run("Read")
     assert prompt_of(model.requests[-1].json).count("</tool_result>") == 1
+
+
+def test_calls_with_odd_ids_and_holes_are_mended(here, serve, monkeypatch):
+    function = {"name": "add", "arguments": {"a": 1}}
+    calls = [
+        {"id": "a", "function": function},
+        {"id": "a", "function": None},
+        None,
+        {"id": 7, "function": {"name": None}},
+    ]
+    answers = iter([{"tool_calls": calls}, {"content": "Done.", "tool_calls": []}])
+    server = serve(lambda request: Response({"choices": [{"message": next(answers)}]}))
+    monkeypatch.setenv("AGENT_REACH_BASE_URL", server.url)
+    assert Agent([add]).run("Add") == "Done."
+    _, said, *results = server.requests[1].json["messages"]
+    ids = [each["id"] for each in said["tool_calls"]]
+    assert (len(set(ids)), [each["tool_call_id"] for each in results], results[0]["content"]) == (3, ids, "2")

@@ -52,9 +52,10 @@ def test_a_review_either_completes_or_names_the_file(repo, real):
 
 def test_an_agents_answer_streams(folder, real):
     """Ollama refuses tools for this model, and so is asked in text. llama-server ignores them."""
-    program = (
-        "from reach_ci import Agent, Tool; words = []\n"
-        "result = Agent([Tool('clock', func=lambda: 'noon')], on_text=words.append).run('Say hello, and nothing else.')\n"
-        "assert result.status == 'ok' and result.usage['input_tokens'] > 10 and result in ''.join(words), (result, words)"
-    )
+    program = """
+from reach_ci import Agent, Tool
+words = []
+result = Agent([Tool("clock", func=lambda: "noon")], on_text=words.append).run("Say hello, and nothing else.")
+assert result.status == "ok" and result.usage["input_tokens"] > 10 and result in "".join(words), (result, words)
+"""
     subprocess.run([sys.executable, "-c", program], cwd=folder.path, env=folder.env, check=True)

@@ -120,3 +120,21 @@ def test_the_first_pass_is_told_where_an_altered_function_is_still_used(repo, mo
     repo.review(env=model.env())
     note = f"`pay` in shop.{suffix} {told}, and is still used at:\n  far/cart.{suffix}:2: pay('[REDACTED]');\n\n"
     assert note in model.prompts[0] if told else "still used" not in model.prompts[0]
+
+
+def test_namesakes_prose_and_moved_functions_are_not_uses(repo, model):
+    own = "def pay(a):\n    pass\n\npay(1)\n"
+    moved = "def ship(a):\n    pass\n\n\n\n\n\n\nship(1)\n"
+    repo.commit(
+        {
+            "shop.py": "def pay(a):\n    pass\n",
+            "bank.py": own,
+            "a.py": "'We pay here.'\nshop.pay(2)\n",
+            "post.py": moved,
+        }
+    )
+    repo.commit(
+        {"shop.py": "x = 1\n", "post.py": moved.replace("def ship(a):\n    pass", "from b import ship").encode()}
+    )
+    repo.review(env=model.env())
+    assert "still used at:\n  a.py:2: shop.pay(2)\n\n" in model.prompts[0] and "`ship`" not in model.prompts[0]

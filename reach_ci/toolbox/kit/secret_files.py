@@ -2,12 +2,14 @@
 
 import re
 
+from reach_ci.forges.file_types import language_of
 from reach_ci.toolbox.review.paths import is_env_file, is_sample
 
 _FOLDERS = (
     r"(?:^|/)(?:\.git|\.ssh|\.gnupg|\.aws|\.azure|\.kube|\.docker|\.agent-reach|\.password-store|\.terraform|\.m2"
     r"|\.config|\.mozilla|\.local/share/keyrings|\.secrets|run/secrets|etc/ssl/private)(?:/|$)"
 )
+_BACKUP = r"^#|(?:[~#]|\.(?:bak|backup|old|orig|save|swp|tmp|\d+)~?)$"
 _NAMES = (
     r"(?:[._]netrc|\.npmrc|\.pgpass|\.my\.cnf|\.git-?config|\.git-credentials|\.?htpasswd|\.vault[-_](?:token|pass\w*)"
     r"|\.s3cfg|\.boto|\.\w+_history|g?shadow-?|kubeconfig|agent_reach\.ya?ml|id_(?:rsa|dsa|ecdsa|ed25519)[\w-]*|ssh_host_\w+_key"
@@ -21,5 +23,9 @@ def is_secret_file(path: str, *, is_folder: bool = False) -> bool:
     """`path` has forward slashes. A folder of source code may well be called `secrets`."""
     if re.search(_FOLDERS, path.lower()):
         return True
-    name = path.rpartition("/")[2].lower()
-    return not is_folder and bool(re.fullmatch(_NAMES, name) or (is_env_file(name) and not is_sample(name)))
+    folder, _, name = path.lower().rpartition("/")
+    name = re.sub(_BACKUP, "", name)
+    is_data = language_of(name) in ("", "json", "yaml", "toml") or name.endswith((".txt", ".ini", ".cfg", ".conf"))
+    is_among_secrets = is_data and re.search(r"(?:^|/)(?:secret|credential)s?(?:/|$)", folder)
+    is_env = is_env_file(name) and not is_sample(name)
+    return not is_folder and bool(is_among_secrets or is_env or re.fullmatch(_NAMES, name))

@@ -79,6 +79,8 @@ class Refuter:
             why = result.problem if result.status == "model_failed" else "the check ran out of turns, tokens or time"
             self._context.say("WARNING", f"{finding.place} was not verified: {why}")
         elif verdict.verdict == "refuted":
+            if not verdict.reason.strip():
+                return None
             self._context.say("INFO", one_line(f'Dropped "{finding.title}" at {finding.place}: {verdict.reason}'))
         return verdict
 
