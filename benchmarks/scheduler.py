@@ -49,9 +49,8 @@ def scheduler(parent, timings):
                 with closing(sqlite3.connect(folder / "store.db", timeout=60)) as db:
 
                     def query(statement, until=bool):
-                        return wait(
-                            process, lambda: (rows := db.execute(statement).fetchall()) and until(rows) and rows
-                        )
+                        wait(process, lambda: until(db.execute(statement).fetchall()))
+                        return db.execute(statement).fetchall()
 
                     query("SELECT id FROM schedule")
                     time.sleep(2)
@@ -61,11 +60,10 @@ def scheduler(parent, timings):
 
 
 def wait(process, condition):
-    while not (found := condition()):
+    while not condition():
         if process.poll() is not None:
             raise SystemExit("the scheduler ended")
         time.sleep(0.5)
-    return found
 
 
 def megabytes(processes):
@@ -90,9 +88,8 @@ def one_at_a_time(folder, seconds):
     with scheduler(folder, [*dormant(SCHEDULES - 1), {"every": "1s"}]) as (_, query):
         since = time.time()
         time.sleep(seconds)
-        rows = query(
-            f"SELECT due, tick.started, result FROM tick JOIN run ON id = run WHERE due > {since} AND result > ''"
-        )
+        ended = f"FROM tick JOIN run ON id = run WHERE due > {since} AND tick.status = 'ok'"
+        rows = query(f"SELECT due, tick.started, result {ended}")
         yield "From due time to the run's launch", spread(started - due for due, started, _ in rows)
         stamps = ((due, json.loads(result)["outputs"]["at"]) for due, _, result in rows)
         yield "From due time to the first step's program", spread(float(at) - due for due, at in stamps)
@@ -101,10 +98,9 @@ def one_at_a_time(folder, seconds):
 def all_at_once(folder, runs):
     with scheduler(folder, [{"every": "30s"}] * SCHEDULES) as (processes, query):
         first = f"FROM tick WHERE due = (SELECT MIN(due) FROM tick WHERE due > {time.time()})"
-        rows = query(
-            f"SELECT claimed - due, finished - due, status {first}",
-            lambda rows: all(r[2] not in ("waiting", "running") for r in rows),
-        )
+        query(f"SELECT status IN ('waiting', 'running') {first}", lambda rows: set(rows) == {(0,)})
+        rows = query(f"SELECT claimed - due, finished - due, status {first}")
+        yield "All due at once: ran", f"{sum(status == 'ok' for _, _, status in rows):,}"
         yield "All due at once: claimed", spread(claimed for claimed, _, _ in rows)
         yield "All due at once: last run ended", f"{max(ended or 0 for _, ended, _ in rows):.1f} s"
         for enough in sorted({min(runs, 2000), runs}):

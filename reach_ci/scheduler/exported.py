@@ -1,6 +1,7 @@
 """The command that cron or systemd runs for a schedule. It reads the timetable itself, so it holds no secret."""
 
 import os
+import re
 import sys
 from datetime import UTC
 from pathlib import Path
@@ -42,8 +43,8 @@ def invocation(schedule: Schedule, timetable: Timetable) -> Invocation:
         "AGENT_REACH_HOME": os.path.abspath(timetable.settings.environment.home),
     } | {name: os.environ[name] for name in _CARRIED if os.environ.get(name)}
     found = Invocation(str(schedule.folder), environment, command, _lacking(schedule, timetable, set(environment)))
-    if not "".join([found.folder, *environment.values(), *command]).isprintable():
-        raise UsageError(f"{schedule.name}: a path holds a line break or another control character; rename it")
+    if re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", "".join([found.folder, *environment.values(), *command])):
+        raise UsageError(f"{schedule.name}: a path holds a control character or is not UTF-8; rename it")
     return found
 
 

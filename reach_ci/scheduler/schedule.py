@@ -16,7 +16,8 @@ from reach_ci.scheduler.timing import Timing, parse_cron, parse_duration, parse_
 
 T = TypeVar("T")
 
-_NAME = r"\w(?:[\w .:/-]{0,78}[\w.])?"
+# The store joins a name to its place with @, and a unit file joins lines at a backslash.
+_NAME = r"(?!-)[^@\\\x00-\x1f\x7f-\x9f\u2028\u2029]{1,80}"
 
 
 class Schedule(NamedTuple):
@@ -75,7 +76,7 @@ def read_schedule(entry: Unread, source: str, folder: Path, settings_file: Path 
         fault("", "it needs a recipe, as in recipe: disk-check")
     name = section.name.strip() or Path(section.recipe).stem
     if section.recipe and not re.fullmatch(_NAME, name):
-        fault("name", "a name has up to 80 letters, digits, spaces and . : / _ -, and starts with a letter or digit")
+        fault("name", "a name is one line of up to 80 characters, with no @ or backslash, and no - at its start")
     if bool(section.cron) == bool(section.every):
         fault("", 'it needs either cron, as in "0 8 * * *", or every, as in 15m, and not both')
     zone = parsed("timezone", parse_zone, "UTC" if section.timezone else "")

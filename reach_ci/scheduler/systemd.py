@@ -38,7 +38,7 @@ def _service(schedule: Schedule, invocation: Invocation) -> list[str]:
     program, *arguments = invocation.command
     return [
         "[Unit]",
-        f"Description=reach-ci schedule {schedule.name}",
+        _description(schedule),
         "Wants=network-online.target",
         "After=network-online.target",
         "StartLimitIntervalSec=0",
@@ -53,6 +53,10 @@ def _service(schedule: Schedule, invocation: Invocation) -> list[str]:
     ]
 
 
+def _description(schedule: Schedule) -> str:
+    return f"Description=reach-ci schedule {schedule.name.replace('%', '%%')}"
+
+
 def _quoted(word: str) -> str:
     escaped = re.sub(r'["\\]', r"\\\g<0>", word).replace("%", "%%")
     return word if re.fullmatch(r"[\w/=:.,+-]+", word) else f'"{escaped}"'
@@ -62,17 +66,16 @@ def _timer(schedule: Schedule) -> list[str]:
     timing = schedule.timing
     cron = timing if isinstance(timing, Cron) else as_cron(timing)
     if cron:
-        if re.search(r"lw", cron.expression) or str(cron.zone) == "local":
-            cure = "systemd does not know LW" if str(cron.zone) != "local" else "it needs a timezone by name"
-            raise FileFaults([schedule.fault("cron", f"{cure}; change that, or use `schedule run`")])
-        if not (events := calendar(cron)):
+        if re.fullmatch("local|UTC[+-].*", str(cron.zone)):
+            raise FileFaults([schedule.fault("cron", "systemd needs this machine's zone by name; add a timezone")])
+        if "lw" in cron.expression or not (events := calendar(cron)):
             raise FileFaults([schedule.fault("cron", "systemd cannot say these days; use `schedule run`")])
         when = [*(f"OnCalendar={each}" for each in events), f"Persistent={str(schedule.catch_up != 'none').lower()}"]
     else:
         assert not isinstance(timing, Cron)
         when = [f"OnActiveSec={timing.seconds}", f"OnUnitActiveSec={timing.seconds}"]
     return [
-        *("[Unit]", f"Description=reach-ci schedule {schedule.name}: {timing}", ""),
+        *("[Unit]", f"{_description(schedule)}: {timing}", ""),
         *("[Timer]", *when, "AccuracySec=1s", ""),
         *("[Install]", "WantedBy=timers.target"),
     ]

@@ -1,10 +1,11 @@
 """When a schedule is due. Instants are seconds since the epoch, since local times repeat and go missing."""
 
 import re
+import time
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 from itertools import count, takewhile
 from zoneinfo import ZoneInfo, available_timezones
@@ -193,6 +194,8 @@ def _own_zone() -> tzinfo:
     try:
         return get_localzone()
     except (LookupError, ValueError, OSError):
+        if not time.daylight:  # As with TZ=CST-8.
+            return timezone(timedelta(seconds=-time.timezone))
         raise UsageError(
             "this machine's time zone is unclear; name a time zone, or set TZ as in Europe/Berlin"
         ) from None

@@ -29,14 +29,8 @@ def store(request, tmp_path):
 
 
 def added(store, when="1h", now=T0, zone=UTC, **keys):
-    usual = {"id": "job@", "name": "job", "source": "f", "request": RunRequest(recipe="r"), "timeout": 60, "jitter": 0}
-    usual |= {
-        "overlap": "skip",
-        "catch_up": "latest",
-        "queue": "",
-        "catch_up_window": DAY,
-        "timing": parse_timing(when, zone),
-    }
+    usual = {"id": "job@", "name": "job", "origin": "f", "request": RunRequest(recipe="r"), "timeout": 60, "jitter": 0}
+    usual |= {"overlap": "skip", "catch_up": "latest", "catch_up_window": DAY, "timing": parse_timing(when, zone)}
     schedule = SimpleNamespace(**usual | keys)
     claims.register(store, [schedule], now)
     return schedule

@@ -91,7 +91,9 @@ def verify(files):
 
 @needs_systemd
 def test_systemd_accepts_the_units(folder, tmp_path):
-    timetable(folder, entry("a b", **NEVER, timezone="Asia/Tokyo"), entry("a-b", every="7m"), entry("é", every="2h"))
+    timetable(
+        folder, entry("a b", **NEVER, timezone="Asia/Tokyo"), entry("a-b", every="7m"), entry("é 5% $x", every="2h")
+    )
     (tmp_path / "units").mkdir()
     named = ("--settings", "agent_reach.yaml")
     assert folder.reach("schedule", "export", "systemd", "--into", tmp_path / "units", *named).code == 0

@@ -125,12 +125,8 @@ def test_the_example_in_the_docs_is_sound_and_every_key_is_there(folder):
 
 def test_the_docs_example_adds_a_recipe_to_a_programs_own_apscheduler(folder):
     example = re.search(r"(?s)```python\n(.*?)```", (ROOT / "docs/schedules.md").read_text())[1]
-    for old, new in {
-        "0 8 * * 1-5": "1s",
-        "disk-check": "job.yaml",
-        '"warn": 70': '"do": "echo >> ran"',
-        '"ops"': "",
-    }.items():
+    changes = {"0 8 * * 1-5": "1s", "disk-check": "job.yaml", '"warn": 70': '"do": "echo >> ran"', '"ops"': ""}
+    for old, new in changes.items():
         example = example.replace(old, new)
     folder.write({"job.yaml": JOB})
     with subprocess.Popen([sys.executable, "-c", example], cwd=folder.path, env=folder.env) as program:

@@ -96,6 +96,8 @@ def test_next_prints_times_in_the_zone(folder):
     assert outcome.out == "2030-03-31T02:00:00+01:00\n2030-04-01T01:30:00+01:00\n"
     outcome = folder.reach("schedule", "next", "90m", "--after", "2030-01-01", env={"TZ": "Asia/Tokyo"})
     assert outcome.out.split()[:2] == ["2030-01-01T01:30:00+09:00", "2030-01-01T03:00:00+09:00"]
+    outcome = folder.reach("schedule", "next", "@daily", "--after", "2030-01-01", "--count", 1, env={"TZ": "CST-8"})
+    assert outcome.out == "2030-01-02T00:00:00+08:00\n"
     outcome = folder.reach("schedule", "next", "0 0 30 2 *")
     assert (outcome.code, outcome.out) == (2, "") and "can never fire" in outcome.err
 
