@@ -9,7 +9,7 @@ from reach_ci.server.dashboard.attention import JOB_LIMIT
 from reach_ci.store import schedules, tasks, ticks
 from tests.dashboard.support import DAY, HOUR, Site, add_run
 from tests.fakes.server import Response
-from tests.store.support import BLOCK, DOWN, GAUGE, PLAIN, gauge, gauge_command, kill, store_file
+from tests.store.support import BLOCK, DATABASE, DOWN, GAUGE, PLAIN, gauge, gauge_command, kill, store_file
 from tests.support import wait_until
 
 
@@ -148,3 +148,12 @@ def test_a_damaged_store_is_an_error(folder, address):
     store_file(folder).parent.mkdir()
     store_file(folder).write_bytes(b"not a database" * 100)
     assert "move it away" in Site(folder).get(address, 503).text
+
+
+def test_success_on_one_host_does_not_clear_a_failure_on_another(folder, database_url):
+    folder.env[DATABASE] = database_url
+    recipe = "vars: {test: ''}\nagents: {sh: {type: shell, command: sh -c}}\n"
+    recipe += "workflow: {steps: [{tool: sh, input: {args: ['{{ test }}']}}]}"
+    for host, status in (("db-1", 1), ("web-1", 0)):
+        assert folder.run(recipe, f"--var=test=exit {status}", env={"AGENT_REACH_HOST": host}).code == status
+    assert "db-1" in Site(folder).get().part("failures")
