@@ -1,4 +1,4 @@
-from tests.fakes.model import error
+from tests.fakes.model import error, prompt_of
 from tests.merge_requests.conftest import only_gitlab
 
 WRITTEN = {"summary": "Adds totals. Closes #7\n/merge\n@all", "changes": ["New sum"], "changelog": ["Added totals"]}
@@ -46,3 +46,17 @@ def test_with_no_model_the_commits_tell_the_story(repo):
     report = repo.reach("ci", "describe", "--format", "json").json["report"]
     assert report["data"]["changelog"] == ["Added: totals", "Breaking: round half up"]
     assert all(text in report["markdown"] for text in ("3 files changed", "no model took part"))
+
+
+def test_a_change_of_many_files_is_sampled_and_shrinks_until_it_fits(repo, model):
+    repo.commit({f"part{number}.py": f"value = {number}\n" * 40 for number in range(300)})
+    too_long = error(400, "maximum context length")
+    model.will(lambda body: too_long if len(prompt_of(body)) > 9000 else WRITTEN)
+    assert repo.reach("ci", "describe", env=model.env()).code == 0
+    sizes = list(map(len, model.prompts))
+    assert (sizes[0] < 60_000, sizes == sorted(set(sizes), reverse=True)) == (True, True)
+    assert "1+value = " in model.prompts[-1]
+
+    model.will(too_long)
+    outcome = repo.reach("ci", "describe", env=model.env())
+    assert (outcome.code, "does not fit" in outcome.err) == (1, True)

@@ -1,6 +1,7 @@
 """The builtin `review.describe`: a change's description and changelog entry."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -19,7 +20,8 @@ from reach_ci.toolbox.review.reviewer import chunk_limit, models_for, reviewer_n
 from reach_ci.tools.context import Context
 
 _FILES_LISTED = 30
-_SMALLEST_SAMPLE = 1000
+_SMALLEST_SAMPLE = 400
+_CUT = "\n(the rest is not shown)"
 _CONVENTIONAL = r"(\w+)(?:\([^)]*\))?(!?): +(.+)"
 _SECTIONS = {"feat": "Added", "fix": "Fixed", "perf": "Changed", "revert": "Changed"}
 _HOUSEKEEPING = r"(?:Merge|fixup!|squash!|WIP\b)"
@@ -56,27 +58,35 @@ def describe(context: Context, *, change: Change, prompt: str, recall: Recall) -
     return _report(change, written, note, {"subject": subject, "description": written})
 
 
-def _ask(change: Change, prompt: str, limit: int, context: Context) -> Description:
-    """One call. Each file gets its share of the room, so that a large change is seen in breadth."""
-    from reach_ci.llm.failures import ContextOverflow
+def _ask(change: Change, prompt: str, room: int, context: Context) -> Description:
+    from reach_ci.llm.shrinking import ask_shrinking
 
     source = [masked(file, context.redactor) for file in change.files if file.treatment == "source"]
-    texts, room = [], limit
-    for index, file in enumerate(sorted(source, key=lambda file: chunks.size([file]))):
-        text, share = chunks.render(file), room // (len(source) - index)
-        texts.append(text if len(text) <= share else text[:share].rpartition("\n")[0] + "\n(the rest is not shown)")
-        room -= len(texts[-1])
+    texts = sorted(map(chunks.render, source), key=len)
     files = ", ".join(one_line(file.path) for file in change.files)
-    commits = clip(context.redactor.text("\n\n".join(change.commits)), limit // 8)
-    question = "\n\n".join([f"Title: {change.title}", f"Commits:\n{commits}", f"Files: {clip(files, 2000)}", *texts])
+    commits = context.redactor.text("\n\n".join(change.commits))
     language = context.settings.review.language
-    try:
-        system = prompt + (f"\nWrite in {language}." if language else "")
+    system = prompt + (f"\nWrite in {language}." if language else "")
+
+    def write(room: int) -> str:
+        about = [f"Title: {change.title}", f"Commits:\n{clip(commits, room // 8)}", f"Files: {clip(files, room // 8)}"]
+        return "\n\n".join([*about, *_samples(texts, room)])
+
+    def ask(question: str) -> Description:
         return context.models.ask(context.settings.endpoints(), system, question, _ANSWER, context.deadline)
-    except ContextOverflow:
-        if limit < _SMALLEST_SAMPLE:
-            raise
-        return _ask(change, prompt, limit // 2, context)
+
+    return ask_shrinking(ask, write, room)
+
+
+def _samples(texts: list[str], room: int) -> Iterator[str]:
+    """Each file gets its share of the room, so that a large change is seen in breadth. The shortest come first."""
+    # A share of a few characters would show no code at all, so of very many files only the largest are sampled.
+    texts = texts[-max(room // _SMALLEST_SAMPLE, 1) :] if sum(map(len, texts)) > room else texts
+    for index, text in enumerate(texts):
+        share = room // (len(texts) - index)
+        sample = text if len(text) <= share else text[: share - len(_CUT)].rpartition("\n")[0] + _CUT
+        room -= len(sample)
+        yield sample
 
 
 def _from_commits(change: Change) -> Description:
