@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: review test lint
+.PHONY: review test lint docs benchmarks
 
 # Review this repository's own latest change. Pass options as in: make review ARGS="--base HEAD~3"
 review: .venv/installed
@@ -15,6 +15,14 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Write docs/commands.md again, after a change to a command or its options.
+docs: .venv/installed-dev
+	$(BIN)/python -m tests.docs.command_reference > docs/commands.md
+
+# Every benchmark beside its peers. docs/benchmarks.md has the options.
+benchmarks: .venv/installed-dev
+	$(BIN)/python -m benchmarks .tools/benchmarks $(ARGS)
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

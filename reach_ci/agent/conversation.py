@@ -5,9 +5,10 @@ Code writes the summary. That costs no call and cannot make anything up, and all
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
+from msgspec import structs
 
 from reach_ci.agent.calls import Done
 from reach_ci.agent.shelf import Shelf, byte_length
@@ -99,6 +100,8 @@ class Conversation:
         self._density = min(max(self._density * input_tokens / max(self.tokens, 1), 1.0), 2.5)
 
     def add(self, reply: Reply, done: Sequence[Done], complaint: str = "") -> None:
+        if (text := self._redactor.text(reply.text)) != reply.text:
+            reply = structs.replace(reply, text=text, whole=_with_text(reply.whole, reply.text, text))
         self._turns += 1
         self._recent.append(self._exchange(self._turns, reply, done, complaint))
         self._has_mask = self._has_mask or any(MASK in each.text for each in done)
@@ -143,7 +146,7 @@ class Conversation:
         return self._growing < before
 
     def _lines(self, exchange: _Exchange) -> list[str]:
-        said = self._redactor.text(exchange.reply.text.partition("<tool_call>")[0])
+        said = exchange.reply.text.partition("<tool_call>")[0]
         lines = [f"{exchange.number}. You said: {self._brief(said)}"] if said.strip() else []
         for each in exchange.done:
             call = f"{each.call.name} {clip(to_text(each.arguments), _LINE_LENGTH)}"
@@ -191,6 +194,13 @@ class Conversation:
             re.sub(r' \[id "r\d+"\]$', "", line) for line in lines[-most:]
         ]
         return "\n\n".join(filter(None, ("\n".join(self.memory), "\n".join(steps))))
+
+
+def _with_text(whole: Any, old: str, new: str) -> Any:
+    """Only the words change. Signatures and sealed reasoning must go back as they came."""
+    if isinstance(whole, dict):
+        return {key: _with_text(value, old, new) for key, value in whole.items()}
+    return [_with_text(item, old, new) for item in whole] if isinstance(whole, list) else new if whole == old else whole
 
 
 def _leading(lines: Sequence[str], room: float) -> list[str]:

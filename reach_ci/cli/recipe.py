@@ -9,7 +9,17 @@ import click
 from reach_ci.cli.options import python_path_option, run_options, var_option
 from reach_ci.cli.session import Session, write
 
-_NAME_OR_FILE = click.argument("reference", metavar="NAME|FILE")
+
+def _recipes(_context: click.Context, _parameter: click.Parameter, start: str) -> list[str]:
+    from glob import escape, glob
+
+    from reach_ci.recipe.locate import named_recipes
+
+    names = [name for name in named_recipes(Path.cwd()) if name.startswith(start)]
+    return sorted(names + glob(f"{escape(start)}*.y*ml") + glob(f"{escape(start)}*/*.y*ml"))
+
+
+_NAME_OR_FILE = click.argument("reference", metavar="NAME|FILE", shell_complete=_recipes)
 
 
 @click.group()
@@ -48,7 +58,7 @@ def show(reference: str) -> None:
 
 
 @recipe.command()
-@click.argument("references", metavar="NAME|FILE...", nargs=-1, required=True)
+@click.argument("references", metavar="NAME|FILE...", nargs=-1, required=True, shell_complete=_recipes)
 @var_option
 @python_path_option
 @click.pass_obj

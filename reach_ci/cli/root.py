@@ -9,6 +9,7 @@ import click
 from reach_ci import __version__
 from reach_ci.cli import exit_codes
 from reach_ci.cli.ci import ci
+from reach_ci.cli.completion import completion
 from reach_ci.cli.doctor import doctor
 from reach_ci.cli.history import history
 from reach_ci.cli.logs import logs
@@ -67,5 +68,5 @@ def agent_reach() -> None:
     """
 
 
-for command in (ci, doctor, history, logs, recipe, run, schedule, serve, worker):
+for command in (ci, completion, doctor, history, logs, recipe, run, schedule, serve, worker):
     agent_reach.add_command(command)

@@ -144,5 +144,8 @@ class Model:
                 answer = http.Answer(502, {}, json.dumps(events[-1]).encode())  # The stream broke off.
             raise failures.classify(endpoint, answer) from None
         self._spend(Usage(1, reply.input_tokens, reply.output_tokens))
-        reply = structs.replace(reply, origin=origin)
-        return text_tools.with_calls(reply, [tool.name for tool in prompt.tools]) if as_text else reply
+        # A model that is shown another's calls as text may well write its own in the same way.
+        imitates = prompt.tools and not reply.calls and sent.turns != list(prompt.turns) and "<tool_call>" in reply.text
+        if as_text or imitates:
+            return text_tools.with_calls(reply, [tool.name for tool in prompt.tools])
+        return structs.replace(reply, origin=origin)

@@ -8,7 +8,7 @@ import pytest
 from reach_ci import Agent, ToolError, UsageError, tool
 from reach_ci.llm import text_tools
 from reach_ci.llm.wire import Reply as Said
-from tests.fakes.model import Reply, call, calling, error, prompt_of
+from tests.fakes.model import Reply, call, calling, error, last_said, prompt_of
 from tests.fakes.server import Response
 from tests.llm.test_wire_oracle import assert_accepts
 from tests.support import github_token
@@ -125,8 +125,8 @@ def test_a_fallback_of_another_provider_takes_over_in_mid_task(here, model, serv
     fallback = {"model": "anthropic/b", "base_url": second.url, "api_key": second.key}
     here.write({"agent_reach.yaml": json.dumps({"llm": {"fallback": fallback}})})
     model.will(call("add", a=41), error(402, "No credit"))
-    second.will(call("add", a=5), "Done.")
-    assert Agent([add]).run("Add") == "Done."
+    second.will(call("add", a=5), '<tool_call>{"name": "add", "arguments": {"a": 76}}</tool_call>', last_said)
+    assert "77" in Agent([add]).run("Add")
     assert ("42" in second.prompts[0], second.violations) == (True, [])
 
 

@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from reach_ci import __version__
+from tests.pipelines.support import succeed
 from tests.support import ROOT
 
 
@@ -73,3 +74,17 @@ def test_a_closed_pipe_is_no_crash(repo):
         process.stdout.close()
         assert process.stderr.read() == b""
     assert process.returncode == 1
+
+
+def test_bash_completes_commands_options_and_recipes(folder):
+    folder.write({"digest.yaml": ""})
+    script = """
+        eval "$(agent-reach completion bash)"
+        try() {
+            COMP_WORDS=(agent-reach "$@") COMP_CWORD=$# COMPREPLY=()
+            _agent_reach_completion agent-reach
+            echo "${COMPREPLY[@]}"
+        }
+        try sch; try ci review --no; try recipe run di
+    """
+    assert succeed(folder, "bash", "-c", script).out == "schedule\n--no-verify\ndigest.yaml disk-check\n"
