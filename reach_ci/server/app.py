@@ -1,7 +1,7 @@
 """Put the application together."""
 
 import os
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -46,8 +46,8 @@ def build(options: Options, surroundings: Surroundings, redactor: Redactor) -> A
     service = Service(options, exposed, lasting_store(environment))
 
     def store_for_a_page() -> AbstractContextManager[Store]:
-        """SQLite's one connection is for the runs, which a slow page would hold up."""
-        return nullcontext(service.store) if service.store.is_shared else closing(open_store(environment))
+        """Its own: a slow page must not hold up the runs, nor wait out an outage as they do."""
+        return closing(open_store(environment, patience=2))
 
     # FastAPI's own pages load their scripts from another site.
     app = FastAPI(lifespan=service.lifespan, openapi_url=None, redirect_slashes=False)

@@ -7,8 +7,9 @@ import pytest
 from reach_ci.core.records import Finding
 from reach_ci.server.dashboard.attention import JOB_LIMIT
 from reach_ci.store import schedules, tasks, ticks
-from tests.dashboard.support import DAY, HOUR, Site, add_run
+from tests.dashboard.support import DAY, HOUR, Page, Site, add_run
 from tests.fakes.server import Response
+from tests.server.support import Running
 from tests.store.support import BLOCK, DATABASE, DOWN, GAUGE, PLAIN, gauge, gauge_command, kill, store_file
 from tests.support import wait_until
 
@@ -157,3 +158,12 @@ def test_success_on_one_host_does_not_clear_a_failure_on_another(folder, databas
     for host, status in (("db-1", 1), ("web-1", 0)):
         assert folder.run(recipe, f"--var=test=exit {status}", env={"AGENT_REACH_HOST": host}).code == status
     assert "db-1" in Site(folder).get().part("failures")
+
+
+def test_the_server_says_that_its_database_is_down_and_recovers(folder, database_url, postgres):
+    with Running(folder, env={DATABASE: database_url}) as server:
+        postgres.stop()
+        page = Page(server.get("/"))
+        assert page.status == 503 and "check that it is running" in page.text and postgres.password not in page.html
+        postgres.start()
+        assert server.get("/").status_code == 200

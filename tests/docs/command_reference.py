@@ -44,7 +44,7 @@ def _section(name, command):
 
 
 def reference():
-    opening = "# Commands\n\n<!-- `make docs` writes this page. -->\n\nOptions go after the command. Each also takes `--help`."
+    opening = "# Commands\n\n<!-- `make docs` writes this page. -->\n\nOptions go after the command, `--help` too."
     sections = [_section(name, command) for name, command in commands()]
     return "\n\n".join([opening, *sections, "## Options of every run", _table(_rows(_SHARED))]) + "\n"
 

@@ -59,7 +59,7 @@ def test_the_python_examples_run(folder, model):
     done = subprocess.run(
         [sys.executable, "-c", code], cwd=folder.path, env=folder.env | model.env(), capture_output=True, text=True
     )
-    assert (done.stderr, done.stdout[:8], len(model.requests)) == ("", "Fine. ok", 2)
+    assert (done.stderr, done.stdout[:8], model.heard[1]) == ("", "Fine. ok", "Restart it")
 
 
 def test_the_agent_recipe_runs(repo, model):

@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 
 from reach_ci.core.errors import UsageError
 from reach_ci.core.records import SEVERITIES, Severity
+from reach_ci.core.redaction import Redactor
 from reach_ci.core.text import suggest
 from reach_ci.store import overview
 from reach_ci.store.database import Store
@@ -25,6 +26,7 @@ def read(store: Store, query: Mapping[str, str]) -> dict[str, Any]:
     for key, value in given.items():
         if len(value) > _LONGEST_VALUE or "\0" in value:
             raise UsageError(f"{key} must be text of at most {_LONGEST_VALUE:,} characters")
+    given = Redactor().data(given)  # The form shows it again. No stored text has a credential to be found by.
     for key, choices in (("status", _STATUSES), ("severity", SEVERITIES)):
         given[key] = given[key].lower()
         if given[key] and given[key] not in choices:
