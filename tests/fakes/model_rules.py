@@ -49,7 +49,8 @@ def chat(body, headers, issued):
         body["messages"], "tool_call_id", lambda each: [call["id"] for call in each.get("tool_calls", ())]
     )
     for message in (each for each in body["messages"] if "tool_calls" in each):
-        if not message["tool_calls"] or message != issued[message["tool_calls"][0]["id"]]["choices"][0]["message"]:
+        given = issued[message["tool_calls"][0]["id"]]["choices"][0]["message"] if message["tool_calls"] else {}
+        if message != given | ({"content": message["content"]} if "[REDACTED]" in str(message["content"]) else {}):
             yield "reasoning_content and thought signatures must be sent back"
     wanted = body.get("response_format", {})
     if wanted.get("type") == "json_object" and "json" not in json.dumps(body["messages"]).lower():
