@@ -4,6 +4,7 @@ import json
 import statistics
 import subprocess
 import sys
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -47,5 +48,5 @@ def peer(folder, requirement, program, python=sys.executable):
 
 
 def print_table(header, rows):
-    for row in (header, ["---"] * len(header), *rows):
+    for row in chain([header, ["---"] * len(header)], rows):
         print(f"| {' | '.join(row)} |", flush=True)

@@ -1,0 +1,46 @@
+"""`run "task"`, and the commands of the timetable."""
+
+from benchmarks.cases import Case
+from tests.fakes.model import FakeModel, call
+
+
+def _tasks(folder):
+    for name, files, turns in (("10 calls in 100 files", 100, 10), ("100 calls in 10,000 files", 10_000, 100)):
+        place = folder / f"files-{files}"
+        for number in range(files):
+            file = place / f"part{number % 50}" / f"module{number}.py"
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(
+                "".join(f"def step_{number}_{line}(value):\n    return value + {line}\n" for line in range(60))
+            )
+        (place / "agent_reach.yaml").write_text("agent: {max_iterations: 200, max_tokens_per_task: 10000000}\n")
+        made = []
+
+        def script(body, turns=turns, made=made):
+            """One call in ten is a search of every file."""
+            made.append(turn := len(made) % (turns + 1))
+            if turn == turns:
+                return "Done."
+            return (
+                call("read_file", path=f"part{turn % 50}/module{turn}.py")
+                if turn % 10
+                else call("search_files", text=f"step_{turn}_7(")
+            )
+
+        with FakeModel() as model:
+            model.will(script)
+            yield Case(f"`task`, {name}", place, "task", {"prompt": "Look around"}, env=model.env())
+
+
+def cases(folder):
+    yield from _tasks(folder)
+    yield Case("`schedule next`", folder, arguments=("schedule", "next", "0 8 * * 1-5"))
+    for number in (5, 1000):
+        entries = (
+            f"  - {{name: s{each}, recipe: disk-check, cron: '{each % 60} {each % 24} * * *'}}\n"
+            for each in range(number)
+        )
+        (folder / f"timetable-{number}.yaml").write_text("schedules:\n" + "".join(entries))
+        for command in ("list", "export crontab"):
+            arguments = ("schedule", *command.split(), f"--settings=timetable-{number}.yaml")
+            yield Case(f"`schedule {command}`, {number:,} schedules", folder, arguments=arguments)
