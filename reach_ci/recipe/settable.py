@@ -39,6 +39,18 @@ def settable_vars(recipe: Recipe, supplied: Collection[str] = ()) -> set[str]:
     return var_names(recipe) - kept
 
 
+def settable_as_one_word(recipe: Recipe, supplied: Collection[str]) -> set[str]:
+    """In a recipe with no `vars`, what nothing supplies can only be meant for callers, whatever it decides.
+
+    Not where the operator supplies a secret, which a caller could then have sent to a host of their own.
+    """
+    return (
+        set()
+        if recipe.vars or any(map(is_secret_name, supplied))
+        else (_deciding(recipe) & var_names(recipe)) - set(supplied)
+    )
+
+
 def _deciding(recipe: Recipe) -> set[str]:
     """The names that decide which program a step runs, or where it reads or connects."""
     found: set[str] = set()

@@ -9,15 +9,20 @@ from typing import Any, NamedTuple
 
 from msgspec import structs
 
+from reach_ci.config.environment import Environment
+from reach_ci.config.project import Project
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import TimedOut, UsageError
-from reach_ci.core.events import Say
+from reach_ci.core.events import Say, say_nothing
+from reach_ci.core.git import find_repository
 from reach_ci.core.records import RunResult
 from reach_ci.core.secret_names import is_secret_name
+from reach_ci.runs.job import host_name
+from reach_ci.runs.past import environment_here
 from reach_ci.runs.request import RunRequest
 from reach_ci.runs.resume_plan import Plan, kind_of
 from reach_ci.runs.saved_output import unpack
-from reach_ci.store import history
+from reach_ci.store import history, tasks
 from reach_ci.store.database import LockLost, Store
 
 
@@ -46,9 +51,28 @@ def take_up(store: Store, request: RunRequest, deadline: Deadline, say: Say, cle
             raise kind(f"run {request.run_id} is still going; wait for it, or end it") from None
     if not (row := history.exactly(store, request.run_id)):
         return Earlier()
+    if request.retry and store.is_shared:
+        _refuse_another_host(store, row)
     has_ended = row["status"] == "ok" or (row["status"] == "failed" and not request.retry)
     result = history.result_of(store, row) if row["result"] else None
     return Earlier(Plan.from_json(row["plan"]) if row["plan"] else None, result, has_ended)
+
+
+def _refuse_another_host(store: Store, row: Mapping[str, Any]) -> None:
+    """Only a task that any worker could have taken may go on anywhere. Another's steps may be about its machine."""
+    task = tasks.find(store, row["id"])
+    if row["host"] != host_name(environment_here()) and not (task and not task.queue):
+        cure = f"resume it there or, if this is that machine, set AGENT_REACH_HOST={row['host']}"
+        raise UsageError(f"run {row['id']} was made on {row['host']}; {cure}")
+
+
+def _looked_up(plan: Plan) -> dict[str, str]:
+    """The secrets that were given to the run, as its folder's `.env` or the environment has them now."""
+    folder = Path(plan.folder)
+    environment = Environment(os.environ, project := Project(folder, find_repository(folder)))
+    environment.load([*project.folders, Path(plan.file).parent], say_nothing)
+    names = (name for name in plan.withheld_vars if name in plan.secret_vars or is_secret_name(name))
+    return {name: value for name in names if (value := environment.get(name) or environment.get(name.upper()))}
 
 
 def ask_again(row: Mapping[str, Any], given: RunRequest) -> tuple[RunRequest, Path]:
@@ -70,7 +94,8 @@ def ask_again(row: Mapping[str, Any], given: RunRequest) -> tuple[RunRequest, Pa
     wanted, offered = Counter(plan.withheld_to), Counter(map(kind_of, added))
     if offered - wanted or (plan.mr_url is not None and given.mr_url not in ("", plan.mr_url)):
         raise UsageError(f"{label} keeps its destinations; add none with --to or --mr, or run the recipe afresh")
-    missing = [f"--var {name}=VALUE" for name in plan.withheld_vars if name not in given.vars]
+    values = kept | _looked_up(plan) | given.vars
+    missing = [f"--var {name}=VALUE" for name in plan.withheld_vars if name not in values]
     missing += [f"--to {kind}=URL" for kind in (wanted - offered).elements()]
     missing += ["--ping URL"] if plan.ping is None and not given.ping else []
     missing += ["--mr URL"] if plan.mr_url is None and not given.mr_url else []
@@ -81,7 +106,7 @@ def ask_again(row: Mapping[str, Any], given: RunRequest) -> tuple[RunRequest, Pa
     request = structs.replace(
         given,
         recipe=plan.recipe,
-        vars=kept | given.vars,
+        vars=values,
         to=(*plan.to, *added),
         to_if_mr=plan.to_if_mr,
         ping=given.ping or plan.ping or "",

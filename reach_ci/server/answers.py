@@ -1,5 +1,6 @@
 """What the API sends, as records from which its description is made too."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -90,11 +91,12 @@ def task_answer(store: Store, task: tasks.Task) -> Task:
         row = history.exactly(store, task.id)
         # A task can fail before its run begins, or be given up while its run is unfinished.
         result = history.result_of(store, row) if row else without_steps(task.id, task.recipe, "")
-        if not (row and row["result"] and row["status"] == task.status):
+        # `history resume` may since have finished it.
+        if not (row and row["result"] and row["status"] in (task.status, "ok")):
             result = msgspec.structs.replace(result, status=task.status, errors=task.error.splitlines())
         answer = run_answer(result)
     times = (task.created, task.started, task.finished)
-    return Task(task.id, task.recipe, task.status, *times, answer)
+    return Task(task.id, Path(task.recipe).stem, answer.status if answer else task.status, *times, answer)
 
 
 def without_steps(run_id: str, recipe: str, error: str) -> RunResult:

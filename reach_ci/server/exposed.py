@@ -17,7 +17,7 @@ from reach_ci.core.secret_names import is_secret_name
 from reach_ci.core.text import suggest
 from reach_ci.recipe.load import current_recipe
 from reach_ci.recipe.plan import Recipe
-from reach_ci.recipe.settable import settable_vars, var_names
+from reach_ci.recipe.settable import settable_as_one_word, settable_vars, var_names
 from reach_ci.recipe.variables import UNKNOWN, objection_to, resolve_vars
 from reach_ci.runs.prepare import prepare
 from reach_ci.runs.request import RunRequest, new_run_id
@@ -27,19 +27,21 @@ from reach_ci.server.options import NESTING_LIMIT, SECRET_CHARACTERS_LIMIT, SECR
 
 _SHAPE = 'the body must be a JSON object such as {"recipe": "name", "vars": {"name": "value"}}'
 _PROBLEMS_TOLD = 10
+_ONE_WORD = r"[\w.,:/+=%-]+"
 _PLAIN_NAME = r"(?:[a-z_-]{1,40}|[A-Z_]{1,40})[0-9]?"
 
 _log = logging.getLogger(__name__)
 
 
 class Offer(NamedTuple):
-    """`request` has all that the operator decided."""
+    """`request` has all that the operator decided. `words` are the vars that reach a script, a host or a path."""
 
     name: str
     recipe: Recipe
     request: RunRequest
     settable: set[str]
     required: set[str]
+    words: set[str]
 
 
 class Exposed:
@@ -64,7 +66,9 @@ class Exposed:
         recipe.document.raise_faults()
         fixed = {name: value for name, value in options.vars.items() if name in var_names(recipe)}
         supplied, _ = resolve_vars(recipe, fixed, environment_of(recipe, self._project, say_nothing), self._redactor)
-        settable = settable_vars(recipe, [name for name, value in supplied.items() if value != ""]) - fixed.keys()
+        filled = [name for name, value in supplied.items() if value != ""]
+        words = settable_as_one_word(recipe, filled)
+        settable = (settable_vars(recipe, filled) | words) - fixed.keys()
         required = (settable - supplied.keys()) & {found.name for found in recipe.wanted if found.required}
         request = RunRequest(
             recipe=reference,
@@ -73,7 +77,7 @@ class Exposed:
             settings_file=options.settings_file,
             python_path=options.python_path,
         )
-        return Offer(recipe.file.stem, recipe, request, settable, required)
+        return Offer(recipe.file.stem, recipe, request, settable, required, words)
 
     def check_fixed_vars(self) -> None:
         known = {name for offer in self.offers.values() for name in var_names(offer.recipe)}
@@ -90,6 +94,8 @@ class Exposed:
                     prepare(offer.recipe, request, self._redactor, Deadline(), listener, cleanup)
             except FileFaults as error:
                 raise FileFaults(_with_hint(fault) for fault in error.faults) from None
+            except UsageError as error:
+                raise UsageError(f"{offer.name} cannot be served from here: {error}") from None
 
     def admit(self, body: bytes) -> RunRequest:
         """The request to run, with an id. Raises a `Refusal`, which never repeats a value."""
@@ -126,6 +132,8 @@ class Exposed:
             declaration = offer.recipe.vars.get(name)
             if _is_deeper(given[name], NESTING_LIMIT):
                 yield f'the var "{name}" is nested past the limit of {NESTING_LIMIT}'
+            elif name in offer.words and not re.fullmatch(_ONE_WORD, str(given[name])):
+                yield f'the var "{name}" reaches a command or an address, so it must be one plain word'
             elif declaration and (objection := objection_to(given[name], declaration)):
                 yield f'the var "{name}" {objection}'
             else:

@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import accumulate
 
 from prometheus_client import generate_latest
@@ -10,8 +11,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
-from reach_ci.store import metrics, schedules, tasks
-from reach_ci.store.database import Store
+from reach_ci.store import history, metrics, schedules, tasks
+from reach_ci.store.database import Store, StoreError
 from reach_ci.store.metrics import Series
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -31,6 +32,8 @@ _HISTOGRAMS = {
 
 
 def render(store: Store) -> bytes:
+    with suppress(StoreError):  # A store on a full disk can still be read.
+        history.mark_crashed(store)
     return generate_latest(_StoreCollector(store))
 
 

@@ -32,6 +32,12 @@ class PatientConnector(PsycopgConnector):
         self._is_away = False
         self._say = say
 
+    async def open_async(self, pool: Any = None) -> None:
+        """The pool gives up for good if the server goes away while it fills, so it is not waited for."""
+        if not self._async_pool:
+            self._async_pool = filling = await self._create_pool(self._pool_args)
+            await filling.open(wait=False)
+
     async def execute_query_async(self, query: LiteralString, **arguments: Any) -> None:
         execute = super().execute_query_async
         try:

@@ -67,3 +67,17 @@ def test_an_unmarked_var_never_chooses_a_host_a_program_or_a_place(tmp_path, too
 def test_no_packaged_recipe_lets_a_caller_name_a_path_or_url(file):
     places = {"paths", "disk_paths", "journal", "log", "diff", "lint_reports", "api_url", "ignore"}
     assert settable_vars(load_recipe(file)).isdisjoint(places)
+
+
+def test_with_no_vars_a_caller_may_give_a_script_one_word(folder, start):
+    recipe = """
+        agents: {it: {type: shell, command: 'sh -c "echo {{ word }}%s"'}}
+        workflow: {steps: [{name: a, tool: it}]}
+    """
+    folder.write({"open.yaml": recipe % "", "keyed.yaml": recipe % " {{ api_key }}", ".env": "API_KEY=abc123xyz"})
+    server = start("--config", "open.yaml")
+    assert server.run(word=1.5)["outputs"] == {"a": "1.5"}
+    assert {server.post("/run", {"vars": {"word": text}}).status_code for text in ("a; id", "$(id)", "a b", "a\n")} == {
+        422
+    }
+    assert 'nothing supplies "word"' in folder.reach("serve", "--port", 0, "--config", "keyed.yaml").err

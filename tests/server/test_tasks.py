@@ -148,3 +148,23 @@ def test_a_task_that_keeps_killing_its_process_is_given_up(tmp_path):
         assert [perform(store, task_id, Deadline()) for _ in range(2)] == ["failed"] * 2
         assert "given up" in tasks.find(store, task_id).error
         assert metrics.read(store) == {metrics.Series("workflow", "error"): 1}
+
+
+def test_a_task_that_was_resumed_by_hand_is_ok(folder, start):
+    folder.write({"r.yaml": "agents: {it: {type: shell, command: test -e mended}}\nworkflow: {steps: [{tool: it}]}"})
+    server = start("--config", "r.yaml")
+    task_id = server.submit()
+    assert server.ended(task_id)["status"] == "failed"
+    folder.write({"mended": ""})
+    assert folder.reach("history", "resume", task_id).code == 0
+    task = server.task(task_id)
+    assert (task["recipe"], task["status"], task["result"]["errors"]) == ("r", "ok", [])
+
+
+def test_a_scrape_counts_a_run_that_was_killed(folder, start, gate):
+    server = start("--enable-metrics")
+    folder.write({"r.yaml": gate.recipe})
+    with folder.start("recipe", "run", "r.yaml") as process:
+        wait_until(lambda: gate.calls("/wait"))
+        process.kill()
+    wait_until(lambda: server.metrics()["workflow_total", "error"] == 1)

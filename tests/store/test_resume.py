@@ -252,3 +252,19 @@ def test_a_packaged_tools_record_is_made_again(repo):
     (repo.path.parent / "mended").touch()
     outcome = resume(repo, mended=False)
     assert outcome.code == 0 and "0 of 2 steps done" in outcome.err
+
+
+def test_a_secret_that_was_given_is_looked_up_in_the_environment(folder):
+    recipe = """
+        agents: {sh: {type: shell, command: sh -c}}
+        workflow: {steps: [{tool: sh, input: {args: ['test -e mended && echo $0 > used', "{{ api_key }}"]}}]}
+    """
+    assert folder.run(recipe, "--var", f"api_key={made_up()}").code == 1
+    folder.write({".env": f"API_KEY={(key := made_up())}"})
+    assert (resume(folder).code, (folder.path / "used").read_text()) == (0, f"{key}\n")
+
+
+def test_on_a_shared_store_a_run_does_not_move_to_another_host(folder):
+    folder.run(CHAIN, env={"AGENT_REACH_HOST": "web1"})
+    outcome = resume(folder, env={"AGENT_REACH_HOST": "laptop"})
+    assert (outcome.code, "was made on web1" in outcome.err) == ((2, True) if DATABASE in folder.env else (0, False))

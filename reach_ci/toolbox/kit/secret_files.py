@@ -1,4 +1,4 @@
-"""Files that exist to hold secrets. Masking cannot be trusted with them, so they are never opened."""
+"""Files that exist to hold secrets. Masking cannot be trusted with them, so they are never shown."""
 
 import re
 

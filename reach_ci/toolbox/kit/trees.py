@@ -2,9 +2,11 @@
 
 import os
 import posixpath
+import stat
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Protocol
 
@@ -126,7 +128,8 @@ class DiskTree:
             folders[:] = sorted(
                 each for each in folders if each not in _NOT_SEARCHED and self.allows(f"{folder}/{each}")
             )
-            yield from (self.shown(Path(folder, name)) for name in sorted(names))
+            prefix = f"{self.shown(Path(folder))}/".removeprefix("./")
+            yield from (prefix + name for name in sorted(names))
 
     def allows(self, path: str) -> bool:
         with suppress(ToolError):
@@ -140,14 +143,21 @@ class DiskTree:
         replaced = [
             self.shown(file) for file in self._overlay if file.is_relative_to(self.resolve(path)) and not file.exists()
         ]
-        for name in (each for names in (replaced, self.walk(path, deadline)) for each in names):
+        wanted = text.casefold()
+        for name in chain(replaced, self.walk(path, deadline)):
             deadline.check()
-            try:
-                content = self.content(name)
-            except ToolError:
-                continue
-            if text.casefold() in decode(content).casefold():
-                yield name, content
+            with suppress(ToolError, OSError):
+                if (self._overlay and self.root / name in self._overlay) or self._may_hold(name, wanted):
+                    yield name, self.content(name)
+
+    def _may_hold(self, name: str, wanted: str) -> bool:
+        """Resolving a path costs more than reading its file, so only the files that match are resolved."""
+        file = os.path.join(self.root, name)
+        facts = os.lstat(file)
+        if is_secret_file(name) or not stat.S_ISREG(facts.st_mode) or facts.st_size > FILE_LIMIT:
+            return False
+        with open(file, "rb") as source:
+            return wanted in decode(source.read()).casefold()
 
 
 class CommitTree:
