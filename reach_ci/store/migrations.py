@@ -1,7 +1,5 @@
 """The schema, as the statements that lead from each version to the next. A released entry never changes."""
 
-from reach_ci.store import schema_notes, schema_resume, schema_tasks, schema_ticks
-
 MIGRATIONS: tuple[tuple[str, ...], ...] = (
     (
         """CREATE TABLE run (
@@ -24,5 +22,45 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE INDEX message_by_run ON message (run)",
         "CREATE INDEX message_by_status ON message (status, address)",
     ),
-    (*schema_resume.STATEMENTS, *schema_ticks.STATEMENTS, *schema_tasks.STATEMENTS, *schema_notes.STATEMENTS),
+    (
+        # `plan` and `saved` are what resuming needs. They are erased once the run has succeeded.
+        "ALTER TABLE run ADD COLUMN host TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE run ADD COLUMN severity TEXT",
+        "ALTER TABLE run ADD COLUMN plan TEXT",
+        "ALTER TABLE step ADD COLUMN started DOUBLE PRECISION",
+        "ALTER TABLE step ADD COLUMN saved TEXT",
+        "CREATE INDEX run_by_job ON run (job, recipe, started, status, severity)",
+        "CREATE INDEX run_listing ON run (started, id, recipe, status, severity, host)",
+        "DROP INDEX run_by_start",
+        # Every tick up to `claimed` is accounted for. The last result is kept here so that it outlives pruning.
+        """CREATE TABLE schedule (
+            id TEXT PRIMARY KEY, name TEXT NOT NULL, source TEXT NOT NULL, recipe TEXT NOT NULL, timing TEXT NOT NULL,
+            timeout DOUBLE PRECISION NOT NULL, claimed DOUBLE PRECISION NOT NULL, next_due DOUBLE PRECISION NOT NULL,
+            retired DOUBLE PRECISION, last_status TEXT, last_detail TEXT, last_run TEXT,
+            last_finished DOUBLE PRECISION, last_success DOUBLE PRECISION)""",
+        # One row stands for a whole stretch of missed ticks, and `number` counts them.
+        """CREATE TABLE tick (
+            schedule TEXT NOT NULL REFERENCES schedule ON DELETE CASCADE, due DOUBLE PRECISION NOT NULL,
+            status TEXT NOT NULL, number INTEGER NOT NULL, detail TEXT NOT NULL, claimed DOUBLE PRECISION NOT NULL,
+            ready DOUBLE PRECISION NOT NULL, run TEXT, owner TEXT, started DOUBLE PRECISION, finished DOUBLE PRECISION,
+            PRIMARY KEY (schedule, due))""",
+        "CREATE INDEX tick_by_due ON tick (due)",
+        "CREATE INDEX tick_waiting ON tick (schedule, due) WHERE status = 'waiting'",
+        "CREATE INDEX tick_running ON tick (schedule) WHERE status = 'running'",
+        """CREATE TABLE task (
+            id TEXT PRIMARY KEY, recipe TEXT NOT NULL, queue TEXT NOT NULL, status TEXT NOT NULL, request TEXT NOT NULL,
+            timeout DOUBLE PRECISION, owner TEXT NOT NULL, attempts INTEGER NOT NULL, error TEXT NOT NULL,
+            created DOUBLE PRECISION NOT NULL, started DOUBLE PRECISION, finished DOUBLE PRECISION)""",
+        "CREATE INDEX task_pending ON task (status, queue, created) WHERE finished IS NULL",
+        "CREATE INDEX task_by_end ON task (finished) WHERE finished IS NOT NULL",
+        """CREATE TABLE task_event (
+            task TEXT NOT NULL REFERENCES task ON DELETE CASCADE, number INTEGER NOT NULL, kind TEXT NOT NULL,
+            data TEXT NOT NULL, PRIMARY KEY (task, number))""",
+        """CREATE TABLE metric (
+            name TEXT NOT NULL, label TEXT NOT NULL, part TEXT NOT NULL, value DOUBLE PRECISION NOT NULL,
+            PRIMARY KEY (name, part, label))""",
+        """CREATE TABLE note (
+            book TEXT NOT NULL, name TEXT NOT NULL, text TEXT NOT NULL, saved DOUBLE PRECISION NOT NULL,
+            PRIMARY KEY (book, name))""",
+    ),
 )
