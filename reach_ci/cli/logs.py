@@ -28,7 +28,7 @@ def group(session: Session, files: tuple[str, ...], per_line: bool, format_name:
     """Show the templates of some logs, with their ids and counts. A file may be compressed, or - for standard input."""
     from reach_ci.core.markup import one_line
     from reach_ci.toolbox.logs.listing import ids_by_line, templates_of
-    from reach_ci.toolbox.logs.reading.reader import file_blocks
+    from reach_ci.toolbox.logs.reading.streams import file_blocks
 
     if per_line and format_name == "json":
         raise click.UsageError("--per-line prints plain ids; leave out --format")

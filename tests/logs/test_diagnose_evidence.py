@@ -14,7 +14,7 @@ from reach_ci.toolbox.logs.diagnose.evidence import examine
 from reach_ci.toolbox.logs.diagnose.excerpt import excerpt
 from reach_ci.toolbox.logs.diagnose.markup import split_tag, strip_markup
 from reach_ci.toolbox.logs.reading.lines import BLOCK, LONGEST_LINE
-from reach_ci.toolbox.logs.reading.reader import stream_blocks
+from reach_ci.toolbox.logs.reading.streams import stream_blocks
 from tests.support import github_token, made_up
 
 TIME = "2031-05-06T07:08:09.1234567Z"
@@ -90,7 +90,7 @@ def test_a_secret_is_masked_before_a_long_line_is_cut_and_after_a_split_one_is_j
     blocks = [f"{TIME} 01O error: {TOKEN[:12]}\n".encode(), f"{TIME} 01O+\x1b[1m{TOKEN[12:]}\n".encode()]
     assert examine(blocks, 100, Redactor()).candidates[0].text == "error: [REDACTED]"
     endless = io.BytesIO(f"{'x' * (LONGEST_LINE - 20)} {TOKEN} {'y' * BLOCK}".encode())
-    assert TOKEN[:7] not in examine(stream_blocks(endless.read), 1000, Redactor()).candidates[0].text
+    assert TOKEN[:7] not in examine(stream_blocks(endless.read, ""), 1000, Redactor()).candidates[0].text
 
 
 @pytest.mark.parametrize(

@@ -45,6 +45,8 @@ def name(rng):
         "[Sun Mar 01 10:00:00.123 2026] [core:error] [pid 7] %s",
         "[2026-03-01 10:00:00] production.ERROR: %s",
         "ERROR 2026-03-01 10:00:00 %s",
+        "E, [2026-03-01T10:00:00.123456 #77] ERROR -- : %s",
+        "E, [2026-03-01T10:00:00.123456 #77] ERROR -- Shop::Mailer: [7f3a-b2] [kim] %s",
         "E0301 10:00:00.123456    4321 mailer.go:77] %s",
         "Mar  1 10:00:00 alpha mailer[77]: error: %s",
         "<27>Mar  1 10:00:00 alpha mailer: %s",

@@ -128,6 +128,12 @@ def test_a_missing_log_fails_the_run_but_the_others_are_reported(watch):
     assert "all is well" not in again.json["report"]["title"]
 
 
+def test_a_finding_names_a_file_that_exists(folder):
+    folder.write({"worker.0": "ERROR disk 1 is gone\n"})
+    outcome = folder.reach("recipe", "run", "log-inspect", "--var", "paths=worker.*", "--format", "json")
+    assert [finding["path"] for finding in outcome.findings] == [str(folder.path / "worker.0")]
+
+
 def test_nothing_to_read_is_a_failure(folder):
     outcome = folder.reach("recipe", "run", "log-inspect")
     assert outcome.code == 1

@@ -16,7 +16,8 @@ from hypothesis import strategies as st
 from reach_ci.core.deadline import Deadline
 from reach_ci.toolbox.logs.reading.cursor import Cursor
 from reach_ci.toolbox.logs.reading.lines import BLOCK, LONGEST_LINE
-from reach_ci.toolbox.logs.reading.reader import LogReader, file_blocks
+from reach_ci.toolbox.logs.reading.reader import LogReader
+from reach_ci.toolbox.logs.reading.streams import file_blocks
 
 
 class Watcher:
@@ -283,6 +284,37 @@ def test_what_cannot_be_read_is_a_problem_and_its_place_is_kept(log, tmp_path):
     log.write()
     watcher.run()
     assert watcher.lines == log.written
+
+
+@pytest.mark.parametrize("where", ["logs/old", "archive", "archive/logs"])
+@pytest.mark.parametrize("packed", [False, True])
+def test_rotation_into_another_folder_loses_and_repeats_nothing(tmp_path, where, packed):
+    for each in ("logs", where):
+        (tmp_path / each).mkdir(parents=True, exist_ok=True)
+    log, archive = Log(tmp_path / "logs"), tmp_path / where
+    (archive / "app.log.9").write_text("from before the first run\n")
+    watcher = Watcher(log.path)
+    for number in range(3):
+        log.write()
+        watcher.run()
+        log.write()
+        name = archive / f"app.log-2027010{number + 1}{'.gz' * packed}"
+        name.write_bytes(gzip.compress(log.path.read_bytes()) if packed else log.path.read_bytes())
+        log.path.unlink()
+        log.reopen()
+    log.close()
+    watcher.run()
+    assert (watcher.lines, watcher.losses, watcher.run()) == (log.written, [], [])
+
+
+def test_another_log_that_starts_alike_is_not_taken_for_the_archive(tmp_path):
+    for name, text in {"a/app.log": "Started\n", "b/app.log": "b\n", "b/app.log.1": "Started\nof b\n"}.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    watcher = Watcher(tmp_path / "a/app.log")
+    watcher.run()
+    (tmp_path / "a/app.log").write_text("of a\n")
+    assert (watcher.run(), len(watcher.losses)) == (["of a"], 1)
 
 
 def test_a_whole_file_comes_in_whole_lines(tmp_path):

@@ -97,6 +97,21 @@ def test_the_journal_goes_on_from_its_cursor(tmp_path):
 
 
 @pytest.mark.skipif(not JOURNAL_REMOTE, reason="needs systemd-journal-remote; .ci/run shows how")
+@pytest.mark.parametrize(("vacuumed", "losses"), [("1", 0), ("12", 1)])
+def test_a_quiet_unit_has_lost_lines_only_if_the_vacuum_passed_the_last_run(tmp_path, vacuumed, losses):
+    add_to_journal(tmp_path / "1.journal", 0, [("web", 6, "started")])
+    add_to_journal(tmp_path / "2.journal", 1, [("db", 6, "busy")])
+    watcher = Watcher(journal=f"{tmp_path}, web")
+    watcher.run()
+    add_to_journal(tmp_path / "3.journal", 2, [("db", 6, "busy")])
+    for number in vacuumed:
+        (tmp_path / f"{number}.journal").unlink()
+    assert watcher.run() == []
+    add_to_journal(tmp_path / "3.journal", 3, [("web", 6, "woke")])
+    assert (len(watcher.run()), watcher.run(), len(watcher.losses)) == (1, [], losses)
+
+
+@pytest.mark.skipif(not JOURNAL_REMOTE, reason="needs systemd-journal-remote; .ci/run shows how")
 def test_the_recipe_reads_a_journal_and_a_rotated_file(folder):
     log, journal = Log(folder.path), folder.path / "test.journal"
 

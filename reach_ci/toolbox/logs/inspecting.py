@@ -4,6 +4,8 @@ import time
 from itertools import groupby
 from typing import Any
 
+from msgspec import structs
+
 from reach_ci.core.errors import ToolError
 from reach_ci.core.records import Finding
 from reach_ci.toolbox.logs import findings, summary
@@ -46,13 +48,13 @@ def inspect_logs(
 
     watched = [log for log in reader.sources if log in pulses and silence_minutes]
     silent = {log: pulses[log] for log in watched if is_silent(pulses[log], now, silence_minutes * 60)}
-    events = findings.events(judged, reader.losses, limit, now)
-    conditions = findings.conditions(judged, reader.backlog, silent)
+    events = _by_file(findings.events(judged, reader.losses, limit, now), reader)
+    conditions = _by_file(findings.conditions(judged, reader.backlog, silent), reader)
     overview = summary.overview(judged, survey.lines, len(reader.sources), is_baseline=reader.is_baseline)
     result = {
         "events": events,
         "conditions": conditions,
-        "unknown": [log for log in pulses if log not in reader.sources] if reader.problems else [],
+        "unknown": [reader.shown(log) for log in pulses if log not in reader.sources] if reader.problems else [],
         "headline": _headline(events, is_complete=not reader.problems),
         "overview": overview,
         "digest": summary.digest([*conditions, *events], overview),
@@ -62,6 +64,10 @@ def inspect_logs(
     if reader.problems:
         raise ToolError("; ".join(reader.problems), partial=result)
     return result
+
+
+def _by_file(found: list[Finding], reader: LogReader) -> list[Finding]:
+    return [structs.replace(each, path=each.path and reader.shown(each.path)) for each in found]
 
 
 def _pulses(memory: Memory, survey: Survey, reader: LogReader) -> dict[str, Pulse]:

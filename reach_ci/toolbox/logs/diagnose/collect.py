@@ -16,7 +16,7 @@ from reach_ci.forges.pipeline import Job, Pipeline, connect_to_jobs, current_pip
 from reach_ci.toolbox.logs.diagnose.evidence import Evidence, examine
 from reach_ci.toolbox.logs.diagnose.excerpt import excerpt
 from reach_ci.toolbox.logs.diagnose.records import Failure, Failures
-from reach_ci.toolbox.logs.reading.reader import STANDARD_INPUT, file_blocks, stream_blocks
+from reach_ci.toolbox.logs.reading.streams import file_blocks, name_of, stream_blocks
 from reach_ci.tools.context import Context
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def collect(context: Context, *, log: str = "", budget: int = 8000, skip_jobs: t
 
 
 def _from_file(path: str, budget: int, context: Context) -> Failures:
-    name = "standard input" if path == STANDARD_INPUT else path
+    name = name_of(path)
     evidence = _examine(file_blocks(path), budget, context)
     if not evidence.candidates:
         raise ToolError(f"{name} is empty, so there is nothing to diagnose; send the job's standard error there too")
@@ -90,7 +90,7 @@ def _read_job(api: "JobApi", job: Job, budget: int, context: Context) -> _Case:
         return _case(job, None, "It has no log.")
     with tempfile.TemporaryFile() as file:
         api.download_log(job, file)
-        evidence = _examine(stream_blocks(file.read), budget, context)
+        evidence = _examine(stream_blocks(file.read, f"the log of {job.name}"), budget, context)
     return _case(job, evidence) if evidence.candidates else _case(job, None, "Its log is empty.")
 
 

@@ -8,14 +8,14 @@ from typing import NamedTuple, TypeVar
 
 from reach_ci.toolbox.logs.diagnose.markup import SCRIPT_TAG
 from reach_ci.toolbox.logs.diagnose.signals import STEMS, Kind, classify
+from reach_ci.toolbox.logs.parsing.text import decoded
+from reach_ci.toolbox.logs.reading.unpacking import cost_of
 
 T = TypeVar("T")
 
 _PIECE = 128 * 1024
 _END = 3 * 1024 * 1024
 _SHELF = 400 * 1024
-# Each line costs as much as this many bytes, so that a flood of short lines is bounded too.
-_LINE_COST = 40
 _START, _BEFORE, _AFTER, _BEFORE_AN_END = 8000, 400, 1200, 12_000
 _LOOKS_PER_PIECE = 60
 _SHAPES_REMEMBERED = 50_000
@@ -34,10 +34,6 @@ class _Stretch(NamedTuple):
     data: bytes
 
 
-def _cost(data: bytes) -> int:
-    return len(data) + _LINE_COST * data.count(b"\n")
-
-
 class _Shelf:
     """Keeps the first stretches, where a cause usually is, and the latest."""
 
@@ -49,12 +45,12 @@ class _Shelf:
     def add(self, stretch: _Stretch) -> None:
         if self._first_cost < _SHELF:
             self.first.append(stretch)
-            self._first_cost += _cost(stretch.data)
+            self._first_cost += cost_of(stretch.data)
             return
         self.latest.append(stretch)
-        self._latest_cost += _cost(stretch.data)
+        self._latest_cost += cost_of(stretch.data)
         while self._latest_cost > _SHELF:
-            self._latest_cost -= _cost(self.latest.popleft().data)
+            self._latest_cost -= cost_of(self.latest.popleft().data)
 
 
 class _Sieve:
@@ -82,7 +78,7 @@ class _Sieve:
             for at in _both_ends(sorted(at for mark in marks for at in _places(piece, mark))):
                 self._steps.add(around(at, before, after))
         for at in self._new_suspects(piece):
-            if classify(piece[at : at + _LOOKED_AT].partition(b"\n")[0].decode(errors="replace")).kind in _ALARMS:
+            if classify(decoded(piece[at : at + _LOOKED_AT].partition(b"\n")[0])).kind in _ALARMS:
                 self._errors.add(around(at, _BEFORE, _AFTER))
         self._previous = piece
         self.offset += len(piece)
@@ -133,9 +129,9 @@ def sift(blocks: Iterable[bytes]) -> list[str]:
     end: deque[bytes] = deque()
     for piece in _pieces(blocks):
         end.append(piece)
-        cost += _cost(piece)
+        cost += cost_of(piece)
         while cost > _END and len(end) > 1:
-            cost -= _cost(end[0])
+            cost -= cost_of(end[0])
             sieve.sift(end.popleft(), end[0])
     runs: list[bytearray] = []
     reached = -1
@@ -144,4 +140,4 @@ def sift(blocks: Iterable[bytes]) -> list[str]:
             runs.append(bytearray())
         runs[-1] += data[max(0, reached - offset) :]
         reached = max(reached, offset + len(data))
-    return [run.decode(errors="replace") for run in runs]
+    return [decoded(bytes(run)) for run in runs]

@@ -9,8 +9,9 @@ from reach_ci.core.redaction import Redactor
 from reach_ci.toolbox.logs.mining.masking import mask, words_of
 from reach_ci.toolbox.logs.mining.table import SLOTS, Template, TemplateTable
 from reach_ci.toolbox.logs.parsing.codes import read_codes
-from reach_ci.toolbox.logs.parsing.entry import Entry, parse, printable
+from reach_ci.toolbox.logs.parsing.entry import Entry, parse
 from reach_ci.toolbox.logs.parsing.levels import Level, is_error, sounds_like_failure, worse
+from reach_ci.toolbox.logs.parsing.text import printable
 
 MOST_TEMPLATES = 10_000
 OVERFLOW = "(lines for which the table of templates had no room)"

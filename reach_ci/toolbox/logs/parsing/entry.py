@@ -8,7 +8,6 @@ from reach_ci.toolbox.logs.parsing.codes import METHODS
 from reach_ci.toolbox.logs.parsing.header import split_header
 from reach_ci.toolbox.logs.parsing.levels import Level, level_of, worse
 
-_ESCAPES = re.compile(r"(?:\x1b|#033)(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*\x07?)|[\x00-\x08\x0b-\x1f\x7f\ufeff]")
 _ACCESS = re.compile(
     rf'\] "(?:({METHODS}) )?(?:[^"\\]|\\.)*+" \d{{3}} |\d \d{{3}} \+?\d+ .* "({METHODS}) \S+ HTTP/[\d.]+"$'
 )
@@ -21,12 +20,6 @@ class Entry(NamedTuple):
     message: str
     level: Level
     level_words: str
-
-
-def printable(line: bytes) -> str:
-    """Without colours and other control codes."""
-    text = line.decode(errors="replace")
-    return (text if text.isprintable() else _ESCAPES.sub("", text)).rstrip()
 
 
 def parse(text: str, depth: int = 0) -> Entry:

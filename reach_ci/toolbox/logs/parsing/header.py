@@ -34,6 +34,7 @@ _ISO_SYSLOG_NAMES = re.compile(r"(?<=[+-]\d\d:\d\d) [a-z][\w.-]* [a-z][\w./-]*:(
 _CONTAINER = re.compile(r"[\w.-]+ +\| (?=\S*\d|[\[{ ]|[A-Z]+\b)|\S+ std(?:out|err) [FP] |<\d{1,3}>(?:1 (?:\S+ ){6})?")
 _LOGGER = r"(?![\w.$]*(?:Error|Exception)\b)[\w$]++(?:\.[\w$]++)++(?::\d+)?(?: *+[:\]](?=\s)| +-(?= )|(?= \[))"
 _TRAILING_FIELDS = re.compile(rf"(?:[\s|:,-]++|[^\s\[\]]*+\]|{_BRACKETS}|{_LOGGER}|\d++(?= \S+:\d+\]))*+")
+_RUBY = re.compile(r"[DIWEFA], \[[^\]]{15,50}\] +([A-Z]{3,5}) -- [^\[]{0,100}?:(?: |$)(?:\[[^\]]*+\] )*+")
 _WORD = re.compile(r"[^\W\d_]")
 _REACH = 120
 
@@ -44,6 +45,8 @@ def split_header(line: str) -> tuple[str, Level, str]:
     line = line[at:]
     if line.startswith("{"):
         return line, "", ""
+    if ruby := _RUBY.match(line):
+        return line[ruby.end() :], level_of(ruby[1]), ruby[1]
     at = _after_time(line)
     spelt = [_spelling(match) for match in [_LEVEL_BEFORE_TIME.search(line, 0, at)] if match]
     for _ in range(5):

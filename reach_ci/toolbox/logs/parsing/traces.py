@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from reach_ci.toolbox.logs.parsing.levels import EXCEPTION_NAME
 from reach_ci.toolbox.logs.parsing.structured import read_fields
+from reach_ci.toolbox.logs.parsing.text import decoded
 
 # How far before its first frame a trace may start.
 LOOK_BACK = 10
@@ -25,7 +25,7 @@ _MORE_FRAMES = re.compile(
     rb"%b|%b|\.\.\. \d+ (?:more|common frames|lines matching)|Caused by: |Suppressed: |--- End of "
     rb'|^\[(?:stacktrace|previous exception)\]|^  thrown (?:in|at) |^"\} ?\r?$' % (_AT, _NUMBERED)
 )
-_EXCEPTION = re.compile(rb"(?:[\w$]+\.)*(?:%b|Error\b|Exception\b(?! in))" % EXCEPTION_NAME.encode())
+_EXCEPTION = re.compile(rb"(?<![\w$.])(?:[\w$]++\.){0,30}[\w$]*?(?:Error\b|Exception\b(?! in))")
 _PYTHON_EXCEPTION = re.compile(rb"[A-Za-z_][\w.<>]*(?::|\r?$)")
 _PYTHON_CHAIN = re.compile(rb"During handling of the above|The above exception was the direct")
 _GROUP_MEMBER = re.compile(rb" *(?:\+-|\|)")
@@ -40,10 +40,17 @@ class Trace(NamedTuple):
     start: int
     end: int
     summary: bytes
+    lacks_its_end: bool = False
 
 
 def is_frame(line: bytes) -> bool:
     return bool(_frame(_unwrapped(line)))
+
+
+def is_head(line: bytes) -> bool:
+    """Whether frames may follow."""
+    line = _unwrapped(line[:_LONGEST_FRAME])
+    return b"Traceback (" in line or bool(_EXCEPTION.search(line) or _PANIC.search(line))
 
 
 def trace_at(lines: list[bytes], at: int, floor: int) -> Trace | None:
@@ -52,11 +59,11 @@ def trace_at(lines: list[bytes], at: int, floor: int) -> Trace | None:
         return _trace_at(lines, at, floor)
     start = max(floor, at - LOOK_BACK)
     trace = _trace_at(list(map(_unwrapped, lines[start : at + _MOST_UNWRAPPED])), at - start, 0)
-    return trace and Trace(trace.start + start, trace.end + start, trace.summary)
+    return trace and trace._replace(start=trace.start + start, end=trace.end + start)
 
 
 def _unwrapped(line: bytes) -> bytes:
-    fields = read_fields(line.decode(errors="replace")) if line.startswith(_DOCKER) else None
+    fields = read_fields(decoded(line)) if line.startswith(_DOCKER) else None
     return str(fields["log"]).removesuffix("\n").encode(errors="replace") if fields and "log" in fields else line
 
 
@@ -71,10 +78,11 @@ def _trace_at(lines: list[bytes], at: int, floor: int) -> Trace | None:
     before = range(at - 1, max(floor, at - _LONGEST_HEAD) - 1, -1)
     if frame["python"]:
         start = at - 1 if before and b"Traceback (most" in lines[at - 1] else at
-        return Trace(start, *_python_end(lines, at, frame.start()))
+        end, summary = _python_end(lines, at, frame.start())
+        return Trace(start, end, summary, lacks_its_end=not summary)
     head, end = (_PANIC, _go_end(lines, at, frame.start())) if frame["go"] else (_EXCEPTION, _frames_end(lines, at))
     for index in before:
-        if match := head.search(lines[index]):
+        if match := head.search(lines[index], 0, _LONGEST_FRAME):
             # Node starts an uncaught error with the place, the source line, a caret and a blank line.
             has_excerpt = index - 4 >= floor and lines[index - 2].rstrip().endswith(b"^")
             return Trace(index - 4 * has_excerpt, end, lines[index][match.start() :] + _root_cause(lines[at:end]))
@@ -106,7 +114,7 @@ def _python_end(lines: list[bytes], at: int, column: int) -> tuple[int, bytes]:
 
 def _frames_end(lines: list[bytes], at: int) -> int:
     while at < len(lines):
-        if _MORE_FRAMES.search(lines[at]):
+        if _MORE_FRAMES.search(lines[at], 0, _LONGEST_FRAME):
             at += 1
             if lines[at - 1].rstrip().endswith(b" {"):  # Node lists the error's properties.
                 closings = (index for index, line in enumerate(lines[at : at + 30]) if line.rstrip().endswith(b"}"))
@@ -120,7 +128,7 @@ def _frames_end(lines: list[bytes], at: int) -> int:
 
 def _go_end(lines: list[bytes], at: int, column: int) -> int:
     while at < len(lines):
-        line, following = lines[at], b"".join(lines[at + 1 : at + 2])
+        line, following = lines[at][:_LONGEST_FRAME], b"".join(lines[at + 1 : at + 2])[:_LONGEST_FRAME]
         is_gap = not line[column:].strip() and b"goroutine " in following
         if not (is_gap or _GO_OTHER.search(line) or _GO_PLACE.search(line) or _GO_PLACE.search(following)):
             break

@@ -23,17 +23,23 @@ class Mark(Struct, frozen=True, kw_only=True):
 
 
 class LogState(Struct, frozen=True):
-    """One log: the file that is written to, and those that it was rotated into."""
+    """One log: the file that is written to, and those that it was rotated into.
+
+    `archive` is another folder that rotation has moved its files to. `shown` is its name in findings.
+    """
 
     folder: str
     marks: list[Mark] = []
     live_inodes: list[int] = []
+    archive: str = ""
+    shown: str = ""
 
 
 class Cursor(Struct, frozen=True, kw_only=True):
-    """`caught_up` is false until some run has read all that there was."""
+    """`caught_up` is false until some run has read all that there was. The journal's fields are `journal.Place`'s."""
 
     time: float
     logs: dict[str, LogState] = {}
     journal: str = ""
+    journal_end: str = ""
     caught_up: bool = False

@@ -9,9 +9,9 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 
 from reach_ci.toolbox.logs.reading.log_file import LogFile
+from reach_ci.toolbox.logs.reading.unpacking import is_packed
 
 _DATE = r"20\d\d-?[01]\d-?[0-3]\d(?:[-_.T]?\d{1,10}){0,4}"
-_PACKED = r"\.(?:gz|bz2|xz)$"
 _ROTATED = rf"(?:\.\d{{1,3}}|[-_.]{_DATE}|-\d{{10}}|\.old|\.bak)$|(?:[-_.]{_DATE}|\.\d{{1,3}})(?=\.[A-Za-z]+$)"
 _SNAPSHOT_TRIES = 5
 _OTHER_OPEN_FILES = 256
@@ -20,7 +20,7 @@ _OTHER_OPEN_FILES = 256
 def log_name(path: str) -> str:
     """The same for app.log, app.log.2.gz and app-2027-01-02.log."""
     folder, name = os.path.split(path)
-    return os.path.join(folder, re.sub(_ROTATED, "", re.sub(_PACKED, "", name), count=1))
+    return os.path.join(folder, re.sub(_ROTATED, "", os.path.splitext(name)[0] if is_packed(name) else name, count=1))
 
 
 def match_patterns(patterns: Sequence[str]) -> tuple[dict[str, list[str]], list[str]]:
@@ -41,18 +41,20 @@ def match_patterns(patterns: Sequence[str]) -> tuple[dict[str, list[str]], list[
     return {name: list(paths) for name, paths in logs.items()}, problems
 
 
-def open_log(name: str, named: Sequence[str], folder: str, inodes: Collection[int]) -> tuple[list[LogFile], list[str]]:
+def open_log(
+    name: str, named: Sequence[str], folders: Sequence[str], inodes: Collection[int]
+) -> tuple[list[LogFile], list[str]]:
     """The named files and their rotated relatives, as they were at one moment."""
     is_named = set(named).__contains__
     for attempt in range(_SNAPSHOT_TRIES):
-        before = _relatives(name, named, folder, inodes)
+        before = relatives(name, folders, inodes)
         _allow_open_files(len(named) + len(before))
         files: dict[int, LogFile] = {}
         problems = []
         # The live file's size is taken first: a copy that is not listed after that holds all of it.
         for path in dict.fromkeys([*sorted(named, key=lambda path: path != name), *before]):
             try:
-                is_live = is_named(path) and (path == name or not (is_named(name) or re.search(_PACKED, path)))
+                is_live = is_named(path) and (path == name or not (is_named(name) or is_packed(path)))
                 file = LogFile(path, is_live=is_live, is_named=is_named(path))
             except OSError as error:
                 if not isinstance(error, FileNotFoundError) or named == [path] or path == name:
@@ -60,7 +62,7 @@ def open_log(name: str, named: Sequence[str], folder: str, inodes: Collection[in
             else:
                 if files.setdefault(file.inode, file) is not file:
                     file.close()
-        if attempt == _SNAPSHOT_TRIES - 1 or _relatives(name, named, folder, inodes) == before:
+        if attempt == _SNAPSHOT_TRIES - 1 or relatives(name, folders, inodes) == before:
             break
         for file in files.values():
             file.close()
@@ -79,14 +81,20 @@ def _allow_open_files(count: int) -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (count + _OTHER_OPEN_FILES, hard))
 
 
-def _relatives(name: str, named: Sequence[str], folder: str, inodes: Collection[int]) -> dict[str, int]:
+def base_name(name: str) -> str:
+    """What the names of a log's files come down to. A link is rotated where it leads."""
+    return os.path.basename(log_name(os.path.realpath(name)) if os.path.islink(name) else name)
+
+
+def relatives(name: str, folders: Sequence[str], inodes: Collection[int]) -> dict[str, int]:
     """By path, the inode of each file that has a rotated name, or that was read before under another."""
-    wanted = os.path.basename(log_name(os.path.realpath(name)) if os.path.islink(name) else name)
+    wanted = base_name(name)
     stem = wanted.partition(".")[0]
     found = {}
-    with suppress(OSError), os.scandir(folder) as entries:
-        for entry in entries:
-            is_rotated = entry.name.startswith(stem) and log_name(entry.name) == wanted
-            if (is_rotated or entry.inode() in inodes) and entry.is_file(follow_symlinks=False):
-                found[entry.path] = entry.inode()
+    for folder in folders:
+        with suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                is_rotated = entry.name.startswith(stem) and log_name(entry.name) == wanted
+                if (is_rotated or entry.inode() in inodes) and entry.is_file(follow_symlinks=False):
+                    found[entry.path] = entry.inode()
     return found

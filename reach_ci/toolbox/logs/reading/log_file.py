@@ -3,19 +3,18 @@
 import errno
 import os
 import stat
-import zlib
+import time
 from functools import cached_property
 from hashlib import sha256
-from importlib import import_module
-from io import BufferedIOBase
-from lzma import LZMAError
 
 from reach_ci.toolbox.logs.reading.cursor import Mark
+from reach_ci.toolbox.logs.reading.lines import BLOCK, SAMPLE, Form, form_of
+from reach_ci.toolbox.logs.reading.unpacking import DAMAGE, Unpacked, is_packed
 
 WINDOW = 1024
 
-COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
-DAMAGE = (OSError, EOFError, zlib.error, LZMAError)
+# A writer that has paused for this long is not in the middle of something.
+PAUSE_SECONDS = 0.3
 
 
 def digest(data: bytes) -> str:
@@ -35,9 +34,8 @@ class LogFile:
             raise OSError(errno.EINVAL, "not a regular file")
         self.inode, self.size, self.modified = status.st_ino, status.st_size, status.st_mtime
         self.stamp = (status.st_size, status.st_mtime_ns)
-        module = COMPRESSORS.get(os.path.splitext(path)[1])
-        self._stream: BufferedIOBase | None = import_module(module).open(self._raw) if module else None
-        self.is_compressed = bool(module)
+        self.is_compressed = is_packed(path)
+        self._stream = Unpacked(self._raw, path) if self.is_compressed else None
         self._last = (0, b"")
 
     def close(self) -> None:
@@ -61,12 +59,29 @@ class LogFile:
         return self.read(max(0, offset - WINDOW), min(offset, WINDOW))
 
     @cached_property
+    def _start(self) -> bytes:
+        return self.read(0, SAMPLE)
+
+    @property
     def head(self) -> bytes:
-        return self.read(0, WINDOW)
+        return self._start[:WINDOW]
+
+    @property
+    def form(self) -> Form:
+        return form_of(self._start)
 
     @cached_property
     def length(self) -> int:
-        return self._stream.seek(0, os.SEEK_END) if self._stream else self.size
+        if not self._stream:
+            return self.size
+        length = self._stream.seek(0)
+        while piece := self._stream.read(BLOCK):
+            length += len(piece)
+        return length
+
+    def is_growing(self) -> bool:
+        time.sleep(min(max(self.modified + PAUSE_SECONDS - time.time(), 0), PAUSE_SECONDS))
+        return os.fstat(self._raw.fileno()).st_size > self.size
 
     def next_data(self, offset: int) -> int:
         """Past a hole, which can be as large as the log ever was."""

@@ -1,29 +1,28 @@
 """What is new in some logs since a cursor."""
 
 import os
-import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
-from importlib import import_module
 from typing import NamedTuple
 
 from msgspec import structs
 
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import ToolError
-from reach_ci.core.text import byte_size
+from reach_ci.core.text import byte_size, printable_path
 from reach_ci.toolbox.logs.reading import journal
+from reach_ci.toolbox.logs.reading.advancing import advance, at_its_end
+from reach_ci.toolbox.logs.reading.archive import find_archive
 from reach_ci.toolbox.logs.reading.cursor import Cursor, LogState, Mark
-from reach_ci.toolbox.logs.reading.finding import log_name, match_patterns, open_log
-from reach_ci.toolbox.logs.reading.lines import BLOCK, whole_lines
-from reach_ci.toolbox.logs.reading.log_file import COMPRESSORS, DAMAGE, WINDOW, LogFile, digest
-from reach_ci.toolbox.logs.reading.rotation import place_marks
+from reach_ci.toolbox.logs.reading.finding import base_name, log_name, match_patterns, open_log
+from reach_ci.toolbox.logs.reading.lines import BLOCK
+from reach_ci.toolbox.logs.reading.log_file import LogFile
+from reach_ci.toolbox.logs.reading.rotation import Placement, place_marks
+from reach_ci.toolbox.logs.reading.streams import STANDARD_INPUT, name_of
+from reach_ci.toolbox.logs.reading.streams import file_blocks as file_blocks
+from reach_ci.toolbox.logs.reading.unpacking import DAMAGE, what_is_wrong
 
-STANDARD_INPUT = "-"
-
-# A last line with no line end is taken to be half written for this long.
-_UNFINISHED_SECONDS = 3600
 _RUNS_TO_KEEP_LOOKING = 3
 
 
@@ -56,19 +55,25 @@ class LogReader:
         self._budget = Deadline(seconds)
         self._started = time.time()
         self._logs: dict[str, LogState] = {}
-        self._journal_cursor = self._earlier.journal
+        self._journal_place = journal.Place(self._earlier.journal, self._earlier.journal_end)
         self._claimed: set[tuple[str, int]] = set()
 
     @property
     def cursor(self) -> Cursor:
         caught_up = self._earlier.caught_up or (not self.backlog and bool(self.sources))
-        return Cursor(time=self._started, logs=self._logs, journal=self._journal_cursor, caught_up=caught_up)
+        last, end = self._journal_place
+        return Cursor(time=self._started, logs=self._logs, journal=last, journal_end=end, caught_up=caught_up)
+
+    def shown(self, source: str) -> str:
+        """A log's own name may be no file's: that of day-2027-01-02.log is day.log."""
+        state = self._logs.get(source) or self._earlier.logs.get(source)
+        return (state and state.shown) or source
 
     def blocks(self) -> Iterator[Block]:
         named, self.problems = match_patterns([path for path in self._paths if path != STANDARD_INPUT])
         if STANDARD_INPUT in self._paths:  # It cannot be read again, so it has no budget.
-            self.sources.append("standard input")
-            yield from (Block("standard input", data) for data in stream_blocks(sys.stdin.buffer.read))
+            self.sources.append(name_of(STANDARD_INPUT))
+            yield from (Block(name_of(STANDARD_INPUT), data) for data in file_blocks(STANDARD_INPUT))
         # Known logs first, so that a file of theirs under a new name is not taken for a new log.
         for name in dict.fromkeys([*self._earlier.logs, *named]):
             yield from (Block(name, data) for data in self._read_log(name, named.get(name, [])) if data)
@@ -76,12 +81,12 @@ class LogReader:
             yield from (Block("journal", data) for data in self._read_journal() if data)
 
     def _read_journal(self) -> Iterator[bytes]:
-        entries = journal.Journal(self._journal, self._journal_cursor)
+        entries = journal.Journal(self._journal, self._journal_place)
         try:
             for data in entries.blocks():
                 self._deadline.check()
                 yield data
-                self._journal_cursor = entries.cursor
+                self._journal_place = entries.place
                 if len(data) >= BLOCK and not self._budget.remaining:
                     self.backlog["journal"] = 0
                     break
@@ -94,25 +99,27 @@ class LogReader:
 
     def _read_log(self, name: str, named: list[str]) -> Iterator[bytes]:
         state = self._earlier.logs.get(name)
-        folder = os.path.dirname(os.path.realpath(named[0])) if named or not state else state.folder
-        folder = state.folder if state and named and not os.path.exists(named[0]) else folder
-        opened, problems = open_log(name, named, folder, {mark.inode for mark in state.marks} if state else ())
-        self.problems += problems
+        is_there = named and (not state or os.path.exists(named[0]))
+        folder = state.folder if state and not is_there else os.path.dirname(os.path.realpath(named[0]))
+        archive, moved_to = state.archive if state else "", ""
         with ExitStack() as stack:
-            files = [stack.enter_context(closing(file)) for file in opened]
-            files = [file for file in files if (folder, file.inode) not in self._claimed]
-            placement = place_marks(files, state)
-            # An inode that was used again may belong to any other file in the folder.
-            files = [file for file in files if file in placement.marks or file.is_named or _is_of(file, name)]
+            files, placement, problems = self._open(name, named, [folder, archive], stack)
+            lost = [mark for mark in placement.homeless if (mark.was_live or mark.unread) and not mark.missed_runs]
+            if lost and name in named and not problems and (moved_to := find_archive(name, folder, lost)):
+                stack.close()
+                files, placement, problems = self._open(name, named, [folder, archive := moved_to], stack)
+            self.problems += problems
             self._claimed |= {(folder, file.inode) for file in files}
             self.sources += [name] * any(file.is_named for file in files)
             marks: dict[LogFile, Mark] = {}
             for file in sorted(files, key=lambda file: (file.is_live, file.modified)):
                 if file in placement.copies:
                     continue
-                is_history = state is None and not file.is_named and file.modified <= self._earlier.time
-                marks[file] = _at_its_end(file) if is_history else placement.marks.get(file, Mark(inode=file.inode))
+                is_first_look = state is None or os.path.dirname(file.path) == moved_to
+                is_history = is_first_look and not file.is_named and file.modified <= self._earlier.time
+                marks[file] = placement.marks.get(file) or (at_its_end(file) if is_history else Mark(inode=file.inode))
                 yield from self._read_file(name, file, marks)
+            grown = [file.path for file, mark in marks.items() if file.is_named and _has_moved(mark, file, placement)]
             for copy, live in placement.copies.items():
                 offset = min(copy.length, marks[live].offset)
                 marks[copy] = copy.mark(
@@ -121,7 +128,21 @@ class LogReader:
         kept = [mark for mark in marks.values() if mark.offset or mark.stamp]
         kept += self._account_for(name, placement.homeless, named, could_look=not problems)
         if kept or files:
-            self._logs[name] = LogState(folder, kept, [file.inode for file in files if file.is_live])
+            shown = "" if name in named else _name_for(grown) or (state.shown if state else "")
+            self._logs[name] = LogState(folder, kept, [file.inode for file in files if file.is_live], archive, shown)
+
+    def _open(
+        self, name: str, named: list[str], folders: list[str], stack: ExitStack
+    ) -> tuple[list[LogFile], Placement, list[str]]:
+        state = self._earlier.logs.get(name)
+        inodes = {mark.inode for mark in state.marks} if state else ()
+        opened, problems = open_log(name, named, list(filter(None, folders)), inodes)
+        files = [stack.enter_context(closing(file)) for file in opened]
+        files = [file for file in files if (folders[0], file.inode) not in self._claimed]
+        placement = place_marks(files, state)
+        # An inode that was used again may belong to any other file in the folder.
+        files = [file for file in files if file in placement.marks or file.is_named or _is_of(file, name)]
+        return files, placement, problems
 
     def _account_for(self, name: str, homeless: list[Mark], named: list[str], *, could_look: bool) -> list[Mark]:
         """Say what is gone. The marks are kept a while, in case their files were only being moved."""
@@ -139,77 +160,32 @@ class LogReader:
         return [mark for mark in looked_for if mark.missed_runs <= _RUNS_TO_KEEP_LOOKING]
 
     def _read_file(self, name: str, file: LogFile, marks: dict[LogFile, Mark]) -> Iterator[bytes]:
-        mark = marks[file] = structs.replace(
-            marks[file], inode=file.inode, was_live=file.is_live, missed_runs=0, unread=0
-        )
-        if file.is_compressed and mark.stamp == file.stamp:
+        marks[file] = structs.replace(marks[file], inode=file.inode, was_live=file.is_live, missed_runs=0, unread=0)
+        if file.is_compressed and marks[file].stamp == file.stamp:
             return
-        is_final = not file.is_live or time.time() - file.modified > _UNFINISHED_SECONDS
         try:
-            offset = min(max(mark.offset, mark.covered), file.length) if mark.covered else mark.offset
-            tail, mid_line, reads = file.before(offset), mark.mid_line, 0
-            if offset == mark.offset > 0 and digest(tail) != mark.tail:
-                return  # Truncated since the marks were placed.
             # Each file gets one block even after the budget, so that a busy log cannot starve the others.
-            while not reads or self._budget.remaining:
+            for lines, mark, is_end in advance(file, marks[file]):
                 self._deadline.check()
-                reads += 1
-                # The bytes before are read again with each block: if they differ, the file was truncated under us.
-                data = file.read(offset - len(tail), len(tail) + BLOCK)
-                if not data.startswith(tail) or (offset < WINDOW and not file.head.startswith(data[:WINDOW])):
-                    return
-                is_end = len(data) - len(tail) < BLOCK
-                lines, used, mid_line = whole_lines(data[len(tail) :], mid_line=mid_line, is_last=is_end and is_final)
-                offset, tail = offset + used, data[: len(tail) + used][-WINDOW:]
-                if not is_end and not tail.strip(b"\0") and (skipped := file.next_data(offset)) > offset:
-                    offset = skipped
                 yield lines
-                stamp = file.stamp if is_end and file.is_compressed else None
-                marks[file] = file.mark(offset, tail, mid_line=mid_line, stamp=stamp, was_live=file.is_live)
-                if is_end:
+                marks[file] = mark
+                if not (is_end or self._budget.remaining):
+                    unread = 0 if file.is_compressed else file.size - mark.offset
+                    marks[file] = structs.replace(mark, unread=unread or file.size)
+                    self.backlog[name] = self.backlog.get(name, 0) + unread
                     return
-            unread = 0 if file.is_compressed else file.size - offset
-            marks[file] = structs.replace(marks[file], unread=unread or file.size)
-            self.backlog[name] = self.backlog.get(name, 0) + unread
         except DAMAGE as error:
-            self.problems.append(f"cannot read {file.path} to its end ({error}); repair or remove it")
+            self.problems.append(f"cannot read {file.path} to its end ({what_is_wrong(error)}); unpack or remove it")
 
 
 def _is_of(file: LogFile, name: str) -> bool:
-    return os.path.basename(log_name(file.path)) in (
-        os.path.basename(name),
-        os.path.basename(log_name(os.path.realpath(name))),
-    )
+    return os.path.basename(log_name(file.path)) in (os.path.basename(name), base_name(name))
 
 
-def _at_its_end(file: LogFile) -> Mark:
-    if file.is_compressed:
-        return Mark(inode=file.inode, stamp=file.stamp)
-    tail = file.before(file.size)
-    return file.mark(file.size, tail, mid_line=not tail.endswith(b"\n") and bool(tail))
+def _has_moved(mark: Mark, file: LogFile, placement: Placement) -> bool:
+    return mark.offset > (placement.marks[file].offset if file in placement.marks else 0)
 
 
-def stream_blocks(read: Callable[[int], bytes]) -> Iterator[bytes]:
-    """All of a stream, as blocks of whole lines."""
-    rest, mid_line = b"", False
-    while True:
-        piece = read(BLOCK)
-        lines, used, mid_line = whole_lines(rest + piece, mid_line=mid_line, is_last=not piece)
-        rest = (rest + piece)[used:]
-        if lines:
-            yield lines
-        if not piece:
-            return
-
-
-def file_blocks(path: str) -> Iterator[bytes]:
-    """All of one file, compressed or not, or of standard input."""
-    if path == STANDARD_INPUT:
-        yield from stream_blocks(sys.stdin.buffer.read)
-        return
-    module = COMPRESSORS.get(os.path.splitext(path)[1])
-    try:
-        with import_module(module).open(path) if module else open(path, "rb") as file:
-            yield from stream_blocks(file.read)
-    except DAMAGE as error:
-        raise ToolError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}; check the path") from None
+def _name_for(paths: list[str]) -> str:
+    start = os.path.commonprefix(paths)  # noqa: RUF071 - this is for a glob, so part of a name will do
+    return printable_path(start) + "*" * (len(paths) > 1)

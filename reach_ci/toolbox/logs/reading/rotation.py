@@ -6,7 +6,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from reach_ci.toolbox.logs.reading.cursor import LogState, Mark
-from reach_ci.toolbox.logs.reading.log_file import DAMAGE, WINDOW, LogFile, digest
+from reach_ci.toolbox.logs.reading.log_file import WINDOW, LogFile, digest
+from reach_ci.toolbox.logs.reading.unpacking import DAMAGE
 
 
 class Placement(NamedTuple):
@@ -20,7 +21,7 @@ class Placement(NamedTuple):
 def place_marks(files: Sequence[LogFile], state: LogState | None) -> Placement:
     marks = state.marks if state else []
     # Only a mark that was just lost track of is given to a live file: a new log may start as an old one did.
-    fits = [(file, mark) for file, mark in _fits(files, marks) if not (file.is_live and mark.missed_runs)]
+    fits = [(file, mark) for file, mark in fitting_marks(files, marks) if not (file.is_live and mark.missed_runs)]
     is_itself = {file for file, mark in fits if file.inode == mark.inode and not mark.covered}
     # Between the copy and the truncate of copytruncate, the same lines are in two files.
     copies = {
@@ -56,7 +57,7 @@ def place_marks(files: Sequence[LogFile], state: LogState | None) -> Placement:
     )
 
 
-def _fits(files: Sequence[LogFile], marks: Sequence[Mark]) -> Iterator[tuple[LogFile, Mark]]:
+def fitting_marks(files: Sequence[LogFile], marks: Sequence[Mark]) -> Iterator[tuple[LogFile, Mark]]:
     """Looked up by their first bytes, since a log of hourly files has thousands."""
     by_start: defaultdict[object, list[Mark]] = defaultdict(list)
     for mark in marks:

@@ -1,0 +1,54 @@
+"""Read one file on from its mark."""
+
+import time
+from collections.abc import Iterator
+from functools import partial
+
+from reach_ci.toolbox.logs.parsing.unfinished import bytes_to_hold
+from reach_ci.toolbox.logs.reading.cursor import Mark
+from reach_ci.toolbox.logs.reading.lines import BLOCK, whole_lines
+from reach_ci.toolbox.logs.reading.log_file import WINDOW, LogFile, digest
+
+# A last line with no line end, or a stack trace with no end, is taken to be half written for this long.
+_UNFINISHED_SECONDS = 3600
+
+
+def advance(file: LogFile, mark: Mark) -> Iterator[tuple[bytes, Mark, bool]]:
+    """Blocks of lines, each with the mark after it and whether it is the last. A truncation ends them early."""
+    is_final = not file.is_live or time.time() - file.modified > _UNFINISHED_SECONDS
+    form = file.form
+    offset = min(max(mark.offset, mark.covered), file.length) if mark.covered else mark.offset
+    tail, mid_line, is_end = file.before(offset), mark.mid_line, False
+    if offset == mark.offset > 0 and digest(tail) != mark.tail:
+        return
+    if form.encoding != "utf-8" and offset % 2:  # The file was cut inside a character when it was marked.
+        offset, tail = offset - 1, file.before(offset - 1)
+    while not is_end:
+        # The bytes before are read again with each block: if they differ, the file was truncated under us.
+        data = file.read(offset - len(tail), len(tail) + BLOCK)
+        if not data.startswith(tail) or (offset < WINDOW and not file.head.startswith(data[:WINDOW])):
+            return
+        is_end = len(data) - len(tail) < BLOCK
+        # A run may stop after any block, so none ends inside a trace.
+        to_hold = partial(bytes_to_hold, is_growing=file.is_growing) if is_end else _to_hold_inside
+        lines, used, mid_line = whole_lines(
+            data[len(tail) :], form, mid_line=mid_line, is_last=is_end and is_final, to_hold=to_hold
+        )
+        reached = len(tail) + used
+        offset, tail = offset + used, data[max(0, reached - WINDOW) : reached]
+        if not is_end and not tail.strip(b"\0"):
+            offset = max(offset, file.next_data(offset))
+        stamp = file.stamp if is_end and file.is_compressed else None
+        yield lines, file.mark(offset, tail, mid_line=mid_line, stamp=stamp, was_live=file.is_live), is_end
+
+
+def _to_hold_inside(text: bytes) -> int:
+    held = bytes_to_hold(text, lambda: True)
+    return held if held < len(text) // 2 else 0
+
+
+def at_its_end(file: LogFile) -> Mark:
+    if file.is_compressed:
+        return Mark(inode=file.inode, stamp=file.stamp)
+    tail = file.before(file.size)
+    return file.mark(file.size, tail, mid_line=bool(tail) and not tail.rstrip(b"\0").endswith((b"\n", b"\r")))
