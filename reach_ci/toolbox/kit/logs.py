@@ -65,7 +65,7 @@ def _files(pattern: str, tree: DiskTree, deadline: Deadline) -> Iterator[str]:
 
 def _blocks(path: str, since: float, deadline: Deadline) -> Iterator[bytes]:
     from reach_ci.toolbox.logs.parsing.times import time_of
-    from reach_ci.toolbox.logs.reading.reader import file_blocks
+    from reach_ci.toolbox.logs.reading.streams import file_blocks
 
     now, has_begun = time.time(), not since
 

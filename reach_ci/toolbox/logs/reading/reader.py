@@ -19,8 +19,7 @@ from reach_ci.toolbox.logs.reading.finding import base_name, log_name, match_pat
 from reach_ci.toolbox.logs.reading.lines import BLOCK
 from reach_ci.toolbox.logs.reading.log_file import LogFile
 from reach_ci.toolbox.logs.reading.rotation import Placement, place_marks
-from reach_ci.toolbox.logs.reading.streams import STANDARD_INPUT, name_of
-from reach_ci.toolbox.logs.reading.streams import file_blocks as file_blocks
+from reach_ci.toolbox.logs.reading.streams import STANDARD_INPUT, file_blocks, name_of
 from reach_ci.toolbox.logs.reading.unpacking import DAMAGE, what_is_wrong
 
 _RUNS_TO_KEEP_LOOKING = 3
