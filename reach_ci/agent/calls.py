@@ -15,12 +15,15 @@ from reach_ci.agent.task import Failure, Task
 from reach_ci.agent.tool import Tool
 from reach_ci.core.errors import Cancelled, RequireConfirmation, TimedOut, ToolError, reported_error
 from reach_ci.core.parallel import parallel_map
+from reach_ci.core.process import MIB, OUTPUT_LIMIT
 from reach_ci.core.records import FailureKind
 from reach_ci.core.text import clip, suggest
 from reach_ci.llm.wire import Json, ToolCall
 from reach_ci.templates.values import to_text
 from reach_ci.tools.context import Context
 from reach_ci.tools.invoke import Callee, invoke
+
+MOST_CALLS = 100
 
 _AT_ONCE = 8
 _CLEAN_UP_SECONDS = 1.0
@@ -70,13 +73,16 @@ class Caller:
 
     def run_all(self, calls: Sequence[ToolCall]) -> list[Done]:
         """A call that may change something runs alone, in its turn."""
+        calls, surplus = calls[:MOST_CALLS], calls[MOST_CALLS:]
         read_only = {each.name for each in self._tools() if each.read_only}
         done: list[Done] = []
         for is_harmless, run in groupby(calls, lambda call: call.name in read_only):
             for batch in [list(run)] if is_harmless else ([call] for call in run):
                 if self._task.settings.requery_on_failure or all(each.succeeded for each in done):
                     done += parallel_map(lambda call: self._variables.copy().run(self._run, call), batch, _AT_ONCE)
-        return done
+        return done + [
+            Done(call, {}, f"Not run: make at most {MOST_CALLS} calls at once.", succeeded=False) for call in surplus
+        ]
 
     def _run(self, call: ToolCall) -> Done:
         started, arguments, redactor = time.monotonic(), parsed_arguments(call), self._context.redactor
@@ -204,6 +210,8 @@ def _checked(tool: Tool, arguments: Any) -> Json:
 def _checked_output(tool: Tool, output: Any) -> Any:
     if reason := reported_error(output):
         raise _Failed("business_error", to_text(reason))
+    if len(to_text(output)) > OUTPUT_LIMIT:
+        raise _Failed("execution_error", f"{tool.name} gave more than the limit of {OUTPUT_LIMIT // MIB} MiB")
     try:
         return tool.output_schema.check(output) if tool.output_schema else output
     except ValueError as error:

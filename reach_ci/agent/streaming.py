@@ -5,6 +5,8 @@ from collections.abc import Callable
 
 from reach_ci.core.redaction import Redactor
 
+_LONGEST_WORD = 10_000
+
 
 class RedactedStream:
     """A word is held until it ends, since half of a credential would not be recognised."""
@@ -27,5 +29,7 @@ class RedactedStream:
         self._has_text = True
         text = self._held + piece
         self._held = re.split(r"[\s\u3001\u3002\uff0c]", text)[-1]
+        if len(self._held) > _LONGEST_WORD:
+            text, self._held = text.removesuffix(self._held) + "…", ""
         if whole := text.removesuffix(self._held):
             self._on_text(self._redactor.text(whole))

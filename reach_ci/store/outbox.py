@@ -64,6 +64,14 @@ def refused(store: Store, since: float) -> list[Message]:
     return _messages(store, f"status = 'failed' AND tried > ? AND NOT EXISTS ({later}) ORDER BY id", since)
 
 
+def in_trouble(store: Store, since: float) -> list[list[Message]]:
+    """For each destination, the messages that wait and, apart from those, the ones that it has refused."""
+    groups: dict[tuple[str, str], list[Message]] = {}
+    for message in waiting(store) + refused(store, since):
+        groups.setdefault((message.address, message.status), []).append(message)
+    return list(groups.values())
+
+
 def note_progress(store: Store, message: Message, parts: Sequence[str]) -> None:
     store.query("UPDATE message SET parts = ? WHERE id = ?", json.dumps(parts), message.id)
 

@@ -109,12 +109,9 @@ def tasks_not_run(store: Store, but_for: Collection[str | None]) -> Iterator[Pro
 
 def undelivered(store: Store) -> Iterator[Problem]:
     """One for each destination that has messages waiting, or has refused its latest."""
-    groups: dict[tuple[str, str], list[outbox.Message]] = {}
-    for message in outbox.waiting(store) + outbox.refused(store, time.time() - RECENT_DAYS * DAY):
-        groups.setdefault((message.address, message.status), []).append(message)
-    for (_, status), messages in groups.items():
+    for messages in outbox.in_trouble(store, time.time() - RECENT_DAYS * DAY):
         first, last, number = messages[0], messages[-1], count(len(messages), "report")
-        if status == "queued":
+        if first.status == "queued":
             tries = f"tried {count(first.attempts, 'time')}" if first.attempts else "not tried yet"
             title = f"{number} waiting for {first.label}"
             yield Problem("waiting", "major", title, first.detail, (tries,), "queued", first.created, first.run)

@@ -17,6 +17,7 @@ from reach_ci.toolbox.kit.trees import DiskTree
 from reach_ci.tools.context import Context
 
 _MOST_REDIRECTS = 10
+_LONGEST_COMMAND = 100_000
 
 Method = Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"]
 
@@ -32,6 +33,8 @@ def tools(tree: DiskTree, grants: Grants) -> list[Tool]:
         return f"Wrote {byte_size(len(data))} to {path}."
 
     def run_command(context: Context, command: str) -> str:
+        if len(command) > _LONGEST_COMMAND:
+            raise ToolError(f"a command may have {_LONGEST_COMMAND:,} characters")
         words = shlex.split(command)
         if not any(words[: len(start)] == start for start in grants.shell):
             raise ToolError(f"that command is not granted; it must start with {commands}")

@@ -15,6 +15,7 @@ from reach_ci.tools.context import Context
 
 _USUAL_NAME = r"(?:\.log|(?:^|/)(?:syslog|messages))(?:[.-]\d+)?(?:\.(?:gz|bz2|xz))?$"
 _MOST_KINDS = 60
+_LONGEST_PATTERN = 500
 _BYTES_WITH_THE_TIME = 1000
 
 
@@ -51,7 +52,9 @@ def tools(tree: DiskTree) -> list[Tool]:
 
 
 def _files(pattern: str, tree: DiskTree, deadline: Deadline) -> Iterator[str]:
-    is_glob = re.search(r"[^/]*[*?[]", pattern)
+    if len(pattern) > _LONGEST_PATTERN:
+        raise ToolError(f"a path or glob may have {_LONGEST_PATTERN} characters")
+    is_glob = re.search(r"(?<![^/])[^/*?[]*[*?[]", pattern)
     start = (pattern[: is_glob.start()] or ".") if is_glob else pattern
     wanted = f"{tree.shown(tree.resolve(start))}/{pattern[is_glob.start() :]}" if is_glob else ""
     is_folder = tree.resolve(start).is_dir()

@@ -23,6 +23,7 @@ FILE_LIMIT = 16 * MIB
 
 _NOT_SEARCHED = frozenset({"node_modules", ".venv", "venv", "__pycache__", ".cache", ".mypy_cache", ".tox"})
 _BLOBS_AT_ONCE = 20
+_LONGEST_PATH = 4096
 
 
 class Tree(Protocol):
@@ -36,6 +37,11 @@ class Tree(Protocol):
 
     def holding(self, text: str, path: str, deadline: Deadline) -> Iterator[tuple[str, bytes]]:
         """The files under `path` that may hold the text, with their content."""
+
+
+def _refuse_odd(path: str) -> None:
+    if len(path) > _LONGEST_PATH or "\0" in path:
+        raise ToolError(f"that is no path: it holds a NUL, or more than {_LONGEST_PATH:,} characters")
 
 
 def _refuse_withheld(path: str, is_secret: bool, is_ignored: bool) -> None:
@@ -71,8 +77,7 @@ class DiskTree:
 
     def resolve(self, path: str, roots: Sequence[Path] = ()) -> Path:
         """Links are followed first, and both the name given and the real one must be harmless."""
-        if "\0" in path:
-            raise ToolError("a path cannot hold a NUL character")
+        _refuse_odd(path)
         real = self.at(path)
         if not (root := next((root for root in roots or self.roots if real.is_relative_to(root)), None)):
             raise ToolError(f"{path} is outside {' and '.join(map(str, roots)) or self.where}")
@@ -180,6 +185,7 @@ class CommitTree:
         return {name: (object_id, int(size)) for name, (_, _, object_id, size) in facts if size.isdigit()}
 
     def _name(self, path: str) -> str:
+        _refuse_odd(path)
         name = posixpath.normpath(path.lstrip("/"))
         _refuse_withheld(
             path, is_secret_file(name, is_folder=name not in self._files), name != "." and self._is_ignored(name)
