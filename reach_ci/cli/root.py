@@ -37,20 +37,14 @@ class _Root(click.Group):
 
 
 def _explain(error: BaseException, session: Session) -> int:
-    from reach_ci.core.errors import FileFaults, ReachError, UsageError
+    from reach_ci.core.errors import FileFaults, UsageError, explain, is_bug
 
-    if isinstance(error, FileFaults):
-        session.complain(str(error), label="")
-    elif isinstance(error, KeyboardInterrupt):
-        session.complain("interrupted")
-    elif isinstance(error, ReachError | OSError):
-        session.complain(str(error))
-    elif session.debug:
+    if session.debug and is_bug(error):
         import traceback
 
         session.complain(traceback.format_exc())
     else:
-        session.complain(f"a bug in reach-ci, {error!r}; --log-level DEBUG shows where")
+        session.complain(explain(error), label="" if isinstance(error, FileFaults) else "[ERROR] ")
     return exit_codes.WRONG_USAGE if isinstance(error, UsageError) else exit_codes.FAILED
 
 

@@ -1,9 +1,8 @@
 """What steps remember from one run of a job to the next."""
 
-import json
 from typing import TypeVar
 
-import msgspec
+from reach_ci.core.stored_json import from_json, to_json
 
 T = TypeVar("T")
 
@@ -35,10 +34,9 @@ class Checkpoints:
     def recall(self, kind: type[T]) -> T | None:
         """None on a first run, or if the step now calls another tool."""
         try:
-            return msgspec.convert(json.loads(self.saved.get(self._name, "")), kind)
-        except (ValueError, msgspec.ValidationError):
+            return from_json(self.saved.get(self._name, ""), kind)
+        except ValueError:
             return None
 
     def keep(self, value: object) -> None:
-        # Unlike msgspec, json takes the name of a file that is not UTF-8.
-        self.staged[self._name] = json.dumps(msgspec.to_builtins(value), separators=(",", ":"))
+        self.staged[self._name] = to_json(value)

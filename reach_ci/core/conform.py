@@ -1,11 +1,14 @@
 """Turn a document's data into typed records, reporting every fault instead of the first."""
 
+from contextlib import suppress
+from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, cast, get_args, get_origin
 
 import msgspec
 
 from reach_ci.core.document import Document, KeyPath
+from reach_ci.core.errors import FileFaults
 from reach_ci.core.text import closest, suggest
 
 T = TypeVar("T")
@@ -95,6 +98,11 @@ def _scalar(document: Document, value: Any, wanted: Any, path: KeyPath) -> Any:
     return _INVALID
 
 
+@cache
+def _fields(record: Any) -> dict[str, msgspec.structs.FieldInfo]:
+    return {field.encode_name: field for field in msgspec.structs.fields(record)}
+
+
 def _record(document: Document, value: dict[str, Any], records: list[Any], path: KeyPath) -> Any:
     record = records[0]
     if tag_field := record.__struct_config__.tag_field:
@@ -105,7 +113,7 @@ def _record(document: Document, value: dict[str, Any], records: list[Any], path:
             problem = f'"{tag}" is unknown' if tag else "is missing"
             document.fault((*path, tag_field), f"{problem}; {suggest(tag, by_tag)}")
             return _INVALID
-    fields = {field.encode_name: field for field in msgspec.structs.fields(record)}
+    fields = _fields(record)
     accepted = {}
     for key, entry in value.items():
         if key not in fields:
@@ -113,7 +121,9 @@ def _record(document: Document, value: dict[str, Any], records: list[Any], path:
             # Read on as if it were spelt right, so that one slip is one fault.
             if (meant := closest(key, fields)) is None or meant in value:
                 continue
-            converted = _convert(Document(""), entry, fields[meant].type, ())
+            converted = _INVALID
+            with suppress(FileFaults):
+                converted = _convert(Document(""), entry, fields[meant].type, ())
         else:
             meant = key
             converted = _INVALID if entry is None else _convert(document, entry, fields[key].type, (*path, key))

@@ -8,6 +8,7 @@ from reach_ci.core.text import decode
 KeyPath = tuple[str | int, ...]
 
 SIZE_LIMIT = 4 * 1024 * 1024
+FAULT_LIMIT = 100
 
 
 class Document:
@@ -33,6 +34,8 @@ class Document:
     def fault(self, path: KeyPath, message: str) -> None:
         self.faulty_paths.add(path)
         self.faults.append(self.fault_at(path, message))
+        if len(self.faults) >= FAULT_LIMIT:  # Nobody reads more, and each suggestion takes a search.
+            raise FileFaults(self.faults, is_cut=True)
 
     def raise_faults(self) -> None:
         if self.faults:

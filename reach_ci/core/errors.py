@@ -26,8 +26,10 @@ class Fault(NamedTuple):
 class FileFaults(UsageError):
     """Every mistake found in a file, one to a line."""
 
-    def __init__(self, faults: Iterable[Fault]) -> None:
+    def __init__(self, faults: Iterable[Fault], *, is_cut: bool = False) -> None:
         self.faults = sorted(set(faults))
+        if is_cut:
+            self.faults.append(self.faults[-1]._replace(message="there may be more faults; mend these first"))
         super().__init__("\n".join(map(str, self.faults)))
 
 
@@ -69,3 +71,18 @@ def reported_error(result: object) -> object:
 
 class Cancelled(ReachError):
     """The run was told to stop. Retries, fallbacks and error handlers do not apply."""
+
+
+def explain(error: BaseException) -> str:
+    """What to tell the user of any exception. It is not redacted yet."""
+    if isinstance(error, KeyboardInterrupt):
+        return "interrupted"
+    if isinstance(error, MemoryError):
+        return "out of memory; give the process more, or give it less at once"
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return f"a bug in reach-ci, {error!r}; --log-level DEBUG shows where" if is_bug(error) else str(error)
+
+
+def is_bug(error: BaseException) -> bool:
+    return not isinstance(error, ReachError | OSError | MemoryError | KeyboardInterrupt)

@@ -4,6 +4,7 @@ import re
 
 # Controls move a terminal's cursor, and bidirectional marks reorder what a reader sees.
 _INVISIBLE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+_LONGEST_BLOCK = 8000
 
 
 def visible(text: str) -> str:
@@ -41,7 +42,16 @@ def code_block(text: str, info: str = "") -> str:
 
 def escape_prose(text: str) -> str:
     """Like `escape_markdown`, but backticks and fences still mark code, as models and linters write it."""
-    parts = re.split(r"(?s)(?:\A|\n)```\w*\n(.{0,8000}?)\n```(?:\n|\Z)", text)
+    parts, done, unclosed_until = [], 0, 0
+    for opening in re.finditer(r"(?m)^```\w*+\n", text):
+        if opening.start() < done or opening.end() + _LONGEST_BLOCK < unclosed_until:
+            continue
+        closing = re.compile(r"\n```(?:\n|\Z)").search(text, opening.end())
+        unclosed_until = closing.start() if closing else len(text) + _LONGEST_BLOCK + 1
+        if closing and closing.start() - opening.end() <= _LONGEST_BLOCK:
+            parts += [text[done : opening.start()].removesuffix("\n"), text[opening.end() : closing.start()]]
+            done = closing.end()
+    parts.append(text[done:])
     blocks = (code_block(part) if index % 2 else _escape_around_spans(part) for index, part in enumerate(parts))
     return "\n\n".join(filter(None, blocks))
 
@@ -56,7 +66,8 @@ def without_markup(markdown: str) -> str:
     pattern = (
         r"(?ms)(?P<code>^(?P<fence>`{3,}).*?(?:^(?P=fence)$|\Z)|(?P<ticks>`++)[^\n]{1,2000}?(?P=ticks))"
         r"|\\(?P<escaped>[!-/:-@\[-`{-~])|\*\*"
-        r"|\[(?P<label>(?:\\.|[^\]\[\\\n]){0,500}+)\]\((?:<(?P<wrapped>[^>\s]++)>|(?P<url>[^)\s]++))\)"
+        r"|\[(?P<label>(?:\\.|[^\]\[\\\n]){0,500}+)\]\("
+        r"(?:<(?P<wrapped>[^<>\s]++)>|(?P<url>(?:[^)\]\s]++|\](?!\())++))\)"
     )
 
     def plain(match: re.Match[str]) -> str:

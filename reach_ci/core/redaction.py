@@ -2,15 +2,15 @@
 
 import json
 import re
-import threading
 from binascii import b2a_base64
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar, cast
 from urllib.parse import quote, quote_plus
 
 from msgspec import Struct, structs
 
 from reach_ci.core.credentials import MASK, find_credentials
+from reach_ci.core.known_secrets import SHORTEST, KnownSecrets
 from reach_ci.core.markup import escape_markdown
 from reach_ci.core.secret_names import is_common_word, is_secret_name
 
@@ -18,7 +18,6 @@ T = TypeVar("T")
 
 MASK_NOTE = f"{MASK} stands for a secret that was hidden from you. The real text has a value there; it is not a defect."
 
-_SHORTEST = 3
 # A shorter secret is masked only as a whole word, or it would eat pieces of ordinary ones.
 _SHORTEST_INSIDE_WORDS = 6
 _TOLD_IN_A_LOG = (
@@ -33,22 +32,15 @@ class Redactor:
     """Masks the values that it was told of and anything shaped like a credential. Line numbers are kept."""
 
     def __init__(self) -> None:
-        self._known: frozenset[str] = frozenset()
-        self._lock = threading.Lock()
+        self._known = KnownSecrets()
         self.on_learning: list[Callable[[], None]] = []  # For those who have stored what it had passed.
 
     def add(self, secret: object) -> None:
         """Mask this value, or each value inside it, from now on."""
-        if isinstance(secret, Mapping | list):
-            for part in secret.values() if isinstance(secret, Mapping) else secret:
-                self.add(part)
-        elif isinstance(secret, str | int) and not isinstance(secret, bool):
-            value = str(secret).strip()
-            if len(value) >= _SHORTEST and value not in self._known:
-                with self._lock:
-                    self._known |= _spellings(value)
-                for tell in list(self.on_learning):
-                    tell()
+        if new := [value for value in _values(secret) if len(value) >= SHORTEST and value not in self._known]:
+            self._known.add(spelling for value in new for spelling in _spellings(value))
+            for tell in list(self.on_learning):
+                tell()
 
     def add_unless_common(self, secret: str) -> None:
         """For values that nobody declared: masking `postgres` or `ollama` everywhere would garble reports."""
@@ -57,15 +49,7 @@ class Redactor:
 
     def add_named(self, values: object) -> None:
         """Add each value, at any depth, whose key says that it is a secret."""
-        if isinstance(values, Mapping):
-            for name, value in values.items():
-                if is_secret_name(str(name)):
-                    self.add(value)
-                else:
-                    self.add_named(value)
-        elif isinstance(values, list):
-            for value in values:
-                self.add_named(value)
+        self.add(list(_named(values)))
 
     def text(self, text: str) -> str:
         # All output passes here, and half a character, as JSON or a file name can hold, could not be written.
@@ -82,7 +66,9 @@ class Redactor:
 
     def mask(self, text: str, spans: list[tuple[int, int]]) -> str:
         """Mask the known values and these spans, for a caller that has already searched for credentials."""
-        spans = spans + [place for secret in filter(text.__contains__, self._known) for place in _places(text, secret)]
+        spans = spans + [place for place in self._known.places(text) if _counts(text, *place)]
+        if not spans:
+            return text
         pieces, done = [], 0
         for start, end in sorted(spans):
             if start >= done:
@@ -113,6 +99,23 @@ class Redactor:
         return MASK if type(value) is int and value > 9999 and str(value) in self._known else value
 
 
+def _values(secret: object) -> Iterator[str]:
+    if isinstance(secret, Mapping | list):
+        for part in secret.values() if isinstance(secret, Mapping) else secret:
+            yield from _values(part)
+    elif isinstance(secret, str | int) and not isinstance(secret, bool):
+        yield str(secret).strip()
+
+
+def _named(values: object) -> Iterator[object]:
+    if isinstance(values, Mapping):
+        for name, value in values.items():
+            yield from [value] if is_secret_name(str(name)) else _named(value)
+    elif isinstance(values, list):
+        for value in values:
+            yield from _named(value)
+
+
 def _holds_secret(name: object, value: object) -> bool:
     return isinstance(value, str) and len(value) >= 8 and is_secret_name(str(name))
 
@@ -132,13 +135,14 @@ def _spellings(secret: str) -> set[str]:
     return spellings
 
 
-def _places(text: str, secret: str) -> list[tuple[int, int]]:
-    pattern = re.escape(secret)
-    if len(secret) < _SHORTEST_INSIDE_WORDS:
-        pattern = f"(?<![A-Za-z0-9]){pattern}(?![A-Za-z0-9])"
-    if secret in MASK:  # Text is often redacted twice, and a mask must survive that.
-        return [match.span(1) for match in re.finditer(f"{re.escape(MASK)}|({pattern})", text) if match[1]]
-    return [match.span() for match in re.finditer(pattern, text)]
+def _counts(text: str, start: int, end: int) -> bool:
+    """Whether a known secret that stands here is to be masked."""
+    if end - start < _SHORTEST_INSIDE_WORDS:
+        neighbours = text[max(0, start - 1) : start] + text[end : end + 1]
+        if any(character.isascii() and character.isalnum() for character in neighbours):
+            return False
+    # Text is often redacted twice, and a mask must survive that.
+    return MASK not in text[max(0, end - len(MASK)) : start + len(MASK)]
 
 
 def _mask(secret: str) -> str:

@@ -4,6 +4,9 @@ import json
 import os
 from collections.abc import Iterable
 
+_LONGEST_NAME = 100
+_MOST_COMPARED = 200
+
 
 def decode(data: bytes, errors: str = "replace") -> str:
     """Read UTF-8, or the UTF-16 that Windows tools write, dropping any byte order mark."""
@@ -35,10 +38,14 @@ def byte_size(size: float) -> str:
 
 
 def closest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
+    from bisect import bisect
     from difflib import get_close_matches
 
-    by_lower_case = {choice.lower(): choice for choice in choices}
-    matches = get_close_matches(word.lower(), by_lower_case, n=1, cutoff=cutoff)
+    by_lower_case = {choice.lower(): choice for choice in choices if len(choice) <= _LONGEST_NAME}
+    names = sorted(by_lower_case)
+    # Comparing is slow, so among thousands only those that start alike are tried.
+    start = max(0, min(bisect(names, word.lower()) - _MOST_COMPARED // 2, len(names) - _MOST_COMPARED))
+    matches = get_close_matches(word[: 4 * _LONGEST_NAME].lower(), names[start : start + _MOST_COMPARED], 1, cutoff)
     return by_lower_case[matches[0]] if matches else None
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from reach_ci.core.errors import ReachError, ToolError
+from reach_ci.core.errors import ToolError, explain, is_bug
 from reach_ci.core.parallel import parallel_map
 from reach_ci.core.records import StepResult, StepStatus, fingerprint
 from reach_ci.core.text import clip
@@ -40,13 +40,12 @@ def run_step(step: PlannedStep, scope: Scope, context: Context) -> tuple[StepRes
             done = _SKIPPED
         else:
             done = _fan_out(step, scope, context) if step.for_each else _once(step, scope, context)
-    except ReachError as error:
-        done = _Done("failed", attempts=1, detail=str(error))
     except Exception as error:  # Other steps may be running, and must still be waited for and reported.
-        import traceback
+        if is_bug(error):
+            import traceback
 
-        context.say("DEBUG", traceback.format_exc())
-        done = _Done("failed", attempts=1, detail=f"a bug in reach-ci, {error!r}; --log-level DEBUG shows where")
+            context.say("DEBUG", traceback.format_exc())
+        done = _Done("failed", attempts=1, detail=explain(error))
     seconds = round(time.monotonic() - started, 4)
     if context.debug and done.output is not MISSING:
         context.say("DEBUG", f"{step.name} output after {seconds:.3f} s: {_for_log(done.output, context)}")

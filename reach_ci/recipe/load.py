@@ -55,6 +55,11 @@ def load_recipe(
     report_site = site("report")
     report = _plan_report(source.report, report_site) if source.report else None
     declared = {name: _declaration(value, site("vars", name)) for name, value in source.vars.items()}
+    size = len(steps) + sum(called.size for step in steps for called in step.sub_recipes)
+    if size > schema.NESTED_STEP_LIMIT:
+        limit = f"{schema.NESTED_STEP_LIMIT:,}"
+        document.fault(("workflow", "steps"), f"with the recipes that they call, more than the limit of {limit}")
+        document.raise_faults()
     return Recipe(
         name=source.name or source.workflow.name or file.stem,
         description=source.description or source.workflow.description,
@@ -66,6 +71,7 @@ def load_recipe(
         concurrency=source.workflow.concurrency,
         report=report,
         wanted=link(source.workflow.steps, steps, report_site.references, declared.keys(), document),
+        size=size,
     )
 
 

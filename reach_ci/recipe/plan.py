@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from reach_ci.core.document import Document
+from reach_ci.core.packaged import packaged
 from reach_ci.recipe.schema import Var
 from reach_ci.recipe.site import Reference
 from reach_ci.recipe.sources import Sources
@@ -46,9 +47,16 @@ class PlannedStep(Struct, frozen=True, kw_only=True):
     is_essential: bool
     after: set[int] = set()
 
+    @property
+    def sub_recipes(self) -> list["Recipe"]:
+        return [called for call in self.calls if (called := getattr(call.action, "recipe", None))]
+
 
 class Recipe(Struct, frozen=True, kw_only=True):
-    """`wanted` are the references that no step's output meets, so that a var must."""
+    """`wanted` are the references that no step's output meets, so that a var must.
+
+    `size` counts its steps and those of each recipe that they call.
+    """
 
     name: str
     description: str
@@ -60,3 +68,18 @@ class Recipe(Struct, frozen=True, kw_only=True):
     concurrency: int
     report: TemplateTree | None
     wanted: list[Reference]
+    size: int
+
+    @property
+    def var_names(self) -> set[str]:
+        """Those that it declares, and the other names that its templates want."""
+        return {*self.vars, *(found.name for found in self.wanted)}
+
+    @property
+    def is_packaged(self) -> bool:
+        return self.file.parent == packaged("recipes")
+
+    @property
+    def result_key(self) -> str:
+        """Where the last step's output is kept."""
+        return self.steps[-1].output_key or self.steps[-1].name

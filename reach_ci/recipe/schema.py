@@ -6,6 +6,7 @@ from msgspec import Meta, Struct, field
 
 VERSION = "0.2"
 STEP_LIMIT = 10_000
+NESTED_STEP_LIMIT = 100_000
 
 VarType = Literal["string", "integer", "number", "boolean", "list", "paths", "object"]
 Concurrency = Annotated[int, Meta(ge=1, le=256)]

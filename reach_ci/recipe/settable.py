@@ -10,16 +10,15 @@ from reach_ci.core.packaged import packaged
 from reach_ci.core.secret_names import is_secret_name
 from reach_ci.recipe.plan import ITEM_NAMES, Recipe
 from reach_ci.recipe.variables import PREDEFINED
-from reach_ci.templates.template import TemplateTree
+from reach_ci.templates.template import TAG, TemplateTree
 
 _PLACES = ("paths", "journal", "log", "diff", "reports", "api_url")  # Inputs of packaged tools.
-_TAG = r"(?s)\{\{.*?\}\}|\{%.*?%\}"
 _INTERPRETER = r"(?:.*/)?(?:(?:ba|da|z|k|a)?sh|python[\d.]*|node|perl|ruby)"
-_QUOTED = r"\{\{[^{}]*\|\s*quote\s*\}\}"
+_QUOTED = r"\{\{[^{}]*\|\s*+quote\s*+\}\}"
 
 
 def var_names(recipe: Recipe) -> set[str]:
-    return {*recipe.vars, *(found.name for found in recipe.wanted if found.name not in PREDEFINED)}
+    return recipe.var_names.difference(PREDEFINED) | recipe.vars.keys()
 
 
 def settable_vars(recipe: Recipe, supplied: Collection[str] = ()) -> set[str]:
@@ -86,7 +85,7 @@ def _deciding_parts(tool: dict[str, Any], given: dict[str, Any]) -> tuple[list[A
     if kind == "builtin":
         return [], [given.get(key) for key in _PLACES]
     if kind == "http":
-        masked = re.sub(_TAG, lambda tag: "_" * len(tag[0]), tool["url"])
+        masked = re.sub(TAG, lambda tag: "_" * len(tag[0]), tool["url"])
         host = re.match(r"(?:[^/?#]*://)?[^/?#]*", masked)
         # Any branch of a condition may hold the host.
         return [tool["url"][: host.end()] if host and "{%" not in tool["url"] else tool["url"]], []
@@ -103,8 +102,8 @@ def _deciding_parts(tool: dict[str, Any], given: dict[str, Any]) -> tuple[list[A
 def _words(command: str | list[Any]) -> list[Any]:
     if isinstance(command, list):
         return command
-    tags = iter(re.findall(_TAG, str(command)))
-    return [re.sub("\0", lambda _: next(tags), word) for word in shlex.split(re.sub(_TAG, "\0", str(command)))]
+    tags = iter(re.findall(TAG, str(command)))
+    return [re.sub("\0", lambda _: next(tags), word) for word in shlex.split(re.sub(TAG, "\0", str(command)))]
 
 
 def _scripts(words: list[Any]) -> Iterator[str]:

@@ -15,6 +15,7 @@ class Sources:
         self.files = files or {}
         self.calls = calls or {}
         self.documents: dict[str, Document] = {}
+        self.loads = 0
 
     def locate(self, reference: str, folder: Path) -> Path:
         key = (str(folder), reference)

@@ -12,6 +12,7 @@ import msgspec
 
 from reach_ci.config.environment import Environment
 from reach_ci.core.conform import BOOLEAN_WORDS
+from reach_ci.core.document import FAULT_LIMIT
 from reach_ci.core.errors import Fault
 from reach_ci.core.redaction import Redactor
 from reach_ci.core.secret_names import is_secret_name
@@ -106,7 +107,7 @@ def _typed(value: Any, declaration: Var) -> Any:
         return msgspec.convert(
             _parse(value.strip(), name) if isinstance(value, str) else value, _TYPES[name], strict=False
         )
-    except (ValueError, msgspec.ValidationError):
+    except (ValueError, RecursionError):
         if name == "integer" and not declaration.type:  # A default of 80 does not rule out 82.5.
             return _typed(value, Var(type="number"))
         example = {"boolean": "true or false", "object": '{"key": "value"}', "list": "a,b"}.get(name, "5")
@@ -126,9 +127,10 @@ def _parse(text: str, name: VarType) -> Any:
 def _unsupplied(recipe: Recipe, values: Mapping[str, Any], environment: Environment) -> list[Fault]:
     faults = []
     known = {*values, *recipe.vars, *PREDEFINED, *(step.output_key for step in recipe.steps if step.output_key)}
-    for name, required, path in recipe.wanted:
-        if not required or name in values or name in PREDEFINED:
-            continue
+    lacking = [
+        found for found in recipe.wanted if found.required and not (found.name in values or found.name in PREDEFINED)
+    ]
+    for name, _, path in lacking[:FAULT_LIMIT]:
         cure = f"pass --var {name}=VALUE, set {name.upper()} in .env, or give it a default under vars"
         if name in recipe.vars:
             path = ("vars", name)

@@ -1,15 +1,12 @@
 """Which runs share their state."""
 
-import json
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import msgspec
-
 from reach_ci.config.environment import Environment
-from reach_ci.core.packaged import packaged
 from reach_ci.core.records import fingerprint
+from reach_ci.core.stored_json import to_json
 from reach_ci.delivery.targets import Target
 from reach_ci.forges.merge_request import job_forge
 from reach_ci.recipe.plan import Recipe
@@ -22,18 +19,20 @@ _LOCAL_KINDS = ("Shell", "Python")
 def job_of(recipe: Recipe, values: Mapping[str, Any], targets: Sequence[Target], place: str = "") -> str:
     """Runs with the same job share their state: one recipe, watching the same things for the same readers."""
     # A runner's checkout is at another path each time.
-    is_anywhere = recipe.file.parent == packaged("recipes") or job_forge(os.environ)
+    is_anywhere = recipe.is_packaged or job_forge(os.environ)
     watched = {
         name: sorted(value) if declaration and declaration.type == "paths" else value
         for name, value in values.items()
         if not ((declaration := recipe.vars.get(name)) and (declaration.tuning or value == declaration.default))
     }
     where = recipe.name if is_anywhere else recipe.file.resolve()
-    return fingerprint(where, as_json(watched), *sorted(each.address for each in targets), *filter(None, [place]))
+    return fingerprint(
+        where, to_json(watched, sort_keys=True), *sorted(each.address for each in targets), *filter(None, [place])
+    )
 
 
 def as_json(value: object) -> str:
-    return json.dumps(msgspec.to_builtins(value, str_keys=True), sort_keys=True)
+    return to_json(value, sort_keys=True)
 
 
 def host_name(environment: Environment) -> str:

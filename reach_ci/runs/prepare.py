@@ -12,9 +12,7 @@ from reach_ci.config.settings import Settings, load_settings, mask_key
 from reach_ci.core.checkpoints import Checkpoints
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import Fault, FileFaults, UsageError
-from reach_ci.core.events import Listener, Say
-from reach_ci.core.events import speaker as speaker
-from reach_ci.core.packaged import packaged
+from reach_ci.core.events import Listener, Say, speaker
 from reach_ci.core.redaction import Redactor
 from reach_ci.core.text import closest
 from reach_ci.delivery import MR_DESTINATIONS
@@ -94,7 +92,7 @@ def _mind_the_database(environment: Environment, redactor: Redactor, say: Say) -
 
 
 def _refuse_misspelt_vars(recipe: Recipe, given: Mapping[str, Any], say: Say) -> None:
-    used = {*recipe.vars, *(found.name for found in recipe.wanted)}
+    used = recipe.var_names
     for name in given.keys() - used:
         if meant := closest(name, used - given.keys(), 0.75):
             raise UsageError(f'{recipe.name} has no var "{name}"; did you mean "{meant}"?')
@@ -104,5 +102,5 @@ def _refuse_misspelt_vars(recipe: Recipe, given: Mapping[str, Any], say: Say) ->
 def _require_models(recipe: Recipe, settings: Settings) -> None:
     for step in calls_to(recipe, "uses_configured_model", True):
         if step.is_essential and not settings.endpoints():
-            edit = "" if recipe.file.parent == packaged("recipes") else ', or add when: "{{ has_model }}"'
+            edit = "" if recipe.is_packaged else ', or add when: "{{ has_model }}"'
             raise UsageError(f"step {step.name} needs a model; {HOW_TO_SET_A_MODEL}{edit}")

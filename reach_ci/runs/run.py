@@ -148,7 +148,7 @@ def _send_to_channels(result: RunResult, prepared: Prepared, journal: "Journal")
 def _result(run_id: str, recipe: Recipe, execution: Execution, context: Context) -> RunResult:
     redactor = context.redactor
     outputs = {} if recipe.report else redactor.data(msgspec.to_builtins(execution.outputs))
-    last = recipe.steps[-1].output_key or recipe.steps[-1].name
+    last = recipe.result_key
     return RunResult(
         run_id=run_id,
         recipe=recipe.name,

@@ -7,7 +7,6 @@ from typing import Any
 from reach_ci.config.environment import Environment
 from reach_ci.config.project import Project
 from reach_ci.core.events import Say
-from reach_ci.core.packaged import packaged
 from reach_ci.core.redaction import Redactor
 from reach_ci.forges.scope import ScopeRequest
 from reach_ci.recipe.plan import PlannedStep, Recipe
@@ -17,7 +16,7 @@ from reach_ci.templates.values import TemplateError, is_true, to_text
 
 def environment_of(recipe: Recipe, project: Project, say: Say) -> Environment:
     environment = Environment(os.environ, project)
-    beside = [] if recipe.file.parent == packaged("recipes") else [recipe.file.parent]
+    beside = [] if recipe.is_packaged else [recipe.file.parent]
     environment.load(list(dict.fromkeys([*project.folders, *beside])), say)
     return environment
 
@@ -28,8 +27,7 @@ def calls_to(recipe: Recipe, attribute: str, value: object) -> list[PlannedStep]
 
 
 def sub_recipes(recipe: Recipe) -> Iterator[tuple[PlannedStep, Recipe]]:
-    for step in recipe.steps:
-        yield from ((step, called) for call in step.calls if (called := getattr(call.action, "recipe", None)))
+    return ((step, called) for step in recipe.steps for called in step.sub_recipes)
 
 
 def reads_a_change(recipe: Recipe) -> bool:

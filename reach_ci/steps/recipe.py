@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from reach_ci.core.document import FAULT_LIMIT
 from reach_ci.core.errors import FileFaults, ToolError, UsageError
 from reach_ci.core.events import Event, StepEvent
 from reach_ci.core.text import suggest
@@ -16,6 +17,7 @@ from reach_ci.templates.template import Scope
 from reach_ci.tools.context import Context
 
 DEPTH_LIMIT = 10
+LOAD_LIMIT = 1000
 
 
 class SubRecipe:
@@ -28,13 +30,13 @@ class SubRecipe:
         try:
             self.recipe = _load(tool.recipe, site) if tool.recipe else None
         except FileFaults as error:
-            site.document.faults += error.faults
+            site.document.faults += error.faults[:FAULT_LIMIT]
         except UsageError as error:
             site.fault(str(error))
 
     def check_input(self, given: dict[str, Any], site: Site) -> dict[str, Any]:
         if self.recipe:
-            names = {*self.recipe.vars, *(found.name for found in self.recipe.wanted)}
+            names = self.recipe.var_names
             for key in given.keys() - names:
                 site.at(key).fault(f"{self.recipe.name} has no such var; {suggest(key, names)}")
         return given
@@ -56,7 +58,7 @@ class SubRecipe:
         report = made and report_data(made) | {"body": made.body, "footer": made.footer}
         if execution.errors:
             raise ToolError(f"{recipe.name}: {'; '.join(execution.errors)}", retryable=True, partial=report)
-        return report or execution.outputs.get(recipe.steps[-1].output_key or recipe.steps[-1].name)
+        return report or execution.outputs.get(recipe.result_key)
 
 
 def _load(reference: str, site: Site) -> Recipe:
@@ -66,6 +68,9 @@ def _load(reference: str, site: Site) -> Recipe:
         raise UsageError(f"a cycle: {' -> '.join(each.name for each in (*callers, file))}; remove one of these calls")
     if len(callers) >= DEPTH_LIMIT:
         raise UsageError(f"recipes are nested past the limit of {DEPTH_LIMIT}; merge some")
+    site.origin.sources.loads += 1
+    if site.origin.sources.loads > LOAD_LIMIT:
+        raise UsageError(f"recipes name each other past the limit of {LOAD_LIMIT:,} times; merge some")
     recipe = load_recipe(file, site.origin.python_path, callers, site.origin.sources)
     site.document.faults += recipe.document.faults
     site.document.warnings += recipe.document.warnings

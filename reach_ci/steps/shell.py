@@ -10,9 +10,11 @@ from reach_ci.recipe.schema import ShellTool
 from reach_ci.recipe.site import Site
 from reach_ci.steps.action import check_keys
 from reach_ci.steps.arguments import text_mapping
-from reach_ci.templates.template import Scope
+from reach_ci.templates.template import TAG, Scope
 from reach_ci.templates.values import to_text
 from reach_ci.tools.context import Context
+
+COMMAND_LIMIT = 128 * 1024  # What Linux takes in one argument.
 
 _INPUT: dict[str, type] = {"args": list, "env": dict, "stdin": str, "cwd": str}
 _OPERATORS = frozenset({"|", "||", "&&", ">", ">>", "<", "2>&1", "2>", "&"})
@@ -51,13 +53,16 @@ class Shell:
 
 def _split(command: str, site: Site) -> list[str]:
     """Split as a shell would, but keep each template whole, spaces and quotes included."""
+    if len(command) > COMMAND_LIMIT or "\0" in command:
+        site.fault(f"must be at most {COMMAND_LIMIT:,} characters, and none of them NUL; put the rest in input.stdin")
+        return []
     tags: list[str] = []
 
     def hide(tag: re.Match[str]) -> str:
         tags.append(tag[0])
         return f"\0{len(tags) - 1}\0"
 
-    hidden = re.sub(r"(?s)\{\{.*?\}\}|\{%.*?%\}", hide, command)
+    hidden = re.sub(TAG, hide, command)
     try:
         words = shlex.split(hidden)
     except ValueError as error:

@@ -2,9 +2,6 @@
 
 import ast
 import json
-import operator
-import re
-import time
 from collections import ChainMap
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -13,31 +10,35 @@ import msgspec
 import simpleeval
 
 from reach_ci.core.text import suggest
-from reach_ci.templates import values
+from reach_ci.templates import limits, values
 from reach_ci.templates.values import TemplateError
 
-TIME_LIMIT = 5.0
 SOURCE_LIMIT = 10_000
 RANGE_LIMIT = 1_000_000
 
 
 def _range(*bounds: int) -> range:
+    limits.check_budget()
     if len(numbers := range(*bounds)) > RANGE_LIMIT:
         raise TemplateError(f"range() is limited to {RANGE_LIMIT:,} numbers")
     return numbers
 
 
-def _add(left: Any, right: Any) -> Any:
-    if isinstance(left, str | list | tuple):
-        values.refuse_length(len(left) + len(right))
-    return left + right
+def _round(number: Any, ndigits: Any = None) -> Any:
+    limits.refuse_rounding(ndigits)
+    return round(number, ndigits)
+
+
+def _sum(items: Any, start: Any = 0) -> Any:
+    """Adding up lists copies all the earlier ones each time."""
+    return sum(items if isinstance(start, int | float) else limits.budgeted(items), start)
 
 
 _FUNCTIONS: dict[str, Any] = {
     function.__name__: function
     for function in (
         *(abs, all, any, bool, chr, dict, divmod, enumerate, filter, float, int, len, list, map, max, min, ord),
-        *(reversed, round, set, sorted, str, sum, tuple, zip),
+        *(reversed, set, sorted, str, tuple, zip),
     )
 } | {
     # simpleeval refuses these two by identity, for the sake of objects that plain data never holds.
@@ -45,11 +46,13 @@ _FUNCTIONS: dict[str, Any] = {
     "repr": lambda value: repr(value),
     "next": lambda items, *default: next(iter(items), *default),
     "range": _range,
+    "round": _round,
+    "sum": _sum,
 }
-_JSON = {"loads": json.loads, "dumps": json.dumps}
+_JSON = {"loads": json.loads, "dumps": limits.dump_json}
 _OPERATORS = {
     kind: function for kind, function in simpleeval.DEFAULT_OPERATORS.items() if kind not in (ast.LShift, ast.RShift)
-} | {ast.Add: _add, ast.Mult: values.multiply, ast.Pow: values.power, ast.Mod: operator.mod}
+} | {ast.Add: limits.add, ast.Mult: limits.multiply, ast.Pow: limits.power, ast.Mod: limits.modulo}
 # Only methods that leave their object unchanged: an output is shared between steps.
 _METHODS: dict[type, frozenset[str]] = {
     str: frozenset(simpleeval.BASIC_ALLOWED_ATTRS[str] - {"format", "format_map", "maketrans", "expandtabs", "encode"}),
@@ -59,7 +62,7 @@ _METHODS: dict[type, frozenset[str]] = {
     set: frozenset({"union", "intersection", "difference", "issubset", "issuperset", "isdisjoint"}),
     float: frozenset({"is_integer"}),
 }
-_PADDING = frozenset({"center", "ljust", "rjust", "zfill"})
+_BUILDERS = frozenset({ast.List, ast.Tuple, ast.Dict, ast.ListComp, ast.DictComp, ast.GeneratorExp})
 _UNSUPPORTED = (ast.Await, ast.Yield, ast.YieldFrom, ast.NamedExpr, ast.LShift, ast.RShift, ast.MatMult)
 
 
@@ -99,8 +102,9 @@ class Expression:
     def __call__(self, argument: Any) -> Any:
         try:
             names = dict.fromkeys(self._names, msgspec.to_builtins(argument))
-            result = _Interpreter({**names, "json": _JSON}, time.thread_time() + TIME_LIMIT).run(self._body)
-            return msgspec.to_builtins(result, enc_hook=list)
+            limits.start_budget()
+            result = _Interpreter({**names, "json": _JSON}).run(self._body)
+            return msgspec.to_builtins(result, enc_hook=lambda items: limits.bounded(list(items)))
         except TemplateError:
             raise
         except KeyError as error:
@@ -110,28 +114,29 @@ class Expression:
 
 
 class _Interpreter(simpleeval.EvalWithCompoundTypes):  # type: ignore[misc]
-    """Only plain data is in reach, so a time limit replaces simpleeval's small counts and its scan of each value."""
+    """Only plain data is in reach, so a budget replaces simpleeval's small counts and its scan of each value."""
 
-    def __init__(self, names: Mapping[str, Any], stop_at: float) -> None:
+    def __init__(self, names: Mapping[str, Any]) -> None:
         super().__init__(_OPERATORS, dict(_FUNCTIONS), names)
-        self._stop_at = stop_at
         self._steps = 0
         self.nodes |= {
             ast.Attribute: self._attribute,
             ast.Lambda: self._lambda,
             ast.SetComp: lambda node: set(self._eval_comprehension(node)),
             ast.FormattedValue: self._formatted,
-            ast.JoinedStr: lambda node: "".join(map(self._eval, node.values)),
+            ast.JoinedStr: lambda node: values.joined(map(self._eval, node.values)),
         }
 
     def run(self, node: ast.AST) -> Any:
         self._steps += 1
         self._max_count = 0
-        if not self._steps % 16 and time.thread_time() > self._stop_at:
-            raise TemplateError(f"the expression passed the limit of {TIME_LIMIT:g} s; use a python step")
-        if type(node) not in self.nodes:
-            raise TemplateError(f"{type(node).__name__} is not available here; use a python step")
-        return self.nodes[type(node)](node)
+        if not self._steps % 16:
+            limits.check_budget()
+        if (kind := type(node)) not in self.nodes:
+            raise TemplateError(f"{kind.__name__} is not available here; use a python step")
+        value = self.nodes[kind](node)
+        is_built = kind in _BUILDERS or (isinstance(node, ast.Call) and isinstance(node.func, ast.Name))
+        return limits.bounded(value) if is_built else value
 
     _eval = run
 
@@ -143,9 +148,7 @@ class _Interpreter(simpleeval.EvalWithCompoundTypes):  # type: ignore[misc]
                 raise TemplateError(f'".{node.attr}" is not available on a value of type {kind.__name__}')
             return entry
         method = getattr(value, node.attr)
-        if kind is str and (node.attr in _PADDING or node.attr in ("replace", "join")):
-            return lambda *arguments: method(*_within_limit(node.attr, value, arguments))
-        return method
+        return limits.guarded(node.attr, method, value) if kind is str else method
 
     def _lambda(self, node: ast.Lambda) -> Callable[..., Any]:
         parameters = [parameter.arg for parameter in node.args.args]
@@ -157,7 +160,7 @@ class _Interpreter(simpleeval.EvalWithCompoundTypes):  # type: ignore[misc]
             except simpleeval.NameNotDefined:
                 continue  # Bound by a comprehension inside the lambda.
         arguments: dict[str, Any] = {}
-        inner = _Interpreter(ChainMap(arguments, closure), self._stop_at)
+        inner = _Interpreter(ChainMap(arguments, closure))
 
         def call(*given: Any) -> Any:
             arguments.update(zip(parameters, given, strict=True))
@@ -168,17 +171,5 @@ class _Interpreter(simpleeval.EvalWithCompoundTypes):  # type: ignore[misc]
     def _formatted(self, node: ast.FormattedValue) -> str:
         value = self._eval(node.value)
         specification = self._eval(node.format_spec) if node.format_spec else ""
-        values.refuse_length(max(map(int, re.findall(r"\d+", specification)), default=0))
+        limits.refuse_format([specification], "")
         return format(repr(value) if node.conversion == ord("r") else value, specification)
-
-
-def _within_limit(method: str, text: Any, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-    """Refuse, before it is built, a text that one call would blow up."""
-    if text is str:
-        return (arguments[0], *_within_limit(method, arguments[0], arguments[1:]))
-    if method == "join":
-        arguments = (list(arguments[0]),)
-        values.refuse_length(sum(len(text) + len(part) for part in arguments[0]))
-    else:
-        values.refuse_length(text.count(arguments[0]) * len(arguments[1]) if method == "replace" else arguments[0])
-    return arguments

@@ -1,29 +1,24 @@
 """Sandboxed Jinja2, set so that a dot means a key, types survive and a missing value is an error."""
 
-import json
 import re
-import shlex
-import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from contextvars import ContextVar
 from functools import cached_property
 from typing import Any
 
 import jinja2
 from jinja2 import meta, nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2.visitor import NodeTransformer
 from msgspec import Struct
 
-from reach_ci.core.markup import code_block, code_span, escape_markdown
 from reach_ci.core.text import clip, suggest
-from reach_ci.templates import values
-from reach_ci.templates.template import Piece, Scope, why_unset
+from reach_ci.templates import limits, values
+from reach_ci.templates.filters import FILTERS, settle, to_text
+from reach_ci.templates.template import TAG, Piece, Scope, why_unset
 from reach_ci.templates.values import MISSING, TemplateError
 
-TIME_LIMIT = 5.0
-
-_stop_at: ContextVar[float] = ContextVar("stop_at")
+CODE_LIMIT = 100_000
 
 
 class _Undefined(jinja2.ChainableUndefined, jinja2.StrictUndefined):
@@ -47,38 +42,9 @@ class _Value(str):
         return self
 
 
-def _settle(value: Any) -> Any:
-    """Make a result plain data. This also finds an undefined value inside a list, which Jinja2 lets pass."""
-    if isinstance(value, jinja2.Undefined):
-        value._fail_with_undefined_error()
-    if isinstance(value, str):
-        return "".join([value, ""])
-    if value is None or isinstance(value, int | float | Struct):
-        return value
-    if isinstance(value, Mapping):
-        return {key: _settle(entry) for key, entry in value.items()}
-    if isinstance(value, Iterable):
-        return [_settle(item) for item in value]
-    raise TemplateError("this is a function, not a value; call it or name a key")
-
-
-def _to_text(value: Any) -> str:
-    return values.to_text(_settle(value))
-
-
-def _timed(items: Iterable[Any]) -> Iterator[Any]:
-    for item in items:
-        _check_time()
-        yield item
-
-
-def _check_time() -> None:
-    if time.thread_time() > _stop_at.get():
-        raise TemplateError(f"rendering passed the limit of {TIME_LIMIT:g} s; do this work in a python step")
-
-
 class _Environment(ImmutableSandboxedEnvironment):
-    intercepted_binops = frozenset({"*", "**"})
+    intercepted_binops = frozenset({"+", "*", "**", "%"})
+    concat = staticmethod(values.joined)
 
     def getitem(self, obj: Any, argument: Any) -> Any:
         if isinstance(obj, Mapping | Struct) or not isinstance(argument, str | slice):
@@ -92,13 +58,13 @@ class _Environment(ImmutableSandboxedEnvironment):
         return self.getitem(obj, attribute)
 
     def call(__self, __context: Any, __obj: Any, *args: Any, **kwargs: Any) -> Any:
-        _check_time()
+        limits.check_budget()
         return super().call(__context, __obj, *args, **kwargs)
 
 
 _environment = _Environment(
     undefined=_Undefined,
-    finalize=jinja2.pass_context(lambda _, value: _Value(_to_text(value))),
+    finalize=jinja2.pass_context(lambda _, value: _Value(to_text(value))),
     keep_trailing_newline=True,
     trim_blocks=True,
     lstrip_blocks=True,
@@ -107,43 +73,67 @@ _environment = _Environment(
     comment_start_string="{##",
     comment_end_string="##}",
 )
-_environment.binop_table |= {"*": values.multiply, "**": values.power}
+_environment.binop_table |= {"+": limits.add, "*": limits.multiply, "**": limits.power, "%": limits.modulo}
 _environment.globals = {name: _environment.globals[name] for name in ("range", "dict", "namespace")}
+_environment.filters |= FILTERS
+_FILTER_NAMES = frozenset(_environment.filters)
+
+
+def _method(value: Any, name: str) -> Any:
+    """A call names a method; a bare dot never does."""
+    method = ImmutableSandboxedEnvironment.getattr(_environment, value, name)
+    return limits.guarded(name, method, value) if isinstance(value, str | bytes | int) else method
+
+
 _environment.filters |= {
-    "tojson": lambda value, indent=None: json.dumps(
-        json.loads(values.to_json(_settle(value))), indent=indent, ensure_ascii=False
-    ),
-    "fromjson": json.loads,
-    "quote": lambda value: shlex.quote(_to_text(value)),
-    "md": lambda value: escape_markdown(_to_text(value)),
-    "code": lambda value: code_span(_to_text(value)),
-    "codeblock": lambda value, language="": code_block(_to_text(value), language),
-    "_timed": _timed,
-    # A call names a method; a bare dot never does.
-    "_method": lambda value, name: ImmutableSandboxedEnvironment.getattr(_environment, value, name),
+    "_budgeted": limits.budgeted,
+    "_bounded": limits.bounded,
+    "_joined": lambda parts: values.joined(map(str, parts)),
+    "_method": _method,
 }
+
+
+class _Instrumented(NodeTransformer):
+    """Sends what can grow or loop through the filters above."""
+
+    def generic_visit(self, node: nodes.Node, *args: Any, **kwargs: Any) -> nodes.Node:
+        def through(name: str, subject: nodes.Node, *arguments: nodes.Expr) -> nodes.Filter:
+            return nodes.Filter(subject, name, list(arguments), [], None, None)
+
+        match node := super().generic_visit(node):
+            case nodes.For():
+                node.iter = through("_budgeted", node.iter)
+            case nodes.Call(node=nodes.Getattr() as method):
+                node.node = through("_method", method.node, nodes.Const(method.attr))
+            case nodes.Concat():
+                return through("_joined", nodes.List(node.nodes))
+            case nodes.List() | nodes.Dict() | nodes.Tuple(ctx="load"):
+                return through("_bounded", node)
+        return node
 
 
 class JinjaTemplate:
     def __init__(self, source: str) -> None:
         self._source = source
+        if len(source) > CODE_LIMIT and sum(map(len, re.findall(TAG, source))) > CODE_LIMIT:
+            raise TemplateError(f"a template's tags are limited to {CODE_LIMIT:,} characters; use a loop, or split it")
         try:
             self._tree = _environment.parse(source)
             self._refuse_unsupported()
             optional = self._guarded_names()
             self.names = {name: name not in optional for name in meta.find_undeclared_variables(self._tree)}
-        except (jinja2.TemplateSyntaxError, RecursionError) as error:
-            problem = getattr(error, "message", "it is nested too deeply")
+            _Instrumented().visit(self._tree)
+        except (jinja2.TemplateSyntaxError, RecursionError, ValueError) as error:
+            problem = getattr(error, "message", "it is nested too deeply, or has too long a number")
             cure = "for literal braces write {% raw %}{{ text }}{% endraw %}"
             raise TemplateError(f"the template cannot be read: {problem.rstrip('.')}; {cure}") from None
-        self._instrument()
         self._lone = self._lone_expression()
         self.is_lone = self._lone is not None
 
     def _refuse_unsupported(self) -> None:
         for node in self._tree.find_all((nodes.Filter, nodes.Test)):
             assert isinstance(node, nodes.Filter | nodes.Test)
-            known = _environment.filters if isinstance(node, nodes.Filter) else _environment.tests
+            known = _FILTER_NAMES if isinstance(node, nodes.Filter) else _environment.tests
             if node.name not in known:
                 raise TemplateError(f'"{node.name}" is no {type(node).__name__.lower()}; {suggest(node.name, known)}')
         if any(map(self._tree.find, (nodes.Include, nodes.Import, nodes.FromImport, nodes.Extends))):
@@ -161,13 +151,6 @@ class JinjaTemplate:
                 names.add(subject.name)
         return names
 
-    def _instrument(self) -> None:
-        for loop in list(self._tree.find_all(nodes.For)):
-            loop.iter = nodes.Filter(loop.iter, "_timed", [], [], None, None)
-        for call in list(self._tree.find_all(nodes.Call)):
-            if isinstance(call.node, nodes.Getattr):
-                call.node = nodes.Filter(call.node.node, "_method", [nodes.Const(call.node.attr)], [], None, None)
-
     def _lone_expression(self) -> nodes.Expr | None:
         match self._tree.body:
             case [nodes.Output(nodes=parts)] if re.fullmatch(r"(?s)\n*\{\{.*\}\}\n*", self._source):
@@ -184,18 +167,18 @@ class JinjaTemplate:
 
     @contextmanager
     def _rendering(self) -> Iterator[None]:
-        _stop_at.set(time.thread_time() + TIME_LIMIT)
+        limits.start_budget()
         try:
             yield
         except Exception as error:  # Filters raise whatever their Python code does.
             mixes = isinstance(error, TypeError) and "str" in str(error) and re.search("int|float", str(error))
             cure = "; turn text into a number with | int or | float" if mixes else ""
-            raise TemplateError(f"{self._culprit(error)}: {error or type(error).__name__}{cure}") from None
+            raise TemplateError(f"{self._culprit(error)}: {str(error) or type(error).__name__}{cure}") from None
 
     def _culprit(self, error: Exception) -> str:
         """The expression that names the missing key, if there is one; else the template's start."""
-        key = re.search(r'"([^"]+)"', str(error))
-        tags = re.findall(r"(?s)\{\{.*?\}\}|\{%.*?%\}", self._source)
+        key = re.search(r'"([^"]{1,100})"', str(error))
+        tags = re.findall(TAG, self._source)
         named = [tag for tag in tags if key and re.search(rf"\b{re.escape(key[1])}\b", tag)]
         return clip(" ".join((named[0] if named else self._source).split()), 120)
 
@@ -213,7 +196,7 @@ class JinjaTemplate:
         if not self.is_lone:
             return "".join([*(text for text, _ in self.pieces(scope)), ""])
         with self._rendering():
-            return _settle(vars(self._compiled.make_module(self._visible(scope)))["result"])
+            return settle(vars(self._compiled.make_module(self._visible(scope)))["result"])
 
     def _visible(self, scope: Scope) -> dict[str, Any]:
         return {name: scope[name] for name in (*self.names, *_environment.globals) if name in scope}

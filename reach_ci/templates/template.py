@@ -5,11 +5,14 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, Protocol
 
 from reach_ci.core.document import KeyPath
-from reach_ci.templates.values import MISSING, TemplateError, child, to_text, why_missing
+from reach_ci.templates.values import MISSING, TemplateError, child, joined, to_text, why_missing
 
 Scope = Mapping[str, Any]
 
-_PATH = re.compile(r"\{\{\s*([A-Za-z_][A-Za-z0-9_]*(?:\.(?:[A-Za-z_][A-Za-z0-9_]*|[0-9]+))*)\s*\}\}")
+# One that is never closed runs to the end, or the search would start again at each opening.
+TAG = r"(?s)\{\{.*?(?:\}\}|\Z)|\{%.*?(?:%\}|\Z)"
+
+_PATH = re.compile(r"\{\{\s*([A-Za-z_][A-Za-z0-9_]*(?:\.(?:[A-Za-z_][A-Za-z0-9_]*|[0-9]{1,18}))*)\s*\}\}")
 _JINJA_WORDS = frozenset({"true", "false", "none", "True", "False", "None"})
 
 
@@ -56,7 +59,7 @@ class _PathTemplate:
             yield Piece(to_text(_follow(part, scope)), True) if index % 2 else Piece(part, False)
 
     def value(self, scope: Scope) -> Any:
-        return _follow(self._parts[1], scope) if self.is_lone else "".join(text for text, _ in self.pieces(scope))
+        return _follow(self._parts[1], scope) if self.is_lone else joined(text for text, _ in self.pieces(scope))
 
 
 def _follow(path: str, scope: Scope) -> Any:

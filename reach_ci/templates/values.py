@@ -1,6 +1,6 @@
 """How templates look into values and write them out."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import msgspec
@@ -66,22 +66,9 @@ def refuse_length(length: int) -> None:
         raise TemplateError(f"the result would pass the limit of {LENGTH_LIMIT:,} characters or items")
 
 
-def multiply(left: Any, right: Any) -> Any:
-    for sequence, times in ((left, right), (right, left)):
-        if isinstance(sequence, str | bytes | list | tuple) and isinstance(times, int):
-            # Repeated items are shared, so what counts is their size once written out.
-            refuse_length(len(sequence if isinstance(sequence, str | bytes) else to_json(sequence)) * times)
-    if isinstance(left, int) and isinstance(right, int):
-        _refuse_bits(left.bit_length() + right.bit_length())
-    return left * right
-
-
-def power(base: Any, exponent: Any) -> Any:
-    if isinstance(base, int) and isinstance(exponent, int):
-        _refuse_bits(base.bit_length() * exponent)
-    return base**exponent
-
-
-def _refuse_bits(bits: int) -> None:
-    if bits > 10_000:
-        raise TemplateError("the number would pass the limit of 10,000 bits")
+def joined(texts: Iterable[str]) -> str:
+    pieces, length = [], 0
+    for text in texts:
+        refuse_length(length := length + len(text))
+        pieces.append(text)
+    return "".join(pieces)

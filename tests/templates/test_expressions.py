@@ -1,6 +1,6 @@
 import pytest
 
-from reach_ci.templates import expression
+from reach_ci.templates import limits
 from reach_ci.templates.expression import Expression
 from reach_ci.templates.values import TemplateError
 
@@ -55,6 +55,6 @@ def test_refused_when_the_recipe_is_loaded(source):
     ],
 )
 def test_refused_when_it_runs(source, message, monkeypatch):
-    monkeypatch.setattr(expression, "TIME_LIMIT", 0.2)
+    monkeypatch.setattr(limits, "TIME_LIMIT", 0.2)
     with pytest.raises(TemplateError, match=message):
         Expression(source, "x")({"a": 1})

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reach_ci.templates import jinja
+from reach_ci.templates import jinja, limits
 from reach_ci.templates.template import compile_template
 from reach_ci.templates.values import TemplateError
 
@@ -55,7 +55,7 @@ def test_rendering(source, expected):
     ],
 )
 def test_refusals(source, message, monkeypatch):
-    monkeypatch.setattr(jinja, "TIME_LIMIT", 0.2)
+    monkeypatch.setattr(limits, "TIME_LIMIT", 0.2)
     with pytest.raises(TemplateError, match=message):
         compile_template(source).value(SCOPE)
 

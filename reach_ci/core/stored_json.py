@@ -1,0 +1,28 @@
+"""Records as JSON text, for the store or another process.
+
+`json` does the text, because msgspec refuses the half characters that stand for a file name which is not UTF-8.
+"""
+
+import json
+import os
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+T = TypeVar("T")
+
+
+def to_json(record: object, *, sort_keys: bool = False) -> str:
+    """Paths become text. With `sort_keys`, equal values give equal texts, and a job's identity rests on that form."""
+    data = msgspec.to_builtins(record, str_keys=True, enc_hook=os.fspath)
+    return json.dumps(data, sort_keys=True) if sort_keys else json.dumps(data, separators=(",", ":"))
+
+
+def from_json(text: str | bytes, kind: type[T]) -> T:
+    """Raises ValueError for text that is no such record."""
+    return msgspec.convert(json.loads(text), kind, str_keys=True, dec_hook=_path)
+
+
+def _path(_kind: type, text: Any) -> Path:
+    return Path(text)
