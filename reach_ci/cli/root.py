@@ -2,23 +2,25 @@
 
 import os
 import sys
+from collections import UserDict
+from importlib import import_module
 from typing import Any
 
 import click
 
 from reach_ci import __version__
 from reach_ci.cli import exit_codes
-from reach_ci.cli.ci import ci
-from reach_ci.cli.completion import completion
-from reach_ci.cli.doctor import doctor
-from reach_ci.cli.history import history
-from reach_ci.cli.logs import logs
-from reach_ci.cli.recipe import recipe
-from reach_ci.cli.run import run
-from reach_ci.cli.schedule import schedule
-from reach_ci.cli.serve import serve
 from reach_ci.cli.session import Session
-from reach_ci.cli.worker import worker
+
+# Each is the function of that name in the module of that name.
+COMMANDS = ("ci", "completion", "doctor", "history", "logs", "recipe", "run", "schedule", "serve", "worker")
+
+
+class _Commands(UserDict[str, Any]):
+    """Imports a command when it is looked up, so that no run pays for the others."""
+
+    def __getitem__(self, name: str) -> Any:
+        return getattr(import_module(self.data[name]), name)
 
 
 class _Root(click.Group):
@@ -48,7 +50,11 @@ def _explain(error: BaseException, session: Session) -> int:
     return exit_codes.WRONG_USAGE if isinstance(error, UsageError) else exit_codes.FAILED
 
 
-@click.group(cls=_Root, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(
+    cls=_Root,
+    commands=_Commands({name: f"reach_ci.cli.{name}" for name in COMMANDS}),
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
 @click.version_option(__version__, prog_name="agent-reach", message="%(prog)s %(version)s")
 def agent_reach() -> None:
     """Review changes and run other recipes, in CI, from cron or by hand.
@@ -60,7 +66,3 @@ def agent_reach() -> None:
       2  wrong usage, settings or recipe; nothing ran
       3  findings reached --fail-on
     """
-
-
-for command in (ci, completion, doctor, history, logs, recipe, run, schedule, serve, worker):
-    agent_reach.add_command(command)

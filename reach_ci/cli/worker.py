@@ -44,10 +44,10 @@ def worker(
     log_level: "Level | None",
 ) -> None:
     """Do the tasks that `serve` and `schedule run` queue in PostgreSQL."""
-    from reach_ci.runs.past import environment_here
+    from reach_ci.config.environment import Environment
     from reach_ci.workers import alive
 
-    environment = environment_here()
+    environment = Environment.of()
     alive_file = alive_file or alive.default_file(environment)
     if check:
         alive.check(alive_file)
@@ -57,7 +57,6 @@ def worker(
     from reach_ci.config.settings import mask_key
     from reach_ci.core.errors import UsageError
     from reach_ci.core.events import speaker
-    from reach_ci.runs.job import host_name
     from reach_ci.store.address import VARIABLE, database_address
     from reach_ci.store.database import lasting_store
 
@@ -81,4 +80,4 @@ def worker(
             alive.touch(alive_file)
         except OSError as error:
             say("WARNING", f"--check will fail: cannot write {alive_file} ({error.strerror}); set --alive-file")
-        Worker(store, queues or (DEFAULT_QUEUE, host_name(environment)), concurrency, grace, alive_file, say).run()
+        Worker(store, queues or (DEFAULT_QUEUE, environment.host), concurrency, grace, alive_file, say).run()

@@ -1,15 +1,16 @@
 """The process environment and a `.env` file. The file serves lookups and never enters `os.environ`."""
 
 import io
+import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from reach_ci.config.project import Project, ProjectFile
 from reach_ci.core.document import source_text
-from reach_ci.core.events import Say
+from reach_ci.core.events import Say, say_nothing
 
-REFERENCE = r"\$(\$?)\{([A-Za-z_][A-Za-z0-9_]*)(?::-([^}]*))?\}"
+REFERENCE = r"\$(\$?)\{([A-Za-z_][A-Za-z0-9_]*)(?::-([^}]{0,1000}+))?\}"
 
 
 def expand(text: str, look_up: Callable[[str], str | None], missing: Callable[[str], str]) -> str:
@@ -37,6 +38,14 @@ class Environment:
         self.file: ProjectFile | None = None
         self._project = project
 
+    @classmethod
+    def of(cls, project: Project | None = None, say: Say = say_nothing, beside: Path | None = None) -> "Environment":
+        """With the nearest `.env` of the project, by default the current folder's, or else the one in `beside`."""
+        project = project or Project.at()
+        environment = cls(os.environ, project)
+        environment.load(list(dict.fromkeys([*project.folders, *filter(None, [beside])])), say)
+        return environment
+
     def get(self, name: str) -> str | None:
         """An empty variable counts as unset where `.env` has one: CI passes a missing secret that way."""
         return self.process.get(name) or self.dotenv.get(name, self.process.get(name))
@@ -56,6 +65,11 @@ class Environment:
         # A clone must not be able to point us at a config.toml of its own.
         name = "AGENT_REACH_HOME"
         return Path((not self.is_from_a_tracked_file(name) and self.get(name)) or "~/.agent-reach").expanduser()
+
+    @property
+    def host(self) -> str:
+        """This machine's name in reports and in a shared store."""
+        return self.get("AGENT_REACH_HOST") or os.uname().nodename
 
     def load(self, folders: Sequence[Path], say: Say) -> None:
         """Read the nearest `.env`."""

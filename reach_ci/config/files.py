@@ -10,11 +10,12 @@ from reach_ci.config.schema import SettingsFile
 from reach_ci.core.conform import conform
 from reach_ci.core.document import Document, KeyPath, source_text
 from reach_ci.core.errors import Fault, FileFaults
-from reach_ci.core.yaml_document import read_yaml
+from reach_ci.core.yaml_document import DEPTH_LIMIT, read_yaml
 
 T = TypeVar("T")
 Sections = dict[str, dict[str, Any]]
 
+_TOML_KEY_PART = r"""(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')"""
 _READ_ON_USE = ("smtp", "destinations", "schedules")
 _OTHER_SPELLINGS: dict[KeyPath, str] = {
     ("model",): "llm",
@@ -42,9 +43,15 @@ def _read_toml(name: str, data: bytes) -> Document:
 
     document = Document(name)
     text = source_text(name, data)
+    # tomllib's time is quadratic in the parts of a key.
+    if deep := re.search(
+        rf"(?m)(?:^[ \t\[]*+|[{{,][ \t]*+)(?:{_TOML_KEY_PART}[ \t]*+\.[ \t]*+){{{DEPTH_LIMIT}}}", text
+    ):
+        problem = f"it is nested past the limit of {DEPTH_LIMIT} levels; simplify it"
+        raise FileFaults([Fault(name, text.count("\n", 0, deep.start()) + 1, problem)])
     try:
         document.data = tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         line = re.search(r"at line (\d+)", str(error))
         cure = "write key = \"text\", with 'single quotes' around a backslash"
         raise FileFaults([Fault(name, int(line[1]) if line else 1, f"not valid TOML: {error}; {cure}")]) from None

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from reach_ci.config import kept
+from reach_ci.core.document import SIZE_LIMIT
 from reach_ci.core.errors import UsageError
-from reach_ci.core.git import Repository
+from reach_ci.core.git import Repository, find_repository
 
 
 class Pin(NamedTuple):
@@ -31,8 +32,12 @@ class ProjectFile(NamedTuple):
 
     @property
     def name(self) -> str:
-        relative = os.path.relpath(self.path)
-        return str(self.path) if relative.startswith("..") else relative
+        return shown_name(self.path)
+
+
+def shown_name(path: Path) -> str:
+    relative = os.path.relpath(path)
+    return str(path) if relative.startswith("..") else relative
 
 
 class Project:
@@ -40,6 +45,12 @@ class Project:
         self.folder = folder
         self.repository = repository
         self.pin = pin
+
+    @classmethod
+    def at(cls, folder: Path | None = None) -> "Project":
+        """The work tree around this folder, by default the current one."""
+        folder = folder or Path.cwd()
+        return cls(folder, find_repository(folder))
 
     def pinned(self, target_tip: str | None) -> "Project":
         return Project(self.folder, self.repository, target_branch_pin(target_tip))
@@ -85,7 +96,9 @@ def read_file(path: Path) -> bytes | None:
     if kept.has(path):
         return kept.content(path)
     try:
-        return path.read_bytes()
+        with path.open("rb") as file:
+            # One byte past the limit is enough to refuse it by. A pipe or a device tells no size.
+            return file.read(min(os.fstat(file.fileno()).st_size or SIZE_LIMIT, SIZE_LIMIT) + 1)
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
         return None
     except OSError as error:

@@ -1,7 +1,6 @@
 """A git repository, read without checking out or running anything in it."""
 
 import os
-import tempfile
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -44,6 +43,8 @@ class Repository:
     def attempt(
         self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, timeout: float | None = None
     ) -> Outcome:
+        import tempfile
+
         command = ["git", "-c", "core.quotePath=true", "--literal-pathspecs", "--no-optional-locks", *arguments]
         with tempfile.TemporaryFile() if stdin else open(os.devnull, "rb") as source:
             if stdin:

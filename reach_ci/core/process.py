@@ -1,11 +1,11 @@
 """Child processes with a time limit and an output limit."""
 
+import math
 import os
-import selectors
+import select
 import subprocess
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from reach_ci.core.deadline import POLL_SECONDS, Deadline
@@ -17,6 +17,7 @@ OUTPUT_LIMIT = 16 * MIB
 ERROR_OUTPUT_LIMIT = 256 * MIB
 _BLOCK = 64 * 1024
 _LINGER_SECONDS = 1.0
+_FIRST_PAUSE = 0.000_05
 
 _INHERITED = frozenset(
     {"PATH", "HOME", "LANG", "LANGUAGE", "TZ", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "SSL_CERT_FILE"}
@@ -26,9 +27,8 @@ _INHERITED = frozenset(
 
 def child_environment(extra: Mapping[str, str]) -> dict[str, str]:
     """An allow-list, because no deny-list can know every variable that holds a secret."""
-    return {name: os.environ[name] for name in os.environ if name.upper() in _INHERITED or name[:3] == "LC_"} | {
-        **extra
-    }
+    inherited = {name: os.environ[name] for name in os.environ if name.upper() in _INHERITED or name[:3] == "LC_"}
+    return {**inherited, **extra}
 
 
 class Finished(NamedTuple):
@@ -99,38 +99,46 @@ def _collect(process: subprocess.Popen[bytes], stdin: bytes, deadline: Deadline)
     assert process.stdout and process.stderr
     output, error_tail, error_size = bytearray(), b"", 0
     unsent = memoryview(stdin)
-    ended_at = None
-    with selectors.PollSelector() as selector:
-        selector.register(process.stdout, selectors.EVENT_READ)
-        selector.register(process.stderr, selectors.EVENT_READ)
-        if process.stdin:
-            os.set_blocking(process.stdin.fileno(), False)
-            selector.register(process.stdin, selectors.EVENT_WRITE)
-        while selector.get_map():
-            deadline.check()
-            for key, _ in selector.select(POLL_SECONDS):
-                if process.stdin and key.fileobj is process.stdin:
-                    if not (unsent := _feed(key.fd, unsent)):
-                        selector.unregister(process.stdin)
-                        process.stdin.close()
-                elif not (block := os.read(key.fd, _BLOCK)):
-                    selector.unregister(key.fileobj)
-                elif key.fileobj is process.stdout:
+    output_fd, input_fd = process.stdout.fileno(), process.stdin.fileno() if process.stdin else -1
+    waiting = {output_fd: select.POLLIN, process.stderr.fileno(): select.POLLIN}
+    if process.stdin:
+        os.set_blocking(input_fd, False)
+        waiting[input_fd] = select.POLLOUT
+    poller = select.poll()
+    for fd, event in waiting.items():
+        poller.register(fd, event)
+    give_up_at = math.inf
+    while waiting and time.monotonic() < give_up_at:
+        deadline.check()
+        for fd, _ in poller.poll(POLL_SECONDS * 1000):
+            if fd == input_fd:
+                is_open = bool(unsent := _feed(fd, unsent))
+            elif is_open := bool(block := os.read(fd, _BLOCK)):
+                if fd == output_fd:
                     output += block
                 else:
                     error_tail, error_size = error_tail[-_BLOCK:] + block, error_size + len(block)
-            _refuse_flood(len(output), OUTPUT_LIMIT, "output")
-            _refuse_flood(error_size, ERROR_OUTPUT_LIMIT, "error output")
-            # A server that the command left running keeps the pipes open for ever.
-            if process.poll() is not None:
-                ended_at = ended_at or time.monotonic()
-                if time.monotonic() - ended_at > _LINGER_SECONDS:
-                    break
-    while process.returncode is None:
+            if not is_open:
+                poller.unregister(fd)
+                del waiting[fd]
+                if process.stdin and fd == input_fd:
+                    process.stdin.close()
+        _refuse_flood(len(output), OUTPUT_LIMIT, "output")
+        _refuse_flood(error_size, ERROR_OUTPUT_LIMIT, "error output")
+        # A server that the command left running keeps the pipes open for ever.
+        if process.poll() is not None:
+            give_up_at = min(give_up_at, time.monotonic() + _LINGER_SECONDS)
+    return Finished(_wait(process, deadline), bytes(output), error_tail)
+
+
+def _wait(process: subprocess.Popen[bytes], deadline: Deadline) -> int:
+    """A process closes its pipes an instant before it ends. `Popen.wait` would sleep for many times that."""
+    pause = _FIRST_PAUSE
+    while (code := process.poll()) is None:
         deadline.check()
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(POLL_SECONDS)
-    return Finished(process.returncode, bytes(output), error_tail)
+        time.sleep(pause)
+        pause = min(2 * pause, POLL_SECONDS)
+    return code
 
 
 def _feed(fd: int, unsent: memoryview) -> memoryview:

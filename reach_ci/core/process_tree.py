@@ -45,6 +45,7 @@ def _holds(pid: int, links: set[str]) -> bool:
 
 
 if __name__ == "__main__":
-    # Each argument is LEADER,PIPE,..., with 0 for a leader that is not known yet.
-    _marks = [[int(number) for number in argument.split(",")] for argument in sys.argv[1:]]
+    # The argument is an open file. Each word in it is LEADER,PIPE,..., with 0 for a leader that is not known yet.
+    with open(int(sys.argv[1])) as _file:
+        _marks = [[int(number) for number in word.split(",")] for word in _file.read().replace("\0", " ").split()]
     kill_tree({mark[0] for mark in _marks} - {0}, {pipe for mark in _marks for pipe in mark[1:]})

@@ -59,10 +59,9 @@ class Redactor:
     def log_text(self, text: str) -> str:
         """In code, `password=word` names a variable. In a log it is the password, whatever it looks like."""
         text = self.text(text)
-        found = (
-            match for match in re.finditer(_TOLD_IN_A_LOG, text) if not match[match.lastindex or 0].startswith(MASK)
-        )
-        return self.mask(text, [match.span(match.lastindex or 0) for match in found])
+        found = (match for line in _telling_lines(text) for match in re.compile(_TOLD_IN_A_LOG).finditer(text, *line))
+        spans = (match.span(match.lastindex or 0) for match in found)
+        return self.mask(text, [(start, end) for start, end in spans if not text.startswith(MASK, start)])
 
     def mask(self, text: str, spans: list[tuple[int, int]]) -> str:
         """Mask the known values and these spans, for a caller that has already searched for credentials."""
@@ -97,6 +96,18 @@ class Redactor:
         if isinstance(value, list | tuple):
             return [self._redact(part, seen) for part in value]
         return MASK if type(value) is int and value > 9999 and str(value) in self._known else value
+
+
+def _telling_lines(text: str) -> set[tuple[int, int]]:
+    """The spans of the lines that `_TOLD_IN_A_LOG` could match, which are found far quicker than it searches."""
+    lower = text.encode("ascii", "replace").lower()
+    lines = set()
+    for word in (b"pass", b"pwd", b"secret", b"token", b"key", b"mysql", b"mariadb", b"cookie"):
+        end = 0
+        while (at := lower.find(word, end)) >= 0:
+            end = lower.find(b"\n", at) % (len(lower) + 1)
+            lines.add((lower.rfind(b"\n", 0, at) + 1, end))
+    return lines
 
 
 def _values(secret: object) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """Have the steps' processes killed when we die with no chance to do it, as by `kill -9`.
 
-A shell, which starts in a millisecond, reads from a pipe which steps are running. The system closes that pipe however
-we end, and only if a step is left then does the shell become the Python program that kills it.
+A shell, which starts in a millisecond, sleeps on a pipe that the system closes however we end. Unless it was dismissed,
+it then becomes the Python program that kills the steps which a nameless file lists. Writing to that wakes nobody.
 """
 
 import atexit
@@ -10,47 +10,63 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 
-_SCRIPT = """trap '' HUP INT TERM
-live=' '
-while read -r sign mark; do
-  if [ "$sign" = + ]; then live="$live$mark "; else live="${live%% $mark *} ${live#* $mark }"; fi
-done
-[ "$live" = ' ' ] || exec "$@" $live
-"""
+_SCRIPT = """trap '' HUP INT TERM; read -r dismissed || exec "$@" """
 _KILLER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "process_tree.py")
+_SLOT_SIZE = 128
 
 
 class _Watchdog:
+    """Each running step has a slot in the file."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._shell: subprocess.Popen[bytes] | None = None
-        self._marks: list[str] = []
+        self._file = -1
+        self._slots = 0
+        self._free: list[int] = []
 
     @contextmanager
-    def marking(self, mark: str) -> Iterator[None]:
+    def watching(self, badge: int) -> Iterator[Callable[[int, set[int]], None]]:
+        """Watch the holders of the pipe `badge` (an inode) from before a step starts, then its session and pipes."""
         with self._lock:
-            self._marks.append(mark)
-            self._tell(f"+ {mark}\n")
+            with suppress(OSError):  # An image with no shell still runs steps.
+                self._wake()
+            slot = self._free.pop() if self._free else self._slots
+            self._slots = max(self._slots, slot + 1)
         try:
-            yield
+            self._write(slot, f"0,{badge}")
+            yield lambda leader, pipes: self._write(slot, ",".join(map(str, (leader, *pipes))))
         finally:
-            with self._lock:
-                self._marks.remove(mark)
-                self._tell(f"- {mark}\n")
+            self._write(slot, "")
+            self._free.append(slot)
 
-    def _tell(self, lines: str) -> None:
-        with suppress(OSError):  # An image with no shell still runs steps.
-            if self._shell is None or self._shell.poll() is not None:
-                self._shell = _start_shell()
-                lines = "".join(f"+ {mark}\n" for mark in self._marks)
-            assert self._shell.stdin
-            self._shell.stdin.write(lines.encode())
+    def _write(self, slot: int, mark: str) -> None:
+        with suppress(OSError):
+            os.pwrite(self._file, mark.encode().ljust(_SLOT_SIZE), slot * _SLOT_SIZE)
+
+    def _wake(self) -> None:
+        if self._file < 0:
+            self._file = _nameless_file()
+        if self._shell is None or self._shell.poll() is not None:
+            self._shell = subprocess.Popen(
+                ["/bin/sh", "-c", _SCRIPT, "reach-watchdog", sys.executable, "-P", _KILLER, str(self._file)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                bufsize=0,
+                cwd="/",
+                start_new_session=True,
+                pass_fds=[self._file],
+            )
 
     def dismiss(self) -> None:
-        """Wait for the shell to end: in a container, nobody else may collect it."""
-        if (shell := self._shell) and shell.stdin:
+        """Wait for the shell to end: in a container, nobody else may collect it. Steps still running are killed."""
+        if (shell := self._shell) and shell.stdin and not shell.stdin.closed:
+            if len(self._free) == self._slots:
+                with suppress(OSError):
+                    shell.stdin.write(b"\n")
             shell.stdin.close()
             shell.wait()
 
@@ -59,30 +75,22 @@ class _Watchdog:
         if self._shell and self._shell.stdin:
             self._shell.stdin.close()
             self._shell.returncode = 0
-        self._lock, self._shell, self._marks = threading.Lock(), None, []
+        if self._file >= 0:
+            os.close(self._file)
+        _Watchdog.__init__(self)
 
 
-def _start_shell() -> subprocess.Popen[bytes]:
-    return subprocess.Popen(
-        ["/bin/sh", "-c", _SCRIPT, "reach-watchdog", sys.executable, "-P", _KILLER],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        bufsize=0,
-        cwd="/",
-        start_new_session=True,
-    )
+def _nameless_file() -> int:
+    if hasattr(os, "memfd_create"):
+        return os.memfd_create("reach-steps")  # In memory, so a full disk does not matter.
+    import tempfile
+
+    with tempfile.TemporaryFile() as file:
+        return os.dup(file.fileno())
 
 
 _watchdog = _Watchdog()
+watching = _watchdog.watching
 dismiss = _watchdog.dismiss
 atexit.register(dismiss)
 os.register_at_fork(after_in_child=_watchdog.leave_to_parent)
-
-
-@contextmanager
-def watching(badge: int) -> Iterator[Callable[[int, set[int]], None]]:
-    """Watch the holders of the pipe `badge` (an inode) from before a step starts, and then its session and pipes."""
-    with ExitStack() as marks:
-        marks.enter_context(_watchdog.marking(f"0,{badge}"))
-        yield lambda leader, pipes: marks.enter_context(_watchdog.marking(",".join(map(str, (leader, *pipes)))))

@@ -23,6 +23,7 @@ _CONSTANTS = {
     for spelling in (word, word.title(), word.upper())
 }
 _NUMBER = re.compile(r"[-+]?(?:0|[1-9][0-9]{0,30})(\.[0-9]+(?:[eE][-+]?[0-9]+)?)?")
+_QUOTE_STAR = 'quote a value that starts with *, as in "*.svg" or "*/5 * * * *"'
 _QUOTE_TEMPLATE = 'a value that starts with {{ must be quoted, as in "{{ name }}"'
 
 
@@ -48,7 +49,9 @@ def _explain(name: str, text: str, error: yaml.MarkedYAMLError) -> Fault:
     elif re.search(r":\s+lambda\b", line):
         cure = 'quote the lambda, as in "lambda x: x"'
     elif "alias" in f"{error.context} {error.problem}" and "*" in line:
-        cure = 'quote a value that starts with *, as in "*.svg"'
+        cure = _QUOTE_STAR
+    elif "cannot start any token" in str(error.problem) and re.search("[@%`]", line):
+        cure = 'quote a value that starts with @, % or `, as in "@daily"'
     elif re.match(r" *\t", line):
         cure = "indent with spaces, not tabs"
     elif "escape" in str(error.problem) or "hexdecimal" in str(error.problem):
@@ -115,8 +118,7 @@ class _Builder:
     def _replay(self, alias: Any) -> Iterator[Any]:
         """Each use is built afresh, so that it counts towards the limits and its values have their lines."""
         if alias.anchor not in self._anchors:
-            cure = 'quote a value that starts with *, as in "*.svg"'
-            raise self._refusal(alias, f"no complete &{alias.anchor} comes before this alias; {cure}")
+            raise self._refusal(alias, f"no complete &{alias.anchor} comes before this alias; {_QUOTE_STAR}")
         return iter(self._seen[self._anchors[alias.anchor]])
 
     def _scalar(self, event: Any, path: KeyPath) -> Any:
@@ -138,7 +140,7 @@ class _Builder:
         is_template = False
         for first in _entries(events):
             key: Any = next(self._replay(first)) if type(first) is yaml.AliasEvent else first
-            if type(key) is not yaml.ScalarEvent:
+            if not isinstance(key, yaml.ScalarEvent):
                 is_template = True
                 for event in (first, None):
                     self._build(event or next(events), (*path, "?"), events)
@@ -153,7 +155,7 @@ class _Builder:
                 self._characters += len(key.value)
                 place = (*path, key.value)
                 first_line = self._document.lines.get(place)
-                self._document.lines[place] = key.start_mark.line + 1
+                self._document.lines[place] = first.start_mark.line + 1
                 if key.value in own:
                     self._document.fault(place, f"this key is already on line {first_line}; remove one of them")
                 own[key.value] = self._build(next(events), place, events)

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from reach_ci.config.project import read_file
 from reach_ci.core.errors import UsageError
 from reach_ci.core.markup import one_line
 from reach_ci.core.yaml_document import read_yaml
@@ -40,7 +41,7 @@ def descriptions(folder: Path) -> dict[str, str]:
 
 def _description(file: Path) -> str:
     try:
-        data = read_yaml(file.name, file.read_bytes()).data
+        data = read_yaml(file.name, read_file(file) or b"").data
     except UsageError:
         return "(has faults; see recipe validate)"
     return one_line(str(data.get("description", "")).strip()) if isinstance(data, dict) else ""

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import msgspec
 
-from reach_ci.config.project import ProjectFile
+from reach_ci.config.project import shown_name
 from reach_ci.core.conform import conform
 from reach_ci.core.document import Document
 from reach_ci.core.records import SEVERITIES
@@ -42,7 +42,7 @@ def load_recipe(
     file: Path, python_path: tuple[Path, ...] = (), callers: tuple[Path, ...] = (), sources: Sources | None = None
 ) -> Recipe:
     sources = sources or Sources()
-    document = read_yaml(ProjectFile(file, None).name, sources.read(file))
+    document = read_yaml(shown_name(file), sources.read(file))
     sources.documents[str(file)] = document
     origin = Origin((*callers, file.resolve()), python_path, sources)
     source = _checked_source(document)

@@ -17,7 +17,7 @@ from reach_ci.config.settings import load_settings
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import ReachError, TimedOut
 from reach_ci.core.events import say_nothing
-from reach_ci.core.git import Repository, find_repository
+from reach_ci.core.git import Repository
 from reach_ci.core.redaction import Redactor
 from reach_ci.core.text import clip
 from reach_ci.forges.merge_request import TOKEN_VARIABLES, ForgeName, MergeRequest, from_pipeline, github_api_url
@@ -51,7 +51,7 @@ def examine(
             cure = "; check the address and the network" if isinstance(error, TimedOut) else ""
             return Check("FAIL", topic, clip(redactor.text(f"{error}{cure}"), 2000))
 
-    project = Project(Path.cwd(), find_repository(Path.cwd()))
+    project = Project.at()
     git = attempt("git", lambda: Repository(project.folder).run("version").decode().strip())
     yield git
     if git.verdict == "FAIL":
@@ -64,8 +64,7 @@ def examine(
     try:
         pipeline = None if mr_url else from_pipeline(os.environ)
         project = target_branch_project(pipeline, project, note) if pipeline else project
-        environment = Environment(os.environ, project)
-        environment.load(project.folders, note)
+        environment = Environment.of(project, note)
         settings = load_settings(project, environment, settings_file, redactor, note)
         endpoints = settings.endpoints()
     except ReachError as error:

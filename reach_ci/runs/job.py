@@ -31,12 +31,8 @@ def job_of(recipe: Recipe, values: Mapping[str, Any], targets: Sequence[Target],
     )
 
 
-def as_json(value: object) -> str:
-    return to_json(value, sort_keys=True)
-
-
 def host_name(environment: Environment) -> str:
-    return environment.get("AGENT_REACH_HOST") or os.uname().nodename
+    return environment.host
 
 
 def place_of(recipe: Recipe, environment: Environment, queue: str | None) -> str:
@@ -47,7 +43,7 @@ def place_of(recipe: Recipe, environment: Environment, queue: str | None) -> str
     """
     stays_here = queue is None and not job_forge(os.environ)
     if _inspects_host(recipe) or (stays_here and _runs_programs(recipe)):
-        return f"host {host_name(environment)}"
+        return f"host {environment.host}"
     return f"queue {queue}" if queue else ""
 
 

@@ -10,9 +10,10 @@ from msgspec import structs
 
 from reach_ci.core.errors import ReachError, TimedOut
 from reach_ci.core.records import Receipt, RunResult, fingerprint
+from reach_ci.core.stored_json import to_json
 from reach_ci.delivery.targets import Target
 from reach_ci.forges.merge_request import job_forge
-from reach_ci.runs.job import as_json, host_name, job_of, place_of
+from reach_ci.runs.job import job_of, place_of
 from reach_ci.runs.prepare import Prepared
 from reach_ci.runs.progress import Progress
 from reach_ci.runs.request import RunRequest
@@ -112,7 +113,7 @@ class Journal:
         if self._context.dry_run:
             return
         plan = self.progress.amend(basis=self.progress.plan.basis if self.committed else basis)
-        host = host_name(self._context.settings.environment)
+        host = self._context.settings.environment.host
         with self._store.transaction(alone=False):
             history.begin(self._store, self._run_id, self._prepared.recipe.name, self._job, plan, host)
             for number in outdated:
@@ -213,7 +214,7 @@ class Journal:
                 history.save_checkpoint(store, self._job, name, value)
             for target, parts in messages:
                 # A CI job's store goes into a cache that others can read, so only that job can send it later.
-                secrets = "" if job_forge(os.environ) else as_json(target)
+                secrets = "" if job_forge(os.environ) else to_json(target)
                 outbox.add(store, self._run_id, target.address, target.label, secrets, parts)
 
         self._write(write)

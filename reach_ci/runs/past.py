@@ -1,34 +1,22 @@
 """Past runs, as `history` shows them."""
 
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from datetime import datetime
-from pathlib import Path
 from typing import Any
 
 from msgspec import structs
 
 from reach_ci.config.environment import Environment
-from reach_ci.config.project import Project
 from reach_ci.core.errors import UsageError
-from reach_ci.core.events import say_nothing
-from reach_ci.core.git import find_repository
 from reach_ci.core.records import Receipt, RunResult
 from reach_ci.store import history, outbox
 from reach_ci.store.database import Store, StoreError, has_store, open_store
 
 
-def environment_here() -> Environment:
-    project = Project(Path.cwd(), find_repository(Path.cwd()))
-    environment = Environment(os.environ, project)
-    environment.load(project.folders, say_nothing)
-    return environment
-
-
 @contextmanager
 def opened() -> Iterator[Store]:
-    environment = environment_here()
+    environment = Environment.of()
     with closing(open_store(environment, patience=0) if has_store(environment) else Store(None)) as store:
         with suppress(StoreError):
             history.mark_crashed(store)

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import structs
 
 from reach_ci.core.records import StepResult, Usage
+from reach_ci.core.stored_json import to_json
 from reach_ci.core.text import count
 from reach_ci.runs.prepare import Prepared
 from reach_ci.runs.resume_plan import Plan
@@ -45,7 +46,7 @@ class Progress:
         """The plan to store."""
         with self._lock:
             self.plan = structs.replace(self.plan, **changes)
-            return self.plan.to_json()
+            return to_json(self.plan)
 
     def record(self, index: int, result: StepResult, output: Any, *, is_finished: bool) -> None:
         if index in self._to_repeat and not is_finished:
@@ -64,6 +65,6 @@ class Progress:
             for index in spoilt:
                 history.erase_saved(store, self._run_id, index + 1)
                 self._steps.forget(index)
-            history.save_plan(store, self._run_id, plan.to_json())
+            history.save_plan(store, self._run_id, to_json(plan))
             self.plan = plan
             store.forget_erased()

@@ -13,12 +13,10 @@ from reach_ci.config.environment import Environment
 from reach_ci.config.project import Project
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import TimedOut, UsageError
-from reach_ci.core.events import Say, say_nothing
-from reach_ci.core.git import find_repository
+from reach_ci.core.events import Say
 from reach_ci.core.records import RunResult
 from reach_ci.core.secret_names import is_secret_name
-from reach_ci.runs.job import host_name
-from reach_ci.runs.past import environment_here
+from reach_ci.core.stored_json import from_json
 from reach_ci.runs.request import RunRequest
 from reach_ci.runs.resume_plan import Plan, kind_of
 from reach_ci.runs.saved_output import unpack
@@ -55,22 +53,20 @@ def take_up(store: Store, request: RunRequest, deadline: Deadline, say: Say, cle
         _refuse_another_host(store, row)
     has_ended = row["status"] == "ok" or (row["status"] == "failed" and not request.retry)
     result = history.result_of(store, row) if row["result"] else None
-    return Earlier(Plan.from_json(row["plan"]) if row["plan"] else None, result, has_ended)
+    return Earlier(from_json(row["plan"], Plan) if row["plan"] else None, result, has_ended)
 
 
 def _refuse_another_host(store: Store, row: Mapping[str, Any]) -> None:
     """Only a task that any worker could have taken may go on anywhere. Another's steps may be about its machine."""
     task = tasks.find(store, row["id"])
-    if row["host"] != host_name(environment_here()) and not (task and not task.queue):
+    if row["host"] != Environment.of().host and not (task and not task.queue):
         cure = f"resume it there or, if this is that machine, set AGENT_REACH_HOST={row['host']}"
         raise UsageError(f"run {row['id']} was made on {row['host']}; {cure}")
 
 
 def _looked_up(plan: Plan) -> dict[str, str]:
     """The secrets that were given to the run, as its folder's `.env` or the environment has them now."""
-    folder = Path(plan.folder)
-    environment = Environment(os.environ, project := Project(folder, find_repository(folder)))
-    environment.load([*project.folders, Path(plan.file).parent], say_nothing)
+    environment = Environment.of(Project.at(Path(plan.folder)), beside=Path(plan.file).parent)
     names = (name for name in plan.withheld_vars if name in plan.secret_vars or is_secret_name(name))
     return {name: value for name in names if (value := environment.get(name) or environment.get(name.upper()))}
 
@@ -82,7 +78,7 @@ def ask_again(row: Mapping[str, Any], given: RunRequest) -> tuple[RunRequest, Pa
         raise UsageError(f"{label} succeeded, so there is nothing to resume; `agent-reach history show` prints it")
     if not row["plan"]:
         raise UsageError(f"{label} is from a release that kept nothing to resume with; run it afresh")
-    plan = Plan.from_json(row["plan"])
+    plan = from_json(row["plan"], Plan)
     if not os.path.isdir(plan.folder):
         raise UsageError(f"{label} was made in {plan.folder} on {row['host']}; resume it where that folder exists")
 

@@ -1,13 +1,11 @@
 """What a run was asked to do, without its secrets. It is a stored format: give a new field a default."""
 
-import json
 import os
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import msgspec
 from msgspec import Struct, structs
 
 from reach_ci.config.project import read_file
@@ -113,13 +111,6 @@ class Plan(Struct, frozen=True, kw_only=True):
         files = {name: _text_of(name, file).encode() for name, file in self.files.items()}
         sources = Sources(files, {(folder, reference): file for folder, reference, file in self.calls})
         return load_recipe(Path(self.file), python_path, sources=sources)
-
-    def to_json(self) -> str:
-        return json.dumps(msgspec.to_builtins(self))  # Unlike msgspec, json takes a name that is not UTF-8.
-
-    @classmethod
-    def from_json(cls, text: str) -> "Plan":
-        return msgspec.convert(json.loads(text), cls)
 
 
 def kind_of(destination: str) -> str:

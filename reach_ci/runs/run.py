@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from reach_ci.config.environment import Environment
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import Cancelled
 from reach_ci.core.events import Listener, Preview, speaker
@@ -60,11 +61,10 @@ def _run(
     with ExitStack() as cleanup:
         earlier = plan = None
         if request.resume:
-            from reach_ci.runs.past import environment_here
             from reach_ci.runs.resume import take_up
             from reach_ci.store.database import lasting_store
 
-            store = store or lasting_store(environment_here())
+            store = store or lasting_store(Environment.of())
             earlier = take_up(store, request, deadline, speaker(redactor, listener), cleanup)
             if earlier.has_ended and earlier.result:
                 return earlier.result

@@ -2,7 +2,6 @@
 
 import os
 from contextlib import ExitStack
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from reach_ci.config.project import Project
@@ -10,7 +9,6 @@ from reach_ci.config.settings import mask_key
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import UsageError
 from reach_ci.core.events import Say, say_nothing
-from reach_ci.core.git import find_repository
 from reach_ci.core.redaction import Redactor
 from reach_ci.delivery import MR_DESTINATIONS
 from reach_ci.forges.merge_request import TOKEN_VARIABLES, from_pipeline, job_forge
@@ -33,7 +31,7 @@ class Subject(NamedTuple):
 def find_subject(
     recipe: Recipe, request: RunRequest, redactor: Redactor, deadline: Deadline, say: Say, cleanup: ExitStack
 ) -> Subject:
-    here = Project(Path.cwd(), find_repository(Path.cwd()))
+    here = Project.at()
     pipeline = None if request.mr_url else from_pipeline(os.environ)
     reviews = reads_a_change(recipe)
     to_mr = [name for name in request.to if name in MR_DESTINATIONS]

@@ -1,6 +1,5 @@
 """What can be told from a recipe before it runs."""
 
-import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -15,10 +14,7 @@ from reach_ci.templates.values import TemplateError, is_true, to_text
 
 
 def environment_of(recipe: Recipe, project: Project, say: Say) -> Environment:
-    environment = Environment(os.environ, project)
-    beside = [] if recipe.is_packaged else [recipe.file.parent]
-    environment.load(list(dict.fromkeys([*project.folders, *beside])), say)
-    return environment
+    return Environment.of(project, say, None if recipe.is_packaged else recipe.file.parent)
 
 
 def calls_to(recipe: Recipe, attribute: str, value: object) -> list[PlannedStep]:

@@ -6,7 +6,6 @@ from pathlib import Path
 from reach_ci.config.project import Project
 from reach_ci.core.errors import FileFaults
 from reach_ci.core.events import say_nothing
-from reach_ci.core.git import find_repository
 from reach_ci.core.redaction import Redactor
 from reach_ci.core.text import count
 from reach_ci.recipe.load import load_recipe
@@ -20,7 +19,7 @@ def validate_recipe(reference: str, given: Mapping[str, str], python_path: tuple
     """A line about a sound recipe. Raises the faults of any other."""
     folder = Path.cwd()
     recipe = load_recipe(locate(reference, folder), python_path)
-    environment = environment_of(recipe, Project(folder, find_repository(folder)), say_nothing)
+    environment = environment_of(recipe, Project.at(folder), say_nothing)
     required = [name for name, declaration in recipe.vars.items() if declaration.default is None]
     _, faults = check_vars(recipe, dict.fromkeys(required, UNKNOWN) | dict(given), environment, redactor)
     if faults := recipe.document.faults + faults:

@@ -63,6 +63,7 @@ def _checked(name: str, check: Callable[..., Any]) -> Callable[..., Any]:
         subject = arguments[at]
         if name in ("join", "sum"):
             subject = list(subject)
+        limits.check_budget()
         refuse_length(check(subject, *arguments[at + 1 :], **named) or 0)
         subject = limits.budgeted(subject) if name == "sum" else subject
         return original(*arguments[:at], subject, *arguments[at + 1 :], **named)

@@ -135,13 +135,14 @@ def guarded(name: str, method: Callable[..., Any], owner: Any) -> Callable[..., 
             fields = re.findall(r"\{[^{}:]*+([^{}]*+\{?)", text)
             refuse_format(fields, given[0] if name == "format_map" else tuple(given))
         elif given:
-            refuse_length(grown_size(name, text, *given))
+            refuse_length(_grown_size(name, text, *given))
+        check_budget()
         return method(*arguments, **named)
 
     return call
 
 
-def grown_size(method: str, text: Any, first: Any, second: Any = "", *_: Any) -> Any:
+def _grown_size(method: str, text: Any, first: Any, second: Any = "", *_: Any) -> Any:
     if method == "join":
         return len(text) * len(first) + written_size(first)
     if method == "replace":
