@@ -57,13 +57,23 @@ runs:
       shell: bash
       env:
         REACH_CI_PYTHON: ${{ inputs.python }}
-        # This and -I keep the checkout's modules out.
+        # A build would find the checkout's modules through it.
         PYTHONPATH: ""
       run: |
-        if [ ! -x "$RUNNER_TEMP/reach-ci/bin/agent-reach" ]; then
-          "$REACH_CI_PYTHON" -I -m venv "$RUNNER_TEMP/reach-ci"
-          "$RUNNER_TEMP/reach-ci/bin/pip" install --quiet --disable-pip-version-check --no-compile "$GITHUB_ACTION_PATH"
-        fi
+        tools="$RUNNER_TEMP/reach-ci"
+        # uv is quicker than pip, but would pass over pip's mirror. -I and --no-config keep the checkout's files out.
+        with_uv() {
+          ! "$REACH_CI_PYTHON" -I -m pip config list | grep -F .index-url= > /dev/null &&
+            "$REACH_CI_PYTHON" -I -m pip install --quiet --disable-pip-version-check --root-user-action=ignore --no-compile \
+              --only-binary=uv --target "$tools/uv" uv &&
+            "$REACH_CI_PYTHON" -I -m venv --without-pip "$tools" &&
+            "$tools/uv/bin/uv" pip install --quiet --no-config --no-cache --python "$tools" "$GITHUB_ACTION_PATH"
+        }
+        with_pip() {
+          "$REACH_CI_PYTHON" -I -m venv --clear "$tools" &&
+            "$tools/bin/pip" install --quiet --disable-pip-version-check --no-compile "$GITHUB_ACTION_PATH"
+        }
+        [ -x "$tools/bin/agent-reach" ] || with_uv || with_pip
 
     - name: Run reach-ci
       id: run

@@ -7,6 +7,7 @@ import argparse
 import os
 import re
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -52,6 +53,12 @@ def pr_agent(program, forge, model):
     return ["--pr_url", forge.web_url, "review"], env | {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "DO_NOT_TRACK": "1"}
 
 
+PEERS = {
+    "ai-review": ("xai-review==1.4.0", ai_review, FakeGitLab),
+    "pr-agent": ("pr-agent[gitlab]==0.49.0", pr_agent, GitLabForPeers),
+}
+
+
 def job(program, setup, forge, model, depth=0):
     """One job's cost and prompts. The clone is full by default, which ai-review needs."""
     with tempfile.TemporaryDirectory() as scratch:
@@ -76,6 +83,7 @@ def first_review(program, setup, forge_class, origin):
 
 
 def make_origin(folder, old, new):
+    folder.mkdir(parents=True, exist_ok=True)
     releases, origin = folder / f"click-{old}-{new}", folder / "origin.git"
     build_repository("pypi:click", [old, new], releases)
     shutil.rmtree(origin, ignore_errors=True)
@@ -113,14 +121,8 @@ def main():
     parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
     folder = arguments.folder.resolve()
-    peers = {
-        "ai-review": (peer(folder, "xai-review==1.4.0", "ai-review"), ai_review, FakeGitLab),
-        "pr-agent": (
-            peer(folder, "pr-agent[gitlab]==0.49.0", "pr-agent", arguments.python312),
-            pr_agent,
-            GitLabForPeers,
-        ),
-    }
+    pythons = {"ai-review": sys.executable, "pr-agent": arguments.python312}
+    peers = {name: (peer(folder, wanted, name, pythons[name]), *rest) for name, (wanted, *rest) in PEERS.items()}
     tools = {"reach-ci": (REACH, reach, FakeGitLab), "reach-ci on GitHub": (REACH, reach, FakeGitHub), **peers}
     for size, (old, new) in CHANGES.items():
         origin = make_origin(folder, old, new)

@@ -25,10 +25,22 @@ jobs:
       - name: Install reach-ci
         env:
           REACH_CI_SOURCE: "git+https://git.example/tools/reach-ci.git@main"
-        # -I keeps the checkout's modules out.
+          PYTHONPATH: ""
         run: |
-          python3 -I -m venv "$RUNNER_TEMP/reach-ci"
-          "$RUNNER_TEMP/reach-ci/bin/pip" install --quiet --disable-pip-version-check --no-compile "$REACH_CI_SOURCE"
+          tools="$RUNNER_TEMP/reach-ci"
+          # uv is quicker than pip, but would pass over pip's mirror. -I and --no-config keep the checkout's files out.
+          with_uv() {
+            ! python3 -I -m pip config list | grep -F .index-url= > /dev/null &&
+              python3 -I -m pip install --quiet --disable-pip-version-check --root-user-action=ignore --no-compile \
+                --only-binary=uv --target "$tools/uv" uv &&
+              python3 -I -m venv --without-pip "$tools" &&
+              "$tools/uv/bin/uv" pip install --quiet --no-config --no-cache --python "$tools" "$REACH_CI_SOURCE"
+          }
+          with_pip() {
+            python3 -I -m venv --clear "$tools" &&
+              "$tools/bin/pip" install --quiet --disable-pip-version-check --no-compile "$REACH_CI_SOURCE"
+          }
+          with_uv || with_pip
       - name: Review
         env:
           GITHUB_TOKEN: ${{ github.token }}
@@ -56,10 +68,22 @@ jobs:
       - name: Install reach-ci
         env:
           REACH_CI_SOURCE: "git+https://git.example/tools/reach-ci.git@main"
-        # -I keeps the checkout's modules out.
+          PYTHONPATH: ""
         run: |
-          python3 -I -m venv "$RUNNER_TEMP/reach-ci"
-          "$RUNNER_TEMP/reach-ci/bin/pip" install --quiet --disable-pip-version-check --no-compile "$REACH_CI_SOURCE"
+          tools="$RUNNER_TEMP/reach-ci"
+          # uv is quicker than pip, but would pass over pip's mirror. -I and --no-config keep the checkout's files out.
+          with_uv() {
+            ! python3 -I -m pip config list | grep -F .index-url= > /dev/null &&
+              python3 -I -m pip install --quiet --disable-pip-version-check --root-user-action=ignore --no-compile \
+                --only-binary=uv --target "$tools/uv" uv &&
+              python3 -I -m venv --without-pip "$tools" &&
+              "$tools/uv/bin/uv" pip install --quiet --no-config --no-cache --python "$tools" "$REACH_CI_SOURCE"
+          }
+          with_pip() {
+            python3 -I -m venv --clear "$tools" &&
+              "$tools/bin/pip" install --quiet --disable-pip-version-check --no-compile "$REACH_CI_SOURCE"
+          }
+          with_uv || with_pip
       - name: Diagnose
         env:
           GITHUB_TOKEN: ${{ github.token }}

@@ -32,9 +32,20 @@ reach-ci-scheduled:
     paths: [.reach-ci-state/]
     when: always
   script:
-    - tools="$(mktemp -d)"
-    - python3 -I -m venv "$tools"
     - |
-      "$tools/bin/pip" install --quiet --disable-pip-version-check --no-compile "$REACH_CI_SOURCE"
+      tools="$(mktemp -d)"
+      # uv is quicker than pip, but would pass over pip's mirror. -I and --no-config keep the checkout's files out.
+      with_uv() {
+        ! python3 -I -m pip config list | grep -F .index-url= > /dev/null &&
+          python3 -I -m pip install --quiet --disable-pip-version-check --root-user-action=ignore --no-compile \
+            --only-binary=uv --target "$tools/uv" uv &&
+          python3 -I -m venv --without-pip "$tools" &&
+          "$tools/uv/bin/uv" pip install --quiet --no-config --no-cache --python "$tools" "$REACH_CI_SOURCE"
+      }
+      with_pip() {
+        python3 -I -m venv --clear "$tools" &&
+          "$tools/bin/pip" install --quiet --disable-pip-version-check --no-compile "$REACH_CI_SOURCE"
+      }
+      with_uv || with_pip
     - |
       "$tools/bin/agent-reach" recipe run "$REACH_CI_RECIPE" --to "${REPORT_TO:?set it to a destination}"

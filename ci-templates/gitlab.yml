@@ -50,14 +50,26 @@ reach-ci-review:
     paths: [.reach-ci-cache/]
     when: always
   script:
-    # The checkout is the author's: keep its modules out (PYTHONPATH, -I), and drop a cache or report that it brought.
+    # The checkout is the author's: keep its modules out, and drop a cache or report that it brought.
     - rm -rf gl-code-quality-report.json
     - &install |
       unset PYTHONPATH
       if [ -n "$(git ls-files .reach-ci-cache 2>&1)" ]; then rm -rf .reach-ci-cache; fi
       tools="$(mktemp -d)"
-      python3 -I -m venv "$tools"
-      "$tools/bin/pip" install --quiet --disable-pip-version-check --no-compile --cache-dir .reach-ci-cache "$REACH_CI_SOURCE"
+      # uv is quicker than pip, but would pass over pip's mirror. -I and --no-config keep the checkout's files out.
+      with_uv() {
+        ! python3 -I -m pip config list | grep -F .index-url= > /dev/null &&
+          python3 -I -m pip install --quiet --disable-pip-version-check --root-user-action=ignore --no-compile \
+            --only-binary=uv --target "$tools/uv" --cache-dir .reach-ci-cache uv &&
+          python3 -I -m venv --without-pip "$tools" &&
+          "$tools/uv/bin/uv" pip install --quiet --no-config --cache-dir .reach-ci-cache/uv --link-mode=copy --python "$tools" "$REACH_CI_SOURCE" &&
+          "$tools/uv/bin/uv" cache prune --quiet --no-config --cache-dir .reach-ci-cache/uv --ci
+      }
+      with_pip() {
+        python3 -I -m venv --clear "$tools" &&
+          "$tools/bin/pip" install --quiet --disable-pip-version-check --no-compile --cache-dir .reach-ci-cache "$REACH_CI_SOURCE"
+      }
+      with_uv || with_pip
     - |
       status=0
       if [ "$REACH_CI_DESCRIBE" = describe=true ]; then "$tools/bin/agent-reach" ci describe || status=$?; fi

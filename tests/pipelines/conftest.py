@@ -32,5 +32,5 @@ def planted(tmp_path):
     trace = tmp_path / "planted-code-ran"
     code = f"open({str(trace)!r}, 'a').write(__file__)\n"
     modules = ["venv/__init__", "venv/__main__", "reach_ci/__init__", "pip", "ensurepip", "sitecustomize"]
-    yield {f"{name}.py": code for name in [*modules, "json", "click", "setup"]}
+    yield {f"{name}.py": code for name in [*modules, "json", "click", "setup"]} | {"uv.toml": "no-build = true\n"}
     assert not trace.exists(), trace.read_text()

@@ -8,6 +8,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+import yaml
 
 from tests.support import ROOT, Outcome
 
@@ -39,13 +40,25 @@ def copy_project(folder):
 
 
 def offline_pip(tmp_path_factory):
-    """Variables with which pip can install this project from disk. The dependencies are fetched once per process."""
+    """Variables with which pip and uv can install this project from disk. The dependencies are fetched once per process."""
     wheels = tmp_path_factory.getbasetemp() / "wheels"
     if not wheels.exists():
         project = tomllib.loads((ROOT / "pyproject.toml").read_text())
-        wanted = project["project"]["dependencies"] + project["build-system"]["requires"]
+        wanted = project["project"]["dependencies"] + project["build-system"]["requires"] + ["uv"]
         fetched = tmp_path_factory.mktemp("fetched")
         pip = [sys.executable, "-m", "pip", "--disable-pip-version-check", "--quiet"]
         subprocess.run([*pip, "wheel", "--wheel-dir", fetched, *wanted], check=True)
         fetched.rename(wheels)
-    return {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(wheels), "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
+    for_pip = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(wheels), "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
+    return for_pip | {"UV_OFFLINE": "1", "UV_FIND_LINKS": str(wheels)}
+
+
+def install_step(file):
+    """The script with which a pipeline file installs reach-ci into `$tools`."""
+
+    def texts(value):
+        if isinstance(value, dict | list):
+            return [text for item in (value.values() if isinstance(value, dict) else value) for text in texts(item)]
+        return [value] if isinstance(value, str) else []
+
+    return next(text for text in texts(list(yaml.safe_load_all((ROOT / file).read_text()))) if "pip install" in text and "venv" in text)

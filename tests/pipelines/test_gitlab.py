@@ -43,7 +43,7 @@ def command_for(job, name="reach-ci-review"):
     # gitlab-ci-local wants origin/HEAD. It runs the job in a copy, but for a job with an image names another folder.
     job.git("symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/main")
     job.env["CI_PROJECT_DIR"] = str(job.path / ".gitlab-ci-local/builds" / name)
-    names = [name for name in job.env if name.startswith(("CI_", "GITLAB_", "AGENT_", "PIP_"))]
+    names = [name for name in job.env if name.startswith(("CI_", "GITLAB_", "AGENT_", "PIP_", "UV_"))]
     variables = [f"--variable={name}={job.env[name]}" for name in names]
     variables.append("--ignore-predefined-vars=" + ",".join(names))
     return ["gitlab-ci-local", "--no-color", "--shell-isolation", "--force-shell-executor", *variables]
