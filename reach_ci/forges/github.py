@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-import github
 import msgspec
 from msgspec import Struct
 from requests.structures import CaseInsensitiveDict
@@ -15,8 +14,13 @@ from reach_ci.core.events import Say
 from reach_ci.core.text import count
 from reach_ci.forges import marker
 from reach_ci.forges.api import REQUEST_SECONDS, Api
+from reach_ci.forges.deferred import deferring
 from reach_ci.forges.merge_request import MergeRequest
 from reach_ci.forges.protocol import AccessRefused, Comment, Details, Draft, ForgeError
+
+# PyGithub loads this, and cryptography with it, only to sign in as an app. That is a sixth of a review's memory.
+with deferring("jwt"):
+    import github
 
 _CURE = "Give GITHUB_TOKEN the permission `pull-requests: write` (for a classic token, the repo scope)"
 _THREADS = """query($owner: String!, $name: String!, $number: Int!, $after: String) {
@@ -42,6 +46,7 @@ class _Pull(Struct):
     base: _Branch
     title: str = ""
     body: str | None = None
+    html_url: str = ""
     user: _User | None = None
 
 
@@ -120,7 +125,8 @@ class Client:
 
     def details(self, *, settled: bool = False) -> Details:
         pull = self._api.get(self._pull, _Pull)
-        return Details(pull.head.sha, (pull.user or _User()).login, pull.title, pull.body or "", pull.base.ref)
+        author = (pull.user or _User()).login
+        return Details(pull.head.sha, author, pull.title, pull.body or "", pull.base.ref, pull.html_url)
 
     def _ours(self, path: str) -> list[Comment]:
         return [
@@ -173,6 +179,9 @@ class Client:
 
     def set_description(self, text: str) -> None:
         self._api.send("PATCH", self._pull, {"body": text})
+
+    def thread_url(self, thread: Comment, details: Details) -> str:
+        return f"{details.url}#discussion_r{thread.id}"
 
     def suggestion_fence(self, lines: int) -> str:
         return "suggestion"

@@ -36,6 +36,7 @@ class _MergeRequest(Struct):
     title: str = ""
     description: str | None = None
     target_branch: str = ""
+    web_url: str = ""
     author: _User = field(default_factory=_User)
     diff_refs: _DiffRefs | None = None
 
@@ -119,7 +120,8 @@ class Client:
             self._api.deadline.sleep(pause)
         commits = (refs.base_sha or "", refs.start_sha or "") if ready else ("", "")
         head = found.sha or refs.head_sha or ""
-        return Details(head, found.author.username, found.title, found.description or "", found.target_branch, *commits)
+        about = (found.author.username, found.title, found.description or "", found.target_branch, found.web_url)
+        return Details(head, *about, *commits)
 
     def _is_ours(self, note: _Note) -> bool:
         return note.body.startswith(marker.START) and note.author.username == self._login
@@ -160,6 +162,9 @@ class Client:
 
     def set_description(self, text: str) -> None:
         self._api.send("PUT", self._path, {"description": text})
+
+    def thread_url(self, thread: Comment, details: Details) -> str:
+        return f"{details.url}#note_{thread.id}"
 
     def suggestion_fence(self, lines: int) -> str:
         return f"suggestion:-0+{lines - 1}"

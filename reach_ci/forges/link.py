@@ -75,8 +75,12 @@ class Link:
     def _read_earlier(self) -> Earlier:
         comments = ((each, marker.read(self.recipe, SummaryState, each.body)) for each in self.forge.comments())
         summary, state = next(((each, state) for each, state in comments if state), (None, SummaryState()))
+        return Earlier(summary, state, self.threads())
+
+    def threads(self) -> list[Thread]:
+        """This recipe's threads, as they are now."""
         threads = ((each, marker.read(self.recipe, ThreadState, each.body)) for each in self.forge.threads())
-        return Earlier(summary, state, [Thread(each, state) for each, state in threads if state])
+        return [Thread(each, state) for each, state in threads if state]
 
     def memory(self) -> dict[str, Any]:
         """What the last delivered report asked to have kept."""

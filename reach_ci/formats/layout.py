@@ -1,8 +1,9 @@
 """A report as Markdown: its body, its findings by severity, its footer."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import Any
+from urllib.parse import quote
 
 import msgspec
 
@@ -28,22 +29,22 @@ def headline(finding: Finding) -> str:
     return f"**{escape_prose(' '.join(finding.title.split()))}**"
 
 
-def _finding(finding: Finding, *, briefly: bool) -> str:
+def _finding(finding: Finding, elsewhere: str | None) -> str:
     place = f"{code_span(finding.place)} " if needs_place(finding) else ""
     first_line = f"{place}{headline(finding)} ({code_span(finding.rule)})"
-    if briefly:
-        return f"- {first_line}"
+    if elsewhere is not None:
+        return f"- {first_line}" + (f" [Thread]({quote(elsewhere, safe=':/#%[]')})" if elsewhere else "")
     suggestion = "" if finding.suggestion is None else f"Suggested replacement:\n\n{code_block(finding.suggestion)}"
     rest = paragraphs(code_block(finding.quote) if finding.quote else "", escape_prose(finding.body), suggestion)
     return paragraphs(f"- {first_line}", "\n".join(f"  {line}" if line else "" for line in rest.split("\n")))
 
 
-def findings_markdown(findings: Sequence[Finding], brief: Collection[str] = ()) -> list[str]:
-    """Blocks that can each be left out. `brief` has the fingerprints that are explained elsewhere."""
+def findings_markdown(findings: Sequence[Finding], brief: Mapping[str, str] | None = None) -> list[str]:
+    """Blocks that can each be left out. `brief` has the fingerprints that get one line, each with a link or none."""
     blocks = []
     for severity, group in by_severity(findings):
         blocks.append(f"### {severity.capitalize()} ({len(group)})")
-        blocks += [_finding(finding, briefly=finding.fingerprint in brief) for finding in group]
+        blocks += [_finding(finding, (brief or {}).get(finding.fingerprint)) for finding in group]
     return blocks
 
 

@@ -183,3 +183,15 @@ def test_a_planted_link_is_not_written_through(team, tmp_path):
     team.push({})
     team.review()
     assert (tmp_path / "victim").read_text() == "safe"
+
+
+def test_the_summary_links_to_each_thread_and_a_rerun_leaves_it_alone(team):
+    team.push({"one.py": "one = 'BUG'\n"})
+    team.review()
+    team.push({"two.py": "two = 'BUG'\n"})
+    team.review()
+    anchor = "note_" if team.is_gitlab else "discussion_r"
+    for thread in team.forge.threads:
+        [row] = [row for row in team.summary.split("\n") if row.startswith(f"- `{thread.path}:1`")]
+        assert row.endswith(f"[Thread]({team.forge.web_url}#{anchor}{thread.root.id})")
+    assert (len(team.forge.threads), team.cost_of(team.review)[2]) == (2, [])

@@ -40,7 +40,7 @@ def _post(result: RunResult, link: Link, details: Details, context: Context) -> 
     changed = earlier.summary is None or state.digest != earlier.state.digest or state.refused != earlier.state.refused
     # The summary goes last: its marker says that all before it is done.
     if changed:
-        body = _body(result, state, threads.inline, link, context)
+        body = _body(result, state, threads.addresses(), link, context)
         if earlier.summary:
             link.forge.edit_comment(earlier.summary, body)
         else:
@@ -62,11 +62,11 @@ def _digest(result: RunResult, inline: set[str]) -> str:
     return fingerprint(msgspec.json.encode([report.title, report.mr.memory, findings, result.errors], order="sorted"))
 
 
-def _body(result: RunResult, state: marker.SummaryState, inline: set[str], link: Link, context: Context) -> str:
+def _body(result: RunResult, state: marker.SummaryState, threads: dict[str, str], link: Link, context: Context) -> str:
     limit = link.forge.comment_limit
     first_line = marker.write(link.recipe, state)
     if len(first_line) > limit * 3 // 4:
         context.say("WARNING", "What was reviewed is too much to record in a comment, so the next run starts afresh")
         first_line = marker.write(link.recipe, msgspec.structs.replace(state, memory={}))
     last_line = f"<sub>reach-ci, at {link.request.head:.10}</sub>"
-    return f"{first_line}\n{summary_text(result, inline, limit - len(first_line) - len(last_line) - 3)}\n\n{last_line}"
+    return f"{first_line}\n{summary_text(result, limit - len(first_line) - len(last_line) - 3, threads)}\n\n{last_line}"

@@ -26,7 +26,7 @@ def _post(result: RunResult, link: Link, details: Details) -> Receipt:
     before, ours, after = marker.split_description(link.recipe, details.description)
     limit = link.forge.comment_limit
     memory = result.report.mr.memory if result.report else {}
-    state = marker.DescriptionState(digest=fingerprint(summary_text(result, (), limit)), memory=memory)
+    state = marker.DescriptionState(digest=fingerprint(summary_text(result, limit)), memory=memory)
     if state == marker.read(link.recipe, marker.DescriptionState, ours):
         return Receipt(_TO, "unchanged", f"The description of {link.request.label} is up to date")
     if before and not ours:
@@ -34,5 +34,5 @@ def _post(result: RunResult, link: Link, details: Details) -> Receipt:
     start, end = f"{before}{marker.write(link.recipe, state)}\n", f"\n\n{marker.DESCRIPTION_END}{after}"
     if (room := limit - len(start) - len(end)) < _LEAST_ROOM:
         raise ToolError(f"the description of {link.request.label} has no room left; shorten it")
-    link.forge.set_description(start + summary_text(result, (), room) + end)
+    link.forge.set_description(start + summary_text(result, room) + end)
     return Receipt(_TO, "sent", f"Updated the description of {link.request.label}")

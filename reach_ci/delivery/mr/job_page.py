@@ -26,7 +26,7 @@ def attach(result: RunResult, context: Context) -> None:
         file.write_bytes(formats.render("codequality", result).encode())
     elif name := env.get("GITHUB_STEP_SUMMARY"):
         with Path(name).open("a", encoding="utf-8") as page:
-            page.write(summary_text(result, (), _STEP_SUMMARY_LIMIT) + "\n")
+            page.write(summary_text(result, _STEP_SUMMARY_LIMIT) + "\n")
 
 
 def annotate(result: RunResult, context: Context) -> str:

@@ -1,6 +1,6 @@
 """A run as inert Markdown that fits a size."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 
 from reach_ci.core.records import RunResult
 from reach_ci.forges.inert import inert
@@ -10,15 +10,18 @@ from reach_ci.formats.layout import findings_markdown, paragraphs
 _LONG_FOOTER = 15
 
 
-def summary_text(result: RunResult, brief: Collection[str], limit: int) -> str:
-    """At most `limit` bytes. Findings matter most, so the footer and then their details give way first."""
+def summary_text(result: RunResult, limit: int, threads: Mapping[str, str] | None = None) -> str:
+    """At most `limit` bytes. Findings matter most, so the footer and then their details give way first.
+
+    `threads` has, by fingerprint, the address of the thread that explains a finding.
+    """
     room = limit
-    while len((text := _compose(result, brief, room)).encode()) > limit:
+    while len((text := _compose(result, threads or {}, room)).encode()) > limit:
         room = room * 3 // 4
     return text
 
 
-def _compose(result: RunResult, brief: Collection[str], room: int) -> str:
+def _compose(result: RunResult, threads: Mapping[str, str], room: int) -> str:
     report = result.report
     heading = _cut(markdown.heading(result), room // 8)
     if report is None:
@@ -26,11 +29,10 @@ def _compose(result: RunResult, brief: Collection[str], room: int) -> str:
     body = _cut(report.body, room // 4 if report.findings else room * 3 // 4)
     room -= len(heading) + len(body)
     share = room - min(len(report.footer), room // 8)
-    listing = paragraphs(*findings_markdown(report.findings, brief))
+    listing = paragraphs(*findings_markdown(report.findings, threads))
     if len(listing) > share:
-        listing = _cut(
-            "\n".join(findings_markdown(report.findings, {each.fingerprint for each in report.findings})), share
-        )
+        briefly = {each.fingerprint: threads.get(each.fingerprint, "") for each in report.findings}
+        listing = _cut("\n".join(findings_markdown(report.findings, briefly)), share)
     footer = _cut(report.footer, room - len(listing))
     if footer.count("\n") < _LONG_FOOTER or "```" in footer or "~~~" in footer:
         return inert(paragraphs(heading, body, listing, footer))

@@ -1,6 +1,7 @@
 """Inline threads: start one for each new finding, and settle those whose finding has gone."""
 
 from contextlib import suppress
+from itertools import islice
 
 from msgspec import structs
 
@@ -74,17 +75,28 @@ class Threads:
         if not self._details.base:
             self._details = self._details._replace(base=scope.base, start=scope.pin.commit or scope.base)
         files = {file.path: file for file in self._link.files(scope, self._context.project.repository)}
-        waiting = [
+        # Drafted only when there is room for them: a report may have thousands of findings.
+        waiting = (
             (finding.fingerprint, Draft(self._text(finding, lines, report), files[finding.path], lines))
             for finding in sorted(new, key=lambda finding: -rank(finding.severity))
             if finding.path in files and (lines := _lines(files[finding.path], finding))
-        ]
+        )
         room = self._context.settings.review.max_comments
         room -= sum(thread.comment.resolved_by is None for thread in self._standing)
-        while waiting and self.started < room and not self.failure:
-            size = min(room - self.started, self._link.forge.threads_per_request)
-            batch, waiting = waiting[:size], waiting[size:]
+        while self.started < room and not self.failure:
+            if not (batch := list(islice(waiting, min(room - self.started, self._link.forge.threads_per_request)))):
+                break
             self._post(batch)
+
+    def addresses(self) -> dict[str, str]:
+        """By fingerprint, the address of each thread in `inline`; empty where it is not known."""
+        threads = self._standing
+        if self.started and not self.failure:
+            # GitHub does not say which comments a review made. The summary is worth posting without its links.
+            with suppress(ToolError):
+                threads = [thread for thread in self._link.threads() if not thread.state.fixed]
+        known = {each.state.fingerprint: self._link.forge.thread_url(each.comment, self._details) for each in threads}
+        return {fingerprint: known.get(fingerprint, "") for fingerprint in self.inline}
 
     def _post(self, batch: list[tuple[str, Draft]]) -> None:
         try:
