@@ -55,7 +55,8 @@ def build_change(folder, files):
     work.mkdir(parents=True)
     git(work, "init", "--quiet", "--initial-branch=main")
     chance = random.Random(files)
-    modules = {f"part{at // 25}/{name}_{at}.py": lines for at, (name, lines) in enumerate(islice(cycle(_modules()), files))}
+    chosen = enumerate(islice(cycle(_modules()), files))
+    modules = {f"part{at // 25}/{name}_{at}.py": lines for at, (name, lines) in chosen}
     for branch in ("main", "feature"):
         git(work, "checkout", "--quiet", "-B", branch)
         for name, lines in modules.items():

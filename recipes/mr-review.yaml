@@ -22,7 +22,7 @@ workflow:
   steps:
     - name: change
       tool: read_change
-      input: {base: "{{ base }}", head: "{{ head }}", diff: "{{ diff }}"}
+      input: {base: "{{ base }}", head: "{{ head }}", diff: "{{ diff }}", commits: true}
       output_key: change
 
     - name: earlier

@@ -1,9 +1,12 @@
 """A change to files, as hunks of lines."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
+
+LONGEST_PATH = 4096
 
 
 class Line(NamedTuple):
@@ -51,6 +54,14 @@ class FileDiff(Struct, frozen=True, kw_only=True):
         for hunk in self.hunks:
             yield from hunk.lines()
 
+    def added_numbers(self) -> list[int]:
+        return [
+            number
+            for hunk in self.hunks
+            for number, row in enumerate((row for row in hunk.rows if row[0] != "-"), hunk.new_start)
+            if row[0] == "+"
+        ]
+
     def text(self) -> str:
         """Every line of every hunk, without its sign."""
         return "\n".join([row[1:] for hunk in self.hunks for row in hunk.rows])
@@ -58,7 +69,8 @@ class FileDiff(Struct, frozen=True, kw_only=True):
     def old_number(self, new: int) -> int | None:
         """Where a line of the new file stood in the old one. None for an added line."""
         shift = 0
-        for line in self.lines():
+        nearest = bisect_right(self.hunks, new, key=lambda hunk: hunk.new_start)
+        for line in self.hunks[nearest - 1].lines() if nearest else ():
             if line.new > new or (line.new == new and line.sign != "-"):
                 return None if (line.new, line.sign) == (new, "+") else new + line.old - line.new
             shift = (line.old + (line.sign != "+")) - (line.new + (line.sign != "-"))

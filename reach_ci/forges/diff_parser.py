@@ -6,7 +6,7 @@ from typing import Any
 
 from reach_ci.core.errors import Fault, FileFaults
 from reach_ci.core.text import printable_path
-from reach_ci.forges.diff import FileDiff, Hunk
+from reach_ci.forges.diff import LONGEST_PATH, FileDiff, Hunk
 
 _NO_FILE = b"/dev/null"
 _HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@ ?(.*)")
@@ -38,6 +38,15 @@ class _Parser:
     def _fault(self, message: str) -> FileFaults:
         return FileFaults([Fault(self._name, min(self._at + 1, len(self._rows)), message)])
 
+    def _header(self) -> str:
+        # It may hold two paths, with each byte spelt in four characters.
+        if len(self._peek()) > 10 * LONGEST_PATH:
+            raise self._long_path()
+        return self._take()
+
+    def _long_path(self) -> FileFaults:
+        return self._fault(f"a path here is longer than the limit of {LONGEST_PATH:,} bytes; rename the file")
+
     def parse(self) -> list[FileDiff]:
         files = []
         indexed = b""
@@ -55,14 +64,18 @@ class _Parser:
                 indexed = row[7:].encode() if row.startswith("Index: ") else indexed
                 if binary := _binary_name(self._take(), indexed):
                     files.append(_file(binary, binary, [], kind="binary"))
+            if files and not files[-1].path:
+                raise self._fault("a file's header above has no name; make the diff again")
+            if files and max(len(files[-1].disk_path), len(files[-1].old_path) // 4) > LONGEST_PATH:
+                raise self._long_path()
         return files
 
     def _git_file(self) -> FileDiff:
-        old, new = _without_prefixes(*_split_names(self._take().removeprefix("diff --git ")))
+        old, new = _without_prefixes(*_split_names(self._header().removeprefix("diff --git ")))
         facts: dict[str, Any] = {}
         exact: dict[str, bytes] = {}
         while self._peek().startswith((*_GIT_HEADERS, *_GIT_NAMES)):
-            row = self._take()
+            row = self._header()
             if prefix := next((prefix for prefix in _GIT_NAMES if row.startswith(prefix)), None):
                 exact[_GIT_NAMES[prefix]] = _unquote(row.removeprefix(prefix))
                 facts["status"] = "renamed" if row.startswith("rename") else "modified"
@@ -77,12 +90,12 @@ class _Parser:
             self._take()
             facts["kind"] = "binary"
         elif self._peek().startswith("--- ") and self._peek(1).startswith("+++ "):
-            names = (_header_name(self._take()), _header_name(self._take()))
+            names = (_header_name(self._header()), _header_name(self._header()))
             old, new = (old, new) if _NO_FILE in names else _without_prefixes(*names)
         return _file(exact.get("old", old), exact.get("new", new), self._hunks(), **facts)
 
     def _plain_file(self) -> FileDiff:
-        old_row, new_row = self._take(), self._take()
+        old_row, new_row = self._header(), self._header()
         old, new = _header_name(old_row), _header_name(new_row)
         hunks = self._hunks()
         signs = {row[0] for hunk in hunks for row in hunk.rows}
@@ -98,16 +111,21 @@ class _Parser:
         return _file(name, name, hunks, status=status)
 
     def _hunks(self) -> list[Hunk]:
+        if self._at == len(self._rows) and self._peek(-1).startswith("+++ "):
+            raise self._fault("the diff ends before this file's first hunk; make the diff again")
         hunks = []
         while header := _HUNK.match(self._peek()):
             self._take()
             old_count, new_count = int(header[2] or 1), int(header[4] or 1)
             # A side with no lines names the line before the hunk.
-            old_start, new_start = int(header[1]) + (not old_count), int(header[3]) + (not new_count)
+            old_start, new_start = int(header[1]) + (not old_count) or 1, int(header[3]) + (not new_count) or 1
             rows = self._hunk_rows(old_count, new_count)
             if 1 in (old_start, new_start):
                 rows = [row[0] + row[2:] if row[1:2] == "\ufeff" else row for row in rows]
-            hunks.append(Hunk(old_start, new_start, rows, header[5]))
+            if any(row[0] != " " for row in rows):  # Editing a patch by hand can leave one that changes nothing.
+                hunks.append(Hunk(old_start, new_start, rows, header[5]))
+        if self._peek().startswith("@@"):
+            raise self._fault("this @@ header is damaged; make the diff again")
         return hunks
 
     def _hunk_rows(self, old_left: int, new_left: int) -> list[str]:
@@ -126,7 +144,11 @@ class _Parser:
         self._at = at
         while self._peek().startswith("\\") or (not self._peek() and not (old_left or new_left)):
             self._take()
-        if old_left or new_left or self._peek().startswith("+"):
+        # Text may follow a hunk, but rows that lead up to an added one are more of the hunk.
+        ahead = 0
+        while self._peek(ahead).startswith((" ", "-")) and not self._peek(ahead).startswith("--"):
+            ahead += 1
+        if old_left or new_left or self._peek(ahead).startswith("+"):
             raise self._fault("the hunk does not have the lines that its @@ header counts; make the diff again")
         return rows
 

@@ -1,8 +1,9 @@
 """Read a change, and the files around it, from git."""
 
 import os
+import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec import structs
@@ -16,13 +17,16 @@ from reach_ci.forges.scope import Scope
 
 FILE_LIMIT = 16 * 1024 * 1024
 _COMMITS_SHOWN = 20
+_COMMITS_SEARCHED = 250
 
 # Spelt out in full, so that neither the user's git settings nor the change's own can bend the result.
-_DIFF = (
-    *("-c", f"core.bigFileThreshold={FILE_LIMIT}", "diff", "--no-color", "--no-ext-diff", "--no-textconv"),
+_BIG_FILES = ("-c", f"core.bigFileThreshold={FILE_LIMIT}")
+_PATCH = (
+    *("--no-color", "--no-ext-diff", "--no-textconv"),
     *("--no-relative", "--full-index", "--src-prefix=a/", "--dst-prefix=b/", "--unified=3", "--inter-hunk-context=0"),
     *("--diff-algorithm=myers", "--submodule=short", "--ignore-submodules=dirty", f"-O{os.devnull}"),
 )
+_DIFF = (*_BIG_FILES, "diff", *_PATCH)
 
 
 def changed_files(scope: Scope, repository: Repository | None) -> list[FileDiff]:
@@ -126,6 +130,22 @@ def commit_messages(scope: Scope, repository: Repository | None) -> list[str]:
         "log", "-z", "--no-show-signature", "--encoding=UTF-8", "--format=%B", *selection
     ).output
     return [message.strip() for message in reversed(listing.decode(errors="replace").split("\0")) if message.strip()]
+
+
+def commit_patches(base: str, head: str, repository: Repository) -> Iterator[tuple[str, FileDiff]]:
+    """What each commit did, the latest first. Nothing if the change is one commit, whose patch is the change."""
+    # A commit at the edge of a shallow clone seems to have no parent, and to add every file.
+    selection = ["--min-parents=1", "--max-parents=1", f"--max-count={_COMMITS_SEARCHED}"]
+    commits = repository.attempt("rev-list", *selection, head or "HEAD", "--not", base, "--").output.split()
+    if head and len(commits) < 2:
+        return
+    # A few at a time, since all of them may be many times the size of the change.
+    for at in range(0, len(commits), 25):
+        request = b"\n".join(commits[at : at + 25]) + b"\n"
+        output = repository.run(*_BIG_FILES, "diff-tree", "--stdin", "-p", *_PATCH, "--find-renames", stdin=request)
+        _, *parts = re.split(rb"(?m)^([0-9a-f]{40,64})\n", output)
+        for commit, patch in zip(parts[::2], parts[1::2], strict=True):
+            yield from ((commit.decode(), file) for file in parse_diff(patch.decode(errors="replace"), "git diff"))
 
 
 def merged_in(head: str, repository: Repository | None) -> dict[str, FileDiff]:

@@ -73,12 +73,13 @@ def read(recipe: str, kind: type[S], text: str) -> S | None:
 
 def split_description(recipe: str, description: str) -> tuple[str, str, str]:
     """The author's text before our part, our part, and their text after it."""
+    searched = 0
     for end in re.finditer(re.escape(DESCRIPTION_END), description):
         # The nearest start, so that text after a start whose end was deleted is still the author's.
-        start = description.rfind(f"{START}v", 0, end.start())
-        part = description[start : end.end()] if start >= 0 else ""
-        if part.count(DESCRIPTION_END) == 1 and read(recipe, DescriptionState, part):
-            return description[:start], part, description[end.end() :]
+        start = description.rfind(f"{START}v", searched, end.start())
+        searched = end.end()
+        if start >= 0 and read(recipe, DescriptionState, part := description[start:searched]):
+            return description[:start], part, description[searched:]
     return description, "", ""
 
 

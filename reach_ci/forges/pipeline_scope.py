@@ -38,7 +38,7 @@ def target_tip(request: MergeRequest, fetcher: Fetcher, say: Say, along_with: li
 def merge_request_scope(
     request: MergeRequest, fetcher: Fetcher, missing: list[str], say: Say, *, with_history: bool
 ) -> Scope:
-    """Fetches the `missing` commits and, `with_history`, those between base and head, for their messages."""
+    """Fetches the `missing` commits and, `with_history`, those between base and head."""
     repository = fetcher.repository
     tip = target_tip(request, fetcher, say, missing)
     if missing and (missing := fetcher.missing(*missing)):
@@ -47,7 +47,10 @@ def merge_request_scope(
         except GitError:  # Some servers give out commits only by a ref.
             fetcher.fetch([request.head_ref, f"refs/heads/{request.target_branch}"], 2**31 - 1)
     if request.base and with_history and fetcher.is_cut(f"{request.base}..{request.head}"):
-        fetcher.merge_base(request.base, request.head)
+        try:
+            fetcher.merge_base(request.base, request.head)
+        except GitError as error:
+            say("WARNING", f"Only the latest commits of {request.label} are read one by one: {error}")
     base = request.base or fetcher.merge_base(tip, request.head)
     if not base:
         raise GitError(f"{request.label} shares no history with {request.target_branch}; rebase it onto that branch")
@@ -74,11 +77,10 @@ def push_scope(env: Mapping[str, str], repository: Repository, token: str) -> Sc
     if base is None and default:
         known = repository.commit(f"refs/remotes/origin/{default}")
         base = fetcher.merge_base(known or fetcher.tip_of(f"refs/heads/{default}"), head)
-    if base in (None, head):
+    if base is None or base == head:
         if fetcher.is_shallow and not repository.commit(f"{head}^"):
             fetcher.fetch([head], 2)
         base = parent_of(repository, head)
-    assert base
     return between(ScopeRequest(), repository, base, head, f"{base:.10}..{head:.10}")
 
 

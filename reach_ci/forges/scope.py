@@ -31,7 +31,7 @@ class ScopeRequest(NamedTuple):
 
 
 class Scope(NamedTuple):
-    """An empty `head` is the work tree. With a `patch`, git plays no part."""
+    """An empty `head` is the work tree. With a `patch`, git plays no part, and `series` may have its steps."""
 
     request: ScopeRequest
     label: str
@@ -40,6 +40,7 @@ class Scope(NamedTuple):
     head: str = ""
     untracked: tuple[bytes, ...] = ()
     patch: "list[FileDiff] | None" = None
+    series: "tuple[FileDiff, ...]" = ()
 
 
 def resolve_scope(request: ScopeRequest, repository: Repository | None) -> Scope:
@@ -127,6 +128,7 @@ def _pin(repository: Repository, base: str, tip: str | None) -> Pin:
 
 def _from_diff(request: ScopeRequest) -> Scope:
     from reach_ci.forges.diff_parser import parse_diff
+    from reach_ci.forges.series import OutOfOrder, joined
 
     name = "standard input" if request.diff == "-" else request.diff
     try:
@@ -141,4 +143,10 @@ def _from_diff(request: ScopeRequest) -> Scope:
     if text.strip() and not files:
         raise UsageError(f"{name} holds no unified diff; make one with git diff --no-color, or diff -u")
     touched = frozenset(path for file in files for path in (file.path, file.old_path))
-    return Scope(request, name, Pin(None, touched, _OWN_REVIEW), patch=files)
+    try:
+        whole = joined(files)
+    except OutOfOrder as error:
+        problem = f"{name} has patches to {error} that do not follow from each other"
+        raise UsageError(f"{problem}; give them all, oldest first, or make one diff with git diff A B") from None
+    series = tuple(files) if len(whole) < len(files) else ()
+    return Scope(request, name, Pin(None, touched, _OWN_REVIEW), patch=whole, series=series)

@@ -65,3 +65,23 @@ def test_dialects(text, path, status, kind):
 def test_a_damaged_hunk_is_refused_rather_than_half_read(hunk):
     with pytest.raises(FileFaults, match=r"d:\d: the hunk"):
         parse_diff(f"--- a/f\n+++ b/f\n{hunk}", "d")
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("--- a\n+++ a\n@@ -1 {1 @@\n-a\n+b\n", "d:3: this @@ header is damaged"),
+        (f"--- a\n+++ a\n{HUNK}@@ -5 @@\n+c\n", "d:6: this @@ header is damaged"),
+        ("diff --git a/a b/a\n--- a/a\n+++ b/a\n", "d:3: the diff ends before"),
+        (f"--- a\n+++ a\n{HUNK} c\n+d\n", "d:6: the hunk does not have the lines"),
+        (f"--- \n+++ \n{HUNK}", "has no name"),
+    ],
+)
+def test_damage_that_would_hide_added_lines_is_refused(text, said):
+    with pytest.raises(FileFaults, match=said):
+        parse_diff(text, "d")
+
+
+def test_a_hunk_that_changes_nothing_is_left_out_and_no_line_is_the_zeroth():
+    [file] = parse_diff("--- a\n+++ a\n@@ -0,1 +0,1 @@\n-a\n+b\n@@ -9 +9 @@\n same\n", "d")
+    assert [(line.old, line.new) for line in file.lines()] == [(1, 1), (2, 1)]

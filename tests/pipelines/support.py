@@ -40,7 +40,7 @@ def copy_project(folder):
 
 
 def offline_pip(tmp_path_factory):
-    """Variables with which pip and uv can install this project from disk. The dependencies are fetched once per process."""
+    """Variables with which pip and uv can install this project from disk. Dependencies are fetched once a process."""
     wheels = tmp_path_factory.getbasetemp() / "wheels"
     if not wheels.exists():
         project = tomllib.loads((ROOT / "pyproject.toml").read_text())
@@ -61,4 +61,5 @@ def install_step(file):
             return [text for item in (value.values() if isinstance(value, dict) else value) for text in texts(item)]
         return [value] if isinstance(value, str) else []
 
-    return next(text for text in texts(list(yaml.safe_load_all((ROOT / file).read_text()))) if "pip install" in text and "venv" in text)
+    documents = list(yaml.safe_load_all((ROOT / file).read_text()))
+    return next(text for text in texts(documents) if "with_uv" in text)

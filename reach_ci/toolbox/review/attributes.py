@@ -6,8 +6,17 @@ from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from reach_ci.config.project import Project
+from reach_ci.core.text import decode
+from reach_ci.forges.diff import LONGEST_PATH
 
 _MARKS = {"linguist-generated": "generated", "gitlab-generated": "generated", "linguist-vendored": "vendored"}
+
+
+def _could_exist(path: str) -> bool:
+    """A diff file may name anything."""
+    parts = os.fsencode(path).split(b"/")
+    is_too_long = max(map(len, parts)) > 255 or len(os.fsencode(path)) > LONGEST_PATH // 2
+    return not (is_too_long or "\0" in path or {b"..", b""} & set(parts))
 
 
 def marked_files(paths: Sequence[str], project: Project) -> dict[str, str]:
@@ -15,17 +24,18 @@ def marked_files(paths: Sequence[str], project: Project) -> dict[str, str]:
     repository = project.repository
     if repository is None:
         return {}
-    inside = [path for path in paths if path and not {"..", ""} & set(path.split("/")) and "\0" not in path]
+    inside = list(filter(_could_exist, paths))
     folders = sorted({folder for path in inside for folder in PurePosixPath(path).parents})
     files = project.read([repository.root / folder / ".gitattributes" for folder in folders])
-    if not any(mark.encode() in (file.data or b"") for file in files for mark in _MARKS):
+    texts = [decode(file.data or b"") for file in files]
+    if not any(mark in text for text in texts for mark in _MARKS):
         return {}
     # git reads attributes from a work tree, so it is given one that holds only the versions that count.
     with tempfile.TemporaryDirectory() as scratch:
-        for folder, file in zip(folders, files, strict=True):
-            if file.data:
+        for folder, text in zip(folders, texts, strict=True):
+            if text:
                 (Path(scratch) / folder).mkdir(parents=True, exist_ok=True)
-                (Path(scratch) / folder / ".gitattributes").write_bytes(file.data)
+                (Path(scratch) / folder / ".gitattributes").write_bytes(text.encode())
         env = {"GIT_DIR": str(repository.root / ".git"), "GIT_WORK_TREE": scratch, "GIT_INDEX_FILE": f"{scratch}/.none"}
         names = b"".join(os.fsencode(path) + b"\0" for path in inside)
         answer = repository.run("-C", scratch, "check-attr", "-z", "--stdin", *_MARKS, stdin=names, env=env)

@@ -21,7 +21,7 @@ _GENERATED_NOTICE = r"\W{1,6}(?:@generated\b|(?i:(?:\w+ ){0,4}(?:auto-?)?generat
 
 
 def read_change(context: Context, *, base: str = "", head: str = "", diff: str = "", commits: bool = False) -> Change:
-    """`commits` asks for their messages even where the merge request has a title and description of its own."""
+    """`commits` asks for all of them, with their messages, even where the clone is shallow."""
     request = ScopeRequest(base, head, diff)
     repository = context.project.repository
     scope = context.scope if context.scope and context.scope.request == request else resolve_scope(request, repository)
@@ -44,9 +44,11 @@ def read_change(context: Context, *, base: str = "", head: str = "", diff: str =
         title=title,
         description=description,
         commits=messages,
+        base=scope.base,
         head=scope.head,
         origin="diff" if scope.patch is not None else "commits" if scope.head else "work tree",
         files=files,
+        series=scope.series,
     )
 
 

@@ -1,30 +1,31 @@
 """The builtin `review.checks`: run the checks that need no model, and apply what silences them."""
 
-import re
 from collections import Counter
-from fnmatch import fnmatchcase
+from collections.abc import Iterator, Sequence
 from importlib import import_module
+from itertools import groupby
+from typing import NamedTuple
 
-from reach_ci.config.schema import ReviewSection
 from reach_ci.core.errors import ToolError
 from reach_ci.core.records import Finding, fingerprint
-from reach_ci.core.text import clip, suggest
+from reach_ci.core.redaction import Redactor
+from reach_ci.core.text import clip
 from reach_ci.forges.diff import Line
 from reach_ci.toolbox.review.checks import CHECKS, Hit, Subject
 from reach_ci.toolbox.review.masking import masked
-from reach_ci.toolbox.review.paths import matcher
 from reach_ci.toolbox.review.records import Change, ChangedFile, CheckResults
+from reach_ci.toolbox.review.silencing import disabled_rules, is_covered, marked_rules
+from reach_ci.toolbox.review.silencing import unknown_rules as unknown_rules
 from reach_ci.toolbox.review.versions import VersionReader
 from reach_ci.tools.context import Context
 
-_MARKER = r"reach-ci:\s*ignore(?:\[([^\]]*)\])?"
-_SECRET_MARKERS = ("gitleaks:allow", "pragma: allowlist secret")
-QUOTE_LENGTH = 300
+_QUOTE_LENGTH = 300
+_LONGEST_NAMED = 4000
 
 
 def run_checks(context: Context, *, change: Change) -> CheckResults:
     files = [file for file in change.files if file.treatment != "skip"]
-    subject = Subject(files, VersionReader(change, context.project), context.deadline)
+    subject = Subject(files, VersionReader(change, context.project), change, context)
     for problem in unknown_rules(context.settings.review):
         context.say("WARNING", problem)
     hits: list[Hit] = []
@@ -46,65 +47,54 @@ def run_checks(context: Context, *, change: Change) -> CheckResults:
     return results
 
 
-def _disabled(settings: ReviewSection) -> dict[str, list[str]]:
-    return (
-        settings.disable if isinstance(settings.disable, dict) else {"**": settings.disable} if settings.disable else {}
-    )
-
-
-def unknown_rules(settings: ReviewSection) -> list[str]:
-    problems = []
-    for rule in sorted({rule for rules in _disabled(settings).values() for rule in rules}):
-        if not any(fnmatchcase(name, rule.partition("/")[0].lower()) for name in (*CHECKS, "lint")):
-            cure = f'did you mean "python/{rule}"?' if re.fullmatch(r"[A-Z]+\d+", rule) else suggest(rule, CHECKS)
-            problems.append(f'review.disable: there is no rule "{rule}"; {cure}')
-    return problems
-
-
 def to_findings(hits: list[Hit], files: list[ChangedFile], context: Context) -> list[Finding]:
     """Quote and fingerprint each hit that nothing silences."""
-    silencers = [(matcher([pattern]), rules) for pattern, rules in _disabled(context.settings.review).items()]
-    hit_paths = {hit.path for hit in hits}
-    lines: dict[tuple[str, bool, int], tuple[Line, str]] = {
-        (file.path, line.sign == "-", line.old if line.sign == "-" else line.new): (line, raw.text)
-        for file in files
-        if file.path in hit_paths
-        for line, raw in zip(masked(file, context.redactor).lines(), file.diff.lines(), strict=True)
-    }
-    seen: Counter[tuple[str, ...]] = Counter()
-    findings = []
-    for hit in sorted(hits, key=lambda hit: (hit.path, hit.line or 0)):
-        line, raw = lines.get((hit.path, hit.removed, hit.line or 0), (None, ""))
-        text = line.text if line else ""
-        rules = [rule for matches, names in silencers if matches(hit.path) for rule in names] + _marked_rules(raw)
-        if any(_covers(rule, hit.rule) for rule in rules):
-            continue
-        key = (hit.rule, hit.path, " ".join(text.split()), hit.salt)
-        findings.append(
-            Finding(
-                rule=hit.rule,
-                severity=hit.severity,
-                title=hit.title,
-                body=hit.body,
-                path=hit.path,
-                line=line.new if line else hit.line,
-                old_line=hit.line if hit.removed else None,
-                quote=clip(text.strip(), QUOTE_LENGTH),
-                fingerprint=fingerprint(*key, seen[key]),
-            )
-        )
-        seen[key] += 1
+    disabled_for = disabled_rules(context.settings.review)
+    by_path = {file.path: file for file in files}
+    findings: list[Finding] = []
+    for path, group in groupby(sorted(hits, key=lambda hit: (hit.path, hit.line or 0)), lambda hit: hit.path):
+        wanted = [hit for hit in group if not is_covered(hit.rule, disabled_for(path))]
+        findings += _of_one_file(wanted, by_path.get(path), context.redactor)
     return findings
 
 
-def _marked_rules(text: str) -> list[str]:
-    rules = ["secret"] if any(marker in text for marker in _SECRET_MARKERS) else []
-    if marker := re.search(_MARKER, text):
-        rules += ["*"] if marker[1] is None else marker[1].split(",")
-    return rules
+class _Quoted(NamedTuple):
+    number: int | None = None
+    quote: str = ""
+    name: str = ""
+    silenced: Sequence[str] = ()
 
 
-def _covers(pattern: str, rule: str) -> bool:
-    """`secret` covers `secret/token`."""
-    pattern, rule = pattern.strip().lower(), rule.lower()
-    return fnmatchcase(rule, pattern) or rule.startswith(f"{pattern}/")
+def _quoted(line: Line, raw: str) -> _Quoted:
+    """Worked out once for a line, which may be a megabyte long and have thousands of hits."""
+    name = " ".join(line.text.split())
+    name = name if len(name) <= _LONGEST_NAMED else fingerprint(name)
+    return _Quoted(line.new, clip(line.text.strip(), _QUOTE_LENGTH), name, marked_rules(raw))
+
+
+def _of_one_file(hits: list[Hit], file: ChangedFile | None, redactor: Redactor) -> Iterator[Finding]:
+    places = {(hit.removed, hit.line) for hit in hits if hit.line}
+    pairs = zip(masked(file, redactor).lines(), file.diff.lines(), strict=True) if file and places else ()
+    lines = {
+        place: _quoted(line, raw.text)
+        for line, raw in pairs
+        if (place := (line.sign == "-", line.old if line.sign == "-" else line.new)) in places
+    }
+    seen: Counter[tuple[str, ...]] = Counter()
+    for hit in hits:
+        line = lines.get((hit.removed, hit.line or 0)) or _Quoted(hit.line)
+        if is_covered(hit.rule, line.silenced):
+            continue
+        key = (hit.rule, hit.path, line.name, hit.salt)
+        yield Finding(
+            rule=hit.rule,
+            severity=hit.severity,
+            title=hit.title,
+            body=hit.body,
+            path=hit.path,
+            line=line.number,
+            old_line=hit.line if hit.removed else None,
+            quote=line.quote,
+            fingerprint=fingerprint(*key, seen[key]),
+        )
+        seen[key] += 1

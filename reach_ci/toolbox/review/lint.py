@@ -5,12 +5,13 @@ import posixpath
 import re
 from bisect import bisect_left
 from collections.abc import Collection, Iterator
+from functools import cache
 from pathlib import Path
 
 from reach_ci.config.project import Project
 from reach_ci.core.errors import ToolError
 from reach_ci.core.text import clip
-from reach_ci.forges.diff import FileDiff
+from reach_ci.forges.diff import LONGEST_PATH, FileDiff
 from reach_ci.forges.local import merged_in
 from reach_ci.toolbox.review.checking import to_findings
 from reach_ci.toolbox.review.checks import Hit
@@ -45,10 +46,15 @@ def read_lint_reports(context: Context, *, change: Change, reports: list[str]) -
 def _on_changed_lines(
     complaints: list[Complaint], files: list[FileDiff], change: Change, context: Context
 ) -> Iterator[Hit]:
+    @cache
+    def worded(message: str) -> tuple[str, str]:
+        title, _, body = context.redactor.text(message).strip().partition("\n")
+        return clip(title, 300), clip(body.strip(), 2000)
+
     by_path = {file.path: file for file in files}
     paths = {given: _changed_path(given, by_path, context.project) for given in {each.path for each in complaints}}
     linted = set(filter(None, paths.values()))
-    added = {path: [line.new for line in by_path[path].lines() if line.sign == "+"] for path in linted}
+    added = {path: by_path[path].added_numbers() for path in linted}
     # Pipelines often check out a merge with the target branch, and the linter counted its lines.
     shifts = merged_in(change.head, context.project.repository) if linted else {}
     for complaint in complaints:
@@ -60,13 +66,12 @@ def _on_changed_lines(
             added[path][index] if first and index < len(added[path]) and added[path][index] <= (last or first) else None
         )
         if line or (not complaint.first and by_path[path].status == "added"):
-            title, _, body = context.redactor.text(complaint.message).strip().partition("\n")
-            yield Hit(
-                f"lint/{complaint.rule}", complaint.severity, path, line, clip(title, 300), clip(body.strip(), 2000)
-            )
+            yield Hit(f"lint/{complaint.rule}", complaint.severity, path, line, *worded(complaint.message))
 
 
 def _changed_path(given: str, changed: Collection[str], project: Project) -> str | None:
+    if len(given) > LONGEST_PATH:
+        return None
     path = posixpath.normpath(given.replace("\\", "/"))
     root = project.repository.root if project.repository else project.folder
     if not re.match("/|[A-Za-z]:/", path):

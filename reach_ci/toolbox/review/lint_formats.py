@@ -1,6 +1,7 @@
 """Read other linters' reports: SARIF, Checkstyle and GitLab Code Quality."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urljoin
@@ -13,6 +14,8 @@ _SEVERITIES: dict[str, Severity] = {
     **dict.fromkeys(("error", "fatal", "major", "critical", "blocker"), "major"),
     **dict.fromkeys(("note", "none", "info"), "info"),
 }
+_LONGEST_TEXT = 5000
+_MOST_ARGUMENTS = 20
 
 
 class Complaint(NamedTuple):
@@ -24,9 +27,17 @@ class Complaint(NamedTuple):
     last: int
 
 
+def _shortened(text: str) -> str:
+    """Between words, so that no credential is cut to a stump that the redactor would miss."""
+    return text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT].rpartition(" ")[0] + " …"
+
+
 def _complaint(rule: Any, level: Any, message: Any, path: Any, first: Any, last: Any = None) -> Complaint:
     severity = _SEVERITIES.get(str(level).lower(), "minor")
-    return Complaint(str(rule or "rule"), severity, str(message), str(path), int(first or 0), int(last or first or 0))
+    lines = int(first or 0), int(last or first or 0)
+    # JSON can spell half a character, which could not be written out again.
+    name = _shortened(str(rule or "rule")).encode(errors="replace").decode()
+    return Complaint(name, severity, _shortened(str(message)), str(path), *lines)
 
 
 def parse_lint_report(data: bytes) -> list[Complaint]:
@@ -54,10 +65,9 @@ def _checkstyle(text: str) -> Iterator[Complaint]:
     if root.tag != "checkstyle":
         raise ValueError(f"its root is <{root.tag}>")
     for file in root.iter("file"):
-        for error in file.iter("error"):
+        for error in file.findall("error"):
             if error.get("severity") != "ignore":
-                facts = (error.get(key, "") for key in ("source", "severity", "message"))
-                rule, level, message = facts
+                rule, level, message = (error.get(key, "") for key in ("source", "severity", "message"))
                 yield _complaint(rule, level, message, file.attrib["name"], error.get("line"))
 
 
@@ -94,9 +104,9 @@ def _sarif(run: dict[str, Any]) -> Iterator[Complaint]:
 def _sarif_message(message: dict[str, Any], rule: dict[str, Any]) -> str:
     stored = rule.get("messageStrings", {}).get(message.get("id"), {})
     text = str(message.get("text") or stored.get("text") or message.get("markdown") or rule.get("id"))
-    for index, argument in enumerate(message.get("arguments", ())):
-        text = text.replace(f"{{{index}}}", str(argument))
-    return text
+    arguments = {f"{{{index}}}": _shortened(str(each)) for index, each in enumerate(message.get("arguments", ()))}
+    # In one pass, or an argument that holds the next one's placeholder would multiply.
+    return re.sub(r"\{\d+\}", lambda name: arguments.get(name[0], name[0]), _shortened(text), count=_MOST_ARGUMENTS)
 
 
 def _sarif_path(run: dict[str, Any], artifact: dict[str, Any]) -> str:

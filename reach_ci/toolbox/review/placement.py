@@ -1,8 +1,8 @@
 """Put the model's claims on the lines that they quote, and merge those that say the same."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from msgspec import structs
@@ -45,19 +45,20 @@ def place(claim: Claim, files: Sequence[FileDiff]) -> Finding | None:
 
 
 def _places(file: FileDiff, quote: list[str], hint: int | None) -> Iterator[_Place]:
-    for hunk in file.hunks:
-        lines = list(hunk.lines())
+    # Numbering and squeezing lines costs far more than this search, and a made-up quote is looked for everywhere.
+    word, joined = max(quote[0].split(), key=len), "\n".join(quote)
+    is_long = len("".join(quote)) >= _SHORTEST_FRAGMENT
+    for hunk in (hunk for hunk in file.hunks if word in "\n".join(hunk.rows)):
         for other_side in "-+":
-            side = [line for line in lines if line.sign != other_side and line.text.strip()]
-            texts = [squeezed(line.text) for line in side]
+            side = [line for line in hunk.lines() if line.sign != other_side]
+            filled = [index for index, line in enumerate(side) if line.text.strip()]
+            texts = [squeezed(side[index].text) for index in filled]
             for start in (index for index, text in enumerate(texts) if quote[0] in text):
-                span, span_texts = side[start : start + len(quote)], texts[start : start + len(quote)]
+                span, span_texts = filled[start : start + len(quote)], texts[start : start + len(quote)]
                 whole = span_texts == quote
-                is_telling = len("".join(quote)) >= _SHORTEST_FRAGMENT or span[0].new == hint
-                partly = is_telling and "\n".join(quote) in "\n".join(span_texts)
-                if (whole or partly) and (other_side == "-" or any(line.sign == "-" for line in span)):
-                    within = [line for line in lines[lines.index(span[0]) :] if line.sign != other_side]
-                    yield _Place(file, within[: within.index(span[-1]) + 1], whole)
+                partly = (is_long or side[span[0]].new == hint) and joined in "\n".join(span_texts)
+                if (whole or partly) and (other_side == "-" or any(side[index].sign == "-" for index in span)):
+                    yield _Place(file, side[span[0] : span[-1] + 1], whole)
 
 
 def _distance(found: _Place, hint: int | None) -> tuple[bool, bool, int, int]:
@@ -83,19 +84,16 @@ def _finding(claim: Claim, found: _Place) -> Finding:
         old_line=removed.old if removed else None,
         quote=quote,
         suggestion=_suggestion(claim.replacement, quote) if found.whole and not removed else None,
-        fingerprint=line_fingerprints(found.file)[first],
+        fingerprint=_fingerprint(found.file, first),
     )
 
 
-def line_fingerprints(file: FileDiff) -> dict[Line, str]:
-    """The fingerprint of a finding on each line. It holds no line number and none of the model's wording."""
-    seen: Counter[tuple[bool, str]] = Counter()
-    named = {}
-    for line in file.lines():
-        key = (line.sign == "-", squeezed(line.text))
-        named[line] = fingerprint(RULE, file.path, *key, seen[key])
-        seen[key] += 1
-    return named
+def _fingerprint(file: FileDiff, line: Line) -> str:
+    """It holds no line number and none of the model's wording. Equal lines are told apart by their order."""
+    is_removed, words = line.sign == "-", line.text.split()
+    above = takewhile(line.__ne__, file.lines())
+    twins = sum((other.sign == "-") == is_removed and other.text.split() == words for other in above)
+    return fingerprint(RULE, file.path, is_removed, " ".join(words), twins)
 
 
 def _suggestion(replacement: str | None, quote: str) -> str | None:

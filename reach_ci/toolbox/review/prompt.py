@@ -82,10 +82,8 @@ class PromptWriter:
         shown = {file.path for file in chunk}
         others = ", ".join(one_line(path) for path in self._paths if path not in shown)
         elsewhere = [f"Also changed, not shown here: {clip(others, _OTHER_FILES_LENGTH)}"] if others else []
-        earlier = [f"\n- {one_line(each.place)} {each.title}" for each in self._doubtful if each.path in shown]
-        again = ["Reported before this code was edited; report again what still holds:" + "".join(earlier)] * bool(
-            earlier
-        )
+        earlier = "".join(f"\n- {one_line(each.place)} {each.title}" for each in self._doubtful if each.path in shown)
+        again = [f"Reported before this code was edited; report again what still holds:{earlier}"] if earlier else []
         uses = [note for path in dict.fromkeys(file.path for file in chunk) for note in self._uses.get(path, ())]
         # Whole notes, and never so many that they crowd out the change.
         room = max(min(chunks.size(chunk), _USES_LENGTH), _USES_LENGTH // 2)

@@ -28,15 +28,20 @@ class ChangedFile(Struct, frozen=True):
 
 
 class Change(Struct, frozen=True, kw_only=True):
-    """`origin` says where whole files can be read: in git's objects, on disk, or only in the diff itself."""
+    """`origin` says where whole files can be read: in git's objects, on disk, or only in the diff itself.
+
+    `series` has the patches of a diff file that changes a file more than once.
+    """
 
     label: str
     title: str
     description: str
     commits: list[str]
+    base: str
     head: str
     origin: Literal["commits", "work tree", "diff"]
     files: list[ChangedFile]
+    series: tuple[FileDiff, ...] = ()
 
 
 class CheckResults(Struct, frozen=True, kw_only=True):

@@ -86,8 +86,7 @@ class Refuter:
 
     def _question(self, finding: Finding) -> str:
         pieces = chunks.plan_chunks([masked(self._files[finding.path or ""], self._context.redactor)], _EXCERPT_LENGTH)
-        [piece] = min(pieces, key=lambda chunk: min(abs(line.new - (finding.line or 0)) for line in chunk[0].lines()))[
-            :1
-        ]
+        parts = (part for chunk in pieces for part in chunk)
+        piece = min(parts, key=lambda part: min(abs(line.new - (finding.line or 0)) for line in part.lines()))
         claim = f"{finding.title}\n{finding.body}".strip().replace("\n", "\n> ")
         return f"The finding, at {one_line(finding.place)}:\n> {claim}\n\nThe change there:\n{chunks.render(piece)}"

@@ -2,14 +2,15 @@
 
 from typing import NamedTuple
 
-from reach_ci.core.deadline import Deadline
 from reach_ci.core.records import Severity
-from reach_ci.toolbox.review.records import ChangedFile
+from reach_ci.toolbox.review.records import Change, ChangedFile
 from reach_ci.toolbox.review.versions import VersionReader
+from reach_ci.tools.context import Context
 
 # By the rule that the check reports, or the family of rules, as in `secret/token`.
 CHECKS = {
     "secret": "reach_ci.toolbox.review.checks.secrets",
+    "secret/history": "reach_ci.toolbox.review.checks.past_secrets",
     "conflict-marker": "reach_ci.toolbox.review.checks.conflicts",
     "syntax": "reach_ci.toolbox.review.checks.data_files",
     "python": "reach_ci.toolbox.review.checks.python",
@@ -21,9 +22,12 @@ CHECKS = {
 
 
 class Subject(NamedTuple):
+    """`files` are those of the change that are not skipped."""
+
     files: list[ChangedFile]
     versions: VersionReader
-    deadline: Deadline
+    change: Change
+    context: Context
 
 
 class Hit(NamedTuple):

@@ -84,7 +84,7 @@ def _format_of(path: str) -> str:
 def check(subject: Subject) -> Iterator[Hit]:
     edited = [file.diff for file in subject.files if file.diff.status != "added"]
     for file, before, after in subject.versions.read([file for file in edited if _format_of(file.path) in _PARSERS]):
-        subject.deadline.check()
+        subject.context.deadline.check()
         name = _format_of(file.path)
         try:
             problem = _PARSERS[name](file.path, after)

@@ -1,23 +1,15 @@
 """Errors in Python code, found by ruff's correctness rules."""
 
 import re
-import tempfile
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator
 
-import msgspec
-from msgspec import Struct
-
-from reach_ci.core.deadline import Deadline
-from reach_ci.core.errors import ToolError
-from reach_ci.core.process import run_process
 from reach_ci.core.records import Severity
 from reach_ci.forges.diff import FileDiff, Line
-from reach_ci.forges.file_types import base_name, language_of
+from reach_ci.forges.file_types import language_of
 from reach_ci.toolbox.review import paths
 from reach_ci.toolbox.review.checks import Hit, Subject
 from reach_ci.toolbox.review.checks.lines import nearest_change
+from reach_ci.toolbox.review.checks.ruff import Diagnostic, Source, diagnose
 
 # Code that raises or cannot do what it says. Style, and rules that projects break on purpose, stay out.
 _CERTAIN = (
@@ -33,37 +25,40 @@ _KNOWS_PYTHON_2 = r"\b(?:PY[23]|is_py[23]|version_info)\b"
 _LITERAL_TEXT = r"""Literal\[\s*+(["'][^\[\]]*+)"""
 _MAKES_NAMES = r"(?:globals|locals|vars)\(\)(?:\.update\(|\[[^\]\n]{1,80}\] = )|(?m:^exec\()"
 _SYNTAX = "invalid-syntax"
-_NEWEST_PYTHON = "py315"
-
-
-class _Location(Struct):
-    row: int
-
-
-class _Diagnostic(Struct):
-    code: str
-    message: str
-    filename: str
-    location: _Location
+_RULES = ",".join([_CERTAIN, *_LIKELY])
+# ruff's time grows with the square of a line's length, where it finds much to say.
+_LONGEST_LINE = 100_000
 
 
 def check(subject: Subject) -> Iterator[Hit]:
     wanted = [file.diff for file in subject.files if language_of(file.path) == "python"]
     versions = subject.versions.read([file for file in wanted if not paths.is_fixture(file.path)])
-    after = _ruff([(each.diff.path, each.after) for each in versions], subject.deadline)
+    after = _diagnose([Source(each.diff.path, each.after) for each in versions], subject)
     # Most changes are clean, so old versions are read only to tell whether a problem is new.
     suspects = [(each, found) for each, found in zip(versions, after, strict=True) if found]
-    before = _ruff([(each.diff.path, each.before or "") for each, _ in suspects], subject.deadline)
+    before = _diagnose([Source(each.diff.path, each.before or "") for each, _ in suspects], subject)
     for (each, found), known in zip(suspects, before, strict=True):
+        # A name that was undefined all along is supplied in a way that ruff cannot see.
+        old_names = {diagnostic.message for diagnostic in known if diagnostic.code == "F821"}
+        if not (found := [diagnostic for diagnostic in found if diagnostic.message not in old_names]):
+            continue
         if any(diagnostic.code == _SYNTAX for diagnostic in known):
             continue  # Python 2, or a template.
         if syntax := next((diagnostic for diagnostic in found if diagnostic.code == _SYNTAX), None):
             yield from _syntax_error(each.diff, syntax, each.after)
         else:
-            yield from _new_problems(each.diff, _without_hidden_names(found, each.after), known)
+            yield from _new_problems(each.diff, _without_hidden_names(found, each.after))
 
 
-def _hit(file: FileDiff, line: Line, diagnostic: _Diagnostic, body: str) -> Hit:
+def _diagnose(sources: list[Source], subject: Subject) -> list[list[Diagnostic]]:
+    """The report says which files could not be parsed."""
+    fit = [each for each in sources if max(map(len, each.text.split("\n"))) < _LONGEST_LINE]
+    found = dict(zip(fit, diagnose(fit, _RULES, subject.context.deadline), strict=True))
+    subject.versions.unavailable |= {each.path for each in sources if found.get(each) is None}
+    return [found.get(each) or [] for each in sources]
+
+
+def _hit(file: FileDiff, line: Line, diagnostic: Diagnostic, body: str) -> Hit:
     # Tests do wrong things to see them fail, and stubs never run.
     may_be_meant = paths.is_sample(file.path) or (paths.is_test(file.path) and diagnostic.code not in (_SYNTAX, "F821"))
     certain = diagnostic.code not in _LIKELY and not may_be_meant and not file.path.endswith(".pyi")
@@ -74,7 +69,7 @@ def _hit(file: FileDiff, line: Line, diagnostic: _Diagnostic, body: str) -> Hit:
     return Hit(rule, severity, file.path, line.old if removed else line.new, title, body, removed)
 
 
-def _syntax_error(file: FileDiff, diagnostic: _Diagnostic, text: str) -> Iterator[Hit]:
+def _syntax_error(file: FileDiff, diagnostic: Diagnostic, text: str) -> Iterator[Hit]:
     has_own_finding = "\n<<<<<<< " in f"\n{text}"
     is_template = "{{" in file.path or re.search(r"(?m)^[ \t]*\{%", text)
     is_meant = "# noqa" in "".join(text.split("\n")[diagnostic.location.row - 1 :][:1]).lower()
@@ -83,8 +78,10 @@ def _syntax_error(file: FileDiff, diagnostic: _Diagnostic, text: str) -> Iterato
         yield _hit(file, nearest_change(file, diagnostic.location.row), diagnostic, body)
 
 
-def _without_hidden_names(found: list[_Diagnostic], text: str) -> list[_Diagnostic]:
+def _without_hidden_names(found: list[Diagnostic], text: str) -> list[Diagnostic]:
     """Leave out undefined names that may well be defined when the code runs."""
+    if all(diagnostic.code != "F821" for diagnostic in found):
+        return found
     if re.search(_MAKES_NAMES, text):
         return [diagnostic for diagnostic in found if diagnostic.code != "F821"]
     names = {*_AMBIENT_NAMES, *(_PYTHON_2_NAMES if re.search(_KNOWS_PYTHON_2, text) else ())}
@@ -93,16 +90,14 @@ def _without_hidden_names(found: list[_Diagnostic], text: str) -> list[_Diagnost
     return [each for each in found if each.code != "F821" or each.message.split("`")[1] not in names]
 
 
-def _new_problems(file: FileDiff, found: list[_Diagnostic], known: list[_Diagnostic]) -> Iterator[Hit]:
+def _new_problems(file: FileDiff, found: list[Diagnostic]) -> Iterator[Hit]:
     added = {line.new: line for line in file.lines() if line.sign == "+"}
-    old_messages = {diagnostic.message for diagnostic in known}
     removed = [line for line in file.lines() if line.sign == "-"]
     removals = {word: line for line in reversed(removed) for word in re.findall(r"\w+", line.text)}
     told = set()
     for diagnostic in found:
         row, is_name = diagnostic.location.row, diagnostic.code == "F821"
-        # A name that was undefined all along is supplied in a way that ruff cannot see.
-        if is_name and (diagnostic.message in old_messages or diagnostic.message in told):
+        if is_name and diagnostic.message in told:
             continue
         # Names are redefined on purpose, but a second test of the same name switches the first off.
         if diagnostic.code == "F811" and "`test" not in diagnostic.message.lower():
@@ -114,28 +109,3 @@ def _new_problems(file: FileDiff, found: list[_Diagnostic], known: list[_Diagnos
         else:
             continue
         told.add(diagnostic.message)
-
-
-def _ruff(sources: Sequence[tuple[str, str]], deadline: Deadline) -> list[list[_Diagnostic]]:
-    """Copies in a folder of our own keep the change's ruff settings and ignore files out of it."""
-    if not sources:
-        return []
-    from ruff import find_ruff_bin
-
-    with tempfile.TemporaryDirectory() as scratch:
-        for index, (path, text) in enumerate(sources):
-            # Rules differ for stubs and for a package's __init__.
-            name = f"{index}/__init__" if base_name(path).startswith("__init__.") else str(index)
-            copy = Path(scratch, f"{name}.pyi" if path.endswith(".pyi") else f"{name}.py")
-            copy.parent.mkdir(exist_ok=True)
-            copy.write_bytes(text.encode())
-        options = ["--isolated", "--no-cache", "--no-respect-gitignore", "--exit-zero", "--output-format=json"]
-        options += [f"--target-version={_NEWEST_PYTHON}", f"--select={','.join([_CERTAIN, *_LIKELY])}"]
-        finished = run_process([find_ruff_bin(), "check", *options, "."], deadline, env={}, cwd=scratch)
-    if finished.code:
-        raise ToolError(f"Python files were not checked: ruff {finished.last_words}; reinstall reach-ci")
-    by_index: defaultdict[int, list[_Diagnostic]] = defaultdict(list)
-    for diagnostic in msgspec.json.decode(finished.output, type=list[_Diagnostic]):
-        copy = Path(diagnostic.filename)
-        by_index[int(copy.parent.name if copy.stem == "__init__" else copy.stem)].append(diagnostic)
-    return [by_index[index] for index in range(len(sources))]

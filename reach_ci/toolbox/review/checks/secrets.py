@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from reach_ci.core.credentials import Credential, looks_generated, looks_random
 from reach_ci.core.records import Severity, fingerprint
 from reach_ci.core.secret_names import is_placeholder
+from reach_ci.forges.diff import Line
 from reach_ci.toolbox.review import paths
 from reach_ci.toolbox.review.checks import Hit, Subject
 from reach_ci.toolbox.review.checks.lines import lines_inside_text
@@ -23,39 +25,62 @@ _WORDS = r"(?:(?:[a-z]{1,12}+\d{0,4}+|[A-Z]{1,12}+\d{0,4}+|\d{1,4}+)(?:[_./,-]|\
 _COMMENT = r"\s*+(?:#|//|/?\*|;|<!--|-- )"
 
 
+class Leak(NamedTuple):
+    credential: Credential
+    value: str
+    line: Line
+    severity: Severity
+
+    @property
+    def what(self) -> str:
+        named = self.credential.kind in ("env", "assignment")
+        return f"Secret assigned to `{self.credential.name}`" if named else self.credential.name
+
+    @property
+    def salt(self) -> str:
+        """Enough of a hash to notice a second secret on the line, too little to help guess a password."""
+        return fingerprint(self.value)[:3]
+
+
 def check(subject: Subject) -> Iterator[Hit]:
     for file in subject.files:
-        if not file.credentials:
-            continue
-        text, lines = file.diff.text(), list(file.diff.lines())
-        # A line that is only moved, indented or given another line end leaks nothing new.
-        removed = {line.text.strip() for line in lines if line.sign == "-"}
-        moved = {line.new for line in lines if line.sign == "+" and line.text.strip() in removed}
-        examples: set[int] | None = None
-        row = scanned = 0
-        for credential in file.credentials:
-            row += text.count("\n", scanned, credential.start)
-            scanned = credential.start
-            value = text[credential.start : credential.end]
-            spanned = lines[row : row + value.count("\n") + 1]
-            added = next((line for line in spanned if line.sign == "+" and line.new not in moved), None)
-            if not added or not (severity := _severity(file, credential, value, text)):
-                continue
-            if credential.kind == "assignment":
-                examples = lines_inside_text(file.diff, subject) if examples is None else examples
-                if added.new in examples:
+        found = list(leaks(file))
+        has_assignment = any(leak.credential.kind == "assignment" for leak in found)
+        examples = lines_inside_text(file.diff, subject) if has_assignment else set()
+        for leak in found:
+            kind, severity = leak.credential.kind, leak.severity
+            if kind == "assignment":
+                if leak.line.new in examples:
                     continue
-                severity = "minor" if re.match(_COMMENT, added.text[:200]) else severity
-            named = credential.kind in ("env", "assignment")
-            title = f"Secret assigned to `{credential.name}`" if named else f"{credential.name} in the change"
+                severity = "minor" if re.match(_COMMENT, leak.line.text[:200]) else severity
+            title = leak.what if kind in ("env", "assignment") else f"{leak.what} in the change"
             advice = _REVOKE if severity == "critical" else _IF_REAL
-            # Enough of a hash to notice a second secret on the line, too little to help guess a password.
-            salt = fingerprint(value)[:3]
-            yield Hit(f"secret/{credential.kind}", severity, file.path, added.new, title, advice, salt=salt)
+            yield Hit(f"secret/{kind}", severity, file.path, leak.line.new, title, advice, salt=leak.salt)
 
 
-def _severity(file: ChangedFile, credential: Credential, value: str, text: str) -> Severity | None:
+def leaks(file: ChangedFile) -> Iterator[Leak]:
+    """The credentials that the file gains and that look real."""
+    if not file.credentials:
+        return
+    text, lines = file.diff.text(), list(file.diff.lines())
+    # A line that is only moved, indented or given another line end leaks nothing new.
+    removed = {line.text.strip() for line in lines if line.sign == "-"}
+    moved = {line.new for line in lines if line.sign == "+" and line.text.strip() in removed}
     is_made_up_place = paths.is_test(file.path) or paths.is_sample(file.path)
+    row = scanned = 0
+    for credential in file.credentials:
+        row += text.count("\n", scanned, credential.start)
+        scanned = credential.start
+        value = text[credential.start : credential.end]
+        spanned = lines[row : row + value.count("\n") + 1]
+        added = next((line for line in spanned if line.sign == "+" and line.new not in moved), None)
+        if added and (severity := _severity(file, credential, value, text, is_made_up_place)):
+            yield Leak(credential, value, added, severity)
+
+
+def _severity(
+    file: ChangedFile, credential: Credential, value: str, text: str, is_made_up_place: bool
+) -> Severity | None:
     if credential.kind == "private-key":
         return None if len(set(value)) < 20 else "minor" if is_made_up_place else "critical"
     if is_placeholder(value):
