@@ -49,8 +49,8 @@ def run(
     from contextlib import closing
 
     from reach_ci.cli.schedule_output import load, service_output
+    from reach_ci.scheduler.durations import parse_duration
     from reach_ci.scheduler.service import Service
-    from reach_ci.scheduler.timing import parse_duration
     from reach_ci.store.database import open_store
 
     seconds = parse_duration(grace)
@@ -133,33 +133,34 @@ def next_times(expression: str, timezone: str, after: str | None, count: int) ->
 @click.argument("kind", type=click.Choice(["crontab", "systemd"], case_sensitive=False))
 @settings_option
 @python_path_option
-@click.option("--into", type=click.Path(exists=True, file_okay=False, path_type=Path), help="Write the units here.")
+@click.option("--into", type=click.Path(file_okay=False, path_type=Path), help="Write the units here.")
 @click.option("--cron-timezone", metavar="TZ", help="The zone that cron runs in.  [default: this machine's]")
 @click.pass_obj
 def export(session: Session, /, kind: str, into: Path | None, cron_timezone: str | None, **where: Any) -> None:
     """Print crontab lines or systemd units that run the timetable from this folder."""
     from reach_ci.cli.schedule_output import load
     from reach_ci.scheduler import crontab, systemd
-    from reach_ci.scheduler.exported import cure_for, invocation
-    from reach_ci.scheduler.timing import parse_zone
+    from reach_ci.scheduler.exported import cure_for, invocations
+    from reach_ci.scheduler.zones import parse_zone, system_zone
 
     if into if kind == "crontab" else cron_timezone:
         raise click.UsageError("--into is for systemd, and --cron-timezone for crontab")
     timetable = load(session, **where)
-    entries = [(each, invocation(each, timetable)) for each in timetable.schedules.values()]
+    entries = invocations(timetable)
     if kind == "crontab":
-        text = crontab.crontab(entries, parse_zone(cron_timezone) if cron_timezone else crontab.system_zone())
+        text = crontab.crontab(entries, parse_zone(cron_timezone) if cron_timezone else system_zone())
     elif into:
-        text = ""
-        for name, unit in systemd.units(entries).items():
+        units = systemd.units(entries)
+        into.mkdir(parents=True, exist_ok=True)
+        for name, unit in units.items():
             (into / name).write_bytes(unit.encode())
-            text += f"Wrote {into / name}\n"
+        text = "".join(f"Wrote {into / name}\n" for name in units)
     else:
         text = "\n".join(f"# {name}\n{unit}" for name, unit in systemd.units(entries).items())
     write(sys.stdout, text)
-    for each, found in entries:
-        if found.lacking:
-            session.complain(cure_for(found.lacking, each), "[WARNING] ")
+    for each in entries:
+        if each.lacking:
+            session.complain(cure_for(each), "[WARNING] ")
 
 
 @schedule.command()

@@ -14,7 +14,7 @@ from reach_ci.core.errors import UsageError
 from reach_ci.core.events import Level, Message, Say, StepEvent, speaker
 from reach_ci.core.markup import one_line
 from reach_ci.formats.json import dump
-from reach_ci.scheduler.dispatcher import Output
+from reach_ci.scheduler.output import Output
 from reach_ci.scheduler.timetable import Timetable, load_timetable
 
 NONE_YET = "there are no schedules; add `schedules:` to agent_reach.yaml, or [[schedules]] to config.toml"

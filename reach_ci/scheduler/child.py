@@ -14,8 +14,8 @@ from reach_ci.core.events import Event, Listener, Message, StepEvent, say_nothin
 from reach_ci.core.redaction import Redactor
 from reach_ci.core.text import clip
 from reach_ci.runs.run import run
+from reach_ci.scheduler.durations import timed_out
 from reach_ci.scheduler.orders import Alarm, Drain, Ended, Heard, Run, Work
-from reach_ci.scheduler.timing import timed_out
 from reach_ci.store.database import open_store
 from reach_ci.store.ticks import Status
 from reach_ci.workers.perform import explain

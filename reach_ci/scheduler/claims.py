@@ -9,7 +9,8 @@ from itertools import islice
 
 from reach_ci.core.text import count
 from reach_ci.scheduler.schedule import Schedule
-from reach_ci.scheduler.timing import Every, Timing, between, local_time
+from reach_ci.scheduler.timing import Every, Timing, between
+from reach_ci.scheduler.zones import local_time
 from reach_ci.store import schedules, ticks
 from reach_ci.store.database import Store
 from reach_ci.store.ticks import Tick

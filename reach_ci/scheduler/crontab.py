@@ -2,34 +2,24 @@
 
 import re
 import shlex
-import time
-from datetime import UTC, datetime, tzinfo
-from functools import cache
-from zoneinfo import ZoneInfo
+from datetime import tzinfo
 
 from reach_ci.core.errors import Fault, FileFaults, UsageError
 from reach_ci.scheduler.exported import Invocation, as_cron
 from reach_ci.scheduler.schedule import Schedule
 from reach_ci.scheduler.timing import Cron
+from reach_ci.scheduler.zones import shifts
 
 _COMMAND_LIMIT = 990  # Debian's cron refuses a command of 1,000 bytes.
 _LAST_VALUES = (59, 23, 31, 12, 7)
 _OTHER_WAYS = "or use `schedule export systemd` or `schedule run`"
 
 
-def system_zone() -> tzinfo:
-    """The daemon's, which the TZ of a shell does not change."""
-    try:
-        with open("/etc/localtime", "rb") as file:
-            return ZoneInfo.from_file(file, key="this machine's time zone")
-    except (OSError, ValueError):
-        return UTC
-
-
-def crontab(entries: list[tuple[Schedule, Invocation]], cron_zone: tzinfo) -> str:
+def crontab(entries: list[Invocation], cron_zone: tzinfo) -> str:
     """Raises for every schedule that cron would run at other times."""
     lines, faults = [], list[Fault]()
-    for schedule, invocation in entries:
+    for invocation in entries:
+        schedule = invocation.schedule
         try:
             lines += [f"# {schedule.name}: {schedule.timing}", f"{_fields(schedule, cron_zone)} {_command(invocation)}"]
         except UsageError as error:
@@ -50,8 +40,7 @@ def _fields(schedule: Schedule, cron_zone: tzinfo) -> str:
     if re.search(r"#|(?<!u)l", timing.expression):  # The L of jul is none.
         raise UsageError("cron does not know L and #; change the expression")
     # Nobody minds at which minute an interval falls, as long as it is kept.
-    is_kept = timing is not schedule.timing or _same_ticks(timing, cron_zone)
-    if not is_kept:
+    if timing is schedule.timing and not _same_ticks(timing, cron_zone):
         raise UsageError(
             f"cron would run it by {cron_zone}, not by {timing.zone}; write the time for cron's zone,"
             " name that zone with --cron-timezone if it is another"
@@ -63,25 +52,17 @@ def _fields(schedule: Schedule, cron_zone: tzinfo) -> str:
 
 
 def _same_ticks(timing: Cron, zone: tzinfo) -> bool:
-    shifts = _shifts(timing.zone, zone)
-    if shifts == {0}:
+    differences = shifts(timing.zone, zone)
+    if differences == {0}:
         return True
     minutes = timing.fields.minutes
     is_hourly = timing.expression.split()[1:] == ["*"] * 4
-    return is_hourly and all({(minute + shift // 60) % 60 for minute in minutes} == minutes for shift in shifts)
-
-
-@cache
-def _shifts(one: tzinfo, other: tzinfo) -> frozenset[int]:
-    """By how many seconds their clocks differ in the next two years."""
-    hours = (datetime.fromtimestamp(time.time() + hour * 3600, UTC) for hour in range(2 * 366 * 24))
-    clocks = ([each.astimezone(zone).replace(tzinfo=None) for zone in (one, other)] for each in hours)
-    return frozenset(int((first - second).total_seconds()) for first, second in clocks)
+    return is_hourly and all({(minute + each // 60) % 60 for minute in minutes} == minutes for each in differences)
 
 
 def _command(invocation: Invocation) -> str:
     variables = [f"{name}={quoted(value)}" for name, value in invocation.environment.items()]
-    line = f"cd {quoted(invocation.folder)} && {' '.join([*variables, *map(quoted, invocation.command)])}"
+    line = f"cd {quoted(str(invocation.schedule.folder))} && {' '.join([*variables, *map(quoted, invocation.command)])}"
     if len(line.encode()) > _COMMAND_LIMIT:
         raise UsageError(f"its line passes cron's limit of {_COMMAND_LIMIT} bytes; export it with a shorter PATH")
     return line

@@ -3,12 +3,12 @@
 import math
 import time
 from collections.abc import Callable
-from typing import NamedTuple
 
-from reach_ci.core.events import Level, Message, Say, StepEvent
+from reach_ci.core.events import Level, Message
 from reach_ci.runs.request import new_run_id
 from reach_ci.scheduler.forks import Forks, Gone, News
 from reach_ci.scheduler.orders import Alarm, Drain, Ended, Heard, Keep, StopAll, Work
+from reach_ci.scheduler.output import Output
 from reach_ci.scheduler.runners import InProcesses, OnWorkers, Runner
 from reach_ci.scheduler.schedule import Schedule
 from reach_ci.scheduler.timetable import Timetable
@@ -19,14 +19,6 @@ from reach_ci.store.ticks import Tick
 
 _CHORE_SECONDS = 300
 _SECONDS_BETWEEN_DRAINS = 5
-
-
-class Output(NamedTuple):
-    """`say` is for the scheduler's own words, `progress` for a schedule's run's, and `report` for what it found."""
-
-    say: Say
-    progress: Callable[[str, Message | StepEvent], None]
-    report: Callable[[str], None]
 
 
 class Dispatcher:

@@ -7,9 +7,11 @@ from datetime import UTC
 from pathlib import Path
 from typing import NamedTuple
 
+from reach_ci.config.environment import REFERENCE
 from reach_ci.config.models import PROVIDERS
+from reach_ci.config.settings import Settings
 from reach_ci.core.errors import UsageError
-from reach_ci.scheduler.schedule import Schedule, variables_in
+from reach_ci.scheduler.schedule import Schedule
 from reach_ci.scheduler.timetable import Timetable
 from reach_ci.scheduler.timing import Cron, Every
 
@@ -22,45 +24,61 @@ _DAY = 86_400
 class Invocation(NamedTuple):
     """`lacking` names the variables that it needs, and that only the present environment has."""
 
-    folder: str
+    schedule: Schedule
     environment: dict[str, str]
     command: list[str]
     lacking: list[str]
 
 
-def invocation(schedule: Schedule, timetable: Timetable) -> Invocation:
+def invocations(timetable: Timetable) -> list[Invocation]:
+    settings = timetable.settings
     script = Path(sys.executable).with_name("agent-reach")
-    command = [str(script)] if script.is_file() else [sys.executable, "-P", "-m", "reach_ci"]
-    command += ["schedule", "fire", schedule.name, "--quiet"]
-    if schedule.request.settings_file:
-        command += ["--settings", str(schedule.request.settings_file)]
-    for folder in schedule.request.python_path:
-        command += ["--python-path", str(folder)]
+    program = [str(script)] if script.is_file() else [sys.executable, "-P", "-m", "reach_ci"]
     path = [each for each in dict.fromkeys(os.get_exec_path()) if os.path.isabs(each) and os.path.isdir(each)]
     environment = {
         "PATH": os.pathsep.join(path),
         "HOME": str(Path.home()),
-        "AGENT_REACH_HOME": os.path.abspath(timetable.settings.environment.home),
+        "AGENT_REACH_HOME": os.path.abspath(settings.environment.home),
     } | {name: os.environ[name] for name in _CARRIED if os.environ.get(name)}
-    found = Invocation(str(schedule.folder), environment, command, _lacking(schedule, timetable, set(environment)))
-    if re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", "".join([found.folder, *environment.values(), *command])):
-        raise UsageError(f"{schedule.name}: a path holds a control character or is not UTF-8; rename it")
+    only_here = {name for name, value in os.environ.items() if value} - {*environment, *settings.environment.dotenv}
+    shared = _read_by_every_run(settings)
+    found = []
+    for schedule in timetable.schedules.values():
+        command = [*program, *_arguments(schedule)]
+        if re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", "".join([str(schedule.folder), *environment.values(), *command])):
+            raise UsageError(f"{schedule.name}: a path holds a control character or is not UTF-8; rename it")
+        lacking = (shared | _read_by(schedule, settings)) & only_here
+        found.append(Invocation(schedule, environment, command, sorted(lacking)))
     return found
 
 
-def _lacking(schedule: Schedule, timetable: Timetable, carried: set[str]) -> list[str]:
-    settings = timetable.settings
-    used = [settings.destinations.get(name) for name in schedule.request.to]
-    names = {*schedule.variables, *_OURS}
-    for part in filter(None, [*used, settings.smtp if schedule.request.to else None]):
-        names |= variables_in(part.data)
+def _arguments(schedule: Schedule) -> list[str]:
+    arguments = ["schedule", "fire", schedule.name, "--quiet"]
+    if schedule.request.settings_file:
+        arguments += ["--settings", str(schedule.request.settings_file)]
+    for folder in schedule.request.python_path:
+        arguments += ["--python-path", str(folder)]
+    return arguments
+
+
+def _read_by_every_run(settings: Settings) -> set[str]:
+    names = set(_OURS)
     for endpoint in settings.endpoints():
         names.update(PROVIDERS[endpoint.provider].key_variables)
-    # These sections are read by every run.
     for part in settings.timetables:
-        names |= variables_in([part.document.data.get(key) for key in ("llm", "agent", "review", "history")])
-    names.update(schedule.declared_vars, (name.upper() for name in schedule.declared_vars))
-    return sorted(name for name in names - carried if os.environ.get(name) and name not in settings.environment.dotenv)
+        names |= _variables_in([part.document.data.get(key) for key in ("llm", "agent", "review", "history")])
+    return names
+
+
+def _read_by(schedule: Schedule, settings: Settings) -> set[str]:
+    to = schedule.request.to
+    parts = filter(None, [schedule.entry, *map(settings.destinations.get, to), settings.smtp if to else None])
+    declared = schedule.declared_vars
+    return {*_variables_in([part.data for part in parts]), *declared, *map(str.upper, declared)}
+
+
+def _variables_in(data: object) -> set[str]:
+    return {name for escaped, name, _ in re.findall(REFERENCE, str(data)) if not escaped}
 
 
 def as_cron(timing: Every) -> Cron | None:
@@ -73,5 +91,6 @@ def as_cron(timing: Every) -> Cron | None:
     return Cron("0 0 * * 4", UTC) if timing.seconds == 7 * _DAY else None  # The epoch was a Thursday.
 
 
-def cure_for(lacking: list[str], schedule: Schedule) -> str:
-    return f"{schedule.name} will not see {', '.join(lacking)} from this shell; set that in {schedule.folder / '.env'}"
+def cure_for(invocation: Invocation) -> str:
+    schedule, lacking = invocation.schedule, ", ".join(invocation.lacking)
+    return f"{schedule.name} will not see {lacking} from this shell; set that in {schedule.folder / '.env'}"

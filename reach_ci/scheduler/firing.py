@@ -4,8 +4,8 @@ import math
 import time
 
 from reach_ci.scheduler import claims
-from reach_ci.scheduler.dispatcher import Output
 from reach_ci.scheduler.loop import Loop
+from reach_ci.scheduler.output import Output
 from reach_ci.scheduler.schedule import Schedule
 from reach_ci.scheduler.timetable import Timetable
 from reach_ci.store import ticks

@@ -21,8 +21,8 @@ from reach_ci.core.deadline import Deadline
 from reach_ci.core.document import Document
 from reach_ci.core.errors import UsageError
 from reach_ci.scheduler.child import carry_out
+from reach_ci.scheduler.durations import timed_out
 from reach_ci.scheduler.orders import SECONDS_TO_STOP, Ended, Heard, Keep, StopAll, Work
-from reach_ci.scheduler.timing import timed_out
 from reach_ci.store.locks import Locks
 from reach_ci.store.ticks import Status
 

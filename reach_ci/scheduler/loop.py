@@ -9,9 +9,10 @@ from queue import Empty, SimpleQueue
 
 from reach_ci.core.errors import ReachError
 from reach_ci.core.text import count
-from reach_ci.scheduler.dispatcher import Dispatcher, Output
+from reach_ci.scheduler.dispatcher import Dispatcher
 from reach_ci.scheduler.forks import News
 from reach_ci.scheduler.orders import SECONDS_TO_STOP
+from reach_ci.scheduler.output import Output
 from reach_ci.scheduler.timetable import Timetable
 from reach_ci.scheduler.timing import Cron, Every, Timing
 from reach_ci.store.database import Store

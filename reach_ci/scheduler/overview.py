@@ -11,7 +11,7 @@ from reach_ci.core.errors import UsageError
 from reach_ci.core.events import say_nothing
 from reach_ci.core.text import suggest
 from reach_ci.scheduler.timetable import Timetable, surroundings
-from reach_ci.scheduler.timing import local_time
+from reach_ci.scheduler.zones import local_time
 from reach_ci.store import schedules, ticks
 from reach_ci.store.database import Store, has_store, open_store
 

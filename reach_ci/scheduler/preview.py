@@ -5,7 +5,8 @@ from datetime import datetime, tzinfo
 from itertools import islice
 
 from reach_ci.core.errors import UsageError
-from reach_ci.scheduler.timing import local_time, parse_timing, parse_zone
+from reach_ci.scheduler.timing import parse_timing
+from reach_ci.scheduler.zones import local_time, parse_zone
 
 
 def next_times(expression: str, zone_name: str, after: str | None, count: int) -> list[str]:

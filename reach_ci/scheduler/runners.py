@@ -7,10 +7,10 @@ from msgspec import structs
 
 from reach_ci.core.errors import TimedOut
 from reach_ci.runs.request import new_run_id
+from reach_ci.scheduler.durations import timed_out
 from reach_ci.scheduler.forks import Forks
 from reach_ci.scheduler.orders import Ended, Run
 from reach_ci.scheduler.schedule import Schedule
-from reach_ci.scheduler.timing import timed_out
 from reach_ci.store import history, tasks, ticks
 from reach_ci.store.database import Store
 from reach_ci.store.ticks import Tick

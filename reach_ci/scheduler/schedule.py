@@ -2,17 +2,20 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from reach_ci.config.environment import REFERENCE, literal
+from reach_ci.config.environment import literal
 from reach_ci.config.files import Unread
 from reach_ci.config.schema import ScheduleSection
 from reach_ci.core.errors import Fault, FileFaults, UsageError
 from reach_ci.delivery.targets import is_web_address
 from reach_ci.runs.request import RunRequest
-from reach_ci.scheduler.timing import Timing, parse_cron, parse_duration, parse_every, parse_zone
+from reach_ci.scheduler.durations import parse_duration
+from reach_ci.scheduler.timing import Timing, parse_cron, parse_every
+from reach_ci.scheduler.zones import parse_zone
 
 T = TypeVar("T")
 
@@ -44,15 +47,6 @@ class Schedule(NamedTuple):
 
     def fault(self, key: str, message: str) -> Fault:
         return self.entry.document.fault_at((*self.entry.path, key), message)
-
-    @property
-    def variables(self) -> set[str]:
-        """The names of the `${NAME}` in its entry."""
-        return variables_in(self.entry.data)
-
-
-def variables_in(data: object) -> set[str]:
-    return {name for escaped, name, _ in re.findall(REFERENCE, str(data)) if not escaped}
 
 
 def read_schedule(entry: Unread, source: str, folder: Path, settings_file: Path | None) -> Schedule:
@@ -88,7 +82,7 @@ def read_schedule(entry: Unread, source: str, folder: Path, settings_file: Path 
     if not (timeout := parsed("timeout", parse_duration, "1h")):
         fault("timeout", "must be more than 0")
     jitter = parsed("jitter", parse_duration, "0")
-    if jitter and jitter >= min(later - earlier for earlier, later in pairwise(islice(timing.after(0), 100))):
+    if jitter and jitter >= _shortest_gap(timing):
         fault("jitter", "must be shorter than the time between two ticks")
     window = parsed("catch_up_window", parse_duration, "1d")
     if section.catch_up_window and section.catch_up != "all":
@@ -106,6 +100,11 @@ def read_schedule(entry: Unread, source: str, folder: Path, settings_file: Path 
     )
     policies = (section.overlap, section.catch_up, window, timeout, jitter)
     return Schedule("", name, timing, request, *policies, section.queue.strip(), folder, source, entry)
+
+
+@lru_cache(maxsize=1024)
+def _shortest_gap(timing: Timing) -> float:
+    return min(later - earlier for earlier, later in pairwise(islice(timing.after(0), 100)))
 
 
 def _destinations(section: ScheduleSection, entry: Unread) -> tuple[str, ...]:

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from reach_ci.core.text import count
 from reach_ci.scheduler import claims
-from reach_ci.scheduler.dispatcher import Output
 from reach_ci.scheduler.loop import POLL_SECONDS, Loop, collect_orphans
+from reach_ci.scheduler.output import Output
 from reach_ci.scheduler.reloading import Reloader
 from reach_ci.scheduler.schedule import Schedule
 from reach_ci.scheduler.timer import Timer
 from reach_ci.scheduler.timetable import Timetable
-from reach_ci.scheduler.timing import local_time
+from reach_ci.scheduler.zones import local_time
 from reach_ci.store import schedules, ticks
 from reach_ci.store.database import Store
 

@@ -13,32 +13,33 @@ from reach_ci.core.errors import FileFaults
 from reach_ci.core.records import fingerprint
 from reach_ci.scheduler.exported import Invocation, as_cron
 from reach_ci.scheduler.schedule import Schedule
-from reach_ci.scheduler.timing import Cron
+from reach_ci.scheduler.timing import Cron, Every
 
 _WEEKDAYS = ("Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat")
 
 
-def units(entries: list[tuple[Schedule, Invocation]]) -> dict[str, str]:
+def units(entries: list[Invocation]) -> dict[str, str]:
     """The text of each file, by its name."""
     files = {}
-    for schedule, invocation in entries:
+    for invocation in entries:
+        schedule = invocation.schedule
         plain = re.sub(r"[^A-Za-z0-9_.-]+", "-", schedule.name)
         stem = (
             f"reach-{plain}" if plain == schedule.name else f"reach-{plain.strip('-')}-{fingerprint(schedule.name)[:6]}"
         )
-        files[f"{stem}.service"] = "\n".join([*_service(schedule, invocation), ""])
+        files[f"{stem}.service"] = "\n".join([*_service(invocation), ""])
         files[f"{stem}.timer"] = "\n".join([*_timer(schedule), ""])
     return files
 
 
-def _service(schedule: Schedule, invocation: Invocation) -> list[str]:
+def _service(invocation: Invocation) -> list[str]:
     user = str(os.getuid())
     with suppress(KeyError):
         user = pwd.getpwuid(os.getuid()).pw_name
     program, *arguments = invocation.command
     return [
         "[Unit]",
-        _description(schedule),
+        _description(invocation.schedule),
         "Wants=network-online.target",
         "After=network-online.target",
         "StartLimitIntervalSec=0",
@@ -46,7 +47,7 @@ def _service(schedule: Schedule, invocation: Invocation) -> list[str]:
         "[Service]",
         "Type=oneshot",
         f"User={user}",
-        f"WorkingDirectory={invocation.folder.replace('%', '%%')}/",
+        f"WorkingDirectory={str(invocation.schedule.folder).replace('%', '%%')}/",
         *(f"Environment={_quoted(f'{name}={value}')}" for name, value in invocation.environment.items()),
         f"ExecStart={' '.join([_quoted(program), *(_quoted(each.replace('$', '$$')) for each in arguments)])}",
         "KillMode=mixed",
@@ -63,22 +64,24 @@ def _quoted(word: str) -> str:
 
 
 def _timer(schedule: Schedule) -> list[str]:
-    timing = schedule.timing
-    cron = timing if isinstance(timing, Cron) else as_cron(timing)
-    if cron:
-        if re.fullmatch("local|UTC[+-].*", str(cron.zone)):
-            raise FileFaults([schedule.fault("cron", "systemd needs this machine's zone by name; add a timezone")])
-        if "lw" in cron.expression or not (events := calendar(cron)):
-            raise FileFaults([schedule.fault("cron", "systemd cannot say these days; use `schedule run`")])
-        when = [*(f"OnCalendar={each}" for each in events), f"Persistent={str(schedule.catch_up != 'none').lower()}"]
-    else:
-        assert not isinstance(timing, Cron)
-        when = [f"OnActiveSec={timing.seconds}", f"OnUnitActiveSec={timing.seconds}"]
     return [
-        *("[Unit]", f"{_description(schedule)}: {timing}", ""),
-        *("[Timer]", *when, "AccuracySec=1s", ""),
+        *("[Unit]", f"{_description(schedule)}: {schedule.timing}", ""),
+        *("[Timer]", *_when(schedule), "AccuracySec=1s", ""),
         *("[Install]", "WantedBy=timers.target"),
     ]
+
+
+def _when(schedule: Schedule) -> list[str]:
+    timing = schedule.timing
+    if isinstance(timing, Every):
+        if not (even := as_cron(timing)):
+            return [f"OnActiveSec={timing.seconds}", f"OnUnitActiveSec={timing.seconds}"]
+        timing = even
+    if re.fullmatch("local|UTC[+-].*", str(timing.zone)):
+        raise FileFaults([schedule.fault("cron", "systemd needs this machine's zone by name; add a timezone")])
+    if "lw" in timing.expression or not (events := calendar(timing)):
+        raise FileFaults([schedule.fault("cron", "systemd cannot say these days; use `schedule run`")])
+    return [*(f"OnCalendar={each}" for each in events), f"Persistent={str(schedule.catch_up != 'none').lower()}"]
 
 
 def calendar(cron: Cron) -> list[str]:

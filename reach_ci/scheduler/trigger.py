@@ -4,7 +4,8 @@ from datetime import UTC, datetime, tzinfo
 
 from apscheduler.triggers.base import BaseTrigger
 
-from reach_ci.scheduler.timing import Timing, parse_timing, parse_zone
+from reach_ci.scheduler.timing import Timing, parse_timing
+from reach_ci.scheduler.zones import parse_zone
 
 
 class ScheduleTrigger(BaseTrigger):  # type: ignore[misc]

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from reach_ci.scheduler.crontab import quoted
 from reach_ci.scheduler.systemd import calendar
-from reach_ci.scheduler.timing import parse_cron, parse_zone
+from reach_ci.scheduler.timing import parse_cron
+from reach_ci.scheduler.zones import parse_zone, shifts
 from tests.scheduler.support import NEVER, entry, timetable
 from tests.store.support import GAUGE, Inbox, gauge, sql
 from tests.support import COMMAND, ROOT, Folder, made_up
@@ -84,6 +85,10 @@ def test_cron_gets_the_same_times_or_a_refusal(folder, keys, expected):
     assert bool(outcome.out) != bool(outcome.code)
 
 
+def test_zones_that_change_hours_apart_on_one_day_are_not_the_same():
+    assert shifts(parse_zone("America/Havana"), parse_zone("America/New_York")) == {0, 3600, -3600}
+
+
 def verify(files):
     done = subprocess.run(["systemd-analyze", "verify", "--man=no", *files], capture_output=True, text=True)
     assert (done.returncode, done.stdout + done.stderr) == (0, "")
@@ -94,7 +99,6 @@ def test_systemd_accepts_the_units(folder, tmp_path):
     timetable(
         folder, entry("a b", **NEVER, timezone="Asia/Tokyo"), entry("a-b", every="7m"), entry("é 5% $x", every="2h")
     )
-    (tmp_path / "units").mkdir()
     named = ("--settings", "agent_reach.yaml")
     assert folder.reach("schedule", "export", "systemd", "--into", tmp_path / "units", *named).code == 0
     files = sorted((tmp_path / "units").iterdir())

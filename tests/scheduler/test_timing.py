@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reach_ci.core.errors import UsageError
+from reach_ci.scheduler.durations import parse_duration
 from reach_ci.scheduler.preview import next_times
-from reach_ci.scheduler.timing import between, parse_duration, parse_timing
+from reach_ci.scheduler.timing import between, parse_timing
 from reach_ci.scheduler.trigger import ScheduleTrigger
 
 ZONES = ["Europe/London", "America/Chicago", "America/Havana", "Australia/Lord_Howe", "Pacific/Chatham"]
@@ -107,6 +108,7 @@ def test_next_prints_times_in_the_zone(folder):
     [
         ("0 0 31 4,6 *", "UTC", "can never fire"),
         ("0 0 */20 * 1#2", "UTC", "can never fire"),
+        ("* 2 * 3 0L", "Europe/Berlin", "can never fire, since the clocks"),
         ("60 * * * *", "UTC", '"60" is no minute; write \\*, 0-59'),
         ("0 22-2 * * *", "UTC", "a rising range"),
         ("*/0 * * * *", "UTC", "is no minute"),
