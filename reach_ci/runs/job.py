@@ -31,10 +31,6 @@ def job_of(recipe: Recipe, values: Mapping[str, Any], targets: Sequence[Target],
     )
 
 
-def host_name(environment: Environment) -> str:
-    return environment.host
-
-
 def place_of(recipe: Recipe, environment: Environment, queue: str | None) -> str:
     """What else parts jobs in a store that machines share. `queue` is None for a run that is no task.
 

@@ -9,7 +9,6 @@ from reach_ci.config.project import Project
 from reach_ci.config.settings import Settings
 from reach_ci.core.errors import FileFaults, UsageError
 from reach_ci.core.events import say_nothing
-from reach_ci.core.git import find_repository
 from reach_ci.core.redaction import Redactor
 from reach_ci.core.text import closest
 from reach_ci.delivery import MR_DESTINATIONS
@@ -63,8 +62,7 @@ class Checker:
                 recipe = load_recipe(file, self._python_path)
             except UsageError as error:
                 raise _placed(error, schedule, "recipe") from None
-            project = Project(schedule.folder, find_repository(schedule.folder))
-            self._recipes[key] = reference, recipe, environment_of(recipe, project, say_nothing)
+            self._recipes[key] = reference, recipe, environment_of(recipe, Project.at(schedule.folder), say_nothing)
         return self._recipes[key]
 
 

@@ -3,22 +3,21 @@
 import os
 import signal
 import threading
-from contextlib import closing, suppress
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import NoReturn
 
 from reach_ci import formats
 from reach_ci.core import watchdog
 from reach_ci.core.deadline import Deadline
-from reach_ci.core.events import Event, Listener, Message, StepEvent, say_nothing, speaker
+from reach_ci.core.errors import explain
+from reach_ci.core.events import Event, Listener, Message, StepEvent, speaker
 from reach_ci.core.redaction import Redactor
 from reach_ci.core.text import clip
 from reach_ci.runs.run import run
 from reach_ci.scheduler.durations import timed_out
-from reach_ci.scheduler.orders import Alarm, Drain, Ended, Heard, Run, Work
-from reach_ci.store.database import open_store
+from reach_ci.scheduler.orders import Ended, Heard, Run, Work
 from reach_ci.store.ticks import Status
-from reach_ci.workers.perform import explain
 
 _DETAIL_LENGTH = 2000
 _REPORT_LENGTH = 1_000_000
@@ -56,37 +55,23 @@ def _die_with_launcher(lifeline: int) -> None:
 
 def _outcome(work: Work, deadline: Deadline, listener: Listener) -> Ended:
     redactor = Redactor()
-    report = ""
+    report, broke_off = "", False
     try:
-        errors = []
         if isinstance(work, Run):
             os.chdir(work.folder)
             result = run(work.request, redactor, deadline, listener)
             errors = result.errors
             report = formats.render("text", result) if result.report and result.worth_sending else ""
-        elif isinstance(work, Drain):
-            _drain(redactor, deadline, listener)
         else:
-            _raise_alarm(work, redactor, listener)
+            from reach_ci.scheduler import chores
+
+            errors = chores.do(work, redactor, deadline, speaker(redactor, listener))
     except Exception as error:
-        errors = [explain(error, redactor)]
+        errors, broke_off = [redactor.text(explain(error))], not deadline.cancelled_by
     status: Status = "failed" if errors else "ok"
     if errors and deadline.cancelled_by:
         status = "stopped"
     elif errors and not deadline.remaining:
         status, errors = "timeout", [timed_out(work.timeout), *errors]
-    return Ended(work.id, status, clip("; ".join(errors), _DETAIL_LENGTH), clip(report, _REPORT_LENGTH))
-
-
-def _drain(redactor: Redactor, deadline: Deadline, listener: Listener) -> None:
-    from reach_ci.delivery.courier import Courier
-    from reach_ci.scheduler.timetable import surroundings
-
-    with closing(open_store(surroundings(say_nothing)[1])) as store:
-        Courier(store, redactor, deadline, speaker(redactor, listener)).drain()
-
-
-def _raise_alarm(work: Alarm, redactor: Redactor, listener: Listener) -> None:
-    from reach_ci.runs.monitor import Monitor
-
-    Monitor(work.url, redactor, speaker(redactor, listener)).ping("/fail", work.text)
+    detail = clip("; ".join(errors), _DETAIL_LENGTH)
+    return Ended(work.id, status, detail, clip(report, _REPORT_LENGTH), broke_off=broke_off)

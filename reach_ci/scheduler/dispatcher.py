@@ -2,12 +2,13 @@
 
 import math
 import time
+from collections import deque
 from collections.abc import Callable
 
 from reach_ci.core.events import Level, Message
 from reach_ci.runs.request import new_run_id
 from reach_ci.scheduler.forks import Forks, Gone, News
-from reach_ci.scheduler.orders import Alarm, Drain, Ended, Heard, Keep, StopAll, Work
+from reach_ci.scheduler.orders import Alarm, Chore, Drain, Ended, Heard, Keep, Notice, StopAll
 from reach_ci.scheduler.output import Output
 from reach_ci.scheduler.runners import InProcesses, OnWorkers, Runner
 from reach_ci.scheduler.schedule import Schedule
@@ -17,7 +18,7 @@ from reach_ci.store.backlog import due_addresses
 from reach_ci.store.database import Store
 from reach_ci.store.ticks import Tick
 
-_CHORE_SECONDS = 300
+_CHORES_AT_ONCE = 16
 _SECONDS_BETWEEN_DRAINS = 5
 
 
@@ -35,7 +36,9 @@ class Dispatcher:
         self._launcher: Forks | None = None
         self._runner: Runner = OnWorkers(store) if store.is_shared else InProcesses(store, self.forks)
         self._runs: dict[str, tuple[Schedule, Tick]] = {}
-        self._chores: dict[str, Work] = {}
+        self._ready: deque[Tick] = deque()
+        self._chores: dict[str, Chore] = {}
+        self._chores_to_do: deque[Chore] = deque()
         self._unrecorded: list[tuple[Schedule, Tick, Ended]] = []
         self._drained_at = -math.inf
         self.last_told: str | None = None
@@ -46,14 +49,14 @@ class Dispatcher:
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._runs or self._chores or self._unrecorded)
+        return bool(self._runs or self._chores or self._chores_to_do or self._unrecorded)
 
     def forks(self) -> Forks:
         if self._launcher is None:
             locks = self._timetable.settings.environment.home / "locks"
             locks.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._launcher = Forks(locks, self._hear)
-            self._launcher.order(Keep(self._timetable.contents, self._timetable.dotenvs))
+            self.use(self._timetable)
         return self._launcher
 
     def use(self, timetable: Timetable) -> None:
@@ -62,17 +65,19 @@ class Dispatcher:
             self._launcher.order(Keep(timetable.contents, timetable.dotenvs))
 
     def start_ready(self) -> float:
-        """When the next tick's jitter is over."""
-        for tick in ticks.next_in_line(self._store) if len(self._runs) < self._concurrency else ():
-            if not (schedule := self._timetable.schedules.get(tick.schedule)):
-                continue
-            if tick.ready > time.time():
-                return tick.ready
-            started = self._runner.start(schedule, tick)
-            if started and not self._store.is_shared:
-                self._runs[started.run or ""] = schedule, started
-            if len(self._runs) >= self._concurrency:
-                break
+        """When the next tick's jitter is over. A long line is read once, and not again for each run that ends."""
+        while len(self._runs) < self._concurrency:
+            ours = self._timetable.schedules
+            if not self._ready:
+                line, now = [tick for tick in ticks.next_in_line(self._store) if tick.schedule in ours], time.time()
+                self._ready += (tick for tick in line if tick.ready <= now)
+                if not self._ready:
+                    return line[0].ready if line else math.inf
+            tick = self._ready.popleft()
+            if schedule := ours.get(tick.schedule):
+                started = self._runner.start(schedule, tick)
+                if started and not self._store.is_shared:
+                    self._runs[started.run or ""] = schedule, started
         return math.inf
 
     def take(self, news: News) -> None:
@@ -83,6 +88,7 @@ class Dispatcher:
                 self._output.say(news.event.level, news.event.text)
         elif isinstance(news, Gone):
             self._output.say("ERROR", "The process that starts runs was killed, and they with it; a new one is started")
+            self._chores_to_do += self._chores.values()
             self._runs, self._chores = {}, {}
             self.close()
         elif news.id in self._runs:
@@ -97,6 +103,7 @@ class Dispatcher:
                 history.mark_crashed(self._store)
             self._finish(schedule, tick, ended)
             del self._unrecorded[0]
+        self._start_chores()
 
     def look_for_ends(self) -> None:
         """Another timetable's ticks are left to its scheduler, which knows whom to tell."""
@@ -105,8 +112,12 @@ class Dispatcher:
                 self._finish(schedule, tick, ended)
             elif not schedules.is_current(self._store, tick.schedule):
                 ticks.finish(self._store, tick, ended.status, ended.detail)
+        self._start_chores()
 
     def _finish(self, schedule: Schedule, tick: Tick, ended: Ended) -> None:
+        request = schedule.request
+        is_untold = (ended.was_killed or ended.broke_off) and request.to
+        last_success = schedules.last_success(self._store, schedule.id) if is_untold else None
         if not ticks.finish(self._store, tick, ended.status, ended.detail):
             return
         self.last_told = tick.run
@@ -115,19 +126,23 @@ class Dispatcher:
         level: Level = "INFO" if ended.status == "ok" else "ERROR"
         took = f"after {time.time() - (tick.started or 0):.2f} s"
         self._output.say(level, f"{schedule.name}: {ended.status} {took}, run {tick.run}: {ended.detail}".rstrip(": "))
-        if ended.was_killed and schedule.request.ping:
-            self._chore(Alarm(new_run_id(), _CHORE_SECONDS, schedule.request.ping, ended.detail))
+        if is_untold:
+            self._chores_to_do.append(Notice(new_run_id(), schedule.id, last_success, schedule.folder, request, ended))
+        if ended.was_killed and request.ping:
+            self._chores_to_do.append(Alarm(new_run_id(), request.ping, ended.detail))
 
     def drain(self) -> None:
-        is_draining = any(isinstance(chore, Drain) for chore in self._chores.values())
+        is_draining = any(isinstance(chore, Drain) for chore in (*self._chores.values(), *self._chores_to_do))
         has_rested = time.monotonic() - self._drained_at > _SECONDS_BETWEEN_DRAINS
         if has_rested and not is_draining and due_addresses(self._store):
             self._drained_at = time.monotonic()
-            self._chore(Drain(new_run_id(), _CHORE_SECONDS))
+            self._chores_to_do.append(Drain(new_run_id()))
+            self._start_chores()
 
-    def _chore(self, work: Work) -> None:
-        self.forks().order(work)
-        self._chores[work.id] = work
+    def _start_chores(self) -> None:
+        while self._chores_to_do and len(self._chores) < _CHORES_AT_ONCE:
+            self.forks().order(chore := self._chores_to_do[0])
+            self._chores[chore.id] = self._chores_to_do.popleft()
 
     def stop_runs(self) -> None:
         if self._launcher:

@@ -19,8 +19,6 @@ from reach_ci.scheduler.orders import Ended, Heard, Keep, StopAll, Work
 class Gone(NamedTuple):
     """The launcher has died, and its runs with it."""
 
-    owner: str
-
 
 News = Heard | Ended | Gone
 
@@ -50,7 +48,7 @@ class Forks:
         with suppress(EOFError, OSError):
             while True:
                 hear(self._connection.recv())
-        hear(Gone(self.owner))
+        hear(Gone())
 
     def order(self, order: Work | Keep | StopAll) -> None:
         with suppress(OSError):  # `Gone` is on its way.

@@ -10,6 +10,22 @@ from reach_ci.store.ticks import Status
 # A run that is told to stop, or is past its timeout, has this long to say how it ended.
 SECONDS_TO_STOP = 5
 
+_CHORE_SECONDS = 300
+
+
+class Ended(NamedTuple):
+    """`report` is there if it was worth sending.
+
+    A run that `was_killed` told nobody of its end. One that `broke_off` with an error told only its monitor.
+    """
+
+    id: str
+    status: Status
+    detail: str = ""
+    report: str = ""
+    was_killed: bool = False
+    broke_off: bool = False
+
 
 class Run(NamedTuple):
     id: str
@@ -22,16 +38,28 @@ class Drain(NamedTuple):
     """Send what waits in the outbox."""
 
     id: str
-    timeout: float
+    timeout: float = _CHORE_SECONDS
 
 
 class Alarm(NamedTuple):
     """Tell a monitor of a run that could not tell it itself."""
 
     id: str
-    timeout: float
     url: str
     text: str
+    timeout: float = _CHORE_SECONDS
+
+
+class Notice(NamedTuple):
+    """Tell a schedule's destinations of a run that could not tell them itself."""
+
+    id: str
+    schedule: str
+    last_success: float | None
+    folder: Path
+    request: RunRequest
+    ended: Ended
+    timeout: float = _CHORE_SECONDS
 
 
 class Keep(NamedTuple):
@@ -50,14 +78,5 @@ class Heard(NamedTuple):
     event: Message | StepEvent
 
 
-class Ended(NamedTuple):
-    """`report` is there if it was worth sending. `was_killed` means that the run told nobody of its end."""
-
-    id: str
-    status: Status
-    detail: str = ""
-    report: str = ""
-    was_killed: bool = False
-
-
-Work = Run | Drain | Alarm
+Chore = Drain | Alarm | Notice
+Work = Run | Chore

@@ -10,7 +10,8 @@ from reach_ci.config.environment import Environment
 from reach_ci.core.errors import UsageError
 from reach_ci.core.events import say_nothing
 from reach_ci.core.text import suggest
-from reach_ci.scheduler.timetable import Timetable, surroundings
+from reach_ci.runs.surroundings import surroundings
+from reach_ci.scheduler.timetable import Timetable
 from reach_ci.scheduler.zones import local_time
 from reach_ci.store import schedules, ticks
 from reach_ci.store.database import Store, has_store, open_store

@@ -14,6 +14,7 @@ from reach_ci.scheduler.schedule import Schedule
 from reach_ci.store import history, tasks, ticks
 from reach_ci.store.database import Store
 from reach_ci.store.ticks import Tick
+from reach_ci.workers.perform import ATTEMPT_LIMIT
 from reach_ci.workers.queue import submit
 
 
@@ -74,12 +75,15 @@ class OnWorkers:
     def ended_unheard(self) -> Iterator[tuple[Tick, Ended]]:
         for tick in ticks.without_a_live_task(self._store):
             task = tasks.find(self._store, tick.run or "")
-            if task is None:
-                yield tick, Ended(tick.run or "", "crashed", "its task is gone")
-            elif task.status == "ok":
-                yield tick, Ended(task.id, "ok")
-            # As worded by the step that the task's own deadline ended; a step's deadline would name other seconds.
-            elif task.timeout and str(TimedOut(task.timeout)) in task.error:
-                yield tick, Ended(task.id, "timeout", f"{timed_out(task.timeout)}; {task.error}")
-            else:
-                yield tick, Ended(task.id, "failed", task.error)
+            yield tick, self._end_of(task) if task else Ended(tick.run or "", "crashed", "its task is gone")
+
+    def _end_of(self, task: tasks.Task) -> Ended:
+        if task.status == "ok":
+            return Ended(task.id, "ok")
+        if task.attempts > ATTEMPT_LIMIT:
+            return Ended(task.id, "crashed", task.error, was_killed=True)
+        row = history.exactly(self._store, task.id)
+        broke_off = not (row and row["result"])
+        if task.timeout and str(TimedOut(task.timeout)) in task.error:
+            return Ended(task.id, "timeout", f"{timed_out(task.timeout)}; {task.error}", broke_off=broke_off)
+        return Ended(task.id, "failed", task.error, broke_off=broke_off)

@@ -6,18 +6,15 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from reach_ci.config.environment import Environment
 from reach_ci.config.files import Unread
-from reach_ci.config.project import Project, read_file
+from reach_ci.config.project import read_file
 from reach_ci.config.settings import PROJECT_FILE_NAMES, Settings, load_settings
 from reach_ci.core.errors import Fault, FileFaults, UsageError
 from reach_ci.core.events import Say
-from reach_ci.core.git import find_repository
 from reach_ci.core.records import fingerprint
 from reach_ci.core.redaction import Redactor
 from reach_ci.core.text import suggest
-from reach_ci.forges.merge_request import from_pipeline
-from reach_ci.runs.job import host_name
+from reach_ci.runs.surroundings import surroundings
 from reach_ci.scheduler.checks import Checker
 from reach_ci.scheduler.schedule import Schedule, read_schedule
 
@@ -51,22 +48,11 @@ class Timetable(NamedTuple):
 
 def _on_this_host(source: str, settings: Settings) -> str:
     """Hosts pin their own schedules in files of the same path, and one must not take another's for removed."""
-    return f"{host_name(settings.environment)}:{source}"
+    return f"{settings.environment.host}:{source}"
 
 
 def read_all(paths: Iterable[str | Path]) -> Contents:
     return {os.path.abspath(path): read_file(Path(path)) for path in paths}
-
-
-def surroundings(say: Say) -> tuple[Project, Environment]:
-    project = Project(Path.cwd(), find_repository(Path.cwd()))
-    if pipeline := from_pipeline(os.environ):
-        from reach_ci.runs.on_merge_request import target_branch_project
-
-        project = target_branch_project(pipeline, project, say)
-    environment = Environment(os.environ, project)
-    environment.load(project.folders, say)
-    return project, environment
 
 
 def _settings(named: Path | None, redactor: Redactor, say: Say) -> tuple[Settings, Contents, Contents]:

@@ -98,6 +98,10 @@ def is_current(store: Store, schedule: str) -> bool:
     return bool(store.query("SELECT 1 FROM schedule WHERE id = ? AND retired IS NULL", schedule))
 
 
+def last_success(store: Store, schedule: str) -> float | None:
+    return next((row[0] for row in store.query("SELECT last_success FROM schedule WHERE id = ?", schedule)), None)
+
+
 def claimed_until(store: Store, among: Sequence[str]) -> dict[str, float]:
     if len(among) == 1:
         rows = store.query("SELECT id, claimed FROM schedule WHERE id = ?", among[0])

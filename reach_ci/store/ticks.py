@@ -127,6 +127,12 @@ def recent(store: Store, limit: int, schedule: str | None = None) -> list[Tick]:
     return _ticks(store, "due > 0 ORDER BY due DESC LIMIT ?", limit)
 
 
+def latest_job(store: Store, schedule: str) -> str:
+    """The job of its runs, for one that ended before it knew its own."""
+    query = "SELECT run.job FROM tick JOIN run ON run.id = tick.run WHERE schedule = ? ORDER BY due DESC LIMIT 1"
+    return next((str(row[0]) for row in store.query(query, schedule)), "")
+
+
 def not_run(store: Store, since: float) -> Counter[tuple[str, Status]]:
     """How many ticks of each schedule were lately found missed, or skipped."""
     rows = store.query(

@@ -48,6 +48,12 @@ def ticks(folder, name="job", status="%"):
     return [dict(zip(query[7:-10].split(", "), row, strict=True)) for row in rows]
 
 
+def overdue(folder, start):
+    """Make each schedule's last tick one that was missed."""
+    start().stop()
+    sql(folder, "UPDATE schedule SET claimed = claimed - 1500 * 86400")
+
+
 def family(folder):
     """The run's process, and those of its step."""
     wait_until((folder.path / "pids").exists)

@@ -6,16 +6,9 @@ import time
 from contextlib import closing
 from itertools import pairwise
 
-from tests.fakes.server import Response
-from tests.scheduler.support import FAMILY, HOLD, NEVER, are_gone, entry, family, lines, ticks, timetable
-from tests.store.support import DOWN, Inbox, gauge, runs, sql, store_file
+from tests.scheduler.support import FAMILY, HOLD, NEVER, are_gone, entry, family, lines, overdue, ticks, timetable
+from tests.store.support import DOWN, Inbox, gauge, sql, store_file
 from tests.support import Folder, wait_until
-
-
-def overdue(folder, start):
-    """Make each schedule's last tick one that was missed."""
-    start().stop()
-    sql(folder, "UPDATE schedule SET claimed = claimed - 1500 * 86400")
 
 
 def test_a_hundred_due_at_once_all_run_within_the_bound(folder, start):
@@ -40,27 +33,6 @@ def test_overlap_skips_or_queues(folder, start):
     assert all(first["finished"] <= second["started"] for first, second in pairwise(done))
     assert "skipped in the last day" in folder.reach("schedule", "list").out
     assert "the run before it had not ended" in folder.reach("schedule", "ticks", "skips").out
-
-
-def test_a_run_that_hangs_or_dies_is_told_of_and_harms_no_other(folder, start, serve):
-    monitor, inbox = serve(lambda _: Response(b"OK")), serve(Inbox())
-    troubled = {"slow": "sleep 300", "frozen": "kill -STOP $PPID", "dies": "kill -9 $PPID"}
-    to = inbox.to()[1]
-    entries = [
-        entry(name, do, timeout="3s", ping=f"{monitor.url}/{name}", to=to, **NEVER) for name, do in troubled.items()
-    ]
-    timetable(folder, *entries)
-    overdue(folder, start)
-    timetable(folder, *entries, entry("fine", ping=f"{monitor.url}/fine"))
-    scheduler = start()
-    for told in ("dies: crashed", "slow: timeout", "frozen: timeout", "fine: ok"):
-        scheduler.wait_for(told)
-    expected = {"/fine", "/fine/start", *(f"/{name}/fail" for name in troubled)}
-    wait_until(lambda: expected <= {request.path for request in monitor.requests} and inbox.taken)
-    scheduler.stop()
-    assert [request.path for request in monitor.requests].count("/slow/fail") == 1
-    statuses = {run["run_id"]: run["status"] for run in runs(folder, "--limit", 999)}
-    assert [statuses[ticks(folder, name)[-1]["run"]] for name in troubled] == ["failed", "crashed", "crashed"]
 
 
 def test_jitter_delays_each_tick_by_its_own_amount(folder, start):

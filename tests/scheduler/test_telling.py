@@ -1,0 +1,77 @@
+"""Who hears of a run that hangs, dies or cannot begin."""
+
+from tests.fakes.server import Response
+from tests.scheduler.support import FAMILY, JOB, NEVER, entry, family, overdue, ticks, timetable
+from tests.store.support import DOWN, Inbox, runs, sql, stored_bytes
+from tests.support import wait_until
+
+DIES = "[ -e mended ] || kill -9 $PPID"
+
+
+def test_a_run_that_hangs_or_dies_is_told_of_and_harms_no_other(folder, start, serve):
+    monitor, inbox = serve(lambda _: Response(b"OK")), serve(Inbox())
+    troubled = {"slow": "sleep 300", "frozen": "kill -STOP $PPID", "dies": DIES}
+    to = inbox.to()[1]
+    entries = [
+        entry(name, do, timeout="3s", ping=f"{monitor.url}/{name}", to=to, **NEVER) for name, do in troubled.items()
+    ]
+    timetable(folder, *entries)
+    overdue(folder, start)
+    timetable(folder, *entries, entry("fine", ping=f"{monitor.url}/fine"))
+    scheduler = start()
+    for told in ("dies: crashed", "slow: timeout", "frozen: timeout", "fine: ok"):
+        scheduler.wait_for(told)
+    expected = {"/fine", "/fine/start", *(f"/{name}/fail" for name in troubled)}
+    wait_until(lambda: expected <= {request.path for request in monitor.requests} and len(inbox.taken) >= 3)
+    scheduler.stop()
+    assert [request.path for request in monitor.requests].count("/slow/fail") == 1
+    run_ids = [ticks(folder, name)[-1]["run"] for name in troubled]
+    assert sorted(message["run_id"] for message in inbox.taken) == sorted(run_ids)
+    statuses = {run["run_id"]: run["status"] for run in runs(folder, "--limit", 999)}
+    assert [statuses[each] for each in run_ids] == ["failed", "crashed", "crashed"]
+
+
+def test_a_crash_is_told_once_and_again_after_a_run_that_worked(folder, serve):
+    inbox = serve(Inbox())
+    timetable(folder, entry(do=DIES, to=inbox.to()[1], **NEVER))
+
+    def told_by_a_run():
+        before = len(inbox.taken)
+        folder.reach("schedule", "fire", "job")
+        return [message["errors"] for message in inbox.taken[before:]]
+
+    crash = [["its process was killed by signal 9"]]
+    assert [told_by_a_run(), told_by_a_run()] == [crash, []]
+    folder.write({"mended": ""})
+    assert told_by_a_run() == [[]]
+    folder.write({"mended": None})
+    assert told_by_a_run() == crash
+    assert inbox.token.encode() not in stored_bytes(folder)
+
+
+def test_the_crash_of_a_killed_scheduler_is_told_by_the_next_through_an_outage(folder, start, serve):
+    inbox = serve(Inbox())
+    inbox.will(DOWN)
+    timetable(folder, entry(do=FAMILY, to=inbox.to()[1], **NEVER))
+    with folder.start("schedule", "fire", "job") as first:
+        family(folder)
+        first.kill()
+    scheduler = start()
+    scheduler.wait_for("It is kept")
+    inbox.will(None)
+    sql(folder, "UPDATE message SET created = created - 60, tried = tried - 60")
+    scheduler.wait_for("Sent 1 message that had been waiting")
+    assert [message["errors"] for message in inbox.taken] == [["its scheduler was killed"]]
+
+
+def test_a_recipe_that_is_broken_under_a_running_scheduler_is_told_once(folder, start, serve):
+    inbox = serve(Inbox())
+    timetable(folder, entry(to=inbox.to()[1]))
+    scheduler = start()
+    scheduler.wait_for("job: ok")
+    folder.write({"new.yaml": JOB.replace("tool: sh", "tool: hs")})
+    (folder.path / "new.yaml").replace(folder.path / "job.yaml")
+    scheduler.wait_for("job: failed", 2)
+    scheduler.stop()
+    [[error]] = [message["errors"] for message in inbox.taken if message["errors"]]
+    assert error.startswith("job.yaml:") and sql(folder, "SELECT COUNT(DISTINCT job) FROM run") == [(1,)]
