@@ -1,10 +1,14 @@
+import asyncio
 import os
 import time
 from collections import Counter
 from contextlib import closing
 
 import pytest
+from psycopg.conninfo import conninfo_to_dict
 
+from reach_ci.core.events import say_nothing
+from reach_ci.workers.connector import PatientConnector
 from tests.fakes.postgres import Postgres, Relay, ask, database_url, dump, postgres  # noqa: F401
 from tests.store.support import DATABASE, HANG, Inbox
 from tests.support import made_up, wait_until
@@ -170,3 +174,20 @@ def test_a_thousand_tasks_outlive_a_killed_worker_and_a_crash_of_the_database(fo
     assert unended and not set(repeated) & set(finished)
     # Only the step in flight, of the tasks in flight on the worker that was killed.
     assert len(repeated) == len({name for name, _ in repeated} & unended)
+
+
+def test_a_worker_that_is_starting_sits_out_an_outage(database_url, postgres):
+    async def start_in_an_outage():
+        connector = PatientConnector(conninfo_to_dict(database_url), say_nothing)
+        postgres.stop()
+        try:
+            await asyncio.wait_for(connector.open_async(), 10)
+            answer = asyncio.create_task(connector.execute_query_one_async("SELECT 1 AS one"))
+            await asyncio.sleep(3)  # Longer than the pool tries by itself.
+        finally:
+            await asyncio.to_thread(postgres.start)
+        row = await asyncio.wait_for(answer, 30)
+        await connector.close_async()
+        return row
+
+    assert asyncio.run(start_in_an_outage()) == {"one": 1}
