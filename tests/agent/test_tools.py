@@ -335,3 +335,21 @@ def test_the_typed_options_are_the_real_ones():
     from reach_ci.config.schema import AgentSection
 
     assert {*Hooks.__struct_fields__, *AgentSection.__struct_fields__} <= AgentOptions.__annotations__.keys()
+
+
+def test_a_yes_to_one_tool_is_no_yes_to_its_fallback(try_call):
+    asked, done = [], []
+
+    def action(name):
+        def act(confirmed=False):
+            if not confirmed:
+                raise RequireConfirmation(name)
+            done.append(name)
+            return 1 / (name == "erase")
+
+        return act
+
+    gentle = Tool("move", func=action("move"), fallback=Tool("erase", func=action("erase")))
+    assert "said no" in try_call([gentle], "move", {}, confirm=lambda question: question == "move")
+    heard = try_call([gentle], "move", {}, confirm=lambda question: asked.append(question) or True)
+    assert (done, asked, heard) == (["move", "move", "erase"], ["move", "erase"], "move failed, so erase was used: 1.0")

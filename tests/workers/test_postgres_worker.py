@@ -176,7 +176,7 @@ def test_a_thousand_tasks_outlive_a_killed_worker_and_a_crash_of_the_database(fo
     assert len(repeated) == len({name for name, _ in repeated} & unended)
 
 
-def test_a_worker_that_is_starting_sits_out_an_outage(database_url, postgres):
+def test_a_worker_that_is_starting_sits_out_an_outage(database_url, postgres):  # noqa: F811
     async def start_in_an_outage():
         connector = PatientConnector(conninfo_to_dict(database_url), say_nothing)
         postgres.stop()

@@ -1,5 +1,7 @@
 """The review, for an agent: what the checks found, and the change for it to read."""
 
+from collections.abc import Iterator
+
 from reach_ci.agent.tool import Tool
 from reach_ci.core.errors import ToolError, UsageError
 from reach_ci.toolbox.kit.secret_files import is_secret_file
@@ -8,7 +10,7 @@ from reach_ci.toolbox.review import chunks
 from reach_ci.toolbox.review.change import read_change
 from reach_ci.toolbox.review.checking import run_checks
 from reach_ci.toolbox.review.masking import masked
-from reach_ci.toolbox.review.records import ChangedFile
+from reach_ci.toolbox.review.records import Change
 from reach_ci.tools.context import Context
 
 
@@ -26,29 +28,21 @@ def tools(tree: DiskTree) -> list[Tool]:
             change = read_change(context, base=base, head=head)
         except UsageError as error:
             raise ToolError(str(error)) from None
-        found = [
-            f"- {each.severity} {each.place}: {each.title}. {each.body}"
-            for each in run_checks(context, change=change).findings
-        ]
-        return "\n\n".join(
-            filter(
-                None,
-                [
-                    "\n".join([f"Change: {change.label}", change.title]),
-                    "\n".join(["The checks found:", *found]) if found else "The checks found nothing.",
-                    "Files:\n"
-                    + "\n".join(
-                        f"- {file.path} +{file.diff.added} -{file.diff.removed} {file.reason}".rstrip()
-                        for file in change.files
-                    ),
-                    change.description and "The author's description:\n> " + change.description.replace("\n", "\n> "),
-                    *(chunks.render(masked(file, context.redactor)) for file in change.files if _is_shown(file)),
-                ],
-            )
-        )
+        return "\n\n".join(_sections(change, context))
 
     return [Tool(func=review_change, read_only=True, timeout=600)]
 
 
-def _is_shown(file: ChangedFile) -> bool:
-    return file.treatment == "source" and not is_secret_file(file.path)
+def _sections(change: Change, context: Context) -> Iterator[str]:
+    """The short ones first, since a long result is shown by its start."""
+    yield f"Change: {change.label}\n{change.title}".rstrip()
+    findings = run_checks(context, change=change).findings
+    rows = [f"- {each.severity} {each.place}: {each.title}. {each.body}" for each in findings]
+    yield "\n".join(["The checks found:", *rows]) if rows else "The checks found nothing."
+    rows = [f"- {file.path} +{file.diff.added} -{file.diff.removed} {file.reason}".rstrip() for file in change.files]
+    yield "\n".join(["Files:", *rows])
+    if change.description:
+        yield "The author's description:\n> " + change.description.replace("\n", "\n> ")
+    for file in change.files:
+        if file.treatment == "source" and not is_secret_file(file.path):
+            yield chunks.render(masked(file, context.redactor))
