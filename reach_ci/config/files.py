@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
+from msgspec import Struct
+
 from reach_ci.config import kept
 from reach_ci.config.environment import expand
 from reach_ci.config.schema import SettingsFile
@@ -97,7 +99,7 @@ def names_an_address(value: Any) -> bool:
     return isinstance(value, dict) and (bool(value.get("base_url")) or any(map(names_an_address, value.values())))
 
 
-class Variables(NamedTuple):
+class Variables(Struct, frozen=True):
     """How a file's `${NAME}` is read, and what to say of one that is not."""
 
     look_up: Callable[[str], str | None]

@@ -1,8 +1,8 @@
 """Decide which model is asked, at which address, with which key."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from reach_ci.config.environment import Environment
 from reach_ci.config.schema import LlmSection, ModelSection
@@ -10,7 +10,7 @@ from reach_ci.core.errors import UsageError
 from reach_ci.core.text import suggest
 
 
-class Provider(NamedTuple):
+class Provider(Struct, frozen=True):
     wire_format: str
     base_url: str
     key_variables: tuple[str, ...]

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from reach_ci.config import kept
 from reach_ci.core.document import SIZE_LIMIT
 from reach_ci.core.errors import UsageError
@@ -23,7 +25,7 @@ def target_branch_pin(tip: str | None) -> Pin:
     return Pin(tip, None, "in a merge request's pipeline, settings come from the target branch")
 
 
-class ProjectFile(NamedTuple):
+class ProjectFile(Struct, frozen=True):
     """`data` is None where the version that counts has no such file."""
 
     path: Path

@@ -6,7 +6,8 @@ import select
 import subprocess
 import time
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from reach_ci.core.deadline import POLL_SECONDS, Deadline
 from reach_ci.core.errors import ToolError
@@ -31,7 +32,7 @@ def child_environment(extra: Mapping[str, str]) -> dict[str, str]:
     return {**inherited, **extra}
 
 
-class Finished(NamedTuple):
+class Finished(Struct, frozen=True):
     code: int
     output: bytes
     error_tail: bytes
@@ -79,6 +80,7 @@ def _start(
     try:
         return subprocess.Popen(
             [word.encode(errors="surrogateescape") for word in command],  # UTF-8, whatever the locale.
+            executable=_on_path(command[0], env),
             stdin=subprocess.PIPE if has_input else subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -89,10 +91,21 @@ def _start(
             pass_fds=[badge],
         )
     except FileNotFoundError as error:
-        cure = "create that folder" if error.filename == cwd else "install it, or give its full path"
-        raise ToolError(f'"{error.filename}" was not found; {cure}') from None
+        if cwd and error.filename == cwd:
+            raise ToolError(f'"{cwd}" was not found; create that folder') from None
+        raise ToolError(f'"{command[0]}" was not found; install it, or give its full path') from None
     except (OSError, ValueError) as error:
         raise ToolError(f'cannot start "{command[0]}": {error}') from None
+
+
+def _on_path(program: str, env: Mapping[str, str]) -> str | None:
+    """Left to `Popen`, the search tries to start the program in each folder, which is a tenth of a short step."""
+    for folder in env.get("PATH", "").split(":") if program.isascii() and "/" not in program else ():
+        if not folder.startswith("/"):
+            break
+        if os.access(path := f"{folder}/{program}", os.X_OK) and os.path.isfile(path):
+            return path
+    return None
 
 
 def _collect(process: subprocess.Popen[bytes], stdin: bytes, deadline: Deadline) -> Finished:

@@ -6,7 +6,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from graphlib import TopologicalSorter
 from queue import Empty, SimpleQueue
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
+
+from msgspec import Struct
 
 from reach_ci.core.errors import ReachError, ToolError
 from reach_ci.core.events import Listener, StepEvent
@@ -21,7 +23,7 @@ from reach_ci.tools.context import Context
 _WIND_DOWN_SECONDS = 3
 
 
-class Execution(NamedTuple):
+class Execution(Struct, frozen=True):
     """`outputs` and `report` are not redacted yet: a calling recipe needs the real values."""
 
     steps: list[StepResult]

@@ -3,9 +3,9 @@
 import time
 from collections import ChainMap
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
-import msgspec
+from msgspec import Struct, structs
 
 from reach_ci.core.errors import ToolError, explain, is_bug
 from reach_ci.core.parallel import parallel_map
@@ -21,7 +21,7 @@ ITEM_LIMIT = 100_000
 _DETAIL_LENGTH = 2000
 
 
-class _Done(NamedTuple):
+class _Done(Struct, frozen=True):
     status: StepStatus
     output: Any = MISSING
     attempts: int = 0
@@ -54,7 +54,7 @@ def run_step(step: PlannedStep, scope: Scope, context: Context) -> tuple[StepRes
 
 
 def _under(name: str, context: Context) -> Context:
-    return msgspec.structs.replace(context, checkpoints=context.checkpoints.under(name))
+    return structs.replace(context, checkpoints=context.checkpoints.under(name))
 
 
 def _for_log(value: Any, context: Context) -> str:
@@ -67,7 +67,7 @@ def _without_records(value: Any) -> Any:
         return {key: _without_records(entry) for key, entry in value.items()}
     if isinstance(value, list):
         return [_without_records(item) for item in value]
-    return f"<{type(value).__name__}>" if isinstance(value, msgspec.Struct) else value
+    return f"<{type(value).__name__}>" if isinstance(value, Struct) else value
 
 
 def _tool(call: Call, scope: Scope) -> Callee:
@@ -132,7 +132,9 @@ def _fan_out(step: PlannedStep, scope: Scope, context: Context) -> _Done:
         except ToolError as error:
             done = _Done("failed", detail=str(error))
         failed = failed or done.status == "failed"
-        return done._replace(detail=f"item {index + 1} of {len(items)}: {done.detail}")
+        if done.status in ("ok", "skipped"):
+            return done
+        return structs.replace(done, detail=f"item {index + 1} of {len(items)}: {done.detail}")
 
     results = parallel_map(run_item, range(len(items)), step.concurrency)
     attempts = sum(done.attempts for done in results)

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from msgspec import Struct
+
 from reach_ci.core.document import Document, KeyPath
 from reach_ci.recipe.sources import Sources
 from reach_ci.templates.template import Template, TemplateTree, has_template
@@ -16,7 +18,7 @@ class Reference(NamedTuple):
     path: KeyPath
 
 
-class Origin(NamedTuple):
+class Origin(Struct, frozen=True):
     """`callers` are the recipe files that led to this one, which is the last."""
 
     callers: tuple[Path, ...]

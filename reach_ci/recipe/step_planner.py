@@ -1,7 +1,8 @@
 """Check each tool once, and each step against the tools that it calls."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from reach_ci.core.text import suggest
 from reach_ci.recipe import schema
@@ -14,7 +15,7 @@ _EXPRESSIONS = {"preprocess": "x", "output_filter": "x", "error_handler": "e"}
 _FILTERS = ("preprocess", "output_filter")
 
 
-class Offer(NamedTuple):
+class Offer(Struct, frozen=True):
     """A tool as an agent gets it. `calls` are it and its fallbacks, and `needs` the names that their templates read."""
 
     definition: schema.AnyTool

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from contextlib import ExitStack
-from typing import Any, NamedTuple
+from typing import Any
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from reach_ci.config.environment import Environment
 from reach_ci.config.models import HOW_TO_SET_A_MODEL
@@ -27,7 +27,7 @@ from reach_ci.store.address import VARIABLE, database_address
 from reach_ci.tools.context import Context
 
 
-class Prepared(NamedTuple):
+class Prepared(Struct, frozen=True):
     recipe: Recipe
     values: dict[str, Any]
     mr_destinations: list[str]

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from reach_ci.config.environment import Environment
 from reach_ci.config.project import Project
@@ -24,7 +24,7 @@ from reach_ci.store import history, tasks
 from reach_ci.store.database import LockLost, Store
 
 
-class Earlier(NamedTuple):
+class Earlier(Struct, frozen=True):
     """What the store has of a run. With no `plan`, it starts afresh; if it `has_ended`, `result` is the answer."""
 
     plan: Plan | None = None

@@ -2,7 +2,9 @@
 
 import os
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from reach_ci.config.project import Project
 from reach_ci.config.settings import mask_key
@@ -21,7 +23,7 @@ if TYPE_CHECKING:
     from reach_ci.forges.link import Link
 
 
-class Subject(NamedTuple):
+class Subject(Struct, frozen=True):
     project: Project
     destinations: list[str]
     scope: Scope | None = None

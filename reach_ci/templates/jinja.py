@@ -93,6 +93,9 @@ _environment.filters |= {
 }
 
 
+_INSTRUMENTED = (nodes.For, nodes.Call, nodes.Concat, nodes.List, nodes.Dict, nodes.Tuple)
+
+
 class _Instrumented(NodeTransformer):
     """Sends what can grow or loop through the filters above."""
 
@@ -112,6 +115,35 @@ class _Instrumented(NodeTransformer):
         return node
 
 
+def _refuse_unsupported(found: list[nodes.Node]) -> None:
+    for node in found:
+        if isinstance(node, nodes.Filter | nodes.Test):
+            known = _FILTER_NAMES if isinstance(node, nodes.Filter) else _environment.tests
+            if node.name not in known:
+                raise TemplateError(f'"{node.name}" is no {type(node).__name__.lower()}; {suggest(node.name, known)}')
+        elif isinstance(node, nodes.Include | nodes.Import | nodes.FromImport | nodes.Extends):
+            raise TemplateError("a template cannot load other files; write the text in place")
+
+
+def _guarded_names(found: list[nodes.Node]) -> set[str]:
+    names = set()
+    for node in found:
+        if isinstance(node, nodes.Filter | nodes.Test) and node.name in ("default", "d", "defined", "undefined"):
+            subject = node.node
+            while isinstance(subject, nodes.Getattr | nodes.Getitem):
+                subject = subject.node
+            if isinstance(subject, nodes.Name):
+                names.add(subject.name)
+    return names
+
+
+def _read_names(tree: nodes.Template, found: list[nodes.Node]) -> set[str]:
+    """Jinja2 compiles a template to tell, which is needed only if it can bind names of its own."""
+    if any(isinstance(node, nodes.Stmt) and not isinstance(node, nodes.Output | nodes.If) for node in found):
+        return meta.find_undeclared_variables(tree)
+    return {node.name for node in found if isinstance(node, nodes.Name)} - {*_environment.globals, "self"}
+
+
 class JinjaTemplate:
     def __init__(self, source: str) -> None:
         self._source = source
@@ -119,37 +151,18 @@ class JinjaTemplate:
             raise TemplateError(f"a template's tags are limited to {CODE_LIMIT:,} characters; use a loop, or split it")
         try:
             self._tree = _environment.parse(source)
-            self._refuse_unsupported()
-            optional = self._guarded_names()
-            self.names = {name: name not in optional for name in meta.find_undeclared_variables(self._tree)}
-            _Instrumented().visit(self._tree)
+            found = list(self._tree.find_all(nodes.Node))
+            _refuse_unsupported(found)
+            optional = _guarded_names(found)
+            self.names = {name: name not in optional for name in _read_names(self._tree, found)}
+            if any(isinstance(node, _INSTRUMENTED) for node in found):
+                _Instrumented().visit(self._tree)
         except (jinja2.TemplateSyntaxError, RecursionError, ValueError) as error:
             problem = getattr(error, "message", "it is nested too deeply, or has too long a number")
             cure = "for literal braces write {% raw %}{{ text }}{% endraw %}"
             raise TemplateError(f"the template cannot be read: {problem.rstrip('.')}; {cure}") from None
         self._lone = self._lone_expression()
         self.is_lone = self._lone is not None
-
-    def _refuse_unsupported(self) -> None:
-        for node in self._tree.find_all((nodes.Filter, nodes.Test)):
-            assert isinstance(node, nodes.Filter | nodes.Test)
-            known = _FILTER_NAMES if isinstance(node, nodes.Filter) else _environment.tests
-            if node.name not in known:
-                raise TemplateError(f'"{node.name}" is no {type(node).__name__.lower()}; {suggest(node.name, known)}')
-        if any(map(self._tree.find, (nodes.Include, nodes.Import, nodes.FromImport, nodes.Extends))):
-            raise TemplateError("a template cannot load other files; write the text in place")
-
-    def _guarded_names(self) -> set[str]:
-        guards = ("default", "d", "defined", "undefined")
-        names = set()
-        for node in self._tree.find_all((nodes.Filter, nodes.Test)):
-            assert isinstance(node, nodes.Filter | nodes.Test)
-            subject = node.node
-            while isinstance(subject, nodes.Getattr | nodes.Getitem):
-                subject = subject.node
-            if node.name in guards and isinstance(subject, nodes.Name):
-                names.add(subject.name)
-        return names
 
     def _lone_expression(self) -> nodes.Expr | None:
         match self._tree.body:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple, Protocol
 
 from reach_ci.core.document import KeyPath
@@ -38,6 +39,7 @@ def has_template(text: str) -> bool:
     return "{{" in text or "{%" in text
 
 
+@lru_cache(maxsize=1024)
 def compile_template(source: str) -> Template:
     """Plain paths, which most templates are, need no Jinja2: importing it costs more than a short run does."""
     parts = _PATH.split(source)

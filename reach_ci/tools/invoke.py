@@ -1,9 +1,9 @@
 """Timeout, retry and fallback, for every call."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from reach_ci.core.checkpoints import Checkpoints
 from reach_ci.core.errors import TimedOut, ToolError
@@ -11,7 +11,7 @@ from reach_ci.core.retry import FIRST_PAUSE, retry
 from reach_ci.tools.context import Context
 
 
-class Callee(NamedTuple):
+class Callee(Struct, frozen=True):
     """`function` must return soon after its context's deadline."""
 
     name: str
@@ -21,7 +21,7 @@ class Callee(NamedTuple):
     first_pause: float = FIRST_PAUSE
 
 
-class Outcome(NamedTuple):
+class Outcome(Struct, frozen=True):
     """`errors` has the last failure of each tool that gave up. With none left to try, `succeeded` is false.
 
     `checkpoints` are the last attempt's, for the caller to adopt if it uses that attempt's output.
