@@ -26,7 +26,7 @@ from reach_ci.llm.pool import ModelPool
 from reach_ci.llm.schemas import closed_object, typed_shape
 from reach_ci.runs.delivery_doctor import outbox_problems, try_destination, try_store
 from reach_ci.runs.on_merge_request import look_up, target_branch_project, token_for
-from reach_ci.toolbox.review.checking import unknown_rules
+from reach_ci.toolbox.review.silencing import unknown_rules
 
 _SECONDS = 90
 

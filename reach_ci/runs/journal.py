@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from msgspec import structs
 
+from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import ReachError, TimedOut
 from reach_ci.core.records import Receipt, RunResult, fingerprint
 from reach_ci.core.stored_json import to_json
@@ -26,6 +27,7 @@ from reach_ci.store.database import LockLost, Store, StoreError, has_store, last
 T = TypeVar("T")
 
 _WAIT_FOR_TURN_SECONDS = 600
+_LAST_WORDS_SECONDS = 4  # A scheduled run is killed 5 s after its timeout.
 _FAILED_STEPS = "failed steps"
 
 
@@ -236,7 +238,10 @@ class Journal:
                 return []
             from reach_ci.delivery.courier import Courier
 
-            courier = Courier(self._store, context.redactor, context.deadline, context.say)
+            # A run that ran out of time must still be able to say so.
+            is_late = not (context.deadline.remaining or context.deadline.cancelled_by)
+            deadline = Deadline(_LAST_WORDS_SECONDS) if is_late else context.deadline
+            courier = Courier(self._store, context.redactor, deadline, context.say)
             with self._store.explaining():
                 return courier.deliver(self._run_id, targets, others_too=others_too)
 

@@ -23,11 +23,12 @@ def _unset(name: str) -> str:
 class Monitor:
     """A monitor that cannot be reached fails no run: its own alarm covers that."""
 
-    def __init__(self, url: str, redactor: Redactor, say: Say) -> None:
+    def __init__(self, url: str, redactor: Redactor, say: Say, run_id: str = "") -> None:
         self._url = expand(url, os.environ.get, _unset).strip()
         self._say = say
         self._redactor = redactor
-        self._pairing = uuid.uuid4()
+        # Whoever ends a killed run can then pair its failure with its start.
+        self._pairing = uuid.uuid5(uuid.NAMESPACE_OID, run_id) if run_id else uuid.uuid4()
         Target(label="", kind="webhook", url=self._url).hide_from(redactor)
         if not is_web_address(self._url):
             raise UsageError("--ping needs a URL that starts with https://")

@@ -44,7 +44,7 @@ def prepare(
     values, faults = check_vars(recipe, request.vars, environment, redactor)
     if faults := recipe.document.faults + faults:
         raise FileFaults(faults)
-    _refuse_misspelt_vars(recipe, request.vars, say)
+    refuse_misspelt_vars(recipe, request.vars, say)
     for warning in recipe.document.warnings:
         say("WARNING", str(warning))
     settings = load_settings(subject.project, environment, request.settings_file, redactor, say)
@@ -91,7 +91,7 @@ def _mind_the_database(environment: Environment, redactor: Redactor, say: Say) -
         say("WARNING", f"Ignored {VARIABLE} in a .env that git tracks; set it in the environment instead")
 
 
-def _refuse_misspelt_vars(recipe: Recipe, given: Mapping[str, Any], say: Say) -> None:
+def refuse_misspelt_vars(recipe: Recipe, given: Mapping[str, Any], say: Say) -> None:
     used = recipe.var_names
     for name in given.keys() - used:
         if meant := closest(name, used - given.keys(), 0.75):

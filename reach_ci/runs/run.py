@@ -41,7 +41,7 @@ def run(
     from reach_ci.runs.monitor import Monitor
     from reach_ci.store.database import StoreError
 
-    monitor = Monitor(request.ping, redactor, say)
+    monitor = Monitor(request.ping, redactor, say, request.run_id)
     monitor.ping("/start")
     try:
         result = _run(request, redactor, deadline, listener, store)
