@@ -160,10 +160,9 @@ class _Loop:
         return reply
 
     def _answer(self, reply: Reply) -> tuple[str, Any] | None:
+        shape = self._task.shape
         try:
-            return without_thoughts(reply.text), parse_answer(
-                reply.text, self._task.shape
-            ) if self._task.shape.schema else None
+            return without_thoughts(reply.text), shape.schema and parse_answer(reply.text, shape)
         except ValueError as problem:
             if self._has_complained:
                 raise _Stopped("model_failed", str(wrong_form(self._task.endpoints[0], problem))) from None

@@ -17,11 +17,18 @@ def _characters(text: str, size: int) -> int:
     return max(size * len(text) // max(byte_length(text), 1), 1)
 
 
+def _overlapping(line: str, size: int) -> list[str]:
+    """A long line in pieces, so that what is looked for stands whole in one of them."""
+    step = max(size // 2, 1)
+    return [line[at : at + size] for at in range(0, max(len(line) - step, 1), step)]
+
+
 class Shelf:
     def __init__(self, page_bytes: int) -> None:
         self.page_bytes = page_bytes
         self.texts: dict[str, str] = {}
         self._names: dict[str, str] = {}
+        self._page_sizes: dict[str, int] = {}
 
     def keep(self, text: str) -> str:
         name = self._names.setdefault(text, f"r{len(self._names) + 1}")
@@ -41,14 +48,10 @@ class Shelf:
         if id not in self.texts:
             raise ToolError(f'there is no result "{id}"; {suggest(id, self.texts)}')
         text = self.texts[id]
-        size = _characters(text, self.page_bytes)
+        # The room changes from turn to turn, and pages that changed with it would skip text.
+        size = self._page_sizes.setdefault(id, _characters(text, self.page_bytes))
         if find:
-            rows = (
-                line[at : at + size]
-                for line in text.split("\n")
-                for at in range(0, len(line), size // 2 or 1)
-                if at == 0 or at + size // 2 < len(line)
-            )
+            rows = (row for line in text.split("\n") for row in _overlapping(line, size))
             text = "\n".join(row for row in rows if find.casefold() in row.casefold()) or "(no line holds that)"
         pages = ceil(len(text) / size)
         if not 1 <= page <= pages:

@@ -16,25 +16,22 @@ from reach_ci.agent.task import Hooks, Task, TaskResult
 from reach_ci.agent.tool import Tool
 from reach_ci.api.logs import to_log
 from reach_ci.api.options import AgentOptions
-from reach_ci.config.environment import Environment
 from reach_ci.config.models import Endpoint
-from reach_ci.config.project import Project
 from reach_ci.config.schema import AgentSection, ModelSection
 from reach_ci.config.settings import Settings, load_settings, mask_key
 from reach_ci.core.checkpoints import Checkpoints
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import ReachError, ToolError, UsageError
 from reach_ci.core.events import Event, Message, speaker
-from reach_ci.core.git import find_repository
 from reach_ci.core.markup import visible
 from reach_ci.core.redaction import Redactor
 from reach_ci.core.terminal import ask_yes_or_no, is_attended
 from reach_ci.core.text import suggest
-from reach_ci.forges.merge_request import from_pipeline
 from reach_ci.llm.pool import ModelPool
 from reach_ci.llm.schemas import PROSE, shape_of
 from reach_ci.llm.transport import SdkClient
 from reach_ci.runs.request import new_run_id
+from reach_ci.runs.surroundings import surroundings
 from reach_ci.steps.agent_setup import start_task
 from reach_ci.toolbox.kit import tool_names
 from reach_ci.tools.context import Context
@@ -110,13 +107,7 @@ class Agent:
                 print(visible(event.text), file=sys.stderr)
 
         say = speaker(redactor, listener)
-        project = Project(Path.cwd(), find_repository(Path.cwd()))
-        if pipeline := from_pipeline(os.environ):
-            from reach_ci.runs.on_merge_request import target_branch_project
-
-            project = target_branch_project(pipeline, project, say)
-        environment = Environment(os.environ, project)
-        environment.load(project.folders, say)
+        project, environment = surroundings(say)
         settings = load_settings(project, environment, self._settings_file, redactor, say)
         limits = structs.replace(settings.agent, **self._limits)
         is_verbose = limits.verbose

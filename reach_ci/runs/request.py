@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 
 
@@ -37,11 +36,3 @@ class RunRequest(Struct, frozen=True, kw_only=True):
     retry: bool = False
     attended: bool = False
     allow: tuple[str, ...] = ()
-
-    def to_json(self) -> bytes:
-        """It holds the vars, and so may hold secrets."""
-        return msgspec.json.encode(msgspec.structs.replace(self, attended=False), enc_hook=str)
-
-    @classmethod
-    def from_json(cls, data: bytes | str) -> "RunRequest":
-        return msgspec.json.decode(data, type=cls, dec_hook=lambda _, text: Path(text))

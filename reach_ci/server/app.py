@@ -1,8 +1,6 @@
 """Put the application together."""
 
-import os
 from contextlib import AbstractContextManager, closing
-from pathlib import Path
 from typing import NamedTuple
 
 from fastapi import FastAPI, Response
@@ -10,8 +8,6 @@ from starlette.types import ASGIApp
 
 from reach_ci.config.environment import Environment
 from reach_ci.config.project import Project
-from reach_ci.core.events import say_nothing
-from reach_ci.core.git import find_repository
 from reach_ci.core.redaction import Redactor
 from reach_ci.server import api, dashboard, reference, sign_in
 from reach_ci.server.answers import as_json
@@ -31,9 +27,8 @@ class Surroundings(NamedTuple):
 
 
 def look_around(options: Options, redactor: Redactor) -> Surroundings:
-    project = Project(Path.cwd(), find_repository(Path.cwd()))
-    environment = Environment(os.environ, project)
-    environment.load(project.folders, say_nothing)
+    project = Project.at()
+    environment = Environment.of(project)
     token = (environment.get(TOKEN_VARIABLE) or "").strip()
     redactor.add(token)
     redactor.add_named(options.vars)

@@ -15,7 +15,7 @@ from reach_ci.server.answers import Refusal
 from reach_ci.server.credentials import COOKIE, TOKEN_VARIABLE, Credentials
 from reach_ci.server.options import Options
 from reach_ci.store.database import StoreError
-from reach_ci.workers.perform import explain
+from reach_ci.workers.perform import in_words
 
 _HEADERS = {b"cache-control": b"no-store", b"x-content-type-options": b"nosniff", b"x-frame-options": b"DENY"}
 _AUTHORITY = r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_.-]+?)\.?)(?::([0-9]{1,5}))?"
@@ -92,7 +92,7 @@ class Guard:
     def _refusal_for(self, error: Exception) -> Refusal:
         if isinstance(error, Refusal):
             return error
-        _log.error("%s", explain(error, self._redactor))
+        _log.error("%s", in_words(error, self._redactor))
         if isinstance(error, StoreError):
             return Refusal(503, "the store cannot be used just now; the server's log says why")
         if _log.isEnabledFor(logging.DEBUG):

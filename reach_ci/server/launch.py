@@ -18,6 +18,7 @@ from reach_ci.core.errors import ReachError, UsageError
 from reach_ci.core.events import Event, Message
 from reach_ci.core.markup import one_line
 from reach_ci.core.redaction import Redactor
+from reach_ci.core.stored_json import from_json, to_json
 from reach_ci.server.app import Surroundings, build, look_around
 from reach_ci.server.credentials import TOKEN_VARIABLE
 from reach_ci.server.guard import is_loopback, split_authority
@@ -56,7 +57,7 @@ def serve(options: Options, redactor: Redactor) -> None:
         host, port = listener.getsockname()[:2]
         _log.info("Serving on http://%s:%s", f"[{host}]" if ":" in host else host, port)
         if options.workers > 1:
-            os.environ[_OPTIONS_VARIABLE] = options.to_json()
+            os.environ[_OPTIONS_VARIABLE] = to_json(options)
             uvicorn.run(
                 f"{__name__}:in_worker", factory=True, fd=listener.fileno(), workers=options.workers, **settings
             )
@@ -71,7 +72,7 @@ def serve(options: Options, redactor: Redactor) -> None:
 
 
 def in_worker() -> ASGIApp:
-    options, redactor = Options.from_json(os.environ.pop(_OPTIONS_VARIABLE)), Redactor()
+    options, redactor = from_json(os.environ.pop(_OPTIONS_VARIABLE), Options), Redactor()
     _start_log(options.log_level)
     return build(options, look_around(options, redactor), redactor)
 

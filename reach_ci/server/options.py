@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct
 
 BODY_LIMIT = 1024 * 1024
@@ -36,10 +35,3 @@ class Options(Struct, frozen=True, kw_only=True):
     log_level: str
     is_loopback: bool = True
     started: float = 0
-
-    def to_json(self) -> str:
-        return msgspec.json.encode(self, enc_hook=str).decode()
-
-    @classmethod
-    def from_json(cls, text: str) -> "Options":
-        return msgspec.json.decode(text, type=cls, dec_hook=lambda _, path: Path(path))

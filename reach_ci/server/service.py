@@ -25,7 +25,7 @@ from reach_ci.server.options import Options
 from reach_ci.store import metrics, tasks
 from reach_ci.store.database import Store, StoreError
 from reach_ci.workers.local import LocalWorker
-from reach_ci.workers.perform import explain
+from reach_ci.workers.perform import in_words
 from reach_ci.workers.queue import QueueFull, submit
 
 SECONDS_TO_STOP = 5
@@ -100,7 +100,7 @@ class Service:
         try:
             result = run(request, redactor, self._stop.within(self.options.timeout or math.inf), listener, self.store)
         except Exception as error:
-            result = answers.without_steps(request.run_id, request.recipe, explain(error, redactor))
+            result = answers.without_steps(request.run_id, request.recipe, in_words(error, redactor))
             with suppress(StoreError):
                 metrics.count_failure(self.store)
         if result.errors:

@@ -13,6 +13,7 @@ import msgspec
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import TimedOut
 from reach_ci.core.records import RunResult, StepResult, worst
+from reach_ci.core.stored_json import from_json
 from reach_ci.core.text import clip
 from reach_ci.store import metrics, tasks
 from reach_ci.store.database import Store
@@ -91,7 +92,8 @@ def _bounded(result: RunResult) -> str:
         findings=result.report.findings[:500],
         data=note,
     )
-    return _as_json(msgspec.structs.replace(result, outputs=note, last_output=note, report=report))
+    traces = [msgspec.structs.replace(trace, entries=trace.entries[-10:]) for trace in result.traces[:20]]
+    return _as_json(msgspec.structs.replace(result, outputs=note, last_output=note, report=report, traces=traces))
 
 
 def _as_json(result: RunResult) -> str:
@@ -164,6 +166,6 @@ def exactly(store: Store, run_id: str) -> Mapping[str, Any] | None:
 def result_of(store: Store, row: Mapping[str, Any]) -> RunResult:
     """For a run that never got to its report, the steps that ended."""
     if row["result"]:
-        return msgspec.convert(json.loads(row["result"]), RunResult)
+        return from_json(row["result"], RunResult)
     ended = [step for step, _ in steps(store, row["id"]).values()]
     return RunResult(run_id=row["id"], recipe=row["recipe"], status="failed", steps=ended)

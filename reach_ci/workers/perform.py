@@ -7,9 +7,10 @@ from contextlib import suppress
 import msgspec
 
 from reach_ci.core.deadline import Deadline
-from reach_ci.core.errors import ReachError
+from reach_ci.core.errors import explain
 from reach_ci.core.events import Event, Listener, Message, StepEvent
 from reach_ci.core.redaction import Redactor
+from reach_ci.core.stored_json import from_json
 from reach_ci.core.text import clip
 from reach_ci.runs.request import RunRequest
 from reach_ci.runs.run import run
@@ -27,9 +28,8 @@ class _Interrupted(BaseException):
     """Leaves a run unfinished, so that it is not reported as failed and can be resumed."""
 
 
-def explain(error: Exception, redactor: Redactor) -> str:
-    text = str(error) if isinstance(error, ReachError | OSError) else f"a bug in reach-ci, {error!r}"
-    return clip(redactor.text(text), _ERROR_LENGTH)
+def in_words(error: Exception, redactor: Redactor) -> str:
+    return clip(redactor.text(explain(error)), _ERROR_LENGTH)
 
 
 def perform(store: Store, task_id: str, stop: Deadline, listener: Listener | None = None) -> tasks.Status:
@@ -48,14 +48,14 @@ def perform(store: Store, task_id: str, stop: Deadline, listener: Listener | Non
     progress.note("status", {"status": "running"})
     deadline = stop.within(task.timeout or math.inf)
     try:
-        result = run(RunRequest.from_json(request), redactor, deadline, progress, store)
+        result = run(from_json(request, RunRequest), redactor, deadline, progress, store)
     except StoreError:
         with suppress(StoreError):
             tasks.take_back_attempt(store, task_id)
         raise
     except (_Interrupted, Exception) as error:
         if isinstance(error, Exception) and not stop.cancelled_by:
-            return _fail(store, task_id, explain(error, redactor))
+            return _fail(store, task_id, in_words(error, redactor))
         progress.note("status", {"status": "queued"})
         with store.transaction():
             tasks.take_back_attempt(store, task_id)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import msgspec
 
+from reach_ci.core.stored_json import to_json
 from reach_ci.runs.request import RunRequest, new_run_id
 from reach_ci.store import tasks
 from reach_ci.store.database import Store
@@ -27,7 +28,7 @@ def submit(
     `timeout` counts from each start of the task. With `limit` tasks waiting on this queue, it raises `QueueFull`.
     """
     task_id = request.run_id or new_run_id()
-    stored = msgspec.structs.replace(request, run_id=task_id, resume=True).to_json().decode()
+    stored = to_json(msgspec.structs.replace(request, run_id=task_id, resume=True, attended=False))
     name = stored_name(store, queue)
     with store.transaction():
         if limit is not None and tasks.waiting(store, name) >= limit:

@@ -27,7 +27,7 @@ from reach_ci.store.leases import LEASE_SECONDS, RECOVERY_SECONDS
 from reach_ci.store.postgres import PostgresStore
 from reach_ci.workers import alive
 from reach_ci.workers.connector import PatientConnector
-from reach_ci.workers.perform import explain, perform
+from reach_ci.workers.perform import in_words, perform
 from reach_ci.workers.postgres import JOB_NAME, queue_name
 
 _BEAT_SECONDS = 1
@@ -113,7 +113,7 @@ class Worker:
             loop = asyncio.get_running_loop()
             status = await loop.run_in_executor(self._threads, perform, self._store, task_id, stop, relay)
         except Exception as error:
-            self._say("ERROR", f"Task {task_id}: {explain(error, Redactor())}")
+            self._say("ERROR", f"Task {task_id}: {in_words(error, Redactor())}")
             await asyncio.sleep(0 if stop.cancelled_by else _PAUSE_AFTER_ERROR)
             status = "queued"
         finally:
