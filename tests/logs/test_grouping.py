@@ -102,6 +102,11 @@ def test_status_classes_are_counted_apart_within_one_template(line):
     assert {label: count for (_, label), count in found.items()} == {"info 2xx": 3, "warning 4xx": 1, "error 5xx": 2}
 
 
+def test_a_coloured_status_is_counted_apart_too():
+    lines = [f"GET /cart \x1b[{colour}m{status}\x1b[0m 5 ms" for colour, status in [(32, 200)] * 9 + [(31, 500)]]
+    assert {label: count for (_, label), count in events(*lines).items()} == {"info 2xx": 9, "error 5xx": 1}
+
+
 def test_exit_codes_and_levels_are_counted_apart():
     lines = [f"task 7 exited with code {code}" for code in (0, 0, 137)]
     lines += [f'{{"level":{level},"msg":"tick"}}' for level in (30, 50)]

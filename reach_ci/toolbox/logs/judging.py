@@ -49,7 +49,7 @@ class Ignored:
 def _if_valid(pattern: str) -> str:
     try:
         return re.compile(pattern).pattern
-    except re.error:
+    except (re.error, OverflowError, RecursionError):
         return ""
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from itertools import islice
+from itertools import compress, count, islice
 
 from reach_ci.toolbox.logs.memory import Memory, Usual
 from reach_ci.toolbox.logs.mining.classifier import Kind
@@ -55,17 +55,19 @@ class Survey:
         for lines, kinds in batches:
             timeline.lines += len(lines)
             size = min(max(timeline.lines // _STRETCHES, _SHORTEST_STRETCH), _LONGEST_STRETCH)
+            seen: set[Kind | None] = set()
             for at in range(0, len(lines), size):
                 stretch, counts = lines[at : at + size], Counter(kinds[at : at + size])
+                seen.update(counts)
                 start, end = self._first_time(stretch), self._first_time(reversed(stretch))
                 start = start or end or timeline.last
                 if start is None:
-                    undated += counts
+                    undated.update(counts)
                     self._count(source, dict.fromkeys(counts, 0), self.now, 0)
                 else:
                     timeline.add(start, end or start)
                     self._count(source, counts, end or start, abs((end or start) - start))
-            self._note_ends(lines, kinds)
+            self._note_ends(lines, kinds, seen)
         if undated:
             self._spread(source, timeline, undated)
 
@@ -86,12 +88,12 @@ class Survey:
     def _count(
         self, source: str, counts: dict[Kind | None, int], end: float, span: float, *, is_even: bool = False
     ) -> None:
-        for kind, count in counts.items():
+        for kind, events in counts.items():
             if kind:
                 tally = self.tallies.get(kind) or self._open(kind, source, end - span)
-                tally.count += count
-                if count:
-                    tally.rate.add(count, end, span, is_even=is_even)
+                tally.count += events
+                if events:
+                    tally.rate.add(events, end, span, is_even=is_even)
 
     def _open(self, kind: Kind, source: str, since: float) -> Tally:
         # Kinds that are merged later must not both carry on the same window.
@@ -100,12 +102,22 @@ class Survey:
         tally = self.tallies[kind] = Tally(source, Rate(since, usual))
         return tally
 
-    def _note_ends(self, lines: list[bytes], kinds: list[Kind | None]) -> None:
-        firsts: dict[Kind | None, bytes] = {}
-        for kind, line in dict(zip(kinds, lines, strict=True)).items():
-            if kind:
-                tally = self.tallies[kind]
-                tally.last_line = line[:_BYTES_WITH_THE_TIME]
-                if not tally.first_line:
-                    firsts = firsts or dict(zip(reversed(kinds), reversed(lines), strict=True))
-                    tally.first_line = firsts[kind][:_BYTES_WITH_THE_TIME]
+    def _note_ends(self, lines: list[bytes], kinds: list[Kind | None], seen: set[Kind | None]) -> None:
+        for kind, line in _first_lines(lines[::-1], kinds[::-1], seen).items():
+            self.tallies[kind].last_line = line
+        newcomers: set[Kind | None] = {kind for kind in seen if kind and not self.tallies[kind].first_line}
+        for kind, line in _first_lines(lines, kinds, newcomers).items():
+            self.tallies[kind].first_line = line
+
+
+def _first_lines(lines: list[bytes], kinds: list[Kind | None], wanted: set[Kind | None]) -> dict[Kind, bytes]:
+    """Most kinds are frequent, so the search seldom goes far."""
+    found: dict[Kind, bytes] = {}
+    missing = wanted - {None}
+    for at in compress(count(), map(missing.__contains__, kinds)) if missing else ():
+        if kind := kinds[at]:
+            found[kind] = lines[at][:_BYTES_WITH_THE_TIME]
+            missing.remove(kind)
+        if not missing:
+            break
+    return found

@@ -12,7 +12,7 @@ from reach_ci.core.text import clip
 from reach_ci.llm.schemas import closed_object, typed_shape
 from reach_ci.toolbox.logs.diagnose.records import Failure, Failures
 from reach_ci.toolbox.review.records import Recall
-from reach_ci.toolbox.review.reviewer import SMALLEST_CHUNK, chunk_limit, models_for, reviewer_name
+from reach_ci.toolbox.review.reviewer import chunk_limit, models_for, reviewer_name
 from reach_ci.tools.context import Context
 
 _NAMES_SHOWN = 10
@@ -57,18 +57,17 @@ def explain(context: Context, *, found: Failures, prompt: str, recall: Recall) -
 
 
 def _ask(found: Failures, prompt: str, limit: int, context: Context) -> Advice:
-    from reach_ci.llm.failures import ContextOverflow
+    from reach_ci.llm.shrinking import ask_shrinking
 
     facts = "\n\n".join(_facts(failure) for failure in found.failures[:_NAMES_SHOWN])
-    question = clip(f"{context.redactor.text(facts)}\n\nFrom the log:\n{code_block(found.excerpt)}", limit)
+    whole = f"{context.redactor.text(facts)}\n\nFrom the log:\n{code_block(found.excerpt)}"
     language = context.settings.review.language
     system = prompt + (f"\nWrite in {language}." if language else "")
-    try:
-        advice = context.models.ask(context.settings.endpoints(), system, question, _ANSWER, context.deadline)
-    except ContextOverflow:
-        if len(question) < 2 * SMALLEST_CHUNK:
-            raise
-        return _ask(found, prompt, len(question) // 2, context)
+    advice = ask_shrinking(
+        lambda question: context.models.ask(context.settings.endpoints(), system, question, _ANSWER, context.deadline),
+        lambda room: clip(whole, room),
+        limit,
+    )
     return Advice(*(clip(context.redactor.text(text.strip()), _LONGEST_ADVICE) for text in (advice.cause, advice.fix)))
 
 

@@ -10,6 +10,7 @@ SCRIPT_TAG = b"##[script]"
 _GITLAB_COMMAND = b"\x1b[32;1m$ "
 
 _TIME = rb"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d++)?Z"
+_MAY_CONTINUE = re.compile(rb"\+(?<=[OE]\+)")
 _CONTINUATION = re.compile(rb"\n" + _TIME + rb" [0-9a-f]{2}[OE]\+")
 # GitLab's and GitHub's, Jenkins's in brackets, and what `gh run view --log` puts before GitHub's.
 _STAMP = re.compile(
@@ -18,7 +19,6 @@ _STAMP = re.compile(
 _SECTION = re.compile(rb"section_(?:start|end):\d++:[\w.-]++(?:\[[^\]\n]*+\])?(?:\r|(?=\n))")
 _ESCAPE = re.compile(rb"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|[ -/]*+[0-~])?")
 _CONTROLS = bytes({*range(32), 127} - set(b"\t\n"))
-_BYTE_ORDER_MARK = "\ufeff".encode()
 # `##[error]` and `##[warning]` are the runner's own verdicts, and so are evidence.
 _TAG = re.compile(r"(?:##\[(group|endgroup|command|script|section|debug)\]|::(group|endgroup)::)")
 
@@ -27,8 +27,8 @@ def strip_markup(blocks: Iterable[bytes]) -> Iterator[bytes]:
     """Blocks of whole lines, as a terminal would have shown them."""
     held = b""
     for block in blocks:
-        text = b"\n" + held + block.replace(_BYTE_ORDER_MARK, b"")
-        if b"O+" in text or b"E+" in text:
+        text = b"\n" + held + block
+        if _MAY_CONTINUE.search(text):
             text = b"\n" + _CONTINUATION.sub(b"", text[1:])
         # The next block may continue the last line, in the middle of a secret.
         last = text.rfind(b"\n", 0, -1) + 1

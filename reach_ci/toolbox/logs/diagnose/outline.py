@@ -72,7 +72,8 @@ def _calm_routine_output(lines: list[Line]) -> None:
             elif edge["name"] == running[0]:
                 first, running = running[1], ("", 0)
         for each in range(first, index + 1):
-            lines[each] = lines[each] if lines[each].test else lines[each]._replace(kind=Kind.ROUTINE)
+            if lines[each].kind is not Kind.ROUTINE and not lines[each].test:
+                lines[each] = lines[each]._replace(kind=Kind.ROUTINE)
 
 
 def failed_steps(lines: list[Line]) -> list[Step]:

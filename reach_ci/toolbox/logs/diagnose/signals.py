@@ -70,17 +70,21 @@ _ERROR = re.compile(
     r"|(?i:assertion).* failed|\d:\d+ +error |\*\*\* |undefined reference|Segmentation fault|^CMake Error|DATA RACE"
     r"|^[\u25cf\u2716\u2715\u2717\u2718\u00d7\u274c]"
 )
+# Whatever `_ERROR` finds past the start of a line has one of these, which are found ten times faster.
+_ERROR_STEM = re.compile(r"err|fatal|panic|fail|exception|\*\*\* |undefined ref|segmentation|data race")
 # Compilers and linters that name no severity, as Go's do.
 _DIAGNOSTIC = re.compile(r"[\w./\\-]+\.\w+:\d+(?::\d+)?: (?!in |note|warning|info)\S")
 _DETAIL = re.compile(
     r"(?i:[-+] )?(?i:expected|received|actual|got|want|left|right|but was)\b.{0,12}:|>(?: {3}| +\d+ \|)"
 )
-_HINT = re.compile(
-    r"(?<![\w/.-])(?:errors?|fail(?:s|ed|ing|ures?)?|fatal|exception|cannot|can't|could not|couldn't|unable to"
+_HINT_WORDS = (
+    r"errors?|fail(?:s|ed|ing|ures?)?|fatal|exception|cannot|can't|could not|couldn't|unable to"
     r"|not (?:found|accessible|permitted|allowed|match)|no such|no \w+ (?:found|left)|denied|refused|forbidden"
     r"|unauthorized|timed out|killed|aborted|out of memory|missing|invalid|unexpected|mismatch|conflict\w*"
-    r"|exit(?:ed)? (?:with )?(?:code|status):? [1-9]\d*|out of date|would reformat|diff --git)(?![\w/-]|\.\w)"
+    r"|exit(?:ed)? (?:with )?(?:code|status):? [1-9]\d*|out of date|would reformat|diff --git"
 )
+_HINT_STEM = re.compile(_HINT_WORDS)
+_HINT = re.compile(rf"(?<![\w/.-])(?:{_HINT_WORDS})(?![\w/-]|\.\w)")
 _VOLATILE = re.compile(
     r"\d[\d.,:]* ?(?:[nµum]?s|secs?|seconds?|m|min|h|%|[kKMG]i?B(?:/s)?)(?![A-Za-z])|\d+:\d\d:\d\d[\d.,]*"
     r"|\d{4}[-/]\d\d[-/]\d\d[\dT_-]*|0x[0-9a-fA-F]+|\b(?=[a-f-]*\d)[0-9a-f-]{7,}\b|\d{5,}|\d+(?:\.\d+){3}"
@@ -103,16 +107,13 @@ def classify(line: str) -> Signal:
             return Signal(Kind.TALLY)
         if _NONE_FAILED.search(lower):
             return Signal(Kind.ROUTINE)
-    if (
-        "##[error]" in whole
-        or _DIAGNOSTIC.match(text)
-        or _ERROR.search(whole)
-        or (text != whole and _ERROR.match(text))
-    ):
+    if "##[error]" in whole or _DIAGNOSTIC.match(text) or _ERROR.match(text) or _ERROR.match(whole):
+        return Signal(Kind.ERROR)
+    if _ERROR_STEM.search(lower) and _ERROR.search(whole):
         return Signal(Kind.ERROR)
     if _DETAIL.match(text):
         return Signal(Kind.DETAIL)
-    return Signal(Kind.HINT if _HINT.search(lower) else Kind.PLAIN)
+    return Signal(Kind.HINT if _HINT_STEM.search(lower) and _HINT.search(lower) else Kind.PLAIN)
 
 
 def unlabelled(line: str) -> str:

@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter
+from functools import lru_cache
 from typing import NamedTuple
 
 from reach_ci.core.credentials import MASK
 from reach_ci.core.redaction import Redactor
+from reach_ci.toolbox.logs.mining.likeness import SLOTS
 from reach_ci.toolbox.logs.mining.masking import mask, words_of
-from reach_ci.toolbox.logs.mining.table import SLOTS, Template, TemplateTable
+from reach_ci.toolbox.logs.mining.table import Template, TemplateTable
 from reach_ci.toolbox.logs.parsing.codes import read_codes
 from reach_ci.toolbox.logs.parsing.entry import Entry, parse
 from reach_ci.toolbox.logs.parsing.levels import Level, is_error, sounds_like_failure, worse
@@ -58,7 +60,7 @@ class Classifier:
 
     def __init__(self, table: TemplateTable, redactor: Redactor) -> None:
         self._table = table
-        self._redactor = redactor
+        self._redact = lru_cache(1)(redactor.log_text)  # A line that starts a template is its example too.
         self._kinds: dict[tuple[Template, Level, str], Kind] = {}
         self._codes: Counter[Template] = Counter()
         self._overflow, self._stray, self._blank = (Template((text,), text) for text in PLACEHOLDERS)
@@ -71,10 +73,14 @@ class Classifier:
         level = worse(entry.level, codes.level) or ("error" if sounds_like_failure(masked) else "")
         words = words_of(masked)
         template = self._table.find(words) if words else self._blank
-        template = template or self._learn(parse(self._redactor.log_text(text)), level)
+        if template is None and self._is_full(level):
+            template = self._overflow
+        elif template is None:
+            redacted = self._redact(text)
+            template = self._table.learn(words, masked) if redacted == text else self._learn(parse(redacted), level)
         kind = self._kind(template, level, codes.label, text)
-        constants = set(template.words).union(template.current.words).difference(SLOTS)
-        telling = [word for word in words if word in constants]
+        constants = {*template.words, *template.current.words}
+        telling = [word for word in words if word in constants and word not in SLOTS]
         finder = codes.finder or (_LOST_IN_A_KEY if _LOST_IN_A_KEY.search(line) else None)
         return Verdict(kind, finder, [*telling, entry.level_words])
 
@@ -82,7 +88,7 @@ class Classifier:
         """`lead` is the line that was logged with the trace, if there is one."""
         if not (lead or summary):
             return self._kind(self._stray, "", "", "")
-        texts = [self._redactor.log_text(_text(part)) for part in (lead, summary) if part]
+        texts = [self._redact(_text(part)) for part in (lead, summary) if part]
         entries = [parse(text) for text in texts]
         level: Level = entries[0].level if lead and entries[0].level else "error"
         entry = Entry(" | ".join(each.message for each in entries), level, "")
@@ -94,16 +100,17 @@ class Classifier:
             return self._blank
         if found := self._table.find(words):
             return found
-        if len(self._table) >= MOST_TEMPLATES + _ROOM_FOR_ERRORS * is_error(level):
-            return self._overflow
-        return self._table.learn(words, masked)
+        return self._overflow if self._is_full(level) else self._table.learn(words, masked)
+
+    def _is_full(self, level: Level) -> bool:
+        return len(self._table) >= MOST_TEMPLATES + _ROOM_FOR_ERRORS * is_error(level)
 
     def _kind(self, template: Template, level: Level, code: str, text: str) -> Kind:
         template = template.current
         if (template, level, code) not in self._kinds and self._codes[template] >= _MOST_CODES:
             code = code and "other codes"
         if not (kind := self._kinds.get((template, level, code))):
-            example = _KEY_ROW.sub(MASK, self._redactor.log_text(text).strip())
+            example = _KEY_ROW.sub(MASK, self._redact(text).strip())
             example = example if len(example) <= _LONGEST_EXAMPLE else f"{example[:_LONGEST_EXAMPLE]} …"
             kind = self._kinds[template, level, code] = Kind(template, level, code, example)
             self._codes[template] += 1

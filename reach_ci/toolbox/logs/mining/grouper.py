@@ -9,6 +9,7 @@ from reach_ci.core.redaction import Redactor
 from reach_ci.toolbox.logs.mining.classifier import Classifier, Kind
 from reach_ci.toolbox.logs.mining.shortcuts import Shortcuts, key_of
 from reach_ci.toolbox.logs.mining.table import TemplateTable
+from reach_ci.toolbox.logs.parsing.text import printable
 from reach_ci.toolbox.logs.parsing.traces import LOOK_BACK, Trace, is_frame, trace_at
 
 _LONGEST_HELD_TRACE = 2_000
@@ -68,7 +69,8 @@ class Grouper:
                 continue
             shape = found[at] or by_key(keys[at]) or by_signature(keys[at]) or self._learn(lines[at], keys[at])
             if type(shape) is _Coded:
-                match = shape.search(lines[at])
+                # A program that colours its output colours the status first of all.
+                match = shape.search(lines[at]) or shape.search(printable(lines[at]).encode())
                 codes = match and (match[1] if shape.has_one_code else match.groups())
                 found[at] = shape.kinds.get(codes) or self._learn_code(shape, codes, lines[at])
             elif type(shape) is Kind:

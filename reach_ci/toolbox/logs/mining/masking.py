@@ -15,7 +15,7 @@ MOST_WORDS = 60
 _QUOTED = re.compile(r"""(?<![\w"'])(?:"[^"]{0,200}"|'[^']{0,200}'|`[^`]{0,200}`)(?!\w)""")
 _PART = r"[\w$%+@~#*-]"
 _VALUES = re.compile(
-    rf"""(?<!{_PART})(?:
+    rf"""(?<!{_PART})(?![ ]|(?![a-f]{{6}}|true|false|null|nil)[a-z]{{3,}}+(?:[ ,]|$))(?: # no plain word
       [a-zA-Z][\w.+]*+://[^\s"'<>]*+                                          # URL
     | (?:[A-Za-z]:)?[\w$%+@~.-]*+[/\\][^\s"'<>()\[\]{{}},;|]++                # path
     | (?:{_PART}++\.)*?[A-Za-z_$%+@~\#*-]*+\d{_PART}*+(?:\.{_PART}++)*+       # anything with a digit
@@ -32,7 +32,7 @@ _NAMED = re.compile(r"\b((?i:user(?:name)?|host(?:name)?|account|tenant|customer
 _UNITS = r"(?i:[kmgt]i?b|b|bytes?|[mnuµ]?s|m?secs?|seconds?|mins?|minutes?|hours?|[ap]m)|UTC|GMT|[A-Z]{1,2}[SD]T"
 _LETTER = r"[^\W\d]"
 _WORD = re.compile(
-    rf"(<\*>(?:(?:[^\w<]|<(?!\*))*+(?:<\*>|(?:{_UNITS})\b(?!=)))*+)|{_LETTER}\w*+(?:[.'$-]{_LETTER}\w*+)*+"
+    rf"<\*>(?:(?:[^\w<]|<(?!\*))*+(?:<\*>|(?:{_UNITS})\b(?!=)))*+|({_LETTER}\w*+(?:[.'$-]{_LETTER}\w*+)*+)"
 )
 _RUN = re.compile(r"<\*>(?:[ ,:;/.-]{0,2}<\*>)+")
 
@@ -60,11 +60,12 @@ def _unless_a_sentence(match: re.Match[str]) -> str:
 
 def words_of(masked: str) -> tuple[str, ...]:
     """Values in a row, with their units, are one word, so a list's length makes no difference."""
-    return tuple([VALUE if match[1] else match[0] for match in _WORD.finditer(masked)][:MOST_WORDS])
+    return tuple([word or VALUE for word in _WORD.findall(masked)[:MOST_WORDS]])
 
 
 def readable(masked: str, hidden: Container[int] = ()) -> str:
     """The text of a template, with the words at the positions `hidden` masked as well."""
     positions = count()
-    text = _WORD.sub(lambda match: VALUE if next(positions) in hidden and not match[1] else match[0], masked)
-    return _RUN.sub(VALUE, " ".join(text.split()))
+    if hidden:
+        masked = _WORD.sub(lambda match: VALUE if next(positions) in hidden and match[1] else match[0], masked)
+    return _RUN.sub(VALUE, " ".join(masked.split()))

@@ -4,7 +4,8 @@ A line's *key* is the line without digits and hexadecimal letters, made for a wh
 vary, keys do too; the *signature* is then the key's tokens, with a blank for each that no template has.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import cycle, repeat
 from typing import Generic, TypeVar
 
 from reach_ci.toolbox.logs.parsing.levels import ALARM_WORDS, LEVEL_WORDS
@@ -20,6 +21,7 @@ _BYTES_FOR_EACH_TABLE = 12_000_000
 _ENTRY_BYTES = 100
 _MOST_TOKENS = 100_000
 _SIGHTINGS = 4
+_KEYS_PASSED_OVER = 30
 
 
 def key_of(data: bytes) -> bytes:
@@ -34,12 +36,14 @@ class Shortcuts(Generic[T]):
         self._by_signature: dict[tuple[int | None, ...], T] = {}
         self._on_trial: dict[tuple[int | None, ...], tuple[T, int]] = {}
         self._tokens: dict[bytes, int] = {}
+        self._is_turn: Iterator[bool] = repeat(True)
         self._key_bytes = self._signature_bytes = 0
         self._forget_signatures()
 
     def find(self, key: bytes) -> T | None:
         found = self._by_signature.get(tuple(map(self._tokens.get, key.split())))
-        if found:
+        # Where names vary, most keys never come again. One that is frequent is soon kept all the same.
+        if found and next(self._is_turn):
             self.keep_key(key, found)
         return found
 
@@ -48,6 +52,7 @@ class Shortcuts(Generic[T]):
         if self._key_bytes > _BYTES_FOR_EACH_TABLE:
             self.by_key.clear()
             self._key_bytes = 0
+            self._is_turn = cycle([True] + [False] * _KEYS_PASSED_OVER)
         self.by_key[key] = value
 
     def keep(self, key: bytes, value: T, telling_words: Iterable[str]) -> None:
@@ -58,13 +63,15 @@ class Shortcuts(Generic[T]):
         if self._signature_bytes > _BYTES_FOR_EACH_TABLE or len(self._tokens) > _MOST_TOKENS:
             self._forget_signatures()
         forms = key_of(" ".join(telling_words).encode(errors="replace")).split()
-        for form in forms:
-            self._know([form] if form in tokens else [token for token in tokens if form in token])
+        if not forms:
+            return
+        self._know([form for form in forms if form in tokens])
+        self._know([token for form in forms if form not in tokens for token in tokens if form in token])
         signature = tuple(map(self._tokens.get, tokens))
         # A blank takes any word, even one that makes another message, so it must first be seen to vary.
         earlier, sightings = self._on_trial.get(signature, (value, 0))
         self._on_trial[signature] = value, sightings + 1 if earlier is value else 1
-        if forms and self._on_trial[signature][1] >= _SIGHTINGS:
+        if self._on_trial[signature][1] >= _SIGHTINGS:
             self._by_signature[signature] = value
 
     def _know(self, tokens: Iterable[bytes]) -> None:

@@ -4,6 +4,7 @@ Every pattern starts with a literal, because it may be run on each line of a log
 """
 
 import re
+from itertools import repeat
 from typing import NamedTuple
 
 from reach_ci.toolbox.logs.parsing.levels import Level, level_of, worse
@@ -31,6 +32,7 @@ _EXITS = (
     r" rc=(-?\d{1,10})\b",
 )
 _LEVELS = (r'"level" ?: ?(\d\d?)\b', r'"PRIORITY" ?: ?"?(\d)')
+_DIGIT = re.compile(rb"\d")
 _PRIORITY = re.compile(rb"^<(\d{1,3})>")
 _BY_CLASS: dict[bytes, Level] = {b"5": "error", b"4": "warning"}
 _PATTERNS = [[re.compile(each.encode()) for each in family] for family in (_EXITS, _STATUSES, _LEVELS)]
@@ -45,7 +47,11 @@ class Codes(NamedTuple):
 
 
 def read_codes(line: bytes) -> Codes:
-    exited, status, numeric = (next(filter(None, (each.search(line) for each in family)), None) for family in _PATTERNS)
+    if not _DIGIT.search(line):
+        return Codes("", "", None)
+    exited, status, numeric = (
+        next(filter(None, map(re.Pattern.search, family, repeat(line))), None) for family in _PATTERNS
+    )
     priority = _PRIORITY.match(line)
     label = ""
     level: Level = ""

@@ -36,6 +36,7 @@ _LOGGER = r"(?![\w.$]*(?:Error|Exception)\b)[\w$]++(?:\.[\w$]++)++(?::\d+)?(?: *
 _TRAILING_FIELDS = re.compile(rf"(?:[\s|:,-]++|[^\s\[\]]*+\]|{_BRACKETS}|{_LOGGER}|\d++(?= \S+:\d+\]))*+")
 _RUBY = re.compile(r"[DIWEFA], \[[^\]]{15,50}\] +([A-Z]{3,5}) -- [^\[]{0,100}?:(?: |$)(?:\[[^\]]*+\] )*+")
 _WORD = re.compile(r"[^\W\d_]")
+_DIGIT = re.compile(r"\d")
 _REACH = 120
 
 
@@ -75,7 +76,7 @@ def _spelling(match: re.Match[str]) -> str:
 
 def _after_time(line: str) -> int:
     """Where the header's time ends, or 0. A time that follows a few words is part of a sentence."""
-    if not (match := _FIRST_TIME.search(line)) or match.start() > _REACH:
+    if not (_DIGIT.search(line) and (match := _FIRST_TIME.search(line, 0, 2 * _REACH))) or match.start() > _REACH:
         return 0
     before = line[: match.start()]
     words = len(_PLAIN_WORD.findall(before))

@@ -25,10 +25,11 @@ _ALARMS = (
 ALARM_WORDS = frozenset(_ALARMS.split())
 EXCEPTION_NAME = r"[A-Z]\w*(?:Error|Exception)\b"
 
-_ALARM = re.compile(
-    rf"(?<![\w.-])(?i:{'|'.join(sorted(ALARM_WORDS))}|out of memory|no space left|could not)(?![\w-])"
-    rf"|{EXCEPTION_NAME}|错误|失败|异常"
-)
+_PHRASES = "|".join([*sorted(ALARM_WORDS), "out of memory", "no space left", "could not"])
+_CHINESE = "错误|失败|异常"
+_ALARM = re.compile(rf"(?<![\w.-])(?i:{_PHRASES})(?![\w-])|{EXCEPTION_NAME}|{_CHINESE}")
+# Several times faster, and most lines have none.
+_STEM = re.compile(f"{_PHRASES}|{_CHINESE}")
 # "no error", "error=<*>" and "3 passed, 0 failed" are what healthy programs print.
 _HARMLESS = re.compile(
     r"(?i:\b(?:no|without) (?!space)\w+)|\w+=<\*>|[,;] <\*> failed|(?i:failed|error): <\*>(?:[,;]| \w+: <)"
@@ -54,4 +55,4 @@ def worse(one: Level, other: Level) -> Level:
 
 def sounds_like_failure(masked: str) -> bool:
     """For lines that have no level."""
-    return bool(_ALARM.search(masked) and _ALARM.search(_HARMLESS.sub("", masked)))
+    return bool(_STEM.search(masked.lower()) and _ALARM.search(masked) and _ALARM.search(_HARMLESS.sub("", masked)))
