@@ -1,13 +1,16 @@
 """`--format html`: one page that loads nothing and runs nothing."""
 
 import re
+from collections.abc import Sequence
+from functools import cache
 from html import escape
 
-from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 from reach_ci.core.markup import one_line
 from reach_ci.core.records import RunResult
 from reach_ci.formats import markdown
+from reach_ci.formats.inert import inert_parser as inert_parser
 
 _PAGE = """<!doctype html>
 <html><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
@@ -34,30 +37,26 @@ _STYLES = {
 }
 
 
-def inert_parser() -> MarkdownIt:
-    """Markdown in which HTML stays text and an image is only a link."""
-    # The parser drops all that follows a block nested too deep, and its own limit is a list of ten levels.
-    options = {"html": False, "breaks": True, "maxNesting": 50}
-    return MarkdownIt("commonmark", options).enable(["table", "strikethrough"]).disable("image")
-
-
 def fragment(source: str) -> str:
     """For a page whose policy forbids styles in tags. A wide table scrolls in a frame that the keyboard can reach."""
     body = re.sub(r'<(t[hd]) style="text-align:(\w+)"', r'<\1 class="\2"', inert_parser().render(source))
     return body.replace("<table", '<div class="scrolls" tabindex="0"><table').replace("</table>", "</table></div>")
 
 
-def _styled(tag: re.Match[str]) -> str:
-    return f'<{tag[1]} style="{";".join(filter(None, (_STYLES[tag[1]], tag[2])))}"'
+@cache
+def _styled(tag: str, alignment: str | None) -> str:
+    return f'<{tag} style="{";".join(filter(None, (_STYLES[tag], alignment)))}"'
 
 
-def page(title: str, source: str) -> str:
+def page(title: str, tokens: Sequence[Token]) -> str:
+    parser = inert_parser()
+    plain = parser.renderer.render(tokens, parser.options, {})
     # The text's own angle brackets are escaped, so only the renderer's tags match.
-    body = re.sub(rf'<({"|".join(_STYLES)})\b(?: style="([^"]*)")?', _styled, inert_parser().render(source))
+    body = re.sub(rf'<({"|".join(_STYLES)})\b(?: style="([^"]*)")?', lambda tag: _styled(tag[1], tag[2]), plain)
     # A wide table scrolls by itself, instead of shrinking the whole mail.
     body = body.replace("<table", '<div style="overflow-x:auto"><table').replace("</table>", "</table></div>")
     return _PAGE.format(title=escape(one_line(title)), style=_FRAME, body=body)
 
 
 def render(result: RunResult) -> str:
-    return page(result.report.title if result.report else result.recipe, markdown.render(result))
+    return page(result.report.title if result.report else result.recipe, inert_parser().parse(markdown.render(result)))

@@ -98,7 +98,10 @@ def test_the_real_limit_is_kept_and_no_cut_falls_inside_a_character(service, uni
     "markdown",
     [
         pytest.param("*a " * 1500 + "a* " * 1500, id="deep emphasis"),
-        pytest.param("".join(f"{'  ' * depth}- a\n" for depth in range(15)), id="deep list"),
+        pytest.param("".join(f"{'  ' * depth}- a\n" for depth in range(60)), id="deep list"),
+        pytest.param("- " * 60 + "END", id="deep list on one line"),
+        pytest.param(">" * 200 + " END", id="deep quote"),
+        pytest.param("[" * 30 + f"END]({URL}) END" + "]" * 30, id="deep brackets"),
         pytest.param("| a | b |\n|-|-|\n| 1 | &#10;**END** |\n\n| only |\n|-|", id="odd tables"),
         pytest.param("-\n-\n\n```\n```\n\n#\n\n[]()", id="empty things"),
     ],
@@ -124,6 +127,10 @@ def test_the_last_of_too_many_messages_points_elsewhere():
     parts = split("word " * 5000, PLAIN._replace(limit=120), on_each="key", if_cut="See the history")
     assert len(parts) == PART_LIMIT
     assert parts[-1] == "See the history\n\nkey\n\n(100/100)"
+
+
+def test_a_report_that_is_mostly_markup_is_not_cut_short():
+    assert split("first" + "\n" * 30_000 + "last", PLAIN._replace(limit=120)) == ["first\n\nlast"]
 
 
 @pytest.mark.parametrize("unit", ["word ", "a **b** `c`\n", "- item\n", "&amp;"])

@@ -49,27 +49,28 @@ class _Email:
             _address(address)
 
     def compose(self, letter: Letter, target: Target) -> list[str]:
+        from reach_ci.delivery.chat.blocks import parsed_blocks
         from reach_ci.delivery.chat.dialect import PLAIN
         from reach_ci.delivery.chat.escapes import as_it_is
-        from reach_ci.delivery.chat.split import split
+        from reach_ci.delivery.chat.split import messages
         from reach_ci.formats.html import page
+        from reach_ci.formats.inert import inert_parser
 
         assert target.smtp
         sender = _address(target.smtp.sender or target.smtp.user)
         recipients = {address.addr_spec: address for address in map(_address, target.recipients)}
+        tokens = inert_parser().parse(markdown := letter.markdown)
         # Seven bits and short lines pass every server.
         message = EmailMessage(policy.SMTP.clone(cte_type="7bit"))
         message["From"], message["To"] = sender, list(recipients.values())
         message["Subject"] = _header_text(letter.title)
         message["Date"] = format_datetime(letter.time)
         # A resumed run writes a second mail, which Gmail would drop if it had the first one's id.
-        message["Message-ID"] = (
-            f"<{letter.result.run_id}.{fingerprint(target.address, letter.markdown)}@{sender.domain}>"
-        )
+        message["Message-ID"] = f"<{letter.result.run_id}.{fingerprint(target.address, markdown)}@{sender.domain}>"
         message["Auto-Submitted"] = "auto-generated"
-        [text] = split(letter.markdown, PLAIN._replace(silence=as_it_is, escape_code=as_it_is, fence=("", "")))
-        message.set_content(text, cte="quoted-printable")
-        message.add_alternative(page(letter.title, letter.markdown), subtype="html", cte="quoted-printable")
+        plain = PLAIN._replace(measure=len, silence=as_it_is, escape_code=as_it_is, fence=("", ""))
+        message.set_content("".join(messages(parsed_blocks(tokens), plain, plain.limit)), cte="quoted-printable")
+        message.add_alternative(page(letter.title, tokens), subtype="html", cte="quoted-printable")
         envelope = Envelope(sender.addr_spec, list(recipients), message.as_string())
         return [msgspec.json.encode(envelope).decode()]
 

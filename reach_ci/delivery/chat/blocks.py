@@ -2,14 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, groupby, islice, takewhile
+from operator import itemgetter
 from typing import NamedTuple
 
-from markdown_it.tree import SyntaxTreeNode
+from markdown_it.token import Token
 
 from reach_ci.core.markup import visible
-from reach_ci.formats.html import inert_parser
+from reach_ci.formats.inert import inert_parser, inline_parser, is_plain
 
 _WIDEST_TABLE = 72
 _DEEPEST_INDENT = 12
@@ -37,54 +38,73 @@ class Code(NamedTuple):
 
 Block = Line | Code
 
-
-def to_blocks(markdown: str, *, has_monospace: bool) -> list[Block]:
-    tokens = inert_parser().parse(markdown)
-    for token in tokens:  # Emphasis nests without limit, so it is kept out of the tree, which is built by recursion.
-        token.meta["inline"], token.children = token.children, None
-    root = SyntaxTreeNode(tokens)
-    return [block for node in root.children for block in _blocks(node, "", has_monospace)]
+_TEXT, _STYLE = itemgetter(0), itemgetter(slice(1, None))
+_Row = list[list[Span]]
+_ReadLines = Callable[[Token, bool], list[list[Span]]]
 
 
-def _blocks(node: SyntaxTreeNode, indent: str, has_monospace: bool) -> Iterator[Block]:
-    indent = indent[:_DEEPEST_INDENT]
-    if node.type in ("fence", "code_block"):
-        yield Code(node.content.removesuffix("\n").split("\n"))
-    elif node.type in ("paragraph", "heading"):
-        for index, spans in enumerate(_lines(node)):
-            yield Line(spans, indent, gap=not index and not indent)
-    elif node.type == "table":
-        yield from _table(node, has_monospace)
-    elif node.type in ("bullet_list", "ordered_list"):
-        for index, item in enumerate(node.children):
-            bullet = f"{item.info}. " if node.type == "ordered_list" else "• "
-            blocks = [block for child in item.children for block in _blocks(child, indent + "   ", has_monospace)]
-            first = blocks.pop(0) if blocks and isinstance(blocks[0], Line) else None
-            is_loose = bool(item.children) and not item.children[0].hidden
-            yield Line(
-                first.spans if isinstance(first, Line) else [], indent + bullet, not indent and (is_loose or not index)
-            )
-            yield from blocks
-    else:
-        yield from (block for child in node.children for block in _blocks(child, indent, has_monospace))
+def to_blocks(markdown: str, *, has_monospace: bool) -> Iterator[Block]:
+    """The markup within a block is parsed only when that block is asked for."""
+    env: dict[str, object] = {}
+    tokens = inert_parser().disable(["inline", "text_join"]).parse(markdown, env)
+    parse = inline_parser(env)
+
+    def lines(token: Token, is_bold: bool) -> list[list[Span]]:
+        if is_plain(token.content):
+            return [[Span(visible(token.content), is_bold)] if token.content else []]
+        return _lines(parse(token.content), is_bold)
+
+    return _blocks(iter(tokens), lines, has_monospace)
 
 
-def _lines(node: SyntaxTreeNode) -> list[list[Span]]:
-    lines: list[list[Span]] = [[]]
-    for style, run in groupby(_spans(node), lambda span: span and span[1:]):
-        if style is None:
-            lines.append([])
-        else:
-            lines[-1].append(Span("".join(span.text for span in run if span), *style))
-    return lines
+def parsed_blocks(tokens: Iterable[Token]) -> Iterator[Block]:
+    """For a report that has been parsed whole, and is shown in a fixed-width font."""
+    return _blocks(iter(tokens), lambda token, is_bold: _lines(token.children or [], is_bold), has_monospace=True)
 
 
-def _spans(node: SyntaxTreeNode) -> Iterator[Span | None]:
-    """None is a line break."""
-    bold, italic, url = int(node.type == "heading"), 0, ""
-    for token in node.children[0].meta["inline"] or []:
+def _blocks(tokens: Iterator[Token], lines: _ReadLines, has_monospace: bool) -> Iterator[Block]:
+    depth, is_first_item = 0, False
+    bullet: Line | None = None  # An item's, while it waits for the item's first line.
+    for token in tokens:
+        kind = token.type
+        if bullet and kind not in ("paragraph_open", "heading_open", "blockquote_open"):
+            yield bullet
+            bullet = None
+        if kind in ("paragraph_open", "heading_open"):
+            first, *rest = lines(next(tokens), kind == "heading_open")
+            if bullet:
+                yield Line(first, bullet.lead, bullet.gap or (depth == 1 and not token.hidden))
+            else:
+                yield Line(first, _indent(depth), gap=not depth)
+            bullet = None
+            for spans in rest:
+                yield Line(spans, _indent(depth), gap=False)
+        elif kind == "list_item_open":
+            sign = f"{token.info}. " if token.info else "• "
+            bullet = Line([], _indent(depth) + sign, gap=is_first_item and not depth)
+            depth, is_first_item = depth + 1, False
+        elif kind == "list_item_close":
+            depth -= 1
+        elif kind in ("bullet_list_open", "ordered_list_open", "bullet_list_close", "ordered_list_close"):
+            is_first_item = token.nesting > 0
+        elif kind in ("fence", "code_block"):
+            yield Code(token.content.removesuffix("\n").split("\n"))
+        elif kind == "table_open":
+            yield from _table(_cells(tokens, lines), has_monospace)
+
+
+def _indent(depth: int) -> str:
+    return " " * min(3 * depth, _DEEPEST_INDENT)
+
+
+def _lines(tokens: Iterable[Token], is_bold: bool) -> list[list[Span]]:
+    lines: list[list[Span]] = []
+    spans: list[Span] = []
+    bold, italic, url = int(is_bold), 0, ""
+    for token in tokens:
         if token.tag == "br":
-            yield None
+            lines.append(_merged(spans))
+            spans = []
         elif token.tag == "strong":
             bold += token.nesting
         elif token.tag == "em":
@@ -92,27 +112,47 @@ def _spans(node: SyntaxTreeNode) -> Iterator[Span | None]:
         elif token.tag == "a":
             url = href if re.match("(?i)https?://", href := str(token.attrs.get("href", ""))) else ""
         elif token.content:  # An entity may have stood for a line break or a control character.
-            yield Span(visible(token.content).replace("\n", " "), bold > 0, italic > 0, token.tag == "code", url)
+            spans.append(
+                Span(visible(token.content).replace("\n", " "), bold > 0, italic > 0, token.tag == "code", url)
+            )
+    return [*lines, _merged(spans)]
+
+
+def _merged(spans: list[Span]) -> list[Span]:
+    if len(spans) < 2:
+        return spans
+    return [Span("".join(map(_TEXT, run)), *style) for style, run in groupby(spans, _STYLE)]
+
+
+def _cells(tokens: Iterator[Token], lines: _ReadLines) -> Iterator[_Row]:
+    row: _Row = []
+    for token in takewhile(lambda token: token.type != "table_close", tokens):
+        if token.type == "inline":
+            row.append(lines(token, False)[0])
+        elif token.type == "tr_close":
+            yield row
+            row = []
 
 
 def _width(text: str) -> int:
     return len(text) if text.isascii() else sum(1 + (unicodedata.east_asian_width(each) in "WF") for each in text)
 
 
-def _table(node: SyntaxTreeNode, has_monospace: bool) -> Iterator[Block]:
+def _table(cells: Iterator[_Row], has_monospace: bool) -> Iterator[Block]:
     """Aligned where that fits a narrow window and loses no link; else a line for each row."""
-    rows = [[_lines(cell)[0] for cell in row.children] for part in node.children for row in part.children]
-    texts = [["".join(span.text for span in cell) for cell in row] for row in rows]
+    rows = [next(cells), *(cells if has_monospace else islice(cells, 1))]
+    texts = [["".join(map(_TEXT, cell)) for cell in row] for row in rows]
     widths = [max(map(_width, column)) for column in zip(*texts, strict=True)]
     has_links = any(span.url for row in rows for cell in row for span in cell)
     if len(rows) == 1 or (has_monospace and not has_links and sum(widths) + 2 * len(widths) <= _WIDEST_TABLE):
         yield Code([_aligned(row, widths) for row in texts])
         return
-    for index, row in enumerate(rows[1:]):
-        spans = [span._replace(bold=True) for span in row[0]]
-        for name, cell in zip(texts[0][1:], row[1:], strict=True):
-            spans += [Span(f" · {name}: " if name else " · "), *cell] if cell else []
-        yield Line(spans, "• ", gap=not index)
+    labels = [Span(f" · {name}: " if name else " · ") for name in texts[0][1:]]
+    for index, row in enumerate(chain(rows[1:], cells)):
+        spans = [Span(span.text, True, *span[2:]) for span in row[0]]
+        for label, cell in zip(labels, row[1:], strict=True):
+            spans += [label, *cell] if cell else []
+        yield Line(_merged(spans), "• ", gap=not index)
 
 
 def _aligned(cells: Sequence[str], widths: Sequence[int]) -> str:

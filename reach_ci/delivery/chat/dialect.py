@@ -1,11 +1,12 @@
 """How one service spells text, emphasis, links and code, and how it counts length."""
 
-import json
 import re
 from collections.abc import Callable, Sequence
-from itertools import groupby
+from itertools import pairwise
 from typing import NamedTuple
 from urllib.parse import quote
+
+import msgspec
 
 from reach_ci.delivery.chat.blocks import Span
 from reach_ci.delivery.chat.escapes import BREAK, as_it_is, without_backticks, without_mentions
@@ -24,7 +25,7 @@ def utf8_bytes(text: str) -> int:
 
 def json_bytes(text: str) -> int:
     """For a limit on the whole request."""
-    return len(json.dumps(text, ensure_ascii=False).encode()) - 2
+    return len(msgspec.json.encode(text)) - 2
 
 
 class Piece(NamedTuple):
@@ -82,17 +83,22 @@ class Dialect(NamedTuple):
 
     def line(self, pieces: Sequence[Piece]) -> str:
         """Neighbours with the same emphasis share its markers, which would otherwise run together."""
-        runs = [
-            Piece(_joined([piece.text for piece in run]), emphasis)
-            for emphasis, run in groupby(pieces, lambda piece: piece.emphasis)
-        ]
+        runs: list[tuple[list[str], str]] = []
+        for text, emphasis in pieces:
+            if runs and runs[-1][1] == emphasis:
+                runs[-1][0].append(_after(runs[-1][0][-1], text))
+            else:
+                runs.append(([text], emphasis))
         texts = [" "]
-        for run, following in zip(runs, [*runs[1:], Piece(" ")], strict=False):
-            before, core, after = _trimmed(run.text)
-            left, right = (before or texts[-1])[-1:], (after or following.text)[:1]
-            holds = core and _holds(run.emphasis, core[0], left) and _holds(run.emphasis, core[-1], right)
-            texts.append(before + run.emphasis.format(core) + after if holds else run.text)
-        return _joined(texts[1:])
+        for (run, emphasis), (following, _) in pairwise([*runs, ([" "], "")]):
+            text = "".join(run)
+            if emphasis != "{}":
+                before, core, after = _trimmed(text)
+                left, right = (before or texts[-1])[-1:], (after or following[0])[:1]
+                if core and _holds(emphasis, core[0], left) and _holds(emphasis, core[-1], right):
+                    text = before + emphasis.format(core) + after
+            texts.append(_after(texts[-1], text))
+        return "".join(texts[1:])
 
 
 def _trimmed(text: str) -> tuple[str, str, str]:
@@ -107,12 +113,9 @@ def _holds(emphasis: str, inside: str, outside: str) -> bool:
     return emphasis.startswith("**") and inside.isalnum() and outside != "*"
 
 
-def _joined(texts: Sequence[str]) -> str:
+def _after(before: str, text: str) -> str:
     """A link after "!" would be an image, and code after code would lose its ends."""
-    return "".join(
-        BREAK + text if before[-1:] + text[:1] in ("![", "``") else text
-        for before, text in zip(["", *texts], texts, strict=False)
-    )
+    return BREAK + text if before[-1:] + text[:1] in ("![", "``") else text
 
 
 PLAIN = Dialect(limit=10**9, bold="{}", italic="{}", code="{}", link="{} ({url})", fence=None)

@@ -14,6 +14,12 @@ _MENTION = re.compile(
 _LOOK_ALIKES = {"*": "\u2217", "_": "\u02cd", "~": "\u223c"}
 # An address is left alone so that it still works. An underscore within a word, and a marker between spaces, are inert.
 _MARKER = re.compile(r"https?://[\w/.~%?=&#:+-]+|(?<=[^\W_])_+(?=[^\W_])|(?<= )[*_~](?= )|([*_~])")
+_STARTS_MARKUP = re.compile(r"\](?=[(\[:]|$)|&(?=#?\w+;)|\\(?![^\W_])")
+_STARTS_BLOCK = re.compile(r"[#>+=-]|\d+[.)]( |$)")
+
+
+def _broken(found: re.Match[str]) -> str:
+    return found[0] + BREAK
 
 
 def as_it_is(text: str) -> str:
@@ -21,7 +27,7 @@ def as_it_is(text: str) -> str:
 
 
 def without_mentions(text: str) -> str:
-    return _MENTION.sub(rf"\g<0>{BREAK}", text)
+    return _MENTION.sub(_broken, text) if "@" in text or "<" in text or "&" in text else text
 
 
 def without_backticks(text: str) -> str:
@@ -30,7 +36,10 @@ def without_backticks(text: str) -> str:
 
 def without_markers(text: str) -> str:
     """Swap what would start or end emphasis or code for a character that looks like it."""
-    return _MARKER.sub(lambda found: _LOOK_ALIKES[found[1]] if found[1] else found[0], without_backticks(text))
+    text = without_backticks(text)
+    if "*" in text or "_" in text or "~" in text:
+        return _MARKER.sub(lambda found: _LOOK_ALIKES[found[1]] if found[1] else found[0], text)
+    return text
 
 
 def without_tags(text: str) -> str:
@@ -44,5 +53,5 @@ def without_brackets(label: str) -> str:
 
 def without_markdown(text: str) -> str:
     """Also break what would become a link, an entity, an escape or the start of a block."""
-    text = re.sub(r"\](?=[(\[:]|$)|&(?=#?\w+;)|\\(?![^\W_])", rf"\g<0>{BREAK}", without_tags(without_markers(text)))
-    return BREAK + text if re.match(r"[#>+=-]|\d+[.)]( |$)", text) else text
+    text = _STARTS_MARKUP.sub(_broken, without_tags(without_markers(text)))
+    return BREAK + text if _STARTS_BLOCK.match(text) else text

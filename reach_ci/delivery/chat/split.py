@@ -1,8 +1,9 @@
 """Fill messages up to a service's limit. Each stands alone: no cut falls inside a character, a marker or a fence."""
 
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 from reach_ci.delivery.chat.blocks import Block, Code, Line, Span, to_blocks
@@ -27,22 +28,30 @@ def split(markdown: str, dialect: Dialect, *, on_each: str = "", if_cut: str = "
     """`on_each` goes into every message as it is. Past PART_LIMIT messages, `if_cut` stands for the rest."""
     ending = f"\n\n{on_each}" if on_each else ""
     room = max(dialect.limit - dialect.measure(ending + _COUNTER), _LEAST_ROOM)
-    blocks = to_blocks(markdown, has_monospace=bool(dialect.fence))
-    widest = room * 9 // 10  # So that a heading is not sent by itself, ahead of a paragraph that fills a message.
-    rows = (row for number, block in enumerate(blocks, 1) for row in _rows(block, number, dialect, widest))
-    parts: list[str] = []
-    for part in _pack(rows, dialect, room):
-        if len(parts) == PART_LIMIT:
-            parts[-1] = dialect.text(if_cut)
+    size = PART_LIMIT * dialect.limit * 5 // 4
+    # What cannot be sent is not parsed.
+    while True:
+        blocks = to_blocks(markdown[:size], has_monospace=bool(dialect.fence))
+        parts = list(islice(messages(blocks, dialect, room), PART_LIMIT + 1))
+        if len(parts) > PART_LIMIT or size >= len(markdown):
             break
-        parts.append(part)
+        size *= 4
+    if len(parts) > PART_LIMIT:
+        parts[PART_LIMIT - 1 :] = [dialect.text(if_cut)]
     if len(parts) == 1:
         return [parts[0] + ending]
     return [f"{part}{ending}\n\n({number}/{len(parts)})" for number, part in enumerate(parts, 1)]
 
 
+def messages(blocks: Iterable[Block], dialect: Dialect, room: int) -> Iterator[str]:
+    widest = room * 9 // 10  # So that a heading is not sent by itself, ahead of a paragraph that fills a message.
+    rows = (row for number, block in enumerate(blocks, 1) for row in _rows(block, number, dialect, widest))
+    return _pack(rows, dialect, room)
+
+
 def _pack(rows: Iterator[_Row], dialect: Dialect, room: int) -> Iterator[str]:
     opening, closing = dialect.fence or ("", "")
+    closing_size = dialect.measure(closing)
     pieces: list[str] = []
     used = fenced = 0
     for row in rows:
@@ -51,11 +60,12 @@ def _pack(rows: Iterator[_Row], dialect: Dialect, room: int) -> Iterator[str]:
             joined = f"\n{row.text}"
         else:
             joined = (closing if fenced else "") + ("\n\n" if row.gap else dialect.newline) + fresh
-        if pieces and used + dialect.measure(joined + (closing if row.fenced else "")) > room:
+        size = dialect.measure(joined)
+        if pieces and used + size + (closing_size if row.fenced else 0) > room:
             yield "".join(pieces) + (closing if fenced else "")
             pieces, used = [], 0
+        used += size if pieces else dialect.measure(fresh)
         pieces.append(joined if pieces else fresh)
-        used += dialect.measure(pieces[-1])
         fenced = row.fenced
     if pieces:
         yield "".join(pieces) + (closing if fenced else "")
@@ -66,13 +76,28 @@ def _rows(block: Block, number: int, dialect: Dialect, room: int) -> Iterator[_R
         room -= dialect.measure("".join(dialect.fence or ()))
         texts = (piece for row in block.rows for piece in _fitting(row, dialect.code_row, dialect.measure, room))
         yield from (_Row(text, not index, number if dialect.fence else 0) for index, text in enumerate(texts))
+    elif (whole := _whole(block, dialect, room)) is not None:
+        yield _Row(whole, block.gap)
     else:
         yield from (_Row(text, block.gap and not index) for index, text in enumerate(_wrapped(block, dialect, room)))
 
 
-def _wrapped(line: Line, dialect: Dialect, room: int) -> Iterator[str]:
+def _lead(line: Line, dialect: Dialect) -> str:
     bullet = line.lead.lstrip(" ")
-    lead = dialect.indent * (len(line.lead) - len(bullet)) + bullet
+    return dialect.indent * (len(line.lead) - len(bullet)) + bullet
+
+
+def _whole(line: Line, dialect: Dialect, room: int) -> str | None:
+    """Most lines fit, and need not be measured span by span."""
+    if sum([len(span.text) for span in line.spans]) > room:
+        return None
+    pieces = [Piece(dialect.span(span, span.text), dialect.emphasis(span)) for span in line.spans]
+    text = dialect.line([Piece(_lead(line, dialect)), *pieces])
+    return text if dialect.measure(text) <= room else None
+
+
+def _wrapped(line: Line, dialect: Dialect, room: int) -> Iterator[str]:
+    lead = _lead(line, dialect)
     pieces, used = [Piece(lead)], dialect.measure(lead)
     most = room - used
     for span in (each for whole in line.spans for each in _linkable(whole, dialect, most)):
@@ -100,12 +125,12 @@ def _fitting(text: str, render: Callable[[str], str], measure: Callable[[str], i
     start = 0
     while True:
         length = min(len(text) - start, room)
-        while length > 1 and (size := measure(render(text[start : start + length]))) > room:
+        while (size := measure(piece := render(text[start : start + length]))) > room and length > 1:
             length = max(1, min(length - 1, length * room // size))
         end = start + length
         if end < len(text):
-            end = _good_cut(text, start, end)
-        yield render(text[start:end])
+            piece = render(text[start : (end := _good_cut(text, start, end))])
+        yield piece
         if (start := end) == len(text):
             return
 
