@@ -84,3 +84,20 @@ def repeated(files, seed=4):
             for old in pieces[1::2]
         ]
         yield from (f"{line}\n" for line in "".join(pieces).split("\n")[:-1])
+
+
+def job(seed=5):
+    """A build and its tests, as GitHub's runner logs them. One test in 5,000 fails."""
+    rng = random.Random(seed)
+    words = ["".join(rng.choices(string.ascii_lowercase, k=rng.randint(3, 9))) for _ in range(3000)]
+    usual = (
+        "\x1b[1m\x1b[32m   Compiling\x1b[0m {} v1.{n}.0",
+        "tests/{}/test_{}.py::test_{} \x1b[32mPASSED\x1b[0m [ {n}%]",
+        "warning: unused variable `{}` in src/{}/{}.rs:{n}",
+        "cc -O2 -Iinclude -c src/{}/{}.c -o build/{}.o",
+    )
+    failure = "FAILED tests/{}/test_{}.py::test_{} - AssertionError: expected {n}"
+    for number in itertools.count():
+        text = rng.choice(usual) if number % 5000 else failure
+        stamp = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(1_700_000_000 + number // 200))
+        yield f"{stamp}.{rng.randrange(10**7):07}Z {text.format(*rng.choices(words, k=3), n=rng.randrange(99))}\n"

@@ -149,6 +149,8 @@ class Courier:
             return Receipt(
                 target.label, "queued", f"{visit.obstacle.rstrip('.')}. It is kept, and the next run sends it"
             )
-        if visit.sent or message:
-            return Receipt(target.label, "sent", f"Sent {count(max(visit.sent, 1), 'message')} to {target.label}")
+        if visit.sent:
+            return Receipt(target.label, "sent", f"Sent {count(visit.sent, 'message')} to {target.label}")
+        if message:  # By an earlier attempt at this run, or by another process.
+            return Receipt(target.label, "sent", f"Already sent to {target.label}")
         return Receipt(target.label, "unchanged", f"Nothing to send to {target.label}")

@@ -1,6 +1,5 @@
 """What a run has to say to its channels."""
 
-import os
 from datetime import datetime
 from typing import NamedTuple
 
@@ -17,14 +16,18 @@ class Letter(NamedTuple):
     host: str
 
     @classmethod
-    def of(cls, result: RunResult) -> "Letter":
-        return cls(result, datetime.now().astimezone().replace(microsecond=0), os.uname().nodename)
+    def of(cls, result: RunResult, host: str) -> "Letter":
+        return cls(result, datetime.now().astimezone().replace(microsecond=0), host)
 
     @property
     def title(self) -> str:
         if self.result.report:
             return self.result.report.title + (" (incomplete)" if self.result.errors else "")
         return f"{self.result.recipe} failed on {self.host}" if self.result.errors else self.result.recipe
+
+    @property
+    def where_the_rest_is(self) -> str:
+        return f"The rest is too long for chat. On {self.host}, run: agent-reach history show {self.result.run_id}"
 
     @property
     def markdown(self) -> str:

@@ -46,6 +46,10 @@ class Target(Struct, frozen=True, kw_only=True):
     def channel(self) -> "Channel":
         return cast("Channel", import_module(CHANNELS[self.kind]).CHANNEL)
 
+    def require_web_address(self) -> None:
+        if not is_web_address(self.url):
+            raise ValueError("it needs a url that starts with https://")
+
     def hide_from(self, redactor: Redactor) -> None:
         """An error page may echo just the token in a webhook's URL."""
         redactor.add([self.url, self.secret])
@@ -106,8 +110,6 @@ def _checked(label: str, section: DestinationSection, settings: Settings, redact
         raise ValueError(f"it needs a type; choose from {', '.join(CHANNELS)}")
     if kind not in CHANNELS:
         raise ValueError(f'the type "{section.type}" is unknown; {suggest(kind, CHANNELS)}')
-    if kind not in ("email", "apprise") and not is_web_address(target.url):
-        raise ValueError("it needs a url that starts with https://")
     target.channel.check(target)
     return target
 

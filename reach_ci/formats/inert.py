@@ -14,7 +14,12 @@ _PARSERS_LIMIT = 50
 _DEEPEST = 40
 # Each bracket that is never closed is searched from, up to this many times.
 _DEEPEST_BRACKETS = 6
-_MAY_BE_MARKUP = re.compile(r"[\n\\`*_~\[<&]")
+_PLAIN = r"[^\n\\`*_~\[<&]"
+_PLAIN_TEXT = re.compile(f"{_PLAIN}*+")
+# Text, code and bold whose meaning cannot depend on what is around them. A property test holds them to the parser's.
+_SIMPLE_PIECE = re.compile(
+    rf"({_PLAIN}++)|`([^`\s][^`\n]*+)`(?!`)|(?<![^ ])\*\*((?=[^\W_]){_PLAIN}++(?<=[^\W_]))\*\*(?![^ :.,])"
+)
 
 
 def _too_deep(state: StateBlock, start: int, end: int, silent: bool) -> bool:
@@ -27,8 +32,26 @@ def _parser(deepest: int) -> MarkdownIt:
 
 
 def is_plain(content: str) -> bool:
-    """Most cells and items are, and setting up the inline parser for each is most of its cost."""
-    return not _MAY_BE_MARKUP.search(content)
+    return bool(_PLAIN_TEXT.fullmatch(content))
+
+
+def _simple_tokens(content: str) -> list[Token]:
+    """Those of most cells and items, for a fifth of the parser's cost. Empty if there is any other markup."""
+    tokens, at = [], 0
+    while piece := _SIMPLE_PIECE.match(content, at):
+        text, code, bold = piece.groups()
+        if text:
+            tokens.append(Token("text", "", 0, content=text))
+        elif code:
+            tokens.append(Token("code_inline", "code", 0, content=code))
+        else:
+            tokens += (
+                Token("strong_open", "strong", 1),
+                Token("text", "", 0, content=bold),
+                Token("strong_close", "strong", -1),
+            )
+        at = piece.end()
+    return tokens if at == len(content) else []
 
 
 def inline_parser(env: EnvType) -> Callable[[str], list[Token]]:
@@ -36,9 +59,7 @@ def inline_parser(env: EnvType) -> Callable[[str], list[Token]]:
     parser = _parser(_DEEPEST_BRACKETS)
 
     def parse(content: str) -> list[Token]:
-        if is_plain(content):
-            return [Token("text", "", 0, content=content)]
-        return parser.inline.parse(content, parser, env, [])
+        return _simple_tokens(content) or parser.inline.parse(content, parser, env, [])
 
     return parse
 

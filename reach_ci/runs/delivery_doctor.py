@@ -26,7 +26,10 @@ def try_destination(name: str, settings: Settings, redactor: Redactor, *, send: 
     if not send:
         return f"{target.label} is set up; --send tries it"
     report = Report(title="Test message from reach-ci", body="Reports sent to this destination will arrive here.")
-    letter = Letter.of(RunResult(run_id=os.urandom(8).hex(), recipe="doctor", status="ok", steps=[], report=report))
+    letter = Letter.of(
+        RunResult(run_id=os.urandom(8).hex(), recipe="doctor", status="ok", steps=[], report=report),
+        settings.environment.host,
+    )
     try:
         for part in target.channel.compose(letter, target):
             target.channel.send(part, target, Deadline(SEND_SECONDS))

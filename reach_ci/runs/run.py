@@ -132,7 +132,7 @@ def _send_to_channels(result: RunResult, prepared: Prepared, journal: "Journal")
     if audience := journal.audience(result):
         from reach_ci.delivery.letter import Letter
 
-        letter = Letter.of(result)
+        letter = Letter.of(result, prepared.context.settings.environment.host)
         messages = [(target, target.channel.compose(letter, target)) for target in audience]
     if not prepared.context.dry_run:
         journal.commit(result, messages)

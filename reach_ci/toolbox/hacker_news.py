@@ -118,7 +118,7 @@ def _story(rank: int, item: _Item, said: dict[int, str], context: Context) -> di
     return {
         "id": item.id,
         "rank": rank,
-        "title": _plain(item.title),
+        "title": clip(context.redactor.text(_plain(item.title)), 300),
         "url": quote(link, safe="%/:?#=&+,;~@!$()'*")
         if link.lower().startswith(("http://", "https://"))
         else discussion,

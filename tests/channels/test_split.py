@@ -7,11 +7,13 @@ from email.message import Message
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from markdown_it import MarkdownIt
 
 from reach_ci.core.markup import code_block, code_span, escape_markdown
 from reach_ci.delivery.chat.dialect import PLAIN, utf8_bytes
 from reach_ci.delivery.chat.split import PART_LIMIT, split
 from reach_ci.delivery.targets import Target
+from reach_ci.formats.inert import inert_parser
 from tests.channels.support import LOOK_ALIKES
 from tests.fakes import chat_markup
 from tests.fakes.chat import SERVICES, Mattermost
@@ -108,6 +110,17 @@ def test_the_real_limit_is_kept_and_no_cut_falls_inside_a_character(service, uni
 )
 def test_odd_markdown_loses_nothing(service, markdown):
     assert service(f"{markdown}\n\nEND").text.count("END") == markdown.count("END") + 1
+
+
+@settings(max_examples=1000)
+@given(
+    st.lists(st.sampled_from([*ATOMS, "**a**", " **b c**", "`c`", "`d `", " ", "é", "\t", "\n"]), max_size=8).map(
+        "".join
+    )
+)
+def test_the_shortcuts_mean_what_the_parser_would_have_made_of_them(text):
+    parser = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"])
+    assert inert_parser().render(text) == parser.disable("image").render(text)
 
 
 def test_a_link_too_long_for_a_message_is_kept_as_text():

@@ -35,3 +35,10 @@ def test_a_failure_in_apprise_is_queued_and_shows_no_address(folder, serve):
     assert (outcome.code, statuses(outcome)) == (1, {"apprise": "queued"})
     assert "Apprise could not send it" in detail(outcome)
     assert token not in outcome.everything
+
+
+def test_the_host_is_the_one_that_the_environment_names(folder, serve):
+    hook = serve(lambda request: Response({}))
+    arguments = ("--var=always=true", "--var=checks=load", f"--to=webhook={hook.url}")
+    folder.reach("recipe", "run", "disk-check", *arguments, env={"AGENT_REACH_HOST": "db-7"})
+    assert (hook.requests[0].json["host"], hook.requests[0].json["title"][:5]) == ("db-7", "db-7:")

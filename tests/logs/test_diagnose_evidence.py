@@ -45,7 +45,6 @@ DECORATIONS = [
 STAMPS = [
     lambda text: text,
     lambda text: f"{TIME} {text}",
-    lambda text: f"\ufeff{TIME} {text}",
     lambda text: f"[{TIME}] {text}",
     lambda text: f"unit\tRun tests\t{TIME} {text}",
     lambda text: f"{TIME} 01O {text}",

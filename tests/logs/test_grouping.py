@@ -81,6 +81,11 @@ def test_a_line_is_dated_by_its_own_time(line):
     assert time_of(line, 0) == calendar.timegm((2026, 3, 1, 10, 0, 0))
 
 
+@pytest.mark.parametrize("line", [b"01/Jan/0000:00:00:00 +0100 a", b"02/28/9999 10:00:00 a", b"1000-01-01 00:00:00"])
+def test_an_impossible_year_is_no_time(line):
+    assert time_of(line, 0) is None
+
+
 def test_a_date_with_no_year_is_not_in_the_future():
     now = calendar.timegm((2027, 1, 2, 0, 0, 0))
     assert 0 < now - time_of(b"Dec 31 10:00:00 alpha cron: ran", now) < 3 * 86_400

@@ -24,6 +24,7 @@ FAILED tests/test_pay.py::test_crème - ValueError
 """
 FORMS = {
     "BOM": lambda text: text.encode("utf-8-sig"),
+    "joined files, each with a BOM": lambda text: b"".join(line.encode("utf-8-sig") for line in text.splitlines(True)),
     "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
     "CR": lambda text: text.replace("\n", "\r").encode(),
     "UTF-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),

@@ -36,8 +36,7 @@ class _Apprise:
         # Split here, not by Apprise, so that the outbox knows which parts are sent. Some of its limits are bytes.
         limit = max(min(_notifier(target).body_maxlen or _LONGEST, _LONGEST), _SHORTEST)
         dialect = PLAIN._replace(limit=limit, measure=utf8_bytes)
-        if_cut = f"The rest is in: agent-reach history show {letter.result.run_id}"
-        return split(letter.markdown, dialect, on_each=target.keyword, if_cut=if_cut)
+        return split(letter.markdown, dialect, on_each=target.keyword, if_cut=letter.where_the_rest_is)
 
     def preview(self, part: str) -> str:
         return part

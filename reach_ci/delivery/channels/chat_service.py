@@ -1,12 +1,11 @@
-"""What chat services share: one POST of JSON for each part, and an answer that may hide an error."""
+"""What chat services share: a report is split into parts, and each is posted."""
 
 import json
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from reach_ci.core.deadline import Deadline
-from reach_ci.core.errors import ToolError
-from reach_ci.delivery.channels import Refused
+from reach_ci.delivery.channels.posting import post
 from reach_ci.delivery.letter import Letter
 from reach_ci.delivery.targets import Target
 
@@ -15,60 +14,6 @@ if TYPE_CHECKING:
     from reach_ci.delivery.chat.dialect import Dialect
 
 _KEYWORD_LIMIT = 50
-_CHECK = "Check the destination's url, secret and keyword"
-
-
-def post(url: str, body: bytes, deadline: Deadline, headers: Mapping[str, str] | None = None) -> "Answer":
-    """Any answer but a 2xx is raised, as temporary or final."""
-    from reach_ci.core import http
-
-    headers = {"Content-Type": "application/json; charset=utf-8", **(headers or {})}
-    answer = http.send("POST", url, deadline, headers=headers, data=body, allow_redirects=False)
-    if 200 <= answer.status < 300:
-        return answer
-    said = f"{http.host_of(url)} answered {answer.status} ({answer.text.strip() or 'an empty body'})"
-    if not http.is_temporary(answer.status):
-        raise Refused(f"{said}. {_CHECK}")
-    # Discord and Telegram name the pause in the body.
-    fields = json_of(answer)
-    pause = (fields["parameters"] if isinstance(fields.get("parameters"), dict) else fields).get("retry_after")
-    pause = pause if isinstance(pause, int | float) and pause >= 0 else http.retry_after(answer.headers)
-    raise ToolError(said, retryable=True, retry_after=pause)
-
-
-def json_of(answer: "Answer") -> dict[str, Any]:
-    try:
-        body = json.loads(answer.body)
-    except (ValueError, RecursionError):
-        return {}
-    return body if isinstance(body, dict) else {}
-
-
-def not_an_answer(answer: "Answer") -> ToolError:
-    """A proxy's page, say. The message may well go through later."""
-    return ToolError(f"the answer does not say that the message was taken ({answer.text.strip() or 'it is empty'})")
-
-
-def expect_ok(answer: "Answer") -> None:
-    fields = json_of(answer)
-    if answer.text.strip() != "ok" and True not in (fields.get("ok"), fields.get("success")):
-        is_error = fields.get("ok") is False or answer.text.strip().isidentifier()
-        raise Refused(f"the service answered {answer.text.strip()}. {_CHECK}") if is_error else not_an_answer(answer)
-
-
-def expect_zero(*keys: str, temporary: Collection[int]) -> Callable[["Answer"], None]:
-    """For services that answer 200 whatever happened, with a code under one of `keys`."""
-
-    def judge(answer: "Answer") -> None:
-        fields = json_of(answer)
-        code = next((fields[key] for key in keys if key in fields), None)
-        said = f"the service answered code {code} ({fields.get('msg') or fields.get('errmsg')})"
-        if not isinstance(code, int):
-            raise not_an_answer(answer)
-        if code:
-            raise ToolError(said, retryable=True) if code in temporary else Refused(f"{said}. {_CHECK}")
-
-    return judge
 
 
 class ChatService(NamedTuple):
@@ -81,6 +26,7 @@ class ChatService(NamedTuple):
     signs: bool = False
 
     def check(self, target: Target) -> None:
+        target.require_web_address()
         if target.secret and not self.signs:
             raise ValueError(f"{target.kind} signs nothing; remove the secret, since the url is one")
         if target.keyword and not self.signs:  # The services that sign are those that can ask for a keyword.
@@ -92,10 +38,7 @@ class ChatService(NamedTuple):
     def compose(self, letter: Letter, target: Target) -> list[str]:
         from reach_ci.delivery.chat.split import split
 
-        if_cut = (
-            f"The rest is too long for chat. On {letter.host}, run: agent-reach history show {letter.result.run_id}"
-        )
-        return split(letter.markdown, self.dialect, on_each=target.keyword, if_cut=if_cut)
+        return split(letter.markdown, self.dialect, on_each=target.keyword, if_cut=letter.where_the_rest_is)
 
     def preview(self, part: str) -> str:
         return part
@@ -105,7 +48,3 @@ class ChatService(NamedTuple):
         answer = post(url, json.dumps(payload, ensure_ascii=False).encode(), deadline)
         if self.judge:
             self.judge(answer)
-
-
-def with_query(url: str, query: str) -> str:
-    return f"{url}{'&' if '?' in url else '?'}{query}"

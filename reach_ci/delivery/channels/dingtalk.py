@@ -6,7 +6,8 @@ from base64 import b64encode
 from typing import Any
 from urllib.parse import urlencode
 
-from reach_ci.delivery.channels.chat_service import ChatService, expect_zero, with_query
+from reach_ci.delivery.channels.chat_service import ChatService
+from reach_ci.delivery.channels.posting import expect_zero, with_query
 from reach_ci.delivery.chat.dialect import NO_BREAK_SPACE, Dialect, json_bytes
 from reach_ci.delivery.chat.escapes import without_brackets, without_markdown
 from reach_ci.delivery.targets import Target

@@ -5,7 +5,8 @@ import time
 from base64 import b64encode
 from typing import Any
 
-from reach_ci.delivery.channels.chat_service import ChatService, expect_zero
+from reach_ci.delivery.channels.chat_service import ChatService
+from reach_ci.delivery.channels.posting import expect_zero
 from reach_ci.delivery.chat.dialect import PLAIN, json_bytes
 from reach_ci.delivery.targets import Target
 

@@ -1,7 +1,8 @@
 """Mattermost's incoming webhooks."""
 
 from reach_ci.core.markup import escape_markdown
-from reach_ci.delivery.channels.chat_service import ChatService, expect_ok
+from reach_ci.delivery.channels.chat_service import ChatService
+from reach_ci.delivery.channels.posting import expect_ok
 from reach_ci.delivery.chat.dialect import NO_BREAK_SPACE, Dialect
 
 CHANNEL = ChatService(

@@ -3,7 +3,8 @@
 from functools import partial
 from html import escape
 
-from reach_ci.delivery.channels.chat_service import ChatService, expect_ok
+from reach_ci.delivery.channels.chat_service import ChatService
+from reach_ci.delivery.channels.posting import expect_ok
 from reach_ci.delivery.chat.dialect import Dialect
 from reach_ci.delivery.chat.escapes import without_backticks, without_markers
 

@@ -5,7 +5,8 @@ from html import escape
 from typing import Any
 from urllib.parse import parse_qsl
 
-from reach_ci.delivery.channels.chat_service import ChatService, expect_ok
+from reach_ci.delivery.channels.chat_service import ChatService
+from reach_ci.delivery.channels.posting import expect_ok
 from reach_ci.delivery.chat.dialect import Dialect
 from reach_ci.delivery.targets import Target
 

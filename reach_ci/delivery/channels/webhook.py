@@ -4,7 +4,7 @@ import hmac
 
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.records import fingerprint
-from reach_ci.delivery.channels.chat_service import post
+from reach_ci.delivery.channels.posting import post
 from reach_ci.delivery.letter import Letter
 from reach_ci.delivery.targets import Target
 from reach_ci.formats.json import dump, result_data
@@ -14,7 +14,7 @@ class _Webhook:
     rates = ()
 
     def check(self, target: Target) -> None:
-        """A URL is all that it needs."""
+        target.require_web_address()
 
     def compose(self, letter: Letter, target: Target) -> list[str]:
         run = {key: value for key, value in result_data(letter.result).items() if key != "deliveries"}

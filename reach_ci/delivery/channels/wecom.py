@@ -1,6 +1,7 @@
 """WeCom's group robots."""
 
-from reach_ci.delivery.channels.chat_service import ChatService, expect_zero
+from reach_ci.delivery.channels.chat_service import ChatService
+from reach_ci.delivery.channels.posting import expect_zero
 from reach_ci.delivery.chat.dialect import NO_BREAK_SPACE, Dialect, utf8_bytes
 from reach_ci.delivery.chat.escapes import without_backticks, without_brackets, without_markdown, without_tags
 

@@ -1,21 +1,18 @@
 """The builtin `host.measure`: disks, memory and load, as readings for the change rule."""
 
-import os
 import time
 from typing import Any
 
 from reach_ci.core.errors import ToolError
 from reach_ci.core.markup import code_span
-from reach_ci.core.records import Finding
-from reach_ci.core.text import byte_size, count, suggest
-from reach_ci.toolbox.alerts import Reading
+from reach_ci.core.text import byte_size, suggest
+from reach_ci.toolbox.host import readings
 from reach_ci.toolbox.host.forecast import Sample, seconds_until_full, with_sample
 from reach_ci.toolbox.host.mounts import Mount, Survey, survey
 from reach_ci.tools.context import Context
 
 CHECKS = ("space", "inodes", "memory", "load")
 
-_MARGIN = 3
 _DAY = 86_400
 
 
@@ -32,21 +29,27 @@ def measure(
     mount_seconds: float = 5,
 ) -> dict[str, Any]:
     checks = [check.lower() for check in checks]
-    for check in set(checks) - set(CHECKS) if checks else [""]:
-        raise ToolError(f'there is no check "{check}"; {suggest(check, CHECKS)}')
+    if not checks:
+        raise ToolError(f"there is nothing to check; set the var checks to some of {', '.join(CHECKS)}")
+    if unknown := next((check for check in checks if check not in CHECKS), None):
+        raise ToolError(f'there is no check "{unknown}"; {suggest(unknown, CHECKS)}')
+    if mount_seconds <= 0:
+        raise ToolError("mount_seconds must be above 0, or no mount could answer in time")
     wants_disks = "space" in checks or "inodes" in checks
     disks = survey(paths, mount_seconds, context.deadline) if wants_disks else Survey([], {}, [])
     days_left = _forecasts(disks, context)
-    readings = []
+    of_disks = []
     for mount in disks.mounts:
-        readings += [each for each in _disk_readings(mount, warn, critical) if each.rule in checks]
+        of_disks += [each for each in readings.of_disk(mount, warn, critical) if each.rule in checks]
         if (days := days_left.get(mount.point)) is not None and forecast_days and "space" in checks:
-            readings.append(_forecast_reading(mount, days, forecast_days))
-    machine = (_memory(memory_warn) if "memory" in checks else []) + ([_load(load_warn)] if "load" in checks else [])
+            of_disks.append(readings.of_forecast(mount, days, forecast_days))
+    machine = (readings.of_memory(memory_warn) if "memory" in checks else []) + (
+        [readings.of_load(load_warn)] if "load" in checks else []
+    )
     result = {
-        "host": os.uname().nodename,
-        "readings": readings + machine,
-        "findings": [_silent(point, why) for point, why in disks.silent.items()],
+        "host": context.settings.environment.host,
+        "readings": of_disks + machine,
+        "findings": [readings.of_silence(point, why) for point, why in disks.silent.items()],
         "unknown": list(disks.silent) + (list(_samples(context).keys() - days_left.keys()) if disks.problems else []),
         "mounts": [_mount_data(mount, days_left.get(mount.point)) for mount in disks.mounts],
         "state": "\n\n".join(filter(None, [_table(disks, days_left), " ".join(f"{each.title}." for each in machine)])),
@@ -74,68 +77,6 @@ def _forecasts(disks: Survey, context: Context) -> dict[str, float | None]:
     return days_left
 
 
-def _disk_readings(mount: Mount, warn: float, critical: float) -> list[Reading]:
-    shared: dict[str, Any] = {"path": mount.point, "warn": warn, "critical": critical, "margin": _MARGIN}
-    free = f"{byte_size(mount.free)} of {byte_size(mount.used + mount.free)} is free."
-    readings = [
-        Reading(rule="space", title=f"{mount.point} is {mount.percent}% full", body=free, value=mount.percent, **shared)
-    ]
-    if (percent := mount.inode_percent) is not None:
-        title, body = (
-            f"{mount.point} has used {percent}% of its inodes",
-            f"{mount.inodes_free:,} more files can be made.",
-        )
-        readings.append(Reading(rule="inodes", title=title, body=body, value=percent, **shared))
-    return readings
-
-
-def _duration(days: float) -> str:
-    return f"{days:.0f} days" if days >= 2 else f"{days * 24:.0f} hours" if days * 24 >= 2 else "an hour or so"
-
-
-def _forecast_reading(mount: Mount, days: float, horizon: float) -> Reading:
-    title = f"{mount.point} will be full in {_duration(days)}"
-    body = f"If it goes on growing as it has. {byte_size(mount.free)} is free."
-    # Fewer days are worse, and a reading counts upwards.
-    limits: dict[str, Any] = {"warn": -horizon, "critical": -min(1, horizon), "margin": horizon / 4}
-    return Reading(rule="forecast", path=mount.point, title=title, body=body, value=-days, **limits)
-
-
-def _silent(point: str, why: str) -> Finding:
-    body = f"The system said: {why}. Programs that touch it may hang. Check its server and the network."
-    return Finding(rule="unresponsive", severity="critical", path=point, title=f"{point} does not answer", body=body)
-
-
-def _memory(warn: float) -> list[Reading]:
-    import psutil
-
-    memory, swap = psutil.virtual_memory(), psutil.swap_memory()
-    parts = [("memory", memory.percent, memory.available), *([("swap", swap.percent, swap.free)] if swap.total else [])]
-    return [
-        Reading(
-            rule=rule,
-            title=f"{rule.capitalize()} is {percent:.0f}% used",
-            body=f"{byte_size(free)} is available.",
-            value=percent,
-            warn=warn,
-            margin=2 * _MARGIN,
-        )
-        for rule, percent, free in parts
-    ]
-
-
-def _load(warn: float) -> Reading:
-    """Over 15 minutes, so that one busy job is no alert."""
-    load, cores = os.getloadavg()[2], os.cpu_count() or 1
-    return Reading(
-        rule="load",
-        title=f"Load is {load:.1f} on {count(cores, 'core')}",
-        value=load / cores,
-        warn=warn,
-        margin=warn / 4,
-    )
-
-
 def _mount_data(mount: Mount, days: float | None) -> dict[str, Any]:
     return {
         "mount": mount.point,
@@ -154,7 +95,7 @@ def _table(disks: Survey, days_left: dict[str, float | None]) -> str:
     rows = [["Mount", "Used", "Free", "Inodes", "Full in"]]
     for mount in disks.mounts:
         inodes, days = mount.inode_percent, days_left.get(mount.point)
-        later = ["-" if inodes is None else f"{inodes}%", "-" if days is None else _duration(days)]
+        later = ["-" if inodes is None else f"{inodes}%", "-" if days is None else readings.duration(days)]
         rows.append([code_span(mount.point).replace("|", "\\|"), f"{mount.percent}%", byte_size(mount.free), *later])
     rows += [[code_span(point).replace("|", "\\|"), "?", "?", "?", "?"] for point in disks.silent]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

@@ -16,7 +16,7 @@ _CONTINUATION = re.compile(rb"\n" + _TIME + rb" [0-9a-f]{2}[OE]\+")
 _STAMP = re.compile(
     rb"\n(?:%b(?: [0-9a-f]{2}[OE][ +]| |(?=\r?\n))|\[%b\] |[^\t\n]{1,200}+\t[^\t\n]{1,200}+\t%b ?)" % ((_TIME,) * 3)
 )
-_SECTION = re.compile(rb"section_(?:start|end):\d++:[\w.-]++(?:\[[^\]\n]*+\])?(?:\r|(?=\n))")
+_SECTION = re.compile(rb"section_(?:start|end):\d++:[\w.-]++(?:\[[^\]\n]{0,200}+\])?(?:\r|(?=\n))")
 _ESCAPE = re.compile(rb"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|[ -/]*+[0-~])?")
 _CONTROLS = bytes({*range(32), 127} - set(b"\t\n"))
 # `##[error]` and `##[warning]` are the runner's own verdicts, and so are evidence.

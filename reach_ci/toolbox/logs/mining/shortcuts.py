@@ -21,6 +21,7 @@ _BYTES_FOR_EACH_TABLE = 12_000_000
 _ENTRY_BYTES = 100
 _MOST_TOKENS = 100_000
 _SIGHTINGS = 4
+_LONGEST_WITH_A_SIGNATURE = 16_384
 _KEYS_PASSED_OVER = 30
 
 
@@ -58,11 +59,13 @@ class Shortcuts(Generic[T]):
     def keep(self, key: bytes, value: T, telling_words: Iterable[str]) -> None:
         """`telling_words` are those of the line that decided the value."""
         self.keep_key(key, value)
+        if len(key) > _LONGEST_WITH_A_SIGNATURE:
+            return
         tokens = key.split()
         self._signature_bytes += 8 * len(tokens) + 2 * _ENTRY_BYTES
         if self._signature_bytes > _BYTES_FOR_EACH_TABLE or len(self._tokens) > _MOST_TOKENS:
             self._forget_signatures()
-        forms = key_of(" ".join(telling_words).encode(errors="replace")).split()
+        forms = dict.fromkeys(key_of(" ".join(telling_words).encode(errors="replace")).split())
         if not forms:
             return
         self._know([form for form in forms if form in tokens])

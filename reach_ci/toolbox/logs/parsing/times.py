@@ -60,6 +60,7 @@ def _seconds(parts: dict[str, bytes], now: float) -> float | None:
         return timegm(fields) - offset
 
     if year := parts.get("year"):
-        return in_year(int(year) + 2000 * (len(year) == 2))
+        number = int(year) + 2000 * (len(year) == 2)
+        return in_year(number) if 1970 <= number < 2200 else None
     this_year = time.localtime(now).tm_year
     return moment if (moment := in_year(this_year)) <= now + _DAY else in_year(this_year - 1)
