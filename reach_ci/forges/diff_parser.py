@@ -23,7 +23,8 @@ def parse_diff(text: str, name: str) -> list[FileDiff]:
 
 class _Parser:
     def __init__(self, text: str, name: str) -> None:
-        # Only "\n" ends a line: a lone "\r" or a form feed is content.
+        # Only "\n" ends a line: a lone "\r" or a form feed is content, unless there is nothing else.
+        text = text if "\n" in text else text.replace("\r", "\n")
         self._rows = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
         self._name = name
         self._at = 0
@@ -84,7 +85,7 @@ class _Parser:
                 facts["old_id"], facts["new_id"] = (each if each.strip("0") else "" for each in ids.groups())
             if " file mode " in row:
                 facts["status"] = "added" if row.startswith("new") else "deleted"
-            if not row.startswith("old") and (kind := _KINDS.get(row.rpartition(" ")[2])):
+            if not row.startswith("old") and (kind := _KINDS.get(row.split()[-1])):
                 facts["kind"] = kind
         if self._peek().startswith(("Binary file", "GIT binary patch")):
             self._take()
@@ -173,11 +174,14 @@ def _unquote(name: str) -> bytes:
 
 
 def _header_name(row: str) -> bytes:
-    return _unquote(row[4:].partition("\t")[0])
+    name, tab, _ = row[4:].partition("\t")
+    return _unquote(name if tab else name.rstrip(" "))  # A name that has a space of its own is followed by a tab.
 
 
 def _split_names(names: str) -> tuple[bytes, bytes]:
     """git does not quote a space, but unless the file moved (which later rows say) the halves are equally long."""
+    if names.endswith(" ") and names[len(names) // 2 - 1 :][:2] != "  ":  # Padding, as from a terminal.
+        names = names.rstrip(" ")
     if quoted := re.fullmatch(f"({_QUOTED}) (.+)", names):
         return _unquote(quoted[1]), _unquote(quoted[2])
     middle = len(names) // 2

@@ -85,3 +85,11 @@ def test_damage_that_would_hide_added_lines_is_refused(text, said):
 def test_a_hunk_that_changes_nothing_is_left_out_and_no_line_is_the_zeroth():
     [file] = parse_diff("--- a\n+++ a\n@@ -0,1 +0,1 @@\n-a\n+b\n@@ -9 +9 @@\n same\n", "d")
     assert [(line.old, line.new) for line in file.lines()] == [(1, 1), (2, 1)]
+
+
+@pytest.mark.parametrize("line_end", ["\r", "  \n"], ids=["old Mac", "padded"])
+def test_names_survive_other_line_ends(line_end):
+    text = f"diff --git a/a.py b/a.py\n--- a/a.py\n+++ b/a.py\n{HUNK}"
+    text += "diff --git a/b c b/b c\nnew file mode 100644\n--- /dev/null\n+++ b/b c\t\n@@ -0,0 +1 @@\n+a\n"
+    files = parse_diff(text.replace("\n", line_end), "d")
+    assert [(file.path, file.added) for file in files] == [("a.py", 1), ("b c", 1)]

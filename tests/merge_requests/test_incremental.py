@@ -193,3 +193,18 @@ def test_a_run_with_no_model_keeps_what_the_model_found(reviewed):
     assert team.review("--fail-on", "major", env={"AGENT_REACH_MODEL": ""}).code == 3
     assert team.cost_of(team.review)[1] == []
     assert settled(team) == ["open", "open"]
+
+
+@only_github
+def test_more_edits_than_a_comment_has_room_for_are_remembered_by_file(team):
+    def files(word):
+        return {f"f{n}.txt": "".join(f"{word} {n} {row}\nkept\n" for row in range(70)) for n in range(100)}
+
+    team.push_to_main(files("old"))
+    team.repo.git("rebase", "--quiet", "main")
+    team.push(files("new"))
+    assert "too much" not in team.review().err
+    assert team.cost_of(team.review)[1:] == ([], [])
+    team.edit("f0.txt", "new 0 3", "newer")
+    [prompt] = team.cost_of(team.review)[1]
+    assert (prompt.count("\n## "), "+newer" in prompt) == (1, True)

@@ -137,3 +137,16 @@ def test_the_users_git_settings_do_not_bend_the_diff(repo):
     outcome = repo.review()
     assert outcome.code == 3
     assert [(each["path"], each["line"]) for each in outcome.findings] == [("a/b.txt", 2)]
+
+
+def test_a_lint_report_from_another_folder_does_not_pass_for_clean(repo):
+    repo.commit({"web/app.js": "let a\n"})
+    for path, is_stray in {"app.js": True, "README.md": False}.items():
+        (report := repo.home / "lint.xml").write_text(f'<checkstyle><file name="{path}"><error/></file></checkstyle>')
+        assert ("from the repository's root" in repo.review("--lint-report", report).err) == is_stray
+
+
+def test_attributes_saved_by_powershell_count(repo):
+    repo.commit({".gitattributes": "made.py linguist-generated\r\n".encode("utf-16")})
+    repo.commit({"made.py": "a = 1\n"})
+    assert repo.review().files["made.py"]["reason"] == "generated"

@@ -5,11 +5,13 @@ from collections.abc import Collection, Sequence
 import msgspec
 from msgspec import structs
 
-from reach_ci.core.records import Finding, Usage
+from reach_ci.core.records import Finding, Usage, fingerprint
 from reach_ci.forges.diff import FileDiff
 from reach_ci.toolbox.review.edits import Edit, edit_at, edits_of, excerpt
 from reach_ci.toolbox.review.placement import place
 from reach_ci.toolbox.review.records import Claim, KeptFinding, ModelMemory, Recall
+
+_MOST_NAMES = 3000
 
 
 class Increment:
@@ -22,6 +24,9 @@ class Increment:
         self._earlier = memory
         self._reviewer = reviewer or memory.reviewer
         self._read = set(memory.edits)
+        for edits in self._edits.values():
+            if _name_of_all(edits) in self._read:
+                self._read |= {edit.name for edit in edits}
         by_path = {file.path: file for file in files}
         earlier = [
             self._place_again(kept, by_path[kept.claim.path]) for kept in memory.findings if kept.claim.path in by_path
@@ -51,12 +56,14 @@ class Increment:
 
     def memory(self, findings: Sequence[Finding], failed: Collection[str], usage: Usage) -> ModelMemory:
         """Holds no line number, so that a clean rebase leaves it the same."""
-        names = [
-            edit.name
-            for path, edits in self._edits.items()
-            for edit in edits
-            if path not in failed or edit.name in self._read
-        ]
+        names: list[str] = []
+        excess = sum(map(len, self._edits.values())) - _MOST_NAMES
+        for path, edits in sorted(self._edits.items(), key=lambda item: -len(item[1])):
+            read = [edit.name for edit in edits if path not in failed or edit.name in self._read]
+            # A comment has only so much room. A file that is named whole is read whole again once it changes.
+            if excess > 0 and len(read) == len(edits) > 1:
+                read, excess = [_name_of_all(edits)], excess - len(read) + 1
+            names += read
         kept = [self._keep(finding) for finding in findings] if self._edits else []
         return ModelMemory(self._reviewer, sorted(names), kept, self._earlier.usage + usage)
 
@@ -72,6 +79,10 @@ class Increment:
         )
         offset = (finding.line or 0) - edit.line
         return KeptFinding(claim, edit.name, offset, finding.old_line is not None)
+
+
+def _name_of_all(edits: Sequence[Edit]) -> str:
+    return fingerprint(*(edit.name for edit in edits))[:12]
 
 
 def _usable(recall: Recall, reviewer: str | None) -> ModelMemory:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from reach_ci.config.project import Project
 from reach_ci.core.errors import ToolError
+from reach_ci.core.markup import one_line
 from reach_ci.core.text import clip
 from reach_ci.forges.diff import LONGEST_PATH, FileDiff
 from reach_ci.forges.local import merged_in
@@ -20,6 +21,7 @@ from reach_ci.toolbox.review.records import Change, CheckResults
 from reach_ci.tools.context import Context
 
 SIZE_LIMIT = 200 * 1024 * 1024
+_ABSOLUTE = "/|[A-Za-z]:/"
 
 
 def read_lint_reports(context: Context, *, change: Change, reports: list[str]) -> CheckResults | None:
@@ -31,7 +33,11 @@ def read_lint_reports(context: Context, *, change: Change, reports: list[str]) -
         try:
             if Path(name).stat().st_size > SIZE_LIMIT:
                 raise ValueError(f"it is larger than the limit of {SIZE_LIMIT // 2**20} MiB")
-            complaints += parse_lint_report(Path(name).read_bytes())
+            found = parse_lint_report(Path(name).read_bytes())
+            complaints += found
+            if stray := _stray_path(found, change, context.project):
+                cure = "run the linter from the repository's root, or have it write absolute paths"
+                context.say("WARNING", f"No file that {name} names is here, such as {one_line(stray)}; {cure}")
         except (OSError, ValueError) as error:
             problems.append(f"cannot use {name}: {error}. Have the linter write SARIF, Checkstyle or Code Quality")
     files = [file for file in change.files if file.treatment != "skip"]
@@ -41,6 +47,20 @@ def read_lint_reports(context: Context, *, change: Change, reports: list[str]) -
     if problems:
         raise ToolError("; ".join(problems), partial=results)
     return results
+
+
+def _stray_path(complaints: list[Complaint], change: Change, project: Project) -> str:
+    """One of the report's paths if all are relative to some other folder, so that it would pass for clean."""
+    given = dict.fromkeys(each.path for each in complaints if each.path)
+    changed = {file.path for file in change.files}
+    folders = {project.folder, project.repository.root if project.repository else project.folder}
+
+    def is_here(path: str) -> bool:
+        path = path.replace("\\", "/")
+        is_file = any(os.path.exists(folder / path) for folder in folders)
+        return bool(is_file or re.match(_ABSOLUTE, path) or _changed_path(path, changed, project))
+
+    return "" if any(map(is_here, given)) else clip(next(iter(given), ""), 200)
 
 
 def _on_changed_lines(
@@ -74,7 +94,7 @@ def _changed_path(given: str, changed: Collection[str], project: Project) -> str
         return None
     path = posixpath.normpath(given.replace("\\", "/"))
     root = project.repository.root if project.repository else project.folder
-    if not re.match("/|[A-Za-z]:/", path):
+    if not re.match(_ABSOLUTE, path):
         return next((each for each in (os.path.relpath(project.folder / path, root), path) if each in changed), None)
     if Path(path).is_relative_to(root):
         path = os.path.relpath(path, root)

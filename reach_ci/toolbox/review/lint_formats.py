@@ -37,7 +37,7 @@ def _complaint(rule: Any, level: Any, message: Any, path: Any, first: Any, last:
     lines = int(first or 0), int(last or first or 0)
     # JSON can spell half a character, which could not be written out again.
     name = _shortened(str(rule or "rule")).encode(errors="replace").decode()
-    return Complaint(name, severity, _shortened(str(message)), str(path), *lines)
+    return Complaint(name, severity, _shortened(str(message or name)), str(path), *lines)
 
 
 def parse_lint_report(data: bytes) -> list[Complaint]:
