@@ -27,6 +27,7 @@ jobs:
           REACH_CI_SOURCE: "git+https://git.example/tools/reach-ci.git@main"
           PYTHONPATH: ""
         run: |
+          command -v git > /dev/null || { echo "git was not found; run this job in an image that has it" >&2; exit 2; }
           tools="$RUNNER_TEMP/reach-ci"
           # uv is quicker than pip, but would pass over pip's mirror. -I and --no-config keep the checkout's files out.
           with_uv() {
@@ -70,6 +71,7 @@ jobs:
           REACH_CI_SOURCE: "git+https://git.example/tools/reach-ci.git@main"
           PYTHONPATH: ""
         run: |
+          command -v git > /dev/null || { echo "git was not found; run this job in an image that has it" >&2; exit 2; }
           tools="$RUNNER_TEMP/reach-ci"
           # uv is quicker than pip, but would pass over pip's mirror. -I and --no-config keep the checkout's files out.
           with_uv() {

@@ -33,6 +33,7 @@ reach-ci-scheduled:
     when: always
   script:
     - |
+      command -v git > /dev/null || { echo "git was not found; run this job in an image that has it" >&2; exit 2; }
       tools="$(mktemp -d)"
       # uv is quicker than pip, but would pass over pip's mirror. -I and --no-config keep the checkout's files out.
       with_uv() {

@@ -53,6 +53,7 @@ reach-ci-review:
     # The checkout is the author's: keep its modules out, and drop a cache or report that it brought.
     - rm -rf gl-code-quality-report.json
     - &install |
+      command -v git > /dev/null || { echo "git was not found; run this job in an image that has it" >&2; exit 2; }
       unset PYTHONPATH
       if [ -n "$(git ls-files .reach-ci-cache 2>&1)" ]; then rm -rf .reach-ci-cache; fi
       tools="$(mktemp -d)"

@@ -98,7 +98,8 @@ def diagnose(log: str | None, full: bool, **options: Any) -> None:
 @click.pass_obj
 def init(session: Session, forge: str, source: str | None) -> None:
     """Write the pipeline file that reviews each merge request. Never overwrites."""
-    from reach_ci.forges.pipeline_files import install_source, write_pipeline
+    from reach_ci.forges.install_source import install_source
+    from reach_ci.forges.pipeline_files import write_pipeline
 
     where, warnings = install_source(source)
     write(sys.stdout, write_pipeline(forge, where, Path.cwd()))

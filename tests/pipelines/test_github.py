@@ -1,6 +1,7 @@
 """action.yml and the workflows that `ci init github` writes, run by act."""
 
 import json
+import re
 
 import pytest
 import yaml
@@ -8,7 +9,7 @@ import yaml
 from reach_ci.forges.pipeline_files import GITHUB_FILE
 from tests.merge_requests.conftest import only_github
 from tests.pipelines.support import execute, needs
-from tests.support import github_token
+from tests.support import ROOT, github_token
 
 pytestmark = [only_github, needs("act")]
 
@@ -119,3 +120,12 @@ def test_the_actions_inputs_and_outputs(team, act, planted, tmp_path):
     assert len(gated["report"]["findings"]) == 2
     assert other["outputs"]["printed"] == f"<{AWKWARD}><a=b>"
     assert ran["wrong"]["outputs"]["report"] == ""
+
+
+def test_the_workflow_in_the_docs_posts_a_review(team, act):
+    workflow = re.search(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/merge-requests.md").read_text())[1]
+    workflow = workflow.replace("your-org/reach-ci@main", ACTION)
+    workflow += "          base-url: ${{ vars.AGENT_REACH_BASE_URL }}\n"
+    team.push({".github/workflows/review.yml": workflow.encode(), "app.py": "total = 'BUG'\n"})
+    outcome = act()
+    assert (outcome.code, team.places) == (0, [("app.py", 1)]), outcome.everything

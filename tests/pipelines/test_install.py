@@ -1,6 +1,7 @@
 """The install step of each pipeline file, run by the shell."""
 
 import json
+import shutil
 
 import pytest
 import yaml
@@ -33,8 +34,8 @@ def test_uv_installs_and_reads_no_settings_of_the_checkout(install, file):
     assert install(file) == "uv"
 
 
-def test_pip_installs_where_it_has_a_mirror(install):
-    assert install("action.yml", PIP_INDEX_URL="http://127.0.0.1:9/simple") == "pip"
+def test_pip_installs_where_it_has_a_mirror(install, tmp_path):
+    assert install("action.yml", PIP_INDEX_URL=tmp_path.as_uri()) == "pip"
 
 
 def test_pip_takes_over_where_uv_fails(install, tmp_path):
@@ -44,3 +45,9 @@ def test_pip_takes_over_where_uv_fails(install, tmp_path):
 def test_both_jobs_of_the_workflow_install_alike():
     jobs = yaml.safe_load((ROOT / "ci-templates/github-pip.yml").read_text())["jobs"]
     assert len({json.dumps(job["steps"][1]) for job in jobs.values()}) == 1
+
+
+@pytest.mark.parametrize("file", FILES[1:])
+def test_a_missing_git_is_said_once(folder, file):
+    outcome = execute(folder, shutil.which("bash"), "-e", "-c", install_step(file), env={"PATH": str(folder.home)})
+    assert (outcome.code, outcome.everything) == (2, "git was not found; run this job in an image that has it\n")
