@@ -1,9 +1,8 @@
 """Read a change, and the files around it, from git."""
 
 import os
-import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import structs
@@ -16,17 +15,15 @@ from reach_ci.forges.file_types import language_of
 from reach_ci.forges.scope import Scope
 
 FILE_LIMIT = 16 * 1024 * 1024
-_COMMITS_SHOWN = 20
-_COMMITS_SEARCHED = 250
 
 # Spelt out in full, so that neither the user's git settings nor the change's own can bend the result.
-_BIG_FILES = ("-c", f"core.bigFileThreshold={FILE_LIMIT}")
-_PATCH = (
+BIG_FILES = ("-c", f"core.bigFileThreshold={FILE_LIMIT}")
+PATCH = (
     *("--no-color", "--no-ext-diff", "--no-textconv"),
     *("--no-relative", "--full-index", "--src-prefix=a/", "--dst-prefix=b/", "--unified=3", "--inter-hunk-context=0"),
     *("--diff-algorithm=myers", "--submodule=short", "--ignore-submodules=dirty", f"-O{os.devnull}"),
 )
-_DIFF = (*_BIG_FILES, "diff", *_PATCH)
+_DIFF = (*BIG_FILES, "diff", *PATCH)
 
 
 def changed_files(scope: Scope, repository: Repository | None) -> list[FileDiff]:
@@ -71,7 +68,7 @@ def _look_inside(files: Sequence[FileDiff], repository: Repository, *, in_work_t
             for index, pair in enumerate(zip(old_sizes, sizes, strict=True))
             if max(pair[0] or 0, pair[1] or 0) <= FILE_LIMIT
         ]
-        for batch in _batches(small, [(old or 0) + (new or 0) for old, new in zip(old_sizes, sizes, strict=True)]):
+        for batch in batches(small, [(old or 0) + (new or 0) for old, new in zip(old_sizes, sizes, strict=True)]):
             chosen = [files[index] for index in batch]
             versions = zip(
                 repository.blobs([file.old_id for file in chosen]),
@@ -91,7 +88,7 @@ def _look_inside(files: Sequence[FileDiff], repository: Repository, *, in_work_t
     return results
 
 
-def _batches(indexes: Sequence[int], sizes: Sequence[int]) -> list[list[int]]:
+def batches(indexes: Sequence[int], sizes: Sequence[int]) -> list[list[int]]:
     """Groups that are small enough to hold in memory, however many images a change adds."""
     batches: list[list[int]] = []
     room = -1
@@ -119,33 +116,6 @@ def new_contents(files: Sequence[FileDiff], repository: Repository | None, folde
         readable = path.is_relative_to(folder.resolve()) and os.path.isfile(path) and path.stat().st_size <= FILE_LIMIT
         contents.append(path.read_bytes() if readable else None)
     return contents
-
-
-def commit_messages(scope: Scope, repository: Repository | None) -> list[str]:
-    """Oldest first."""
-    if scope.patch is not None or repository is None:
-        return []
-    selection = [f"--max-count={_COMMITS_SHOWN}", scope.head or "HEAD", "--not", scope.base, "--"]
-    listing = repository.attempt(
-        "log", "-z", "--no-show-signature", "--encoding=UTF-8", "--format=%B", *selection
-    ).output
-    return [message.strip() for message in reversed(listing.decode(errors="replace").split("\0")) if message.strip()]
-
-
-def commit_patches(base: str, head: str, repository: Repository) -> Iterator[tuple[str, FileDiff]]:
-    """What each commit did, the latest first. Nothing if the change is one commit, whose patch is the change."""
-    # A commit at the edge of a shallow clone seems to have no parent, and to add every file.
-    selection = ["--min-parents=1", "--max-parents=1", f"--max-count={_COMMITS_SEARCHED}"]
-    commits = repository.attempt("rev-list", *selection, head or "HEAD", "--not", base, "--").output.split()
-    if head and len(commits) < 2:
-        return
-    # A few at a time, since all of them may be many times the size of the change.
-    for at in range(0, len(commits), 25):
-        request = b"\n".join(commits[at : at + 25]) + b"\n"
-        output = repository.run(*_BIG_FILES, "diff-tree", "--stdin", "-p", *_PATCH, "--find-renames", stdin=request)
-        _, *parts = re.split(rb"(?m)^([0-9a-f]{40,64})\n", output)
-        for commit, patch in zip(parts[::2], parts[1::2], strict=True):
-            yield from ((commit.decode(), file) for file in parse_diff(patch.decode(errors="replace"), "git diff"))
 
 
 def merged_in(head: str, repository: Repository | None) -> dict[str, FileDiff]:

@@ -41,3 +41,14 @@ def test_a_shallow_clone_is_deepened_to_find_it(team):  # noqa: F811
     team.push({"more.txt": "More.\n"})
     assert rules(team.job(depth=1).review()) == [("secret/history", "major", "deploy.sh")]
     assert ("in an earlier commit" in team.summary, token in team.summary) == (True, False)
+
+
+def test_a_huge_commit_that_was_taken_back_is_named_and_not_read(repo):
+    base = repo.git("rev-parse", "HEAD")
+    files = {f"built/{number}.js": b"line\n" * 2**20 for number in range(14)}
+    huge = repo.commit(files)
+    repo.commit(dict.fromkeys(files) | {"deploy.sh": github_token()})
+    repo.commit({"deploy.sh": "true\n"})
+    outcome = repo.review("--base", base)
+    assert f"Commit {huge[:10]} was not searched" in outcome.err
+    assert rules(outcome) == [("secret/history", "major", "deploy.sh")]

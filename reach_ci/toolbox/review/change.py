@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from reach_ci.core.credentials import find_credentials
 from reach_ci.core.secret_names import is_placeholder
+from reach_ci.forges.commits import commit_messages
 from reach_ci.forges.diff import FileDiff
 from reach_ci.forges.file_types import language_of
-from reach_ci.forges.local import FILE_LIMIT, changed_files, commit_messages
+from reach_ci.forges.local import FILE_LIMIT, changed_files
 from reach_ci.forges.marker import authors_text
 from reach_ci.forges.scope import ScopeRequest, resolve_scope
 from reach_ci.toolbox.review import paths

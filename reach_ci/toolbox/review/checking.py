@@ -14,8 +14,7 @@ from reach_ci.forges.diff import Line
 from reach_ci.toolbox.review.checks import CHECKS, Hit, Subject
 from reach_ci.toolbox.review.masking import masked
 from reach_ci.toolbox.review.records import Change, ChangedFile, CheckResults
-from reach_ci.toolbox.review.silencing import disabled_rules, is_covered, marked_rules
-from reach_ci.toolbox.review.silencing import unknown_rules as unknown_rules
+from reach_ci.toolbox.review.silencing import disabled_rules, is_covered, marked_rules, unknown_rules
 from reach_ci.toolbox.review.versions import VersionReader
 from reach_ci.tools.context import Context
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from reach_ci.core.credentials import find_credentials
+from reach_ci.forges.commits import commit_patches
 from reach_ci.forges.diff import FileDiff
-from reach_ci.forges.local import commit_patches
 from reach_ci.toolbox.review.checks import Hit, Subject
 from reach_ci.toolbox.review.checks.secrets import Leak, leaks
 from reach_ci.toolbox.review.paths import is_env_file, matcher
@@ -36,7 +36,7 @@ def _patches(subject: Subject) -> Iterable[tuple[str, FileDiff]]:
     change, repository = subject.change, subject.context.project.repository
     if change.origin == "diff" or repository is None:
         return [("", patch) for patch in change.series]
-    return commit_patches(change.base, change.head, repository)
+    return commit_patches(change.base, change.head, repository, subject.context.say)
 
 
 def _added(file: FileDiff) -> set[str]:
