@@ -203,6 +203,7 @@ Node.js v22.1.0""",
 }
 RUNTIMES = {
     "none": str,
+    "padded": "{:90}".format,
     "cri": "2026-03-01T10:00:00.1Z stderr F {}".format,
     "docker": lambda line: json.dumps({"log": f"{line}\n", "stream": "stderr"}, separators=(",", ":")),
 }

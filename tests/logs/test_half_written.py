@@ -52,6 +52,16 @@ def test_a_finished_trace_at_the_end_does_not_wait(tmp_path, exception):
     assert Watcher(path).run() == TRACES[exception].split("\n")
 
 
+def test_a_trace_does_not_wait_for_the_next_event_to_be_finished(tmp_path):
+    write(path := tmp_path / "app.log", f"{TRACES[SIMPLE[1]]}\n2026-03-01 10:00:00 INFO rea".encode())
+    assert Watcher(path).run() == TRACES[SIMPLE[1]].split("\n")
+
+
+def test_the_report_says_that_a_last_line_waits(folder):
+    folder.write({"app.log": "INFO ready\nERROR no line end"})
+    assert "The end of 1 log is half written" in folder.reach("recipe", "run", "log-inspect", "--var=paths=app.log").out
+
+
 def test_one_that_is_never_finished_is_read_after_an_hour(tmp_path):
     write(path := tmp_path / "app.log", b'Traceback (most recent call last):\n  File "a.py", line 1\n', age=4000)
     assert len(Watcher(path).run()) == 2

@@ -50,7 +50,7 @@ def inspect_logs(
     silent = {log: pulses[log] for log in watched if is_silent(pulses[log], now, silence_minutes * 60)}
     events = _by_file(findings.events(judged, reader.losses, limit, now), reader)
     conditions = _by_file(findings.conditions(judged, reader.backlog, silent), reader)
-    overview = summary.overview(judged, survey.lines, len(reader.sources), is_baseline=reader.is_baseline)
+    overview = summary.overview(judged, survey.lines, reader)
     result = {
         "events": events,
         "conditions": conditions,

@@ -10,6 +10,7 @@ from reach_ci.core.text import count
 from reach_ci.toolbox.logs.judging import STATES, Judged
 from reach_ci.toolbox.logs.mining.table import Template
 from reach_ci.toolbox.logs.parsing.levels import is_error
+from reach_ci.toolbox.logs.reading.reader import LogReader
 
 _LISTED_TEMPLATES = 1000
 _LISTED_ERRORS = 5
@@ -38,11 +39,13 @@ def template_rows(judged: Sequence[Judged]) -> list[dict[str, Any]]:
     ]
 
 
-def overview(judged: Sequence[Judged], lines: int, logs: int, *, is_baseline: bool) -> str:
+def overview(judged: Sequence[Judged], lines: int, reader: LogReader) -> str:
     """Markdown."""
     templates = count(len({each.template for each in judged}), "template")
-    text = f"Read {count(lines, 'line')} from {count(logs, 'log')}, in {templates}."
-    text += " This is the baseline, which later runs are compared with." * is_baseline
+    text = f"Read {count(lines, 'line')} from {count(len(reader.sources), 'log')}, in {templates}."
+    text += " This is the baseline, which later runs are compared with." * reader.is_baseline
+    if waiting := len(reader.half_written):
+        text += f" The end of {count(waiting, 'log')} is half written, and waits for the rest."
     usual = sorted(
         (each for each in judged if each.state == "known" and is_error(each.kind.level)), key=lambda each: -each.events
     )

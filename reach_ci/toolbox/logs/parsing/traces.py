@@ -16,22 +16,22 @@ _MOST_UNWRAPPED = 300
 _INDENT = rb"(?:\t|  |#011)"
 _JAVA_CALL = rb"[\w$.<>/`\[\]+@-]++\("
 _NODE_CALL = rb"(?:[^\s(]++ ){1,5}\((?=[^)]*:\d|<|native|index)|(?:async )?(?=\S*[a-z/])\S+:\d+:\d"
-_AT = _INDENT + rb"at (?=%b|%b).{1,500}?(?:[)\]]|:(?:line )?\d+)(?:\x1b\[\d+m)*(?: \{)?\r?$" % (_JAVA_CALL, _NODE_CALL)
+_AT = _INDENT + rb"at (?=%b|%b).{1,500}?(?:[)\]]|:(?:line )?\d+)(?:\x1b\[\d+m)*(?: \{)?\s*+$" % (_JAVA_CALL, _NODE_CALL)
 _NUMBERED = rb"^#\d+ (?:[^(]+\(\d+\): |\{main\}|\[internal)"
-_PYTHON = rb'  File "[^"]+", line \d+(?:, in \S+)?\r?$'
-_GO = rb"goroutine \d+ [^\[]{0,60}\[[^\]]+\]:\r?$"
+_PYTHON = rb'  File "[^"]+", line \d+(?:, in \S+)?\s*+$'
+_GO = rb"goroutine \d+ [^\[]{0,60}\[[^\]]+\]:\s*+$"
 _FRAME = re.compile(rb"(?P<python>%b)|(?P<go>%b)|%b|%b" % (_PYTHON, _GO, _AT, _NUMBERED))
 _MORE_FRAMES = re.compile(
     rb"%b|%b|\.\.\. \d+ (?:more|common frames|lines matching)|Caused by: |Suppressed: |--- End of "
-    rb'|^\[(?:stacktrace|previous exception)\]|^  thrown (?:in|at) |^"\} ?\r?$' % (_AT, _NUMBERED)
+    rb'|^\[(?:stacktrace|previous exception)\]|^  thrown (?:in|at) |^"\}\s*+$' % (_AT, _NUMBERED)
 )
 _EXCEPTION = re.compile(rb"(?<![\w$.])(?:[\w$]++\.){0,30}[\w$]*?(?:Error\b|Exception\b(?! in))")
-_PYTHON_EXCEPTION = re.compile(rb"[A-Za-z_][\w.<>]*(?::|\r?$)")
+_PYTHON_EXCEPTION = re.compile(rb"[A-Za-z_][\w.<>]*(?::|\s*+$)")
 _PYTHON_CHAIN = re.compile(rb"During handling of the above|The above exception was the direct")
 _GROUP_MEMBER = re.compile(rb" *(?:\+-|\|)")
 _PANIC = re.compile(rb"panic(?::| serving)|fatal error:")
-_GO_PLACE = re.compile(_INDENT + rb"\S+:\d+(?: \+0x\w+)?(?: fp=.*)?\r?$")
-_GO_OTHER = re.compile(rb"goroutine \d+ .*\]:\r?$|exit status \d+\r?$|\.\.\.\w+ frames elided")
+_GO_PLACE = re.compile(_INDENT + rb"\S+:\d+(?: \+0x\w+)?(?: fp=.*)?\s*+$")
+_GO_OTHER = re.compile(rb"goroutine \d+ .*\]:\s*+$|exit status \d+\s*+$|\.\.\.\w+ frames elided")
 
 
 class Trace(NamedTuple):

@@ -46,6 +46,7 @@ class LogReader:
         self.problems: list[str] = []
         self.losses: dict[str, str] = {}
         self.backlog: dict[str, int] = {}
+        self.half_written: set[str] = set()
         self.is_baseline = not (cursor and cursor.caught_up)
         self._paths = paths
         self._journal = journal_selection
@@ -168,6 +169,8 @@ class LogReader:
                 self._deadline.check()
                 yield lines
                 marks[file] = mark
+                if is_end and mark.offset < file.size and not file.is_compressed:
+                    self.half_written.add(name)
                 if not (is_end or self._budget.remaining):
                     unread = 0 if file.is_compressed else file.size - mark.offset
                     marks[file] = structs.replace(mark, unread=unread or file.size)
