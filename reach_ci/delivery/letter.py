@@ -1,5 +1,6 @@
 """What a run has to say to its channels."""
 
+import os
 from datetime import datetime
 from typing import NamedTuple
 
@@ -16,8 +17,8 @@ class Letter(NamedTuple):
     host: str
 
     @classmethod
-    def of(cls, result: RunResult, host: str) -> "Letter":
-        return cls(result, datetime.now().astimezone().replace(microsecond=0), host)
+    def of(cls, result: RunResult, host: str = "") -> "Letter":
+        return cls(result, datetime.now().astimezone().replace(microsecond=0), host or os.uname().nodename)
 
     @property
     def title(self) -> str:
