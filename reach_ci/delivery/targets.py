@@ -76,6 +76,8 @@ def _resolve(name: str, settings: Settings, redactor: Redactor) -> Target:
     if "/" in kind:  # It may be a secret, so it is not repeated.
         raise UsageError(f"--to needs the kind before a URL, as in slack=URL; choose from {', '.join(CHANNELS)}")
     if not equals:
+        if "@" in kind:
+            raise UsageError(f"--to needs the kind before an address; write email={kind}")
         cure = f"write {kind}=..." if kind in CHANNELS else suggest(kind, [*settings.destinations, *MR_DESTINATIONS])
         raise UsageError(f'there is no destination "{kind}" in the settings; {cure}')
     value = expand_argument(given, f"--to {kind}", settings)

@@ -16,6 +16,7 @@ HOOK = f"https://chat.example/{TOKEN}"
     [
         ("opz", 'did you mean "ops"?'),
         ("slack", "write slack=..."),
+        ("ana@example.com", "write email=ana@example.com"),
         (HOOK, "needs the kind before a URL"),
         (HOOK.removeprefix("https://"), "needs the kind before a URL"),
         (f"slak={HOOK}", 'did you mean "slack"?'),

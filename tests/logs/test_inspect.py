@@ -134,6 +134,11 @@ def test_a_finding_names_a_file_that_exists(folder):
     assert [finding["path"] for finding in outcome.findings] == [str(folder.path / "worker.0")]
 
 
+def test_a_folder_is_a_failure_that_names_the_cure(folder):
+    outcome = folder.reach("recipe", "run", "log-inspect", "--var", "paths=.")
+    assert (outcome.code, f"as in {folder.path}/*.log" in outcome.err, "baseline" in outcome.out) == (1, True, False)
+
+
 def test_nothing_to_read_is_a_failure(folder):
     outcome = folder.reach("recipe", "run", "log-inspect")
     assert outcome.code == 1

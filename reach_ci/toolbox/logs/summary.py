@@ -43,7 +43,7 @@ def overview(judged: Sequence[Judged], lines: int, reader: LogReader) -> str:
     """Markdown."""
     templates = count(len({each.template for each in judged}), "template")
     text = f"Read {count(lines, 'line')} from {count(len(reader.sources), 'log')}, in {templates}."
-    text += " This is the baseline, which later runs are compared with." * reader.is_baseline
+    text += " This is the baseline, which later runs are compared with." * (reader.is_baseline and bool(reader.sources))
     if waiting := len(reader.half_written):
         text += f" The end of {count(waiting, 'log')} is half written, and waits for the rest."
     usual = sorted(

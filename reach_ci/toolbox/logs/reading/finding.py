@@ -28,6 +28,9 @@ def match_patterns(patterns: Sequence[str]) -> tuple[dict[str, list[str]], list[
     logs: defaultdict[str, dict[str, None]] = defaultdict(dict)
     problems = []
     for pattern in patterns:
+        if os.path.isdir(pattern):
+            problems.append(f"{pattern} is a folder; name its logs, as in {os.path.join(pattern, '*.log')}")
+            continue
         is_literal = os.path.lexists(pattern) or not re.search(r"[*?\[]", pattern)
         paths = [pattern] if is_literal else sorted(filter(os.path.isfile, glob.glob(pattern, recursive=True)))
         if not paths:
