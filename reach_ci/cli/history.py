@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from reach_ci.cli.options import run_options
+from reach_ci.cli.options import format_option, run_options
 from reach_ci.cli.session import write
 from reach_ci.formats import FORMATS, JSON_FORMATS, render
 
@@ -24,9 +24,9 @@ def _line(run: dict[str, Any]) -> str:
 
 
 @history.command("list")
-@click.option("--limit", type=click.IntRange(1, 10_000), default=20, show_default=True)
+@click.option("--limit", type=click.IntRange(1, 10_000), default=20, show_default=True, help="How many runs.")
 @click.option("--recipe", help="Only this recipe's runs.")
-@click.option("--format", "format_name", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@format_option("text", "json")
 def list_runs(limit: int, recipe: str | None, format_name: str) -> None:
     """List the latest runs, newest first."""
     from reach_ci.core.markup import one_line
@@ -42,7 +42,7 @@ def list_runs(limit: int, recipe: str | None, format_name: str) -> None:
 
 @history.command()
 @click.argument("run_id", metavar="ID")
-@click.option("--format", "format_name", type=click.Choice(list(FORMATS)), default="text", show_default=True)
+@format_option(*FORMATS)
 def show(run_id: str, format_name: str) -> None:
     """Show one run: its steps, deliveries and report. The start of its id is enough."""
     from reach_ci.core.markup import visible

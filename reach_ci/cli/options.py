@@ -29,7 +29,14 @@ def _choice(*names: str) -> click.Choice[str]:
     return click.Choice(names, case_sensitive=False)
 
 
-var_option = click.option("--var", "vars", multiple=True, metavar="NAME=VALUE", callback=_pairs, help="Set a var.")
+var_option = click.option(
+    "--var",
+    "vars",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=_pairs,
+    help="Set one of the recipe's vars. Repeatable.",
+)
 python_path_option = click.option(
     "--python-path",
     multiple=True,
@@ -50,8 +57,17 @@ settings_option = click.option(
     help="Use this file instead of agent_reach.yaml, and trust it with keys.",
 )
 log_level_option = click.option(
-    "--log-level", type=_choice("DEBUG", "INFO", "WARNING", "ERROR"), help="[default: info]"
+    "--log-level",
+    type=_choice("DEBUG", "INFO", "WARNING", "ERROR"),
+    help="The least level of progress to show; debug adds each step's input, output and time.  [default: info]",
 )
+
+
+def format_option(*names: str) -> Callable[[Command], Command]:
+    purpose = "The form of the result: text for people, the others for programs and pages."
+    return click.option(
+        "--format", "format_name", type=_choice(*names), default="text", show_default=True, help=purpose
+    )
 
 
 def run_options(fail_on: str = "never") -> Callable[[Command], Command]:
@@ -61,14 +77,27 @@ def run_options(fail_on: str = "never") -> Callable[[Command], Command]:
             "--to",
             multiple=True,
             metavar="DEST",
-            help="Deliver the report: a name from the settings, mr, email=ADDRESS or KIND=URL.",
+            help="Deliver the report: a name from the settings, mr, email=ADDRESS or KIND=URL. Repeatable.",
         ),
-        click.option("--ping", default="", metavar="URL", help="Tell this monitor of the start, success or failure."),
-        mr_option,
-        click.option("--format", "format_name", type=_choice(*FORMATS), default="text", show_default=True),
-        click.option("--output", type=click.Path(dir_okay=False, path_type=Path), help="Write the result here."),
         click.option(
-            "--save", multiple=True, metavar="FORMAT=FILE", callback=_saves, help="Also write the result here."
+            "--ping",
+            default="",
+            metavar="URL",
+            help="Tell this healthchecks.io-style monitor of the start and the end.",
+        ),
+        mr_option,
+        format_option(*FORMATS),
+        click.option(
+            "--output",
+            type=click.Path(dir_okay=False, path_type=Path),
+            help="Write the result here, not to standard output.",
+        ),
+        click.option(
+            "--save",
+            multiple=True,
+            metavar="FORMAT=FILE",
+            callback=_saves,
+            help="Also write the result in this format to this file. Repeatable.",
         ),
         click.option(
             "--fail-on",
@@ -80,7 +109,9 @@ def run_options(fail_on: str = "never") -> Callable[[Command], Command]:
         click.option(
             "--dry-run", is_flag=True, help="Run the steps and show what would be sent, but save and send nothing."
         ),
-        click.option("--quiet", "-q", is_flag=True, help="Print only errors and what is worth sending."),
+        click.option(
+            "--quiet", "-q", is_flag=True, help="Print only errors and, in text, a report that is worth sending."
+        ),
         settings_option,
         python_path_option,
         log_level_option,

@@ -1,7 +1,6 @@
 """The top-level command, and the one place where errors become exit codes."""
 
 import os
-import sys
 from collections import UserDict
 from importlib import import_module
 from typing import Any
@@ -24,15 +23,20 @@ class _Commands(UserDict[str, Any]):
 
 
 class _Root(click.Group):
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        try:
+            return super().main(*arguments, **options)
+        except OSError as error:  # Click could not write the help, or its complaint.
+            Session().complain(f"cannot write the output ({error.strerror})")
+            # What the streams still hold would fail again at exit.
+            os._exit(getattr(error.__context__, "exit_code", exit_codes.FAILED))
+
     def invoke(self, ctx: click.Context) -> Any:
         session = ctx.obj = Session()
         try:
             return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit):
             raise
-        except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the flush at exit fails again.
-            code = exit_codes.FAILED
         except (Exception, KeyboardInterrupt) as error:
             code = _explain(error, session)
         raise click.exceptions.Exit(code)

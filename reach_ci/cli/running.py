@@ -61,9 +61,14 @@ def run_and_exit(
             _save(result, name, file)
         if not output:
             _print(result, format_name, quiet=quiet)
+    except OSError as error:
+        from reach_ci.runs.past import is_stored
+
+        rescue = f"; `agent-reach history show {result.run_id}` has the result" if is_stored(result.run_id) else ""
+        raise ReachError(f"{error.strerror}{rescue}") from None
     finally:
-        for error in result.errors:
-            session.complain(error)
+        for problem in result.errors:
+            session.complain(problem)
     context.exit(_exit_code(result, fail_on))
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, TextIO
 
@@ -22,7 +23,8 @@ class Session:
     def complain(self, message: str, label: str = "[ERROR] ") -> None:
         from reach_ci.core.markup import visible
 
-        write(sys.stderr, f"{label}{visible(self.redactor.text(message))}\n")
+        with suppress(OSError):  # The exit code still tells.
+            write(sys.stderr, f"{label}{visible(self.redactor.text(message))}\n")
 
 
 def is_terminal(stream: TextIO) -> bool:
@@ -38,6 +40,18 @@ def write(stream: TextIO, text: str, *, is_json: bool = False) -> None:
 
 def write_exactly(stream: TextIO, text: str) -> None:
     """As UTF-8 whatever the locale, which under cron is often none."""
-    stream.flush()
-    stream.buffer.write(text.encode(errors="backslashreplace"))
-    stream.buffer.flush()
+    try:
+        stream.flush()
+        unwritten = memoryview(text.encode(errors="backslashreplace"))
+        # Past the buffer, which would fail once more at exit with what it still held.
+        while unwritten:
+            try:
+                unwritten = unwritten[os.write(stream.fileno(), unwritten) :]
+            except BlockingIOError:  # A program that shares the pipe, such as Node, has made it non-blocking.
+                import select
+
+                select.select([], [stream], [])
+    except OSError as error:
+        why = "its reader has closed it" if isinstance(error, BrokenPipeError) else error.strerror
+        name = "standard error" if stream is sys.stderr else "standard output"
+        raise OSError(error.errno, f"cannot write to {name} ({why})") from None

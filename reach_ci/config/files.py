@@ -10,7 +10,7 @@ from reach_ci.config import kept
 from reach_ci.config.environment import expand
 from reach_ci.config.schema import SettingsFile
 from reach_ci.core.conform import conform
-from reach_ci.core.document import Document, KeyPath, source_text
+from reach_ci.core.document import Document, KeyPath, pasting_cure, source_text
 from reach_ci.core.errors import Fault, FileFaults
 from reach_ci.core.yaml_document import DEPTH_LIMIT, read_yaml
 
@@ -54,9 +54,10 @@ def _read_toml(name: str, data: bytes) -> Document:
     try:
         document.data = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        line = re.search(r"at line (\d+)", str(error))
-        cure = "write key = \"text\", with 'single quotes' around a backslash"
-        raise FileFaults([Fault(name, int(line[1]) if line else 1, f"not valid TOML: {error}; {cure}")]) from None
+        line = int(found[1]) if (found := re.search(r"at line (\d+)", str(error))) else 1
+        usual = "write key = \"text\", with 'single quotes' around a backslash"
+        cure = pasting_cure(text.split("\n")[line - 1 : line]) or usual
+        raise FileFaults([Fault(name, line, f"not valid TOML: {error}; {cure}")]) from None
     # tomllib keeps no positions; finding tables and keys by their look is enough to point at a line.
     table: KeyPath = ()
     latest: dict[KeyPath, int] = {}  # The index that each array of tables has reached.

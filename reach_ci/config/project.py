@@ -10,7 +10,7 @@ from msgspec import Struct
 from reach_ci.config import kept
 from reach_ci.core.document import SIZE_LIMIT
 from reach_ci.core.errors import UsageError
-from reach_ci.core.git import Repository, find_repository
+from reach_ci.core.git import GitError, Repository, find_repository
 
 
 class Pin(NamedTuple):
@@ -80,7 +80,12 @@ class Project:
 
     def is_tracked(self, path: Path) -> bool:
         """Whether the file may have come with a clone, and so be a stranger's."""
-        return any(self.repository and self.repository.is_tracked(name) for name in self._names(path))
+        try:
+            return any(self.repository and self.repository.is_tracked(name) for name in self._names(path))
+        except (GitError, UsageError) as error:
+            name = shown_name(path)
+            other_cure = "set its variables in the environment" if path.name == ".env" else f"add --settings {name}"
+            raise UsageError(f"only git can tell whether {name} came with a clone: {error}, or {other_cure}") from None
 
     def _names(self, path: Path) -> list[str]:
         """The path from the root, and that of the file it links to: a change could edit either."""

@@ -1,4 +1,7 @@
-"""Turn a document's data into typed records, reporting every fault instead of the first."""
+"""Turn a document's data into typed records, reporting every fault instead of the first.
+
+A record may have an `example` to show, and `hints` for keys that people expect: the key that is meant, or advice.
+"""
 
 from contextlib import suppress
 from functools import cache
@@ -93,9 +96,29 @@ def _scalar(document: Document, value: Any, wanted: Any, path: KeyPath) -> Any:
         if choices:
             document.fault(path, f'"{text}" is not allowed; {suggest(text, choices)}')
             return _INVALID
-    kinds = dict.fromkeys(_KINDS.get(get_origin(option) or option, _KINDS[dict]) for option in options)
-    document.fault(path, f"must be {'one of ' + ', '.join(choices) if choices else ' or '.join(kinds)}{bound}")
+    # A list comes last, since its example would otherwise run into the next kind.
+    kinds = sorted(dict.fromkeys(map(_describe, options)), key=lambda kind: ", as in" in kind)
+    document.fault(
+        path, f"must be {'one of ' + ', '.join(choices) if choices else ' or '.join(kinds)}{bound}{_meaning(wanted)}"
+    )
     return _INVALID
+
+
+def _describe(option: Any) -> str:
+    kind = get_origin(option) or option
+    entry = _options(get_args(option)[-1])[0] if kind in (list, dict) and get_args(option) else kind
+    if not (example := getattr(entry, "example", "")):
+        return _KINDS.get(kind, _KINDS[dict])
+    if kind is list:
+        return f"a list, as in [{example}]"
+    return f"a mapping, as in {{NAME: {example}}}" if kind is dict else f"a mapping, as in {example}"
+
+
+def _meaning(wanted: Any) -> str:
+    """The description of a key, where the schema has one."""
+    notes = (meta for part in (wanted, *get_args(wanted)) for meta in getattr(part, "__metadata__", ()))
+    text = next((meta.description for meta in notes if meta.description), "")
+    return text and f" ({text[0].lower()}{text[1:]})"
 
 
 @cache
@@ -117,9 +140,11 @@ def _record(document: Document, value: dict[str, Any], records: list[Any], path:
     accepted = {}
     for key, entry in value.items():
         if key not in fields:
-            document.fault((*path, key), f"unknown key; {suggest(key, fields)}")
+            meant = getattr(record, "hints", {}).get(key) or closest(key, fields)
+            cure = suggest(meant or key, fields) if meant is None or meant in fields else meant
+            document.fault((*path, key), f"unknown key; {cure}")
             # Read on as if it were spelt right, so that one slip is one fault.
-            if (meant := closest(key, fields)) is None or meant in value:
+            if meant not in fields or meant in value:
                 continue
             converted = _INVALID
             with suppress(FileFaults):

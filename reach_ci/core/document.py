@@ -47,7 +47,16 @@ def source_text(name: str, data: bytes) -> str:
     if len(data) > SIZE_LIMIT:
         raise UsageError(f"{name} is larger than the limit of {SIZE_LIMIT // 2**20} MiB; split it")
     try:
-        return decode(data, "strict")
+        return decode(data, "strict").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise FileFaults([Fault(name, line, "this is not UTF-8 text; save the file as UTF-8")]) from None
+
+
+def pasting_cure(lines: list[str]) -> str:
+    """What to do about what a web page or a word processor left in these lines, which a parser has refused."""
+    if any(line.startswith("```") for line in lines):
+        return "remove the ``` lines that were copied with it"
+    if any("\xa0" in line for line in lines):
+        return "it holds a no-break space, as text from a web page may; type a plain space instead"
+    return 'type straight quotes, ", for the curly ones' if any("\u201c" in line for line in lines) else ""

@@ -1,5 +1,6 @@
 """Child processes with a time limit and an output limit."""
 
+import errno
 import math
 import os
 import select
@@ -93,9 +94,19 @@ def _start(
     except FileNotFoundError as error:
         if cwd and error.filename == cwd:
             raise ToolError(f'"{cwd}" was not found; create that folder') from None
-        raise ToolError(f'"{command[0]}" was not found; install it, or give its full path') from None
+        raise ToolError(f'"{command[0]}" was not found; {_cure_for_missing(command[0], cwd)}') from None
     except (OSError, ValueError) as error:
-        raise ToolError(f'cannot start "{command[0]}": {error}') from None
+        cures = {errno.EACCES: "; if it is a script, chmod +x it", errno.ENOEXEC: "; start a script with #!/bin/sh"}
+        why = f"{error.strerror}{cures.get(error.errno or 0, '')}" if isinstance(error, OSError) else error
+        raise ToolError(f'cannot start "{command[0]}": {why}') from None
+
+
+def _cure_for_missing(program: str, cwd: str | None) -> str:
+    if not os.path.isfile(os.path.join(cwd or ".", program)):
+        return "give each word as an item of its own" if " " in program else "install it, or give its full path"
+    if "/" not in program:
+        return f"write ./{program} for the one in this folder"
+    return "it exists, so check the program on its #! line, and that its lines do not end in CRLF"
 
 
 def _on_path(program: str, env: Mapping[str, str]) -> str | None:

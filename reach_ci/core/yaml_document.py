@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from reach_ci.core.document import Document, KeyPath, source_text
+from reach_ci.core.document import Document, KeyPath, pasting_cure, source_text
 from reach_ci.core.errors import Fault, FileFaults
 
 DEPTH_LIMIT = 50
@@ -44,8 +44,12 @@ def _explain(name: str, text: str, error: yaml.MarkedYAMLError) -> Fault:
     lines = text.split("\n")
     marks = [min(mark.line, len(lines) - 1) for mark in (error.problem_mark, error.context_mark) if mark] or [0]
     line = lines[marks[0]]
-    if re.search(r"(?:^\s*+-|:|\[|,)\s*+\{\{", line):
+    if pasted := pasting_cure(lines[max(0, marks[0] - 1) : marks[0] + 1]):
+        cure = pasted
+    elif re.search(r"(?:^\s*+-|:|\[|,)\s*+\{\{", line):
         cure = _QUOTE_TEMPLATE
+    elif "{{" in line and not re.search("[\"']", line):
+        cure = 'quote a value that holds a template, as in "Hello {{ name }}"'
     elif re.search(r":\s+lambda\b", line):
         cure = 'quote the lambda, as in "lambda x: x"'
     elif "alias" in f"{error.context} {error.problem}" and "*" in line:
@@ -54,6 +58,8 @@ def _explain(name: str, text: str, error: yaml.MarkedYAMLError) -> Fault:
         cure = 'quote a value that starts with @, % or `, as in "@daily"'
     elif re.match(r" *\t", line):
         cure = "indent with spaces, not tabs"
+    elif re.match(r"[ -]*+\w++:[^\s/]", lines[marks[-1]]):
+        marks, cure = marks[-1:], "put a space after the colon"
     elif "escape" in str(error.problem) or "hexdecimal" in str(error.problem):
         cure = "put text that holds a backslash in 'single quotes'"
     elif "nesting depth" in str(error.problem):
@@ -152,6 +158,8 @@ class _Builder:
             else:
                 if key.anchor and events is self._events and key is first:
                     self._anchors[key.anchor] = slice(len(self._seen) - 1, len(self._seen))
+                if key.value.startswith("\xa0") and not key.style:
+                    raise self._refusal(first, pasting_cure([key.value]))
                 self._characters += len(key.value)
                 place = (*path, key.value)
                 first_line = self._document.lines.get(place)

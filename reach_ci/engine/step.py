@@ -117,7 +117,11 @@ def _fan_out(step: PlannedStep, scope: Scope, context: Context) -> _Done:
     assert step.for_each
     items = step.for_each.render(scope)
     if not isinstance(items, list):
-        kind = "text; split it first" if isinstance(items, str) else f"a {type(items).__name__}"
+        kind = (
+            "text; split it first, as in {{ output.splitlines() }}"
+            if isinstance(items, str)
+            else f"a {type(items).__name__}"
+        )
         raise ToolError(f"for_each needs a list, but its template gave {kind}")
     if len(items) > ITEM_LIMIT:
         raise ToolError(f"for_each has {len(items):,} items, past the limit of {ITEM_LIMIT:,}; batch them")

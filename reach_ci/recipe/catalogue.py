@@ -1,12 +1,13 @@
 """List recipes, start new ones, and describe their format to editors."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from reach_ci.config.project import read_file
-from reach_ci.core.errors import UsageError
+from reach_ci.core.errors import ReachError, UsageError
 from reach_ci.core.markup import one_line
 from reach_ci.core.yaml_document import read_yaml
 from reach_ci.recipe.locate import locate, named_recipes
@@ -58,6 +59,10 @@ def write_new(name: str, source: str | None, folder: Path) -> Path:
             target.write(content)
     except FileExistsError:
         raise UsageError(f"{file} exists already; choose another name") from None
+    except OSError as error:
+        with suppress(OSError):
+            file.unlink()  # Half a recipe would stand in the way of the next try.
+        raise ReachError(f"cannot write {file} ({error.strerror}); make room, or use another folder") from None
     return file
 
 

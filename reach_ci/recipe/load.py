@@ -1,5 +1,6 @@
 """Read a recipe file into a plan. Faults are collected in its document, for the caller to add to and raise."""
 
+import re
 from pathlib import Path
 
 import msgspec
@@ -81,8 +82,9 @@ def _checked_source(document: Document) -> schema.RecipeFile:
         document.raise_faults()
     source = conform(document, schema.RecipeFile, document.data)
     if str(source.version) != schema.VERSION:
+        written = document.spellings.get(("version",), source.version)
         document.faults.clear()  # Another version's keys would each be a fault.
-        document.fault(("version",), f'{source.version} is not supported; write version: "{schema.VERSION}"')
+        document.fault(("version",), f'{written} is not supported; write version: "{schema.VERSION}"')
         document.raise_faults()
     if len(source.workflow.steps) > schema.STEP_LIMIT:
         document.fault(("workflow", "steps"), f"more than the limit of {schema.STEP_LIMIT:,}; use for_each")
@@ -97,6 +99,8 @@ def _declaration(value: object, site: Site) -> schema.Var:
         (value, site.at("default")) if isinstance(value, schema.Var) else (schema.Var(default=value), site)
     )
     typed = place.as_typed(declaration.default)
+    if isinstance(typed, str) and re.search(r"\{\{ *+(?:today_date|has_model)\b", typed):
+        place.warn("a var's value is never rendered, so these braces stay; put the template where the var is used")
     # 3.10 is a version, and as a number would become 3.1.
     is_version = (
         declaration.type is None and isinstance(declaration.default, float) and typed != str(declaration.default)

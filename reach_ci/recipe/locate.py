@@ -26,5 +26,5 @@ def locate(reference: str, folder: Path) -> Path:
             return file
     if is_path:
         raise UsageError(f"there is no recipe file {reference}; check the path")
-    known = {*names, *(file.stem for file in folder.glob("*.yaml"))}
+    known = {*names, *(file.stem for file in folder.glob("*.yaml"))} - {"agent_reach"}
     raise UsageError(f'there is no recipe "{reference}"; {suggest(reference, known)}')

@@ -1,6 +1,6 @@
 """The recipe format. `agent-reach recipe schema` prints these records as JSON Schema."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta, Struct, field
 
@@ -8,16 +8,24 @@ VERSION = "0.2"
 STEP_LIMIT = 10_000
 NESTED_STEP_LIMIT = 100_000
 
+_INPUT_KEYS = ("args", "env", "stdin", "cwd", "body")
+_GIVEN_AT_RUN = "a recipe names no destination; run it with --to"
+
 VarType = Literal["string", "integer", "number", "boolean", "list", "paths", "object"]
 Concurrency = Annotated[int, Meta(ge=1, le=256)]
 
 
 class Block(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    pass
+    # For `conform`.
+    example: ClassVar[str] = ""
+    hints: ClassVar[dict[str, str]] = {}
 
 
 class Var(Block, frozen=True, kw_only=True):
     """A value from --var, .env or the environment. Without a default it is required."""
+
+    example = "{default: 5}"
+    hints: ClassVar = {"required": "a var without a default is required, so remove this", "value": "default"}
 
     type: VarType | None = None
     default: Any = None
@@ -41,6 +49,12 @@ class Policy(Block, frozen=True, kw_only=True):
 
 class Definition(Policy, frozen=True, kw_only=True):
     """Keys that count when an agent is given the tool."""
+
+    example = "{type: shell, command: echo}"
+    hints: ClassVar = dict.fromkeys(_INPUT_KEYS, "this belongs under the input of the step that calls the tool") | {
+        "run": "command",
+        "cmd": "command",
+    }
 
     parameters: (
         Annotated[dict[str, Any], Meta(description="The input that an agent gives: a schema for each name")] | None
@@ -113,6 +127,19 @@ AnyTool = ShellTool | HttpTool | PythonTool | LlmTool | AgentTool | RecipeTool |
 
 
 class Step(Policy, frozen=True, kw_only=True):
+    example = "{name: greet, tool: say}"
+    hints: ClassVar = {
+        **dict.fromkeys((*_INPUT_KEYS, "params", "headers", "prompt"), "indent this under input"),
+        **dict.fromkeys(("run", "command", "script", "type"), "define the tool under agents, and name it with tool"),
+        **dict.fromkeys(("depends_on", "after"), "needs"),
+        **dict.fromkeys(("loop", "with_items"), "for_each"),
+        **dict.fromkeys(("agent", "uses"), "tool"),
+        "if": "when",
+        "with": "input",
+        "register": "output_key",
+        "id": "name",
+    }
+
     name: str = ""
     tool: str = ""
     input: dict[str, Any] = {}
@@ -124,6 +151,9 @@ class Step(Policy, frozen=True, kw_only=True):
 
 
 class Workflow(Block, frozen=True, kw_only=True):
+    example = "{steps: [{name: greet, tool: say}]}"
+    hints: ClassVar = dict.fromkeys(("report", "vars", "agents"), "this belongs at the top level, with no indent")
+
     name: str = ""
     description: str = ""
     concurrency: Annotated[Concurrency, Meta(description="How many steps run at once")] = 64
@@ -131,6 +161,9 @@ class Workflow(Block, frozen=True, kw_only=True):
 
 
 class ReportTemplate(Block, frozen=True, kw_only=True):
+    example = '{title: Done, body: "{{ output }}"}'
+    hints: ClassVar = {"to": _GIVEN_AT_RUN, "text": "body", "if": "when"}
+
     title: str = ""
     body: Annotated[str, Meta(description="Markdown")] = ""
     footer: Annotated[str, Meta(description="Markdown that follows the findings")] = ""
@@ -144,6 +177,15 @@ class ReportTemplate(Block, frozen=True, kw_only=True):
 
 class RecipeFile(Block, frozen=True, kw_only=True):
     """A reach-ci recipe."""
+
+    hints: ClassVar = {
+        **dict.fromkeys(("schedule", "schedules", "cron"), "a timetable belongs in agent_reach.yaml, as schedules"),
+        **dict.fromkeys(("to", "destinations"), _GIVEN_AT_RUN),
+        "tools": "agents",
+        "inputs": "vars",
+        "env": "vars",
+        "steps": "indent this under workflow",
+    }
 
     version: str | float = VERSION
     name: str = ""

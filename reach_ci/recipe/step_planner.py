@@ -8,7 +8,7 @@ from reach_ci.core.text import suggest
 from reach_ci.recipe import schema
 from reach_ci.recipe.plan import ITEM_NAMES, Call, PlannedStep, Transform
 from reach_ci.recipe.site import Reference, Site
-from reach_ci.steps.action import build_action
+from reach_ci.steps.action import KINDS, build_action
 from reach_ci.templates.values import TemplateError
 
 _EXPRESSIONS = {"preprocess": "x", "output_filter": "x", "error_handler": "e"}
@@ -102,8 +102,13 @@ class StepPlanner:
 
     def _check_tool_name(self, name: str, site: Site) -> None:
         # A tool whose own definition is faulty has been reported there.
-        if name and name not in self._tools and ("agents", name) not in site.document.lines:
-            site.fault(f'there is no tool "{name}" under agents; {suggest(name, self._tools)}')
+        is_reported = ("agents", name) in site.document.lines or ("agents",) in site.document.faulty_paths
+        if name and name not in self._tools and not is_reported:
+            is_kind = name in KINDS or not self._tools
+            cure = (
+                f"define it there, as in NAME: {schema.Definition.example}" if is_kind else suggest(name, self._tools)
+            )
+            site.fault(f'there is no tool "{name}" under agents; {cure}')
 
     def _chain(self, step: schema.Step) -> list[str]:
         """The step's tool, its fallback, that one's fallback and so on, each at most once."""

@@ -27,6 +27,12 @@ UNKNOWN: Any = object()  # Stands for a value that will be known only during the
 _ALWAYS_SET = frozenset(
     {"PATH", "HOME", "LANG", "LANGUAGE", "USER", "SHELL", "TERM", "PWD", "HOSTNAME", "MAIL", "NAME"}
 )
+_OTHER_FORMATS = {
+    **dict.fromkeys(("vars", "inputs"), "name the var alone, as in {{ city }}"),
+    **dict.fromkeys(("steps", "outputs"), "give the step an output_key, and name that alone"),
+    **dict.fromkeys(("env", "secrets"), "declare the variable under vars, and name it alone"),
+    "item": "only a step with for_each has one",
+}
 _TYPES: dict[VarType, type] = {
     "string": str,
     "boolean": bool,
@@ -134,6 +140,8 @@ def _unsupplied(recipe: Recipe, values: Mapping[str, Any], environment: Environm
         cure = f"pass --var {name}=VALUE, set {name.upper()} in .env, or give it a default under vars"
         if name in recipe.vars:
             path = ("vars", name)
+        elif name in _OTHER_FORMATS:
+            cure = _OTHER_FORMATS[name]
         elif any(step.name == name for step in recipe.steps):
             cure = "that is a step's name; give the step an output_key, and use that"
         elif name in environment.process or name.upper() in environment.process:

@@ -54,8 +54,8 @@ def examine(
     project = Project.at()
     git = attempt("git", lambda: Repository(project.folder).run("version").decode().strip())
     yield git
-    if git.verdict == "FAIL":
-        return
+    if git.verdict == "FAIL" and project.repository:
+        return  # Whose settings count is for git to say.
     notes: list[Check] = []
 
     def note(level: str, text: str) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import structs
 
 from reach_ci.config.environment import Environment
-from reach_ci.core.errors import UsageError
+from reach_ci.core.errors import ReachError, UsageError
 from reach_ci.core.records import Receipt, RunResult
 from reach_ci.store import history, outbox
 from reach_ci.store.database import Store, StoreError, has_store, open_store
@@ -39,6 +39,12 @@ def _facts(store: Store, row: Mapping[str, Any]) -> dict[str, Any]:
 def recent_runs(limit: int, recipe: str | None) -> list[dict[str, Any]]:
     with opened() as store:
         return [_facts(store, row) for row in history.recent(store, limit, recipe)]
+
+
+def is_stored(run_id: str) -> bool:
+    with suppress(ReachError), opened() as store:
+        return bool(history.exactly(store, run_id))
+    return False
 
 
 def row_of(store: Store, prefix: str) -> Mapping[str, Any]:

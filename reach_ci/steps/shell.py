@@ -17,7 +17,8 @@ from reach_ci.tools.context import Context
 COMMAND_LIMIT = 128 * 1024  # What Linux takes in one argument.
 
 _INPUT: dict[str, type] = {"args": list, "env": dict, "stdin": str, "cwd": str}
-_OPERATORS = frozenset({"|", "||", "&&", ">", ">>", "<", "2>&1", "2>", "&"})
+_QUOTED = r"""(?s)\\.|'[^']*+'?|"(?:\\.|[^"\\])*+"?"""
+_OPERATOR = r"(?<!\S)(?:(?:\|\|?|&&?|<)(?!\S)|[12&]?>[>&]?1?(?!=))|;(?!\S)"
 _NOT_FOUND = (126, 127)
 
 
@@ -63,16 +64,27 @@ def _split(command: str, site: Site) -> list[str]:
         return f"\0{len(tags) - 1}\0"
 
     hidden = re.sub(TAG, hide, command)
+    hidden = re.sub(_QUOTED, lambda match: "" if match[0] == "\\\n" else match[0], hidden)
     try:
         words = shlex.split(hidden)
     except ValueError as error:
         site.fault(f"cannot be split into words ({error}); close the quote, or write the command as a list")
         return []
-    unquoted = re.sub(r"""(?s)\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", "_", hidden)
-    if operators := _OPERATORS.intersection(unquoted.split()):
-        site.fault(f"no shell is involved, so \"{min(operators)}\" would be a plain argument; use sh -c '...'")
-    if expansion := re.search(r"(?<!\S)(?:\$\w+|~(?!\w)|\*\S*)", unquoted):
-        site.warn(f'no shell is involved, so "{expansion[0]}" is passed as it stands; use a var, or sh -c')
+    _refuse_shell_syntax(re.sub(_QUOTED, "'", hidden).strip(), site)
     if command and not words:
         site.fault("is blank; name a program")
     return [re.sub(r"\0(\d+)\0", lambda mark: tags[int(mark[1])], word) for word in words]
+
+
+def _refuse_shell_syntax(unquoted: str, site: Site) -> None:
+    """Each of these would run, and quietly do something else than in a shell."""
+    if operator := re.search(_OPERATOR, unquoted):
+        site.fault(f"no shell is involved, so \"{operator[0]}\" would be a plain argument; use sh -c '...'")
+    elif re.search(r"\n[\w./]", unquoted):
+        site.fault("no shell is involved, so these lines would be one command; use sh -c '...', or end each with \\")
+    elif re.match(r"\w++=", unquoted):
+        site.fault("no shell is involved, so this sets no variable; put it under the step's input.env")
+    elif re.match(r"(?:cd|source|export) ", unquoted):
+        site.fault("only a shell has this command; use the step's input.cwd or input.env, or sh -c '...'")
+    if expansion := re.search(r"(?<!\S)(?:\$[\w({][^\s\0]*|`|~(?!\w)|\*[^\s\0]*)", unquoted):
+        site.warn(f'no shell is involved, so "{expansion[0][:40]}" is passed as it stands; use a var, or sh -c')

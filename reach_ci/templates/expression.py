@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 import simpleeval
 
-from reach_ci.core.text import suggest
+from reach_ci.core.text import closest
 from reach_ci.templates import limits, values
 from reach_ci.templates.values import TemplateError
 
@@ -93,7 +93,10 @@ class Expression:
         known = {*self._names, *bound, *_FUNCTIONS, "json"}
         for node in found:
             if isinstance(node, ast.Name) and node.id not in known:
-                raise TemplateError(f'"{node.id}" is not available in an expression; {suggest(node.id, known)}')
+                meant = closest(node.id, known, 0.75)
+                own = f"it has only {', '.join(sorted(self._names))}, json and plain built-ins, so use a python step"
+                cure = f'did you mean "{meant}"?' if meant else own
+                raise TemplateError(f'"{node.id}" is not available in an expression; {cure}')
             if isinstance(node, ast.Attribute) and node.attr.startswith("_"):
                 raise TemplateError(f'".{node.attr}" is not available in an expression; use a python step')
             if isinstance(node, _UNSUPPORTED):

@@ -85,7 +85,15 @@ def _method(value: Any, name: str) -> Any:
     return limits.guarded(name, method, value) if isinstance(value, str | bytes | int) else method
 
 
+def _not_digits(value: Any) -> Any:
+    """A command's output is text, so `count == 0` would be false for ever, and nobody would be told."""
+    if isinstance(value, str) and re.fullmatch(r"\s*+-?[\d.]++\s*+", value):
+        raise TemplateError("this is text, which equals no number; turn text into a number with | int or | float")
+    return value
+
+
 _environment.filters |= {
+    "_not_digits": _not_digits,
     "_budgeted": limits.budgeted,
     "_bounded": limits.bounded,
     "_joined": lambda parts: values.joined(map(str, parts)),
@@ -93,11 +101,11 @@ _environment.filters |= {
 }
 
 
-_INSTRUMENTED = (nodes.For, nodes.Call, nodes.Concat, nodes.List, nodes.Dict, nodes.Tuple)
+_INSTRUMENTED = (nodes.For, nodes.Call, nodes.Compare, nodes.Concat, nodes.List, nodes.Dict, nodes.Tuple)
 
 
 class _Instrumented(NodeTransformer):
-    """Sends what can grow or loop through the filters above."""
+    """Sends what can grow, loop or mislead through the filters above."""
 
     def generic_visit(self, node: nodes.Node, *args: Any, **kwargs: Any) -> nodes.Node:
         def through(name: str, subject: nodes.Node, *arguments: nodes.Expr) -> nodes.Filter:
@@ -108,6 +116,8 @@ class _Instrumented(NodeTransformer):
                 node.iter = through("_budgeted", node.iter)
             case nodes.Call(node=nodes.Getattr() as method):
                 node.node = through("_method", method.node, nodes.Const(method.attr))
+            case nodes.Compare(ops=[nodes.Operand(op="eq" | "ne", expr=nodes.Const(value=int() | float()))]):
+                node.expr = through("_not_digits", node.expr)
             case nodes.Concat():
                 return through("_joined", nodes.List(node.nodes))
             case nodes.List() | nodes.Dict() | nodes.Tuple(ctx="load"):
@@ -157,7 +167,7 @@ class JinjaTemplate:
             self.names = {name: name not in optional for name in _read_names(self._tree, found)}
             if any(isinstance(node, _INSTRUMENTED) for node in found):
                 _Instrumented().visit(self._tree)
-        except (jinja2.TemplateSyntaxError, RecursionError, ValueError) as error:
+        except (jinja2.TemplateError, RecursionError, ValueError) as error:
             problem = getattr(error, "message", "it is nested too deeply, or has too long a number")
             cure = "for literal braces write {% raw %}{{ text }}{% endraw %}"
             raise TemplateError(f"the template cannot be read: {problem.rstrip('.')}; {cure}") from None

@@ -4,9 +4,8 @@ One operation that could blow up is refused before it starts. What adds up over 
 """
 
 import json
+import math
 import re
-import resource
-import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
@@ -22,23 +21,40 @@ BIT_LIMIT = 10_000
 
 _CONTAINERS = (list, tuple, dict, set)
 _PADDING = frozenset({"center", "ljust", "rjust", "zfill", "to_bytes"})
-_budget: ContextVar[tuple[float, int]] = ContextVar("budget")
+_LOOK_SECONDS = 0.02
+
+
+class _Budget:
+    """Most evaluations end before the first look at the memory, which is the baseline for later ones."""
+
+    def __init__(self) -> None:
+        now = time.thread_time()
+        self._end = now + TIME_LIMIT
+        self._next_look = now + _LOOK_SECONDS
+        self._least_memory = math.inf
+
+    def check(self) -> None:
+        if (now := time.thread_time()) < self._next_look:
+            return
+        if now > self._end:
+            raise TemplateError(f"it passed the limit of {TIME_LIMIT:g} s; do this work in a python step")
+        import psutil
+
+        memory = psutil.Process().memory_info().rss
+        self._next_look, self._least_memory = now + _LOOK_SECONDS, min(self._least_memory, memory)
+        if memory > self._least_memory + MEMORY_LIMIT:
+            raise TemplateError(f"it passed the limit of {MEMORY_LIMIT // 2**20} MiB; do this work in a python step")
+
+
+_budget: ContextVar[_Budget] = ContextVar("budget")
 
 
 def start_budget() -> None:
-    _budget.set((time.thread_time() + TIME_LIMIT, _peak_memory() + MEMORY_LIMIT))
+    _budget.set(_Budget())
 
 
 def check_budget() -> None:
-    seconds, memory = _budget.get()
-    if time.thread_time() > seconds:
-        raise TemplateError(f"it passed the limit of {TIME_LIMIT:g} s; do this work in a python step")
-    if _peak_memory() > memory:
-        raise TemplateError(f"it passed the limit of {MEMORY_LIMIT // 2**20} MiB; do this work in a python step")
-
-
-def _peak_memory() -> int:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    _budget.get().check()
 
 
 def budgeted(items: Iterable[T]) -> Iterator[T]:

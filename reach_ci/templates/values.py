@@ -36,7 +36,7 @@ def why_missing(value: Any, key: Any) -> str:
     if isinstance(value, list | tuple):
         return f'a list of {len(value)} has no item "{key}"'
     if isinstance(value, str):
-        return f'text has no key "{key}"; if it is JSON, give its step preprocess: "json.loads(x)"'
+        return f'text has no key "{key}"; use it whole or, if it is JSON, give its step preprocess: "json.loads(x)"'
     return f'{"null" if value is None else "a plain value"} has no key "{key}"'
 
 

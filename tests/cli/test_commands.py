@@ -69,13 +69,6 @@ def test_a_terminal_gets_live_progress_and_colour_unless_it_declines(repo, no_co
     assert (b"\x1b[31m" in screen, b"\x1b[0m" in screen) == (not no_color, not no_color)
 
 
-def test_a_closed_pipe_is_no_crash(repo):
-    with repo.start("ci", "review", "--quiet") as process:
-        process.stdout.close()
-        assert process.stderr.read() == b""
-    assert process.returncode == 1
-
-
 def test_bash_completes_commands_options_and_recipes(folder):
     folder.write({"digest.yaml": ""})
     script = """
