@@ -28,7 +28,7 @@ get = lambda path: json.load(urllib.request.build_opener().open(f"{sys.argv[1]}/
 
 
 def fill(file):
-    """Copy the store's one run, with its steps, to a run a minute."""
+    """Copy the store's one run, with its steps, to a run a minute. Gives its id."""
     with closing(sqlite3.connect(file)) as db, db:
         [(first,)] = db.execute("SELECT id FROM run")
         copies = [(os.urandom(8).hex(), minutes * 60, first) for minutes in range(RUNS_STORED - 1, 0, -1)]
@@ -43,6 +43,7 @@ def fill(file):
             " SELECT ?1, number, name, status, attempts, seconds, started - ?2 FROM step WHERE run = ?3",
             copies,
         )
+    return first
 
 
 def main():
@@ -60,7 +61,7 @@ def main():
 
     for home in ("empty", "full"):
         cost(_DISK_CHECK, home)
-    fill(folder / "full/store.db")
+    first = fill(folder / "full/store.db")
     with FakeHackerNews(delay=0.1) as news:
         digest = [f"--var={pair}" for pair in (f"api_url={news.api_url}", f"count={STORIES}", "always=true")]
         cases = {
@@ -69,6 +70,7 @@ def main():
             "A healthy `disk-check`": (_DISK_CHECK, "empty"),
             f"The same with {RUNS_STORED:,} runs stored": (_DISK_CHECK, "full"),
             f"`history list` with {RUNS_STORED:,} runs": ([REACH, "history", "list"], "full"),
+            f"`history show` with {RUNS_STORED:,} runs": ([REACH, "history", "show", first], "full"),
             f"`hn-digest`, {STORIES} stories at 100 ms": ([REACH, "recipe", "run", "hn-digest", *digest], "empty"),
             "The same requests in turn": ([sys.executable, "-c", _SERIAL_FETCH, news.api_url, str(STORIES)], "empty"),
         }

@@ -1,5 +1,6 @@
 """The top-level command, and the one place where errors become exit codes."""
 
+import io
 import os
 from collections import UserDict
 from importlib import import_module
@@ -26,17 +27,21 @@ class _Root(click.Group):
     def main(self, *arguments: Any, **options: Any) -> Any:
         try:
             return super().main(*arguments, **options)
-        except OSError as error:  # Click could not write the help, or its complaint.
+        except OSError as error:  # Click could not write the help.
             Session().complain(f"cannot write the output ({error.strerror})")
             # What the streams still hold would fail again at exit.
-            os._exit(getattr(error.__context__, "exit_code", exit_codes.FAILED))
+            os._exit(exit_codes.FAILED)
 
     def invoke(self, ctx: click.Context) -> Any:
         session = ctx.obj = Session()
         try:
             return super().invoke(ctx)
-        except (click.ClickException, click.exceptions.Exit):
+        except click.exceptions.Exit:
             raise
+        except click.ClickException as error:
+            error.show(text := io.StringIO())
+            session.complain(text.getvalue().rstrip("\n"), label="")
+            code = error.exit_code
         except (Exception, KeyboardInterrupt) as error:
             code = _explain(error, session)
         raise click.exceptions.Exit(code)

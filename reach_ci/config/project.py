@@ -58,10 +58,14 @@ class Project:
         return Project(self.folder, self.repository, target_branch_pin(target_tip))
 
     @property
+    def root(self) -> Path:
+        return self.repository.root if self.repository else self.folder
+
+    @property
     def folders(self) -> list[Path]:
         """The current folder and its parents up to the repository's root, nearest first."""
         chain = [self.folder, *self.folder.parents]
-        return chain[: chain.index(self.repository.root) + 1] if self.repository else chain[:1]
+        return chain[: chain.index(self.root) + 1]
 
     @property
     def distrusts_checkout(self) -> bool:
@@ -89,7 +93,7 @@ class Project:
 
     def _names(self, path: Path) -> list[str]:
         """The path from the root, and that of the file it links to: a change could edit either."""
-        root = self.repository.root if self.repository else self.folder
+        root = self.root
         spellings = dict.fromkeys([os.path.abspath(path), os.path.realpath(path)])
         return [Path(each).relative_to(root).as_posix() for each in spellings if Path(each).is_relative_to(root)]
 

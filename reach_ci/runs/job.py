@@ -10,10 +10,7 @@ from reach_ci.core.stored_json import to_json
 from reach_ci.delivery.targets import Target
 from reach_ci.forges.merge_request import job_forge
 from reach_ci.recipe.plan import Recipe
-from reach_ci.runs.survey import calls_to, sub_recipes
-
-_HOST_TOOLS = ("host.measure", "host.largest", "logs.inspect")
-_LOCAL_KINDS = ("Shell", "Python")
+from reach_ci.runs.survey import reaches
 
 
 def job_of(recipe: Recipe, values: Mapping[str, Any], targets: Sequence[Target], place: str = "") -> str:
@@ -38,18 +35,6 @@ def place_of(recipe: Recipe, environment: Environment, queue: str | None) -> str
     matter which; a run that was started on a machine belongs to that one, unless it is a runner that comes and goes.
     """
     stays_here = queue is None and not job_forge(os.environ)
-    if _inspects_host(recipe) or (stays_here and _runs_programs(recipe)):
+    if reaches(recipe, "inspects_host") or (stays_here and reaches(recipe, "runs_programs")):
         return f"host {environment.host}"
     return f"queue {queue}" if queue else ""
-
-
-def _inspects_host(recipe: Recipe) -> bool:
-    return any(calls_to(recipe, "name", tool) for tool in _HOST_TOOLS) or any(
-        _inspects_host(each) for _, each in sub_recipes(recipe)
-    )
-
-
-def _runs_programs(recipe: Recipe) -> bool:
-    return any(type(call.action).__name__ in _LOCAL_KINDS for step in recipe.steps for call in step.calls) or any(
-        _runs_programs(each) for _, each in sub_recipes(recipe)
-    )

@@ -118,7 +118,7 @@ def future_secrets(recipe: Recipe) -> set[str]:
 def _secrets_of(step: PlannedStep) -> list[str]:
     """The names that it reads under a key such as `password`, or hands to a sub-recipe's secret var."""
     theirs: set[object] = set()
-    for called in filter(None, (getattr(call.action, "recipe", None) for call in step.calls)):
+    for called in step.sub_recipes:
         theirs |= future_secrets(called) | {name for name, declaration in called.vars.items() if declaration.secret}
     # A path's second key may be a tool's name, which says nothing.
     return [
@@ -129,10 +129,7 @@ def _secrets_of(step: PlannedStep) -> list[str]:
 
 
 def _remembers(step: PlannedStep) -> bool:
-    return any(
-        remembers(called) if (called := getattr(call.action, "recipe", None)) else getattr(call.action, "remembers", 0)
-        for call in step.calls
-    )
+    return any(getattr(call.action, "remembers", False) for call in step.calls) or any(map(remembers, step.sub_recipes))
 
 
 def _reads_afresh(step: PlannedStep) -> bool:

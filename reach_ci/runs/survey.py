@@ -26,10 +26,15 @@ def sub_recipes(recipe: Recipe) -> Iterator[tuple[PlannedStep, Recipe]]:
     return ((step, called) for step in recipe.steps for called in step.sub_recipes)
 
 
-def reads_a_change(recipe: Recipe) -> bool:
-    return bool(calls_to(recipe, "name", "review.change")) or any(
-        reads_a_change(each) for _, each in sub_recipes(recipe)
+def reaches(recipe: Recipe, attribute: str, value: object = True) -> bool:
+    """Whether it, or a recipe that it calls, calls a tool with this attribute."""
+    return bool(calls_to(recipe, attribute, value)) or any(
+        reaches(called, attribute, value) for _, called in sub_recipes(recipe)
     )
+
+
+def reads_a_change(recipe: Recipe) -> bool:
+    return reaches(recipe, "name", "review.change")
 
 
 def change_request(
@@ -51,4 +56,4 @@ def change_request(
 
 
 def remembers(recipe: Recipe) -> bool:
-    return bool(calls_to(recipe, "remembers", True)) or any(remembers(each) for _, each in sub_recipes(recipe))
+    return reaches(recipe, "remembers")

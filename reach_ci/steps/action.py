@@ -22,7 +22,11 @@ KINDS = {
 
 
 class Action(Protocol):
-    """Built as `Kind(definition, site)`, which reports the definition's faults to the site."""
+    """Built as `Kind(definition, site)`, which reports the definition's faults to the site.
+
+    It may have marks that a run asks for beforehand: `remembers`, `inspects_host`, `runs_programs`,
+    `uses_configured_model`, `may_review`, and the `recipe` that it calls.
+    """
 
     default_timeout: float
 

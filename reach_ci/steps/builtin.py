@@ -12,7 +12,7 @@ from reach_ci.recipe.schema import BuiltinTool
 from reach_ci.recipe.site import Site
 from reach_ci.steps.action import imported
 from reach_ci.templates.template import Scope
-from reach_ci.toolbox import BUILTINS, REMEMBERING
+from reach_ci.toolbox import BUILTINS
 from reach_ci.tools.context import Context
 
 _CLEAN_UP_SECONDS = 1.0
@@ -23,11 +23,13 @@ class Builtin:
 
     def __init__(self, tool: BuiltinTool, site: Site) -> None:
         self.name = tool.name
-        self.remembers = tool.name in REMEMBERING
+        row = BUILTINS.get(tool.name)
+        self.remembers = bool(row and row.remembers)
+        self.inspects_host = bool(row and row.inspects_host)
         self._function: Callable[..., Any] | None = None
         self._parameters: dict[str, inspect.Parameter] = {}
-        if tool.name in BUILTINS:
-            self._function = function = imported(BUILTINS[tool.name])
+        if row:
+            self._function = function = imported(f"reach_ci.toolbox.{row.home}")
             self._parameters = dict(list(inspect.signature(function).parameters.items())[1:])
         else:
             site.at("name").fault(f'there is no packaged tool "{tool.name}"; {suggest(tool.name, BUILTINS)}')

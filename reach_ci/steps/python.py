@@ -20,6 +20,7 @@ _CHILD = Path(__file__).with_name("python_child.py")
 
 class Python:
     default_timeout: float = 30
+    runs_programs = True
 
     def __init__(self, tool: PythonTool, site: Site) -> None:
         site.at("module").require(tool.module, "tools.text")

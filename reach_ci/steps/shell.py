@@ -24,6 +24,7 @@ _NOT_FOUND = (126, 127)
 
 class Shell:
     default_timeout: float = 30
+    runs_programs = True
 
     def __init__(self, tool: ShellTool, site: Site) -> None:
         site.at("command").require(tool.command, "echo")

@@ -121,7 +121,6 @@ class _Interpreter(simpleeval.EvalWithCompoundTypes):  # type: ignore[misc]
 
     def __init__(self, names: Mapping[str, Any]) -> None:
         super().__init__(_OPERATORS, dict(_FUNCTIONS), names)
-        self._steps = 0
         self.nodes |= {
             ast.Attribute: self._attribute,
             ast.Lambda: self._lambda,
@@ -131,10 +130,8 @@ class _Interpreter(simpleeval.EvalWithCompoundTypes):  # type: ignore[misc]
         }
 
     def run(self, node: ast.AST) -> Any:
-        self._steps += 1
         self._max_count = 0
-        if not self._steps % 16:
-            limits.check_budget()
+        limits.check_budget()
         if (kind := type(node)) not in self.nodes:
             raise TemplateError(f"{kind.__name__} is not available here; use a python step")
         value = self.nodes[kind](node)

@@ -1,22 +1,34 @@
 """What the packaged recipes do. A builtin is a function of a `Context` and typed keyword arguments."""
 
-BUILTINS = {
-    "alerts.changes": "reach_ci.toolbox.alerts:changes",
-    "ci.failures": "reach_ci.toolbox.logs.diagnose.collect:collect",
-    "ci.explain": "reach_ci.toolbox.logs.diagnose.explain:explain",
-    "host.measure": "reach_ci.toolbox.host.measure:measure",
-    "host.largest": "reach_ci.toolbox.host.largest:largest_directories",
-    "hn.top": "reach_ci.toolbox.hacker_news:top_stories",
-    "logs.inspect": "reach_ci.toolbox.logs.inspecting:inspect_logs",
-    "review.change": "reach_ci.toolbox.review.change:read_change",
-    "review.checks": "reach_ci.toolbox.review.checking:run_checks",
-    "review.model": "reach_ci.toolbox.review.model_pass:ask_model",
-    "review.verify": "reach_ci.toolbox.review.verify:verify",
-    "review.lint": "reach_ci.toolbox.review.lint:read_lint_reports",
-    "review.recall": "reach_ci.toolbox.review.recall:recall",
-    "review.describe": "reach_ci.toolbox.review.describe:describe",
-    "review.summary": "reach_ci.toolbox.review.summary:summarise",
-}
+from msgspec import Struct
 
-# These use checkpoints. A job that calls one needs the store, and never runs twice at once.
-REMEMBERING = frozenset({"alerts.changes", "host.measure", "hn.top", "logs.inspect"})
+
+class Packaged(Struct, frozen=True):
+    """`home` is the module in this package, and the function.
+
+    One that `remembers` uses checkpoints: its job needs the store, and never runs twice at once. If it
+    `inspects_host`, each machine that shares a store has a job of its own.
+    """
+
+    home: str
+    remembers: bool = False
+    inspects_host: bool = False
+
+
+BUILTINS = {
+    "alerts.changes": Packaged("alerts:changes", remembers=True),
+    "ci.failures": Packaged("logs.diagnose.collect:collect"),
+    "ci.explain": Packaged("logs.diagnose.explain:explain"),
+    "host.measure": Packaged("host.measure:measure", remembers=True, inspects_host=True),
+    "host.largest": Packaged("host.largest:largest_directories", inspects_host=True),
+    "hn.top": Packaged("hacker_news:top_stories", remembers=True),
+    "logs.inspect": Packaged("logs.inspecting:inspect_logs", remembers=True, inspects_host=True),
+    "review.change": Packaged("review.change:read_change"),
+    "review.checks": Packaged("review.checking:run_checks"),
+    "review.model": Packaged("review.model_pass:ask_model"),
+    "review.verify": Packaged("review.verify:verify"),
+    "review.lint": Packaged("review.lint:read_lint_reports"),
+    "review.recall": Packaged("review.recall:recall"),
+    "review.describe": Packaged("review.describe:describe"),
+    "review.summary": Packaged("review.summary:summarise"),
+}

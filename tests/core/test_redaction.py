@@ -12,6 +12,7 @@ from reach_ci.core.credentials import MASK
 from reach_ci.core.markup import escape_markdown
 from reach_ci.core.redaction import Redactor
 from tests.core.test_credentials import password, private_key, tokens
+from tests.support import made_up
 
 
 def knowing(*secrets):
@@ -102,3 +103,20 @@ def test_masking_is_complete_keeps_lines_and_needs_doing_once(before, secret, af
 @given(st.text(string.ascii_lowercase + " \n().=:"))
 def test_text_without_secrets_is_unchanged(text):
     assert Redactor().text(text) == text
+
+
+@given(st.lists(st.text("ab1 -", min_size=3, max_size=9), max_size=6), st.text("ab1 -\n", max_size=60))
+def test_a_secret_is_masked_alike_as_one_of_few_or_of_many(secrets, text):
+    few, many = Redactor(), Redactor()
+    many.add([f"other#{number}" for number in range(250)])
+    for redactor in (few, many):
+        redactor.add(secrets)
+    assert many.text(text) == few.text(text)
+
+
+def test_each_of_many_secrets_is_masked():
+    redactor = Redactor()
+    secrets = [made_up(10) for _ in range(5000)]
+    for secret in secrets:
+        redactor.add(secret)
+    assert set(redactor.text(" ".join(secrets)).split()) == {MASK}
