@@ -1,5 +1,7 @@
 """Find what would keep a schedule from running when the timetable is read, and not at three in the morning."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from msgspec import structs
@@ -10,13 +12,12 @@ from reach_ci.config.settings import Settings
 from reach_ci.core.errors import FileFaults, UsageError
 from reach_ci.core.events import say_nothing
 from reach_ci.core.redaction import Redactor
-from reach_ci.core.text import closest
 from reach_ci.delivery import MR_DESTINATIONS
 from reach_ci.delivery.targets import resolve_targets
 from reach_ci.recipe.load import load_recipe
 from reach_ci.recipe.locate import locate
 from reach_ci.recipe.plan import Recipe
-from reach_ci.runs.prepare import check_vars
+from reach_ci.runs.prepare import check_vars, refuse_misspelt_vars
 from reach_ci.runs.survey import environment_of
 from reach_ci.scheduler.schedule import Schedule
 
@@ -37,18 +38,12 @@ class Checker:
         faults = recipe.document.faults + check_vars(recipe, request.vars, environment, self._redactor)[1]
         if faults:
             raise FileFaults([schedule.fault("recipe", f"{schedule.name} cannot run {request.recipe}"), *faults])
-        used = {*recipe.vars, *(found.name for found in recipe.wanted)}
-        for name in request.vars.keys() - used:
-            if meant := closest(name, used - request.vars.keys(), 0.75):
-                raise FileFaults(
-                    [schedule.fault("vars", f'{recipe.name} has no var "{name}"; did you mean "{meant}"?')]
-                )
-        try:
+        with _about(schedule, "vars"):
+            refuse_misspelt_vars(recipe, request.vars, say_nothing)
+        with _about(schedule, "to"):
             if set(request.to) & set(MR_DESTINATIONS):
                 raise UsageError("a schedule has no merge request to post on; name another destination")
             resolve_targets(request.to, self._settings, self._redactor)
-        except UsageError as error:
-            raise _placed(error, schedule, "to") from None
         return schedule._replace(
             request=structs.replace(request, recipe=reference, python_path=self._python_path),
             declared_vars=frozenset(recipe.vars.keys() - request.vars.keys()),
@@ -57,11 +52,9 @@ class Checker:
     def _recipe(self, schedule: Schedule) -> tuple[str, Recipe, Environment]:
         key = (schedule.request.recipe, schedule.source)
         if key not in self._recipes:
-            try:
+            with _about(schedule, "recipe"):
                 reference, file = _find(schedule)
                 recipe = load_recipe(file, self._python_path)
-            except UsageError as error:
-                raise _placed(error, schedule, "recipe") from None
             self._recipes[key] = reference, recipe, environment_of(recipe, Project.at(schedule.folder), say_nothing)
         return self._recipes[key]
 
@@ -79,7 +72,12 @@ def _find(schedule: Schedule) -> tuple[str, Path]:
         return str(file), file
 
 
-def _placed(error: UsageError, schedule: Schedule, key: str) -> FileFaults:
-    if isinstance(error, FileFaults):
-        return error
-    return FileFaults([schedule.fault(key, str(error).removeprefix("--to "))])
+@contextmanager
+def _about(schedule: Schedule, key: str) -> Iterator[None]:
+    """An error that has no line of its own gets that of this key."""
+    try:
+        yield
+    except FileFaults:
+        raise
+    except UsageError as error:
+        raise FileFaults([schedule.fault(key, str(error).removeprefix("--to "))]) from None

@@ -25,7 +25,7 @@ from reach_ci.store.database import Store, lasting_store
 def do(chore: Chore, redactor: Redactor, deadline: Deadline, say: Say) -> list[str]:
     """What went wrong."""
     if isinstance(chore, Alarm):
-        Monitor(chore.url, redactor, say).ping("/fail", chore.text)
+        Monitor(chore.url, redactor, say, chore.ended.id).ping("/fail", chore.ended.detail)
         return []
     if isinstance(chore, Notice):
         os.chdir(chore.folder)

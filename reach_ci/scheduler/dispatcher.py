@@ -129,7 +129,7 @@ class Dispatcher:
         if is_untold:
             self._chores_to_do.append(Notice(new_run_id(), schedule.id, last_success, schedule.folder, request, ended))
         if ended.was_killed and request.ping:
-            self._chores_to_do.append(Alarm(new_run_id(), request.ping, ended.detail))
+            self._chores_to_do.append(Alarm(new_run_id(), request.ping, ended))
 
     def drain(self) -> None:
         is_draining = any(isinstance(chore, Drain) for chore in (*self._chores.values(), *self._chores_to_do))

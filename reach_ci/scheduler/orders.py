@@ -46,7 +46,7 @@ class Alarm(NamedTuple):
 
     id: str
     url: str
-    text: str
+    ended: Ended
     timeout: float = _CHORE_SECONDS
 
 

@@ -5,6 +5,7 @@ from datetime import datetime, tzinfo
 from itertools import islice
 
 from reach_ci.core.errors import UsageError
+from reach_ci.core.text import clip
 from reach_ci.scheduler.timing import parse_timing
 from reach_ci.scheduler.zones import local_time, parse_zone
 
@@ -23,5 +24,5 @@ def _instant(text: str, zone: tzinfo) -> float:
     try:
         given = datetime.fromisoformat(text.strip().upper())
     except ValueError:
-        raise UsageError(f'--after: "{text}" is no time; write it as in 2030-01-31T08:00:00+01:00') from None
+        raise UsageError(f'--after: "{clip(text, 80)}" is no time; write it as in 2030-01-31T08:00:00+01:00') from None
     return (given if given.tzinfo else given.replace(tzinfo=zone)).timestamp()

@@ -5,7 +5,6 @@ from typing import Protocol
 
 from msgspec import structs
 
-from reach_ci.core.errors import TimedOut
 from reach_ci.runs.request import new_run_id
 from reach_ci.scheduler.durations import timed_out
 from reach_ci.scheduler.forks import Forks
@@ -84,6 +83,6 @@ class OnWorkers:
             return Ended(task.id, "crashed", task.error, was_killed=True)
         row = history.exactly(self._store, task.id)
         broke_off = not (row and row["result"])
-        if task.timeout and str(TimedOut(task.timeout)) in task.error:
+        if task.timeout and task.timed_out:
             return Ended(task.id, "timeout", f"{timed_out(task.timeout)}; {task.error}", broke_off=broke_off)
         return Ended(task.id, "failed", task.error, broke_off=broke_off)

@@ -1,8 +1,7 @@
 """One schedule: from its entry in a settings file to a checked record."""
 
 import re
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Callable, Iterable
 from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -14,7 +13,7 @@ from reach_ci.core.errors import Fault, FileFaults, UsageError
 from reach_ci.delivery.targets import is_web_address
 from reach_ci.runs.request import RunRequest
 from reach_ci.scheduler.durations import parse_duration
-from reach_ci.scheduler.timing import Timing, parse_cron, parse_every
+from reach_ci.scheduler.timing import Cron, Timing, parse_cron, parse_every
 from reach_ci.scheduler.zones import parse_zone
 
 T = TypeVar("T")
@@ -82,7 +81,7 @@ def read_schedule(entry: Unread, source: str, folder: Path, settings_file: Path 
     if not (timeout := parsed("timeout", parse_duration, "1h")):
         fault("timeout", "must be more than 0")
     jitter = parsed("jitter", parse_duration, "0")
-    if jitter and jitter >= _shortest_gap(timing):
+    if jitter and _ticks_come_within(jitter, timing):
         fault("jitter", "must be shorter than the time between two ticks")
     window = parsed("catch_up_window", parse_duration, "1d")
     if section.catch_up_window and section.catch_up != "all":
@@ -102,9 +101,17 @@ def read_schedule(entry: Unread, source: str, folder: Path, settings_file: Path 
     return Schedule("", name, timing, request, *policies, section.queue.strip(), folder, source, entry)
 
 
-@lru_cache(maxsize=1024)
-def _shortest_gap(timing: Timing) -> float:
-    return min(later - earlier for earlier, later in pairwise(islice(timing.after(0), 100)))
+def _ticks_come_within(seconds: float, timing: Timing) -> bool:
+    if isinstance(timing, Cron):
+        # Walking the ticks is slow, and a jitter is mostly shorter than any step between the minutes.
+        minutes = sorted(timing.fields.minutes)
+        if seconds < 60 * _shortest_step([*minutes, minutes[0] + 60]):
+            return False
+    return _shortest_step(islice(timing.after(0), 100)) <= seconds
+
+
+def _shortest_step(values: Iterable[float]) -> float:
+    return min(later - earlier for earlier, later in pairwise(values))
 
 
 def _destinations(section: ScheduleSection, entry: Unread) -> tuple[str, ...]:

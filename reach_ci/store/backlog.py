@@ -9,13 +9,16 @@ _LONGEST_PAUSE_SECONDS = 600
 
 
 def due_addresses(store: Store) -> list[str]:
-    """The pause doubles with each failure. A new message gets one too, since its own run is about to send it."""
+    """The pause is as long as the message had waited, so it doubles, however often other runs try in between.
+
+    A new message gets one too, since its own run is about to send it.
+    """
     rows = store.query(
-        "SELECT address, attempts, created, tried FROM message WHERE target != '' AND id IN"
+        "SELECT address, created, tried FROM message WHERE target != '' AND id IN"
         " (SELECT MIN(id) FROM message WHERE status = 'queued' GROUP BY address)"
     )
-    return [address for address, attempts, *times in rows if time.time() - max(times) >= _pause(attempts)]
+    return [address for address, created, tried in rows if time.time() >= _next_try(created, tried)]
 
 
-def _pause(attempts: int) -> int:
-    return min(_FIRST_PAUSE_SECONDS << max(min(attempts, 20) - 1, 0), _LONGEST_PAUSE_SECONDS)
+def _next_try(created: float, tried: float) -> float:
+    return max(created, tried) + min(max(tried - created, _FIRST_PAUSE_SECONDS), _LONGEST_PAUSE_SECONDS)

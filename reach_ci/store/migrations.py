@@ -50,7 +50,8 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         """CREATE TABLE task (
             id TEXT PRIMARY KEY, recipe TEXT NOT NULL, queue TEXT NOT NULL, status TEXT NOT NULL, request TEXT NOT NULL,
             timeout DOUBLE PRECISION, owner TEXT NOT NULL, attempts INTEGER NOT NULL, error TEXT NOT NULL,
-            created DOUBLE PRECISION NOT NULL, started DOUBLE PRECISION, finished DOUBLE PRECISION)""",
+            created DOUBLE PRECISION NOT NULL, started DOUBLE PRECISION, finished DOUBLE PRECISION,
+            timed_out INTEGER NOT NULL DEFAULT 0)""",
         "CREATE INDEX task_pending ON task (status, queue, created) WHERE finished IS NULL",
         "CREATE INDEX task_by_end ON task (finished) WHERE finished IS NOT NULL",
         """CREATE TABLE task_event (

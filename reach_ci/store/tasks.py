@@ -28,6 +28,7 @@ class Task(NamedTuple):
     created: float
     started: float | None
     finished: float | None
+    timed_out: int
 
 
 class TaskEvent(NamedTuple):
@@ -107,13 +108,15 @@ def put_back(store: Store, task_id: str) -> None:
     store.query("UPDATE task SET status = 'queued', owner = '' WHERE id = ? AND finished IS NULL", task_id)
 
 
-def end(store: Store, task_id: str, status: Literal["ok", "failed"], error: str = "") -> bool:
+def end(
+    store: Store, task_id: str, status: Literal["ok", "failed"], error: str = "", *, timed_out: bool = False
+) -> bool:
     """False if it had ended already."""
     return bool(
         store.query(
-            "UPDATE task SET status = ?, error = ?, finished = ?, request = '', owner = ''"
+            "UPDATE task SET status = ?, error = ?, finished = ?, timed_out = ?, request = '', owner = ''"
             " WHERE id = ? AND finished IS NULL RETURNING id",
-            *(status, error, time.time(), task_id),
+            *(status, error, time.time(), int(timed_out), task_id),
         )
     )
 

@@ -55,19 +55,20 @@ def perform(store: Store, task_id: str, stop: Deadline, listener: Listener | Non
         raise
     except (_Interrupted, Exception) as error:
         if isinstance(error, Exception) and not stop.cancelled_by:
-            return _fail(store, task_id, in_words(error, redactor))
+            return _fail(store, task_id, in_words(error, redactor), timed_out=not deadline.remaining)
         progress.note("status", {"status": "queued"})
         with store.transaction():
             tasks.take_back_attempt(store, task_id)
             tasks.put_back(store, task_id)
         return "queued"
-    tasks.end(store, task_id, result.status, clip("\n".join(result.errors), _ERROR_LENGTH))
+    errors = clip("\n".join(result.errors), _ERROR_LENGTH)
+    tasks.end(store, task_id, result.status, errors, timed_out=bool(errors) and not deadline.remaining)
     return result.status
 
 
-def _fail(store: Store, task_id: str, error: str) -> tasks.Status:
+def _fail(store: Store, task_id: str, error: str, *, timed_out: bool = False) -> tasks.Status:
     with store.transaction():
-        if tasks.end(store, task_id, "failed", error):
+        if tasks.end(store, task_id, "failed", error, timed_out=timed_out):
             metrics.count_failure(store)
     return "failed"
 

@@ -16,7 +16,8 @@ ONCE = f"[ -e pids ] && exit; {FAMILY}"
 def test_two_schedulers_killed_at_random_double_and_miss_nothing(folder, start):
     names = [f"job{number}" for number in range(3)]
     timetable(folder, *(entry(name, f"sleep 0.2; echo >> {name}", overlap="queue", catch_up="all") for name in names))
-    chance, pair = random.Random(3), [start(), start()]
+    chance, pair = random.Random(3), [start(wait=False), start()]
+    pair[0].wait_for("Running ")
     for _ in range(6):
         # Mostly just after a tick, while it is being claimed, started or run.
         time.sleep(1 - time.time() % 1 + chance.choice([0.001, 0.004, 0.02, 0.1, 0.6]))

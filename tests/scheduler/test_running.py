@@ -93,7 +93,7 @@ def test_the_outbox_is_drained_with_no_tick(folder, start, serve):
     inbox.will(DOWN)
     assert gauge(folder, *inbox.to(), level=90).code == 1
     inbox.will(None)
-    sql(folder, "UPDATE message SET attempts = 9, created = ?1, tried = ?1", time.time() - 700)
+    sql(folder, "UPDATE message SET attempts = 9, created = ?1, tried = ?1 + 9", time.time() - 20)
     timetable(folder, entry(**NEVER))
     start("--alive-file", "alive").wait_for("Sent 1 message that had been waiting")
     assert len(inbox.taken) == 1 and (folder.path / "alive").exists()
@@ -118,6 +118,6 @@ def test_two_projects_with_one_home_may_use_the_same_name(folder, start):
     other = Folder(folder.path.with_name("other"), folder.home)
     for each in (folder, other):
         timetable(each, entry(do="echo >> ran"))
-        start(within=each)
-    wait_until(lambda: lines(folder, "ran") and lines(other, "ran"))
+        start(within=each, wait=False)
+    wait_until(lambda: lines(folder, "ran") and lines(other, "ran"), 60)
     assert sql(folder, "SELECT COUNT(*) FROM schedule WHERE retired IS NULL") == [(2,)]

@@ -1,12 +1,15 @@
 """Several schedulers and workers on a real PostgreSQL."""
 
+import shlex
 from contextlib import closing
 from itertools import pairwise
 
 import pytest
 
+from reach_ci.core.errors import TimedOut
 from tests.fakes.postgres import ask, database_url, postgres  # noqa: F401
 from tests.scheduler.support import HOLD, NEVER, entry, lines, timetable
+from tests.store.support import Inbox
 from tests.support import wait_until
 from tests.workers.fleet import Calls, Fleet
 
@@ -27,7 +30,9 @@ def test_each_tick_becomes_one_task_through_a_kill_and_an_outage(folder, fleet, 
 
     timetable(folder, entry(do="echo >> ran", overlap="queue", catch_up="all"))
     fleet.start()
-    first, *others = (start() for _ in range(3))
+    first, *others = (start(wait=False) for _ in range(3))
+    for scheduler in (first, *others):
+        scheduler.wait_for("Running ")
     wait_until(lambda: len(done()) >= 2, 60)
     first.kill()
     postgres.stop(crash=True)
@@ -46,7 +51,8 @@ def test_each_tick_becomes_one_task_through_a_kill_and_an_outage(folder, fleet, 
 
 def test_pinning_overlap_timeout_and_the_last_result(folder, fleet, start):
     pinned = entry("pinned", HOLD, queue="web-1")
-    timetable(folder, pinned, entry("slow", "sleep 300", timeout=1), entry("once", "exit 4", **NEVER))
+    mimic = shlex.join(["echo", str(TimedOut(30))]) + " >&2; exit 4"
+    timetable(folder, pinned, entry("slow", "sleep 300", timeout=1), entry("once", mimic, timeout=30, **NEVER))
     fleet.start()
     scheduler = start()
     scheduler.wait_for("slow: timeout")
@@ -58,6 +64,20 @@ def test_pinning_overlap_timeout_and_the_last_result(folder, fleet, start):
     assert folder.reach("schedule", "fire", "once").code == 1
     rows = folder.reach("schedule", "list", "--format", "json").json
     assert [row["last"]["status"] for row in rows] == ["ok", "timeout", "failed"]
+
+
+def test_a_task_that_no_worker_could_carry_out_is_told_of(folder, fleet, start, serve):
+    inbox = serve(Inbox())
+    to = {"to": inbox.to()[1], "queue": "web-1"}
+    timetable(folder, entry("lost", recipe="nowhere.yaml", **to), entry("deadly", **to, timeout=9))
+    scheduler = start()
+    wait_until(lambda: ask(fleet.url, "UPDATE task SET attempts = 5 WHERE timeout = 9 RETURNING id"))
+    fleet.start(env={"AGENT_REACH_HOST": "web-1"})
+    scheduler.wait_for("deadly: crashed")
+    scheduler.wait_for("lost: failed", 2)
+    scheduler.stop()
+    given_up, lost = sorted(error for message in inbox.taken for error in message["errors"])
+    assert "died 5 times" in given_up and "nowhere.yaml" in lost
 
 
 def test_each_host_keeps_its_own_pinned_schedule(folder, fleet, start):

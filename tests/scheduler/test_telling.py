@@ -25,10 +25,19 @@ def test_a_run_that_hangs_or_dies_is_told_of_and_harms_no_other(folder, start, s
     wait_until(lambda: expected <= {request.path for request in monitor.requests} and len(inbox.taken) >= 3)
     scheduler.stop()
     assert [request.path for request in monitor.requests].count("/slow/fail") == 1
+    pairings = {request.target.partition("?")[2] for request in monitor.requests if request.path.startswith("/dies")}
+    assert len(pairings) == 1
     run_ids = [ticks(folder, name)[-1]["run"] for name in troubled]
     assert sorted(message["run_id"] for message in inbox.taken) == sorted(run_ids)
     statuses = {run["run_id"]: run["status"] for run in runs(folder, "--limit", 999)}
     assert [statuses[each] for each in run_ids] == ["failed", "crashed", "crashed"]
+
+
+def test_under_cron_a_run_that_times_out_tells_at_once(folder, serve):
+    inbox = serve(Inbox())
+    timetable(folder, entry(do="sleep 300", timeout=1, to=inbox.to()[1], **NEVER))
+    outcome = folder.reach("schedule", "fire", "job")
+    assert outcome.code == 1 and "job: timeout" in outcome.err and len(inbox.taken) == 1
 
 
 def test_a_crash_is_told_once_and_again_after_a_run_that_worked(folder, serve):

@@ -57,6 +57,17 @@ def test_every_fault_has_its_line(folder):
     assert all(words in found[line] for line, words in expected.items()), found
 
 
+def test_a_jitter_must_be_shorter_than_the_shortest_gap(folder):
+    gaps = {"5,55 * * * *": 600, "5,55 8 * * *": 3000, "0 8 * * mon": 7 * 86_400}
+    entries = [
+        entry(f"job{gap}-{less}", cron=cron, every=None, timezone="UTC", jitter=gap - less)
+        for cron, gap in gaps.items()
+        for less in (0, 1)
+    ]
+    timetable(folder, *entries)
+    assert re.findall(r"schedules\[(\d)]", folder.reach("schedule", "list").err) == ["0", "2", "4"]
+
+
 @pytest.mark.parametrize("schedules", [{"a": 1}, "soon", [3, None, []], [entry(do="${UNSET}")], [entry(every=[1])]])
 def test_a_faulty_schedule_stops_only_the_schedule_commands(folder, schedules):
     folder.write({"agent_reach.yaml": json.dumps({"schedules": schedules})})

@@ -42,19 +42,21 @@ def days_near_a_change(zone):
     return {at // DAY + days for at in [START, *changes] for days in (-1, 0, 1)}
 
 
+@cache
+def first_reached(zone):
+    """Each local time, with the instant at which the clock first reaches or passes it."""
+    (_, reached), *year = wall_clock(zone)
+    quarter, found = timedelta(minutes=15), []
+    for at, shown in year:
+        while reached < shown:
+            found.append((at, reached := reached + quarter))
+    return found
+
+
 def daemon(expression, zone):
     """Cron as its manual tells it: a fixed time is run when the clock first reaches or passes it."""
-    matches = MEANINGS[expression]
-    (_, reached), *year = wall_clock(zone)
-    if "*" in "".join(expression.split()[:2]):
-        return [at for at, shown in year if matches(shown)]
-    fired = []
-    for at, shown in year:
-        passed = []
-        while reached < shown:
-            passed.append(reached := reached + timedelta(minutes=15))
-        fired += [at] * any(map(matches, passed))
-    return fired
+    times = wall_clock(zone)[1:] if "*" in "".join(expression.split()[:2]) else first_reached(zone)
+    return sorted({at for at, shown in times if MEANINGS[expression](shown)})
 
 
 @pytest.mark.parametrize("zone", ZONES)

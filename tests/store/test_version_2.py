@@ -42,7 +42,8 @@ CREATE INDEX tick_running ON tick (schedule) WHERE status = 'running';
 CREATE TABLE task (
     id TEXT PRIMARY KEY, recipe TEXT NOT NULL, queue TEXT NOT NULL, status TEXT NOT NULL, request TEXT NOT NULL,
     timeout DOUBLE PRECISION, owner TEXT NOT NULL, attempts INTEGER NOT NULL, error TEXT NOT NULL,
-    created DOUBLE PRECISION NOT NULL, started DOUBLE PRECISION, finished DOUBLE PRECISION);
+    created DOUBLE PRECISION NOT NULL, started DOUBLE PRECISION, finished DOUBLE PRECISION,
+    timed_out INTEGER NOT NULL DEFAULT 0);
 CREATE INDEX task_pending ON task (status, queue, created) WHERE finished IS NULL;
 CREATE INDEX task_by_end ON task (finished) WHERE finished IS NOT NULL;
 CREATE TABLE task_event (
@@ -65,7 +66,7 @@ INSERT INTO step VALUES ('00000000000000b1', 1, 'step1', 'ok', 1, 0.02, $THEN, '
 INSERT INTO task VALUES ('00000000000000b2', 'r.yaml', '$HERE', 'queued',
 '{"recipe":"r.yaml","vars":{"who":"Bo"},"to":[],"to_if_mr":"","ping":"","mr_url":"","settings_file":null,
   "python_path":[],"dry_run":false,"debug":false,"verbose":false,"run_id":"00000000000000b2","resume":true,
-  "retry":false,"attended":false,"allow":[]}', NULL, '', 0, '', $THEN, NULL, NULL);
+  "retry":false,"attended":false,"allow":[]}', NULL, '', 0, '', $THEN, NULL, NULL, 0);
 INSERT INTO metric VALUES ('workflow', 'success', '', 40), ('step_duration_seconds', 'old', '0.025', 2);
 INSERT INTO note VALUES ('memory/', 'host', 'db-7', $THEN);
 INSERT INTO schedule VALUES ('$SCHEDULE', 'nightly', '$HERE/agent_reach.yaml', 'r.yaml', 'At 03:00 every day (UTC)',
