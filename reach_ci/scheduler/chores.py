@@ -61,7 +61,7 @@ def _queue_once(store: Store, notice: Notice, targets: list[Target], redactor: R
         if not row:  # A message belongs to a run.
             history.begin(store, ended.id, result.recipe, ticks.latest_job(store, notice.schedule), host=host)
             history.save_result(store, result, finished=True)
-        letter = Letter.of(result)
+        letter = Letter.of(result, host)
         for target in targets:
             secrets = "" if job_forge(os.environ) else to_json(target)  # As in a run's journal.
             outbox.add(store, ended.id, target.address, target.label, secrets, target.channel.compose(letter, target))
