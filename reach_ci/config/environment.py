@@ -8,6 +8,7 @@ from pathlib import Path
 
 from reach_ci.config.project import Project, ProjectFile
 from reach_ci.core.document import source_text
+from reach_ci.core.errors import UsageError
 from reach_ci.core.events import Say, say_nothing
 
 REFERENCE = r"\$(\$?)\{([A-Za-z_][A-Za-z0-9_]*)(?::-([^}]{0,1000}+))?\}"
@@ -64,7 +65,10 @@ class Environment:
     def home(self) -> Path:
         # A clone must not be able to point us at a config.toml of its own.
         name = "AGENT_REACH_HOME"
-        return Path((not self.is_from_a_tracked_file(name) and self.get(name)) or "~/.agent-reach").expanduser()
+        home = os.path.expanduser((not self.is_from_a_tracked_file(name) and self.get(name)) or "~/.agent-reach")
+        if home.startswith("~"):
+            raise UsageError(f"this user has no home folder for {home}; set {name} to a full path")
+        return Path(home)
 
     @property
     def host(self) -> str:

@@ -33,14 +33,18 @@ class Redactor:
 
     def __init__(self) -> None:
         self._known = KnownSecrets()
-        self.on_learning: list[Callable[[], None]] = []  # For those who have stored what it had passed.
+        # For those who have stored what it had passed. Each gets a redactor that knows only the new secrets.
+        self.on_learning: list[Callable[[Redactor], None]] = []
 
     def add(self, secret: object) -> None:
         """Mask this value, or each value inside it, from now on."""
         if new := [value for value in _values(secret) if len(value) >= SHORTEST and value not in self._known]:
-            self._known.add(spelling for value in new for spelling in _spellings(value))
+            spellings = {spelling for value in new for spelling in _spellings(value)}
+            self._known.add(spellings)
             for tell in list(self.on_learning):
-                tell()
+                newcomer = Redactor()
+                newcomer._known.add(spellings)
+                tell(newcomer)
 
     def add_unless_common(self, secret: str) -> None:
         """For values that nobody declared: masking `postgres` or `ollama` everywhere would garble reports."""
@@ -76,6 +80,9 @@ class Redactor:
                 pieces.append("\n" * text.count("\n", done, end))
             done = max(done, end)
         return "".join([*pieces, text[done:]])
+
+    def knows_part_of(self, text: str) -> bool:
+        return any(_counts(text, *place) for place in self._known.places(text))
 
     def data(self, value: T) -> T:
         """A copy of a record or of JSON-like data with all its text redacted."""

@@ -18,6 +18,7 @@ from reach_ci.tools.context import Context
 from reach_ci.tools.invoke import Callee, invoke
 
 ITEM_LIMIT = 100_000
+DEPTH_LIMIT = 100
 _DETAIL_LENGTH = 2000
 
 
@@ -40,6 +41,9 @@ def run_step(step: PlannedStep, scope: Scope, context: Context) -> tuple[StepRes
             done = _SKIPPED
         else:
             done = _fan_out(step, scope, context) if step.for_each else _once(step, scope, context)
+        if context.debug and done.output is not MISSING:
+            took = time.monotonic() - started
+            context.say("DEBUG", f"{step.name} output after {took:.3f} s: {_for_log(done.output, context)}")
     except Exception as error:  # Other steps may be running, and must still be waited for and reported.
         if is_bug(error):
             import traceback
@@ -47,8 +51,6 @@ def run_step(step: PlannedStep, scope: Scope, context: Context) -> tuple[StepRes
             context.say("DEBUG", traceback.format_exc())
         done = _Done("failed", attempts=1, detail=explain(error))
     seconds = round(time.monotonic() - started, 4)
-    if context.debug and done.output is not MISSING:
-        context.say("DEBUG", f"{step.name} output after {seconds:.3f} s: {_for_log(done.output, context)}")
     detail = clip(context.redactor.text(done.detail), _DETAIL_LENGTH)
     return StepResult(step.name, done.status, done.attempts, seconds, detail), done.output
 
@@ -89,6 +91,7 @@ def _once(step: PlannedStep, scope: Scope, context: Context) -> _Done:
             output = outcome.output
             for key, transform in step.filters.items():
                 output = _apply(key, transform, output)
+            _refuse_depth(output)
             context.checkpoints.adopt(outcome.checkpoints)
             return _Done("recovered" if problems else "ok", output, outcome.attempts, "; ".join(problems))
         except TemplateError as error:
@@ -104,6 +107,16 @@ def _once(step: PlannedStep, scope: Scope, context: Context) -> _Done:
         return _Done("failed", MISSING, outcome.attempts, detail)
     context.checkpoints.adopt(outcome.checkpoints)
     return _Done("failed", outcome.errors[-1].partial, outcome.attempts, detail)
+
+
+def _refuse_depth(output: Any) -> None:
+    """A server chooses how deep its JSON is, and redacting and saving it recurse."""
+    level = [output]
+    for _ in range(DEPTH_LIMIT):
+        holders = [each.values() if type(each) is dict else each for each in level if type(each) in (dict, list)]
+        if not (level := [part for holder in holders for part in holder]):
+            return
+    raise TemplateError(f"the output is nested past the limit of {DEPTH_LIMIT} levels; take less with output_filter")
 
 
 def _apply(key: str, transform: Callable[[Any], Any], value: Any) -> Any:

@@ -1,5 +1,6 @@
 """From a recipe's name to its file."""
 
+import os
 from pathlib import Path
 
 from reach_ci.core.errors import UsageError
@@ -20,7 +21,7 @@ def locate(reference: str, folder: Path) -> Path:
     names = {} if is_path else named_recipes(folder)
     if reference in names:
         return names[reference]
-    path = folder / Path(reference).expanduser()
+    path = folder / os.path.expanduser(reference)
     for file in (path, *(Path(f"{path}{suffix}") for suffix in _SUFFIXES)):
         if file.exists() and not file.is_dir():
             return file

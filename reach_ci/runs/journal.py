@@ -11,9 +11,11 @@ from msgspec import structs
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import ReachError, TimedOut
 from reach_ci.core.records import Receipt, RunResult, fingerprint
+from reach_ci.core.redaction import Redactor
 from reach_ci.core.stored_json import to_json
 from reach_ci.delivery.targets import Target
 from reach_ci.forges.merge_request import job_forge
+from reach_ci.runs.audience import CHECKPOINT, ToldFailures, has_news, still_without
 from reach_ci.runs.job import job_of, place_of
 from reach_ci.runs.prepare import Prepared
 from reach_ci.runs.progress import Progress
@@ -28,12 +30,6 @@ T = TypeVar("T")
 
 _WAIT_FOR_TURN_SECONDS = 600
 _LAST_WORDS_SECONDS = 4  # A scheduled run is killed 5 s after its timeout.
-_FAILED_STEPS = "failed steps"
-
-
-def _failed_steps(result: RunResult) -> set[str]:
-    failed = {step.name for step in result.steps if step.status == "failed"}
-    return failed or ({"report"} if result.errors else set())
 
 
 class Journal:
@@ -58,7 +54,7 @@ class Journal:
         self._is_job = self._remembers or bool(prepared.targets)
         self._job = ""
         self._held: list[str] = []
-        self._failures = context.checkpoints.under(_FAILED_STEPS)
+        self._failures = ToldFailures(context.checkpoints)
         self._is_open = False
         before = earlier.plan if earlier else None
         today = before.today if before else time.strftime("%Y-%m-%d")
@@ -109,7 +105,7 @@ class Journal:
 
     def _begin(self) -> None:
         saved = self._context.checkpoints.saved
-        basis = fingerprint(self._job, *(saved[name] for name in sorted(saved) if name != f"/{_FAILED_STEPS}"))
+        basis = fingerprint(self._job, *(saved[name] for name in sorted(saved) if name != f"/{CHECKPOINT}"))
         goes_on = self._earlier and self._earlier.plan and not self.committed
         outdated = self.progress.restore(self._store, basis) if goes_on else []
         if self._context.dry_run:
@@ -172,8 +168,8 @@ class Journal:
         if not self._context.dry_run:
             self._with_a_store(lambda: self._under_our_locks(work))
 
-    def _erase_secrets(self) -> None:
-        self.progress.erase_secrets(self._store)
+    def _erase_secrets(self, new: Redactor | None = None) -> None:
+        self.progress.erase_secrets(self._store, new)
 
     @property
     def is_kept(self) -> bool:
@@ -184,20 +180,10 @@ class Journal:
         before = self._earlier and self._earlier.result
         if before and (self.committed or (result.report and before.report == result.report and result.errors)):
             messages = outbox.of_run(self._store, self._run_id) if self._request.retry else []
-            latest = {message.address: message.status for message in messages}
-            # A destination that refused gets it again, also where its address was corrected since.
-            if "failed" not in latest.values():
-                return []
-            return [target for target in self._prepared.targets if latest.get(target.address, "failed") == "failed"]
-        return self._prepared.targets if self._is_news(result) else []
-
-    def _is_news(self, result: RunResult) -> bool:
-        """The same failure is told once."""
-        has_news = result.worth_sending if result.report else not result.errors
-        if self._context.deadline.cancelled_by or not self._is_job:
-            return has_news
-        told = set(self._failures.recall(list[str]) or ())
-        return has_news or not _failed_steps(result) <= told
+            return still_without(self._prepared.targets, {message.address: message.status for message in messages})
+        may_tell_failures = self._is_job and not self._context.deadline.cancelled_by
+        is_news = has_news(result) or (may_tell_failures and self._failures.lack_one_of(result))
+        return self._prepared.targets if is_news else []
 
     def commit(self, result: RunResult, messages: Sequence[tuple[Target, list[str]]]) -> None:
         """The report, what it covers and its messages, in one transaction."""
@@ -205,7 +191,7 @@ class Journal:
         if result.report is None and result.errors:
             staged.clear()  # No report covers them.
         if self._is_job and not (self._context.deadline.cancelled_by or self.committed):
-            self._remember_failures(result)
+            self._failures.remember(result)
         if not (staged or messages):
             return
         plan = self.progress.amend(committed=result.errors)
@@ -220,13 +206,6 @@ class Journal:
                 outbox.add(store, self._run_id, target.address, target.label, secrets, parts)
 
         self._write(write)
-
-    def _remember_failures(self, result: RunResult) -> None:
-        told = set(self._failures.recall(list[str]) or ())
-        # A step that another's failure kept from running has not worked yet.
-        untried = {step.name for step in result.steps if step.status == "skipped" and result.errors}
-        if told or result.errors:
-            self._failures.keep(sorted(_failed_steps(result) | (told & untried)))
 
     def deliver(self) -> list[Receipt]:
         context, targets = self._context, self._prepared.targets

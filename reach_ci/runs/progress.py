@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import structs
 
 from reach_ci.core.records import StepResult, Usage
+from reach_ci.core.redaction import Redactor
 from reach_ci.core.stored_json import to_json
 from reach_ci.core.text import count
 from reach_ci.runs.prepare import Prepared
@@ -31,6 +32,7 @@ class Progress:
         self._write = write
         self._steps = SavedSteps(prepared.recipe, prepared.context)
         self._to_repeat: set[int] = set()
+        self._is_behind = False
         self._lock = threading.RLock()
 
     def restore(self, store: Store, basis: str) -> list[int]:
@@ -55,16 +57,18 @@ class Progress:
             saved = self._steps.save(index, result, output) if is_finished else None
             self._write(lambda store: history.add_step(store, self._run_id, index + 1, result, saved))
 
-    def erase_secrets(self, store: Store) -> None:
-        """Call it when the redactor has learnt of one. It also checks what an earlier call could not erase."""
+    def erase_secrets(self, store: Store, new: Redactor | None = None) -> None:
+        """`new` knows only the secrets that were just learnt. After an erasure that failed, all are looked for."""
         with self._lock, suppress(StoreError):
-            spoilt = self._steps.spoilt()
-            plan = self.plan.without_secrets(self._prepared.context.redactor)
-            if not spoilt and plan == self.plan:
-                return
-            for index in spoilt:
-                history.erase_saved(store, self._run_id, index + 1)
-                self._steps.forget(index)
-            history.save_plan(store, self._run_id, to_json(plan))
-            self.plan = plan
-            store.forget_erased()
+            redactor = new if new and not self._is_behind else self._prepared.context.redactor
+            self._is_behind = True
+            spoilt = self._steps.spoilt(redactor)
+            plan = self.plan.without_secrets(redactor)
+            if spoilt or plan != self.plan:
+                for index in spoilt:
+                    history.erase_saved(store, self._run_id, index + 1)
+                    self._steps.forget(index)
+                history.save_plan(store, self._run_id, to_json(plan))
+                self.plan = plan
+                store.forget_erased()
+            self._is_behind = False

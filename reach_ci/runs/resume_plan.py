@@ -96,7 +96,7 @@ class Plan(Struct, frozen=True, kw_only=True):
         return structs.replace(
             self,
             files={
-                name: file if redactor.mask(file.text or "", []) == file.text else SavedFile(file.digest, None)
+                name: SavedFile(file.digest, None) if redactor.knows_part_of(file.text or "") else file
                 for name, file in self.files.items()
             },
             vars=kept,

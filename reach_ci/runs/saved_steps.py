@@ -10,6 +10,7 @@ from msgspec import structs
 
 from reach_ci.core.errors import ReachError
 from reach_ci.core.records import StepResult, Usage
+from reach_ci.core.redaction import Redactor
 from reach_ci.core.secret_names import is_secret_name
 from reach_ci.recipe.plan import PlannedStep, Recipe
 from reach_ci.runs.saved_output import CannotSave, pack, unpack
@@ -57,21 +58,20 @@ class SavedSteps:
         if not saved:
             return "{}"
         text = json.dumps(saved, separators=(",", ":"))
-        if self._size + len(text) > RUN_LIMIT or self._holds_a_secret(text):
+        if self._size + len(text) > RUN_LIMIT or context.redactor.knows_part_of(text):
             return None
         self._size += len(text)
         self._texts[index] = text
         return text
 
-    def spoilt(self) -> list[int]:
+    def spoilt(self, redactor: Redactor) -> list[int]:
         """The steps whose stored text has turned out to hold a secret."""
-        return [index for index, text in self._texts.items() if self._holds_a_secret(text)]
+        if not redactor.knows_part_of("\n".join(self._texts.values())):
+            return []
+        return [index for index, text in self._texts.items() if redactor.knows_part_of(text)]
 
     def forget(self, index: int) -> None:
         self._size -= len(self._texts.pop(index))
-
-    def _holds_a_secret(self, text: str) -> bool:
-        return self._context.redactor.mask(text, []) != text
 
     def restore(
         self, rows: Mapping[int, tuple[StepResult, str | None]], values: Mapping[str, Any], *, state_moved: bool

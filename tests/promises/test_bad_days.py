@@ -161,3 +161,9 @@ def test_without_git_a_destination_works_once_its_file_is_named(project, no_git,
     assert "install git, or add --settings agent_reach.yaml" in refused.err
     assert gauge(project, "--to", "ops", "--settings", "agent_reach.yaml", env=no_git, level=90).code == 0
     assert inbox.titles == ["main is at 90"]
+
+
+def test_a_home_that_cannot_be_found_is_not_made_in_the_current_folder(project):
+    outcome = project.reach("recipe", "run", "hello", env={"AGENT_REACH_HOME": "~nobody-at-all/state"})
+    assert (outcome.code, len(complaints(outcome.err))) == (2, 1)
+    assert "set AGENT_REACH_HOME" in outcome.err

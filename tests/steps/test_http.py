@@ -96,3 +96,9 @@ def test_a_certificate_is_verified_against_the_trusted_roots(folder, serve, tmp_
     assert "set REQUESTS_CA_BUNDLE" in folder.run(RECIPE % (f'url: "{url}"', "")).err
     assert folder.run(RECIPE % (f'url: "{url}"', ""), env=trusting).code == 0
     assert "TLS to" in folder.run(RECIPE % (f'url: "{url.replace("127.0.0.1", "localhost")}"', ""), env=trusting).err
+
+
+def test_an_answer_nested_too_deeply_fails_its_step_and_not_the_run(folder, serve):
+    server = serve(lambda _: Response(b"[" * 600 + b"]" * 600))
+    recipe = f"agents: {{get: {{type: http, url: '{server.url}'}}}}\nworkflow: {{steps: [{{tool: get}}]}}"
+    assert "100 levels" in folder.run(recipe).steps["step1"]["detail"]
