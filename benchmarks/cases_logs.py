@@ -36,6 +36,10 @@ def _logs(folder):
         for recipe in ("log-inspect", "inspection"):
             yield Case(f"`{recipe}`, {count:,} lines", folder, recipe, {"paths": name})
         yield Case(f"`logs group`, {count:,} lines", folder, arguments=("logs", "group", name))
+    (folder / "unrepeated.log").write_text("".join(islice(log_samples.unrepeated(), 30_000)))
+    yield Case(
+        "`logs group`, 30,000 lines with no repeated shape", folder, arguments=("logs", "group", "unrepeated.log")
+    )
 
 
 def _job_logs(folder):

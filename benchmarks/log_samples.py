@@ -1,5 +1,7 @@
 """Large logs for the benchmark. Each generator yields lines for ever, from a seed."""
 
+import argparse
+import inspect
 import itertools
 import json
 import random
@@ -84,6 +86,13 @@ def repeated(files, seed=4):
             for old in pieces[1::2]
         ]
         yield from (f"{line}\n" for line in "".join(pieces).split("\n")[:-1])
+
+
+def unrepeated(seed=6):
+    """Ordinary words at random, so that no line is like another and the table of templates fills up."""
+    rng, words = random.Random(seed), sorted(set(re.findall("[a-z]{2,}", inspect.getsource(argparse))))
+    while True:
+        yield " ".join(rng.choices(words, k=rng.randint(6, 14))) + "\n"
 
 
 def job(seed=5):

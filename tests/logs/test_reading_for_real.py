@@ -63,6 +63,27 @@ def test_logrotate_against_a_live_writer_and_a_busy_reader(tmp_path, mode):
     assert set(on_disk) <= set(watcher.lines) <= set(log.written)
 
 
+@pytest.mark.skipif(not LOGROTATE, reason="needs logrotate; .ci/run shows how")
+@pytest.mark.parametrize("mode", ["create", "compress", "copytruncate-compress"])
+def test_logrotate_with_an_olddir(tmp_path, mode):
+    for name in ("logs", "old"):
+        (tmp_path / name).mkdir(mode=0o700)
+    log, config = Log(tmp_path / "logs"), tmp_path / "config"
+    config.write_text(f"{log.path} {{\nrotate 9\nolddir {tmp_path}/old\n{MODES[mode]}\n}}\n")
+    config.chmod(0o644)
+    watcher = Watcher(log.path)
+    for _ in range(3):
+        log.write(2)
+        watcher.run()
+        for _ in range(2):
+            log.write(2)
+            subprocess.run([LOGROTATE, "--force", "--state", tmp_path / "state", config], check=True)
+            log.reopen()
+    log.close()
+    watcher.run()
+    assert (sorted(watcher.lines), watcher.losses) == (log.written, [])
+
+
 def add_to_journal(file, first, messages):
     entries = [
         f"__REALTIME_TIMESTAMP={1_700_000_000_000_000 + number}\n__MONOTONIC_TIMESTAMP={number + 1}\n"

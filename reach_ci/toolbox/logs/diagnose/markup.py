@@ -40,7 +40,9 @@ def strip_markup(blocks: Iterable[bytes]) -> Iterator[bytes]:
 
 def _strip(text: bytes) -> bytes:
     """`text` starts with a line feed, because a pattern that starts with a literal is found many times faster."""
-    text = _SECTION.sub(b"", _STAMP.sub(b"\n", text))[1:]
+    text = _STAMP.sub(b"\n", text)[1:]
+    if b"section_" in text:
+        text = _SECTION.sub(b"", text)
     if b"\x1b" in text:
         text = _ESCAPE.sub(b"", text.replace(_GITLAB_COMMAND, SCRIPT_TAG + b"$ "))
     if b"\r" in text:

@@ -104,6 +104,8 @@ class _Sieve:
 
 
 def _places(piece: bytes, mark: bytes) -> Iterator[int]:
+    if mark[:1] not in piece:  # One byte is found many times faster.
+        return
     at = -1
     while (at := piece.find(mark, at + 1)) >= 0:
         yield at

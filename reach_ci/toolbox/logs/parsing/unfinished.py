@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from typing import NamedTuple
 
 from reach_ci.toolbox.logs.parsing.times import time_of
 from reach_ci.toolbox.logs.parsing.traces import LOOK_BACK, Trace, is_frame, is_head, trace_at
@@ -14,6 +15,14 @@ _LINES_BETWEEN_PARTS = 4
 _ANNOUNCES_FRAMES = re.compile(rb"Traceback \(most|During handling of the above|The above exception was the direct")
 
 
+class _Tail(NamedTuple):
+    """The lines of a trace so far, with the one before it. `is_cut` means that they show more to be missing."""
+
+    start: int
+    last: int
+    is_cut: bool
+
+
 def bytes_to_hold(text: bytes, is_growing: Callable[[], bool]) -> int:
     """How much of the end of `text` belongs to a trace that is not finished, and to the line that was logged with it.
 
@@ -22,25 +31,29 @@ def bytes_to_hold(text: bytes, is_growing: Callable[[], bool]) -> int:
     *ending, half = text[-_LONGEST_TRACE:].rsplit(b"\n", _LINES_WITH_A_FRAME)
     if not (any(map(is_frame, ending)) or any(map(is_head, [*ending[-_LINES_BETWEEN_PARTS:], half]))):
         return 0
-    lines = text[-_LONGEST_TRACE:].split(b"\n")[len(text) > _LONGEST_TRACE : -1]
-    floor, trace = _last_trace(lines)
-    near = range(max(trace.end if trace else 0, len(lines) - _LINES_BETWEEN_PARTS), len(lines))
-    is_announced = any(_ANNOUNCES_FRAMES.search(lines[at]) for at in near)
-    head = next((at for at in near if is_head(lines[at])), len(lines) if is_head(half) else None)
-    if trace and trace.end >= near.start:
-        start, is_cut = trace.start, trace.lacks_its_end and not near
-    elif head is not None:
-        start, floor, is_cut = head, trace.end if trace else 0, False
-    else:
+    is_part = len(text) > _LONGEST_TRACE
+    lines = text[-_LONGEST_TRACE:].split(b"\n")[is_part:]
+    tail = _tail_of(lines)
+    if not tail or (is_part and not tail.start):
         return 0
     # Where frames have no time of their own, a line that has one starts the next event.
-    last = trace.end - 1 if trace and start == trace.start else start
-    if last < len(lines) and not _is_dated(lines[last]) and any(map(_is_dated, [*lines[last + 1 :], half])):
-        later = next(at for at, line in enumerate([*lines, half]) if at > last and _is_dated(line))
-        return bytes_to_hold(b"\n".join([*lines[later:], half]), is_growing)
-    if (not start and len(text) > _LONGEST_TRACE) or not (is_cut or is_announced or half or is_growing()):
-        return 0
-    return sum(len(line) + 1 for line in lines[max(floor, start - 1) :]) + len(half)
+    later = (at for at in range(tail.last + 1, len(lines)) if _is_dated(lines[at]))
+    if not _is_dated(lines[tail.last]) and (next_event := next(later, None)):
+        return bytes_to_hold(b"\n".join(lines[next_event:]), is_growing)
+    return len(b"\n".join(lines[tail.start :])) if tail.is_cut or half or is_growing() else 0
+
+
+def _tail_of(lines: list[bytes]) -> _Tail | None:
+    """The last of the `lines` has no line end, and is often empty."""
+    whole = len(lines) - 1
+    floor, trace = _last_trace(lines[:whole])
+    end = trace.end if trace else 0
+    near = range(max(end, whole - _LINES_BETWEEN_PARTS), whole)
+    is_announced = any(_ANNOUNCES_FRAMES.search(lines[at]) for at in near)
+    if trace and end == near.start:
+        return _Tail(max(floor, trace.start - 1), end - 1, is_announced or (trace.lacks_its_end and not near))
+    head = next((at for at in (*near, whole) if is_head(lines[at])), None)
+    return None if head is None else _Tail(max(end, head - 1), head, is_announced)
 
 
 def _is_dated(line: bytes) -> bool:

@@ -3,7 +3,9 @@
 import time
 from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
+from reach_ci.core.deadline import Deadline
 from reach_ci.toolbox.logs.parsing.unfinished import bytes_to_hold
 from reach_ci.toolbox.logs.reading.cursor import Mark
 from reach_ci.toolbox.logs.reading.lines import BLOCK, whole_lines
@@ -13,24 +15,39 @@ from reach_ci.toolbox.logs.reading.log_file import WINDOW, LogFile, digest
 _UNFINISHED_SECONDS = 3600
 
 
-def advance(file: LogFile, mark: Mark) -> Iterator[tuple[bytes, Mark, bool]]:
-    """Blocks of lines, each with the mark after it and whether it is the last. A truncation ends them early."""
+class Progress(NamedTuple):
+    """A block of lines and the mark after it. `is_paused` means that there is more, but no time for it."""
+
+    lines: bytes
+    mark: Mark
+    is_end: bool
+    is_paused: bool
+
+
+def advance(file: LogFile, mark: Mark, budget: Deadline) -> Iterator[Progress]:
+    """There is one block even after the budget, so that a busy log cannot starve the others.
+
+    The blocks end early if the file is truncated meanwhile.
+    """
     is_final = not file.is_live or time.time() - file.modified > _UNFINISHED_SECONDS
     form = file.form
     offset = min(max(mark.offset, mark.covered), file.length) if mark.covered else mark.offset
-    tail, mid_line, is_end = file.before(offset), mark.mid_line, False
+    tail, mid_line = file.before(offset), mark.mid_line
+    is_end = is_paused = False
     if offset == mark.offset > 0 and digest(tail) != mark.tail:
         return
     if form.encoding != "utf-8" and offset % 2:  # The file was cut inside a character when it was marked.
         offset, tail = offset - 1, file.before(offset - 1)
-    while not is_end:
+    while not (is_end or is_paused):
         # The bytes before are read again with each block: if they differ, the file was truncated under us.
         data = file.read(offset - len(tail), len(tail) + BLOCK)
         if not data.startswith(tail) or (offset < WINDOW and not file.head.startswith(data[:WINDOW])):
             return
         is_end = len(data) - len(tail) < BLOCK
-        # A run may stop after any block, so none ends inside a trace.
-        to_hold = partial(bytes_to_hold, is_growing=file.is_growing) if is_end else _to_hold_inside
+        is_paused = not (is_end or budget.remaining)
+        to_hold = (
+            partial(bytes_to_hold, is_growing=file.is_growing) if is_end else _before_a_pause if is_paused else None
+        )
         lines, used, mid_line = whole_lines(
             data[len(tail) :], form, mid_line=mid_line, is_last=is_end and is_final, to_hold=to_hold
         )
@@ -39,10 +56,11 @@ def advance(file: LogFile, mark: Mark) -> Iterator[tuple[bytes, Mark, bool]]:
         if not is_end and not tail.strip(b"\0"):
             offset = max(offset, file.next_data(offset))
         stamp = file.stamp if is_end and file.is_compressed else None
-        yield lines, file.mark(offset, tail, mid_line=mid_line, stamp=stamp, was_live=file.is_live), is_end
+        mark = file.mark(offset, tail, mid_line=mid_line, stamp=stamp, was_live=file.is_live)
+        yield Progress(lines, mark, is_end, is_paused)
 
 
-def _to_hold_inside(text: bytes) -> int:
+def _before_a_pause(text: bytes) -> int:
     held = bytes_to_hold(text, lambda: True)
     return held if held < len(text) // 2 else 0
 

@@ -164,18 +164,16 @@ class LogReader:
         if file.is_compressed and marks[file].stamp == file.stamp:
             return
         try:
-            # Each file gets one block even after the budget, so that a busy log cannot starve the others.
-            for lines, mark, is_end in advance(file, marks[file]):
+            for lines, mark, is_end, is_paused in advance(file, marks[file], self._budget):
                 self._deadline.check()
                 yield lines
                 marks[file] = mark
                 if is_end and mark.offset < file.size and not file.is_compressed:
                     self.half_written.add(name)
-                if not (is_end or self._budget.remaining):
+                if is_paused:
                     unread = 0 if file.is_compressed else file.size - mark.offset
                     marks[file] = structs.replace(mark, unread=unread or file.size)
                     self.backlog[name] = self.backlog.get(name, 0) + unread
-                    return
         except DAMAGE as error:
             self.problems.append(f"cannot read {file.path} to its end ({what_is_wrong(error)}); unpack or remove it")
 
