@@ -74,17 +74,15 @@ def run(
 @click.pass_obj
 def fire(session: Session, /, name: str, now: bool, quiet: bool, log_level: "Level", **where: Any) -> None:
     """Run one schedule once, with its timeout and overlap rule, and record it. Exported entries call this."""
-    from contextlib import closing
-
     from reach_ci.cli.schedule_output import load, one_run_output
     from reach_ci.scheduler import firing
-    from reach_ci.store.database import open_store
 
-    out = one_run_output(session, log_level or ("ERROR" if quiet else "INFO"))
+    reports: list[str] = []
+    out = one_run_output(session, log_level or ("ERROR" if quiet else "INFO"), reports.append)
     timetable = load(session, only=name, **where)
     chosen = timetable.named(name)
-    with closing(open_store(timetable.settings.environment)) as store:
-        tick = firing.fire(store, timetable, chosen._replace(jitter=0) if now else chosen, out)
+    tick = firing.fire(timetable, chosen._replace(jitter=0) if now else chosen, out)
+    write(sys.stdout, "".join(reports))
     if tick.status != "ok":
         raise click.exceptions.Exit(exit_codes.FAILED)
 

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, get_args
 
@@ -10,7 +9,7 @@ import click
 
 from reach_ci.cli.progress import show_progress
 from reach_ci.cli.session import Session, write
-from reach_ci.core.errors import UsageError
+from reach_ci.core.errors import UsageError, explain
 from reach_ci.core.events import Level, Message, Say, StepEvent, speaker
 from reach_ci.core.markup import one_line
 from reach_ci.formats.json import dump
@@ -44,15 +43,9 @@ def _log(session: Session, least: Level) -> Say:
 
     def say(level: Level, text: str) -> None:
         if level in shown:
-            with suppress(OSError):  # A closed log stops nothing.
-                session.complain(text, f"[{level}] ")
+            session.complain(text, f"[{level}] ")
 
     return say
-
-
-def _print_report(text: str) -> None:
-    with suppress(OSError):
-        write(sys.stdout, text)
 
 
 def service_output(session: Session, level: Level) -> Output:
@@ -66,13 +59,19 @@ def service_output(session: Session, level: Level) -> Output:
         elif event.result:
             say("DEBUG", f"{name}: step {event.name} {event.result.status}")
 
-    return Output(say, progress, _print_report)
+    def report(text: str) -> None:
+        try:
+            write(sys.stdout, text)
+        except OSError as error:
+            say("ERROR", f"A report is only in the history: {explain(error)}")
+
+    return Output(say, progress, report)
 
 
-def one_run_output(session: Session, level: Level) -> Output:
+def one_run_output(session: Session, level: Level, report: Callable[[str], None]) -> Output:
     session.debug = level == "DEBUG"
     listener = click.get_current_context().with_resource(show_progress(level, sys.stdout))
-    return Output(speaker(session.redactor, listener), lambda _, event: listener(event), _print_report)
+    return Output(speaker(session.redactor, listener), lambda _, event: listener(event), report)
 
 
 def show(rows: list[Row], format_name: str, lines: Callable[[Row], list[str]], nothing: str) -> None:

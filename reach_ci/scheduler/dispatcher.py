@@ -41,6 +41,7 @@ class Dispatcher:
         self._chores_to_do: deque[Chore] = deque()
         self._unrecorded: list[tuple[Schedule, Tick, Ended]] = []
         self._drained_at = -math.inf
+        self.has_started_a_run = False
         self.last_told: str | None = None
 
     @property
@@ -53,9 +54,7 @@ class Dispatcher:
 
     def forks(self) -> Forks:
         if self._launcher is None:
-            locks = self._timetable.settings.environment.home / "locks"
-            locks.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._launcher = Forks(locks, self._hear)
+            self._launcher = Forks(self._store.file and self._store.file.with_name("locks"), self._hear)
             self.use(self._timetable)
         return self._launcher
 
@@ -78,6 +77,7 @@ class Dispatcher:
                 started = self._runner.start(schedule, tick)
                 if started and not self._store.is_shared:
                     self._runs[started.run or ""] = schedule, started
+                    self.has_started_a_run = True
         return math.inf
 
     def take(self, news: News) -> None:

@@ -2,6 +2,7 @@
 
 import math
 import time
+from contextlib import closing
 
 from reach_ci.scheduler import claims
 from reach_ci.scheduler.loop import Loop
@@ -9,13 +10,29 @@ from reach_ci.scheduler.output import Output
 from reach_ci.scheduler.schedule import Schedule
 from reach_ci.scheduler.timetable import Timetable
 from reach_ci.store import ticks
-from reach_ci.store.database import Store
+from reach_ci.store.address import database_address
+from reach_ci.store.database import Store, StoreError, open_store
 from reach_ci.store.ticks import Tick
 
 
-def fire(store: Store, timetable: Timetable, schedule: Schedule, output: Output) -> Tick:
+def fire(timetable: Timetable, schedule: Schedule, output: Output) -> Tick:
     """The tick as it stands at the end. Any earlier ones that wait are run first."""
-    loop = Loop(store, timetable._replace(schedules={schedule.id: schedule}), 1, output)
+    timetable = timetable._replace(schedules={schedule.id: schedule})
+    environment, loop = timetable.settings.environment, None
+    try:
+        with closing(open_store(environment)) as store:
+            loop = Loop(store, timetable, 1, output)
+            return _run_one(store, loop, schedule, output)
+    except StoreError as error:
+        # A full disk is just when a report is needed most. But only a shared store can reach the workers.
+        if database_address(environment) or (loop and loop.dispatcher.has_started_a_run):
+            raise
+        output.say("WARNING", f"This tick is not recorded, and may overlap another: {error}")
+    with closing(Store(None)) as store:
+        return _run_one(store, Loop(store, timetable, 1, output), schedule, output)
+
+
+def _run_one(store: Store, loop: Loop, schedule: Schedule, output: Output) -> Tick:
     dispatcher = loop.dispatcher
     with loop.running(grace=0):
         dispatcher.look_for_ends()

@@ -15,6 +15,8 @@ from reach_ci.core.errors import ReachError
 from reach_ci.runs.request import new_run_id
 from reach_ci.scheduler.orders import Ended, Heard, Keep, StopAll, Work
 
+_LAUNCHER = (sys.executable, "-P", "-m", "reach_ci.scheduler.launcher")
+
 
 class Gone(NamedTuple):
     """The launcher has died, and its runs with it."""
@@ -24,15 +26,15 @@ News = Heard | Ended | Gone
 
 
 class Forks:
-    """`owner` is the lock that is held while any of its runs may live. `hear` is called on a thread of its own."""
+    """`owner` is the lock in `locks` that is held while any of its runs may live. `hear` has a thread of its own."""
 
-    def __init__(self, locks: Path, hear: Callable[[News], None]) -> None:
+    def __init__(self, locks: Path | None, hear: Callable[[News], None]) -> None:
         self.owner = f"scheduler-{new_run_id()}"
         self._connection, theirs = Pipe()
         with theirs:
             # In a session of its own, it is spared the Ctrl-C that gives runs their grace.
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "reach_ci.scheduler.launcher", str(theirs.fileno()), locks / self.owner],
+                [*_LAUNCHER, str(theirs.fileno()), str(locks or ""), self.owner],
                 stdin=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,

@@ -138,14 +138,14 @@ def _keep(order: Keep) -> None:
     gc.freeze()
 
 
-def main(socket: str, lock: str) -> None:
+def main(socket: str, locks: str, owner: str) -> None:
     # Only the scheduler decides when to stop. Blocked and not ignored, so that a new run loses no signal.
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
     os.set_inheritable(int(socket), False)
     scheduler = Connection(int(socket))
     for module in _MOST_RUNS_NEED:
         import_module(f"reach_ci.{module}")
-    with Locks(Path(lock).parent).hold(Path(lock).name, Deadline(), tidy=True), suppress(BrokenPipeError):
+    with Locks(Path(locks) if locks else None).hold(owner, Deadline(), tidy=True), suppress(BrokenPipeError):
         scheduler.send(None)
         _Launcher(scheduler).serve()
 

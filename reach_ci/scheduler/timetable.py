@@ -17,6 +17,7 @@ from reach_ci.core.text import suggest
 from reach_ci.runs.surroundings import surroundings
 from reach_ci.scheduler.checks import Checker
 from reach_ci.scheduler.schedule import Schedule, read_schedule
+from reach_ci.store.address import database_address
 
 SCHEDULE_LIMIT = 10_000
 
@@ -75,7 +76,7 @@ def load_timetable(
     settings, contents, dotenvs = _settings(named, redactor, say)
     home_file = os.path.abspath(settings.environment.home / "config.toml")
     checker = Checker(settings, tuple(path.absolute() for path in python_path), redactor)
-    is_shared = bool(settings.environment.get("AGENT_REACH_DATABASE_URL"))
+    is_shared = bool(database_address(settings.environment))
     by_name: dict[str, Schedule] = {}
     faults: list[Fault] = []
     # The project's file replaces the home folder's schedules, but a stranger's does not.

@@ -1,8 +1,10 @@
-"""Who hears of a run that hangs, dies or cannot begin."""
+"""Who hears of a run that hangs, dies or cannot begin, or whose store or output fails."""
+
+import pytest
 
 from tests.fakes.server import Response
 from tests.scheduler.support import FAMILY, JOB, NEVER, entry, family, overdue, ticks, timetable
-from tests.store.support import DOWN, Inbox, runs, sql, stored_bytes
+from tests.store.support import DOWN, GAUGE, Inbox, runs, sql, store_file, stored_bytes
 from tests.support import wait_until
 
 DIES = "[ -e mended ] || kill -9 $PPID"
@@ -84,3 +86,25 @@ def test_a_recipe_that_is_broken_under_a_running_scheduler_is_told_once(folder, 
     scheduler.stop()
     [[error]] = [message["errors"] for message in inbox.taken if message["errors"]]
     assert error.startswith("job.yaml:") and sql(folder, "SELECT COUNT(DISTINCT job) FROM run") == [(1,)]
+
+
+@pytest.mark.parametrize("trouble", ["damaged", "full"])
+def test_under_cron_a_report_is_sent_without_the_store(folder, serve, trouble):
+    inbox = serve(Inbox())
+    folder.write({"gauge.yaml": GAUGE})
+    timetable(folder, entry("tank", recipe="gauge.yaml", vars={"level": 90}, to=inbox.to()[1]), entry())
+    assert folder.reach("schedule", "fire", "job").code == 0
+    if trouble == "full":
+        sql(folder, "CREATE TRIGGER full BEFORE INSERT ON tick BEGIN SELECT RAISE(FAIL, 'disk is full'); END")
+    else:
+        store_file(folder).write_text("no database " * 1000)
+    outcome = folder.reach("schedule", "fire", "tank")
+    assert "This tick is not recorded" in outcome.err and "main is at 90" in outcome.out and len(inbox.taken) == 1
+
+
+def test_a_report_that_cannot_be_printed_is_an_error(folder):
+    folder.write({"gauge.yaml": GAUGE})
+    timetable(folder, entry(recipe="gauge.yaml", vars={"level": 90}))
+    with folder.start("schedule", "fire", "job", "--quiet") as process:
+        process.stdout.close()
+        assert b"cannot write to standard output" in process.stderr.read() and process.wait() == 1

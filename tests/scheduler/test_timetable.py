@@ -110,6 +110,12 @@ def test_a_tracked_file_does_not_replace_the_users_own_schedule(repo):
     assert listed(repo, "--settings", "agent_reach.yaml")["nightly"]["when"] == "Every second"
 
 
+def test_a_database_that_a_tracked_file_names_does_not_make_the_timetable_a_shared_one(repo):
+    timetable(repo, entry(recipe="nowhere.yaml", queue="web-1"))
+    repo.commit({".env": "AGENT_REACH_DATABASE_URL=postgresql://127.0.0.1:1/none"})
+    assert "there is no recipe file nowhere.yaml" in repo.reach("schedule", "list").err
+
+
 def test_runs_are_in_the_folder_of_the_settings_file(repo):
     timetable(repo, entry(do="pwd > where"))
     repo.write({"deep/file": ""})
