@@ -72,7 +72,8 @@ def written_size(value: Any, sizes: dict[int, int] | None = None) -> int:
     sizes = {} if sizes is None else sizes
     if id(value) not in sizes:
         parts = [*value, *value.values()] if isinstance(value, dict) else value
-        sizes[id(value)] = len(parts) + sum([len(p) if type(p) is str else written_size(p, sizes) for p in parts])
+        walk = budgeted(parts) if len(parts) > 10_000 else parts
+        sizes[id(value)] = len(parts) + sum(written_size(part, sizes) for part in walk)
     return sizes[id(value)]
 
 

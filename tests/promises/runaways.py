@@ -159,6 +159,7 @@ EXPRESSIONS = [
     "list(map('a'.ljust, [30000000] * 999))",
     "list(map(list, map(range, [10**6] * 999)))",
     "map(list, map(range, [10**6] * 999))",
+    "sum([[]] * 32, [[[]] * 30000000])",
     "(lambda f: f(f))(lambda f: f(f))",
     "str(list(map(lambda _: x, range(10**6))))",
     *("'%9999999999d' % 1", "'%*d' % (10**10, 1)", "'%(a)s' * 9999 % {'a': x}", "str.ljust('a', 10**10)"),
