@@ -1,10 +1,20 @@
 """`agent-reach run`."""
 
+import os
+from pathlib import Path
 from typing import Any
 
 import click
 
 from reach_ci.cli.options import run_options
+
+
+def _names_a_recipe(word: str) -> bool:
+    from reach_ci.recipe.locate import named_recipes
+
+    return (
+        word.lower().endswith((".yaml", ".yml")) or word in named_recipes(Path.cwd()) or os.path.isfile(f"{word}.yaml")
+    )
 
 
 @click.command()
@@ -24,7 +34,7 @@ def run(task: str | None, config: str | None, allow: tuple[str, ...], **options:
 
     if bool(task and task.strip()) == bool(config):
         raise click.UsageError("give either a task in quotes, or a recipe with --config FILE")
-    if task and " " not in task and task.lower().endswith((".yaml", ".yml")):
+    if task and " " not in task and _names_a_recipe(task):
         raise click.UsageError(f"to run that recipe, write --config {task}")
     if allow:
         from reach_ci.toolbox.kit.grants import parse_grants

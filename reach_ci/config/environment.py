@@ -4,6 +4,7 @@ import io
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from reach_ci.config.project import Project, ProjectFile
@@ -76,15 +77,20 @@ class Environment:
         return self.get("AGENT_REACH_HOST") or os.uname().nodename
 
     def load(self, folders: Sequence[Path], say: Say) -> None:
-        """Read the nearest `.env`."""
+        """Read the nearest `.env`, or else the one beside `config.toml`, which serves a job in any folder."""
         paths = [folder / ".env" for folder in folders]
         if self._project.distrusts_checkout:
             if any(path.is_file() for path in paths):
                 say("INFO", "Ignored .env: a merge request's checkout is its author's")
             return
-        self.file = nearest(self._project, paths, say)
+        self.file = nearest(self._project, paths, say) or nearest(self._project, self._in_home(), say)
         if self.file and self.file.data:
             self._parse(self.file.name, source_text(self.file.name, self.file.data), say)
+
+    def _in_home(self) -> list[Path]:
+        with suppress(UsageError):
+            return [self.home / ".env"] if os.access(self.home, os.X_OK) else []
+        return []
 
     def _parse(self, name: str, text: str, say: Say) -> None:
         from dotenv.parser import parse_stream

@@ -21,7 +21,10 @@ from reach_ci.core.secret_names import is_secret_name
 PROJECT_FILE_NAMES = ("agent_reach.yaml", "agent_reach.yml")
 
 _LLM_VARIABLES = {"model": "AGENT_REACH_MODEL", "base_url": "AGENT_REACH_BASE_URL", "api_key": "AGENT_REACH_API_KEY"}
-_NOT_SET = "is not set; set it, give a default as in ${NAME:-text}, or write $${NAME} for that very text"
+_NOT_SET = (
+    "is not set; set it in the environment or in .env, give a default as in ${NAME:-text},"
+    " or write $${NAME} for that very text"
+)
 
 
 class Settings(Struct, frozen=True, kw_only=True):

@@ -97,3 +97,12 @@ def test_a_tracked_file_does_not_take_over_the_users_own_destination(repo, serve
     assert (len(own.requests), len(theirs.requests)) == (1, 0)
     repo.review("--to", "ops", "--settings", "agent_reach.yaml")
     assert len(theirs.requests) == 1
+
+
+def test_a_dotenv_beside_config_toml_serves_a_folder_that_has_none(folder):
+    (folder.home / ".agent-reach").mkdir()
+    (folder.home / ".agent-reach/.env").write_text("WHO=home\n")
+    folder.reach("recipe", "new", "hello")
+    assert "Hello, home" in folder.reach("recipe", "run", "hello").out
+    folder.write({".env": "WHO=here\n"})
+    assert "Hello, here" in folder.reach("recipe", "run", "hello").out

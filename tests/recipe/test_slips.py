@@ -110,3 +110,8 @@ def test_a_merged_number_keeps_its_spelling_and_own_keys_win(folder):
     merged = "{tool: say, input: {<<: *shared}, output_key: b}"
     replaced = "{tool: say, input: {args: [2.50], <<: *shared}, output_key: c}"
     assert folder.run(steps(first, merged, replaced)).outputs == {"a": "1.10", "b": "1.10", "c": "2.50"}
+
+
+def test_a_recipes_name_is_not_sent_to_a_model_as_a_task(folder):
+    outcome = folder.reach("run", "disk-check")
+    assert (outcome.code, "--config disk-check" in outcome.err) == (2, True)
