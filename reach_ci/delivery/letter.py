@@ -1,6 +1,5 @@
 """What a run has to say to its channels."""
 
-import os
 from datetime import datetime
 from typing import NamedTuple
 
@@ -17,8 +16,8 @@ class Letter(NamedTuple):
     host: str
 
     @classmethod
-    def of(cls, result: RunResult, host: str = "") -> "Letter":
-        return cls(result, datetime.now().astimezone().replace(microsecond=0), host or os.uname().nodename)
+    def of(cls, result: RunResult, host: str) -> "Letter":
+        return cls(result, datetime.now().astimezone().replace(microsecond=0), host)
 
     @property
     def title(self) -> str:

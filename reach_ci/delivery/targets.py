@@ -14,7 +14,7 @@ from reach_ci.config.settings import Settings, mask_key
 from reach_ci.core.errors import UsageError
 from reach_ci.core.records import fingerprint
 from reach_ci.core.redaction import Redactor
-from reach_ci.core.text import suggest
+from reach_ci.core.text import closest, suggest
 from reach_ci.delivery import CHANNELS, MR_DESTINATIONS
 
 if TYPE_CHECKING:
@@ -78,8 +78,7 @@ def _resolve(name: str, settings: Settings, redactor: Redactor) -> Target:
     if not equals:
         if "@" in kind:
             raise UsageError(f"--to needs the kind before an address; write email={kind}")
-        cure = f"write {kind}=..." if kind in CHANNELS else suggest(kind, [*settings.destinations, *MR_DESTINATIONS])
-        raise UsageError(f'there is no destination "{kind}" in the settings; {cure}')
+        raise UsageError(f'there is no destination "{kind}" in the settings; {_cure(kind, settings)}')
     value = expand_argument(given, f"--to {kind}", settings)
     is_email = kind.lower() == "email"
     section = DestinationSection(type=kind, to=value) if is_email else DestinationSection(type=kind, url=value)
@@ -87,6 +86,18 @@ def _resolve(name: str, settings: Settings, redactor: Redactor) -> Target:
         return _checked(f"email={value}" if is_email else kind.lower(), section, settings, redactor)
     except ValueError as error:
         raise UsageError(f"--to {kind}: {error}") from None
+
+
+def _cure(name: str, settings: Settings) -> str:
+    if name in CHANNELS:
+        return f"write {name}=..."
+    if match := closest(name, [*settings.destinations, *MR_DESTINATIONS]):
+        return f'did you mean "{match}"?'
+    return (
+        suggest(name, settings.destinations)
+        if settings.destinations
+        else "add it under destinations, or write KIND=URL"
+    )
 
 
 def expand_argument(text: str, option: str, settings: Settings) -> str:

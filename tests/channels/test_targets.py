@@ -100,3 +100,7 @@ def test_a_tracked_file_gets_no_variables_until_it_is_named(repo, serve, tmp_pat
         assert (fake.requests, mail.logins) == ([], [])
         assert send(repo, "Hello", *options(names), "--settings", "agent_reach.yaml", env=env).code == 0
         assert (len(fake.seen), len(mail.messages)) == (1, 1)
+
+
+def test_with_no_destination_in_the_settings_the_error_says_how_to_get_one(folder):
+    assert "add it under destinations" in folder.reach("recipe", "run", "disk-check", "--to", "ops").err
