@@ -53,7 +53,7 @@ def _stray_path(complaints: list[Complaint], change: Change, project: Project) -
     """One of the report's paths if all are relative to some other folder, so that it would pass for clean."""
     given = dict.fromkeys(each.path for each in complaints if each.path)
     changed = {file.path for file in change.files}
-    folders = {project.folder, project.repository.root if project.repository else project.folder}
+    folders = {project.folder, project.root}
 
     def is_here(path: str) -> bool:
         path = path.replace("\\", "/")
@@ -93,7 +93,7 @@ def _changed_path(given: str, changed: Collection[str], project: Project) -> str
     if len(given) > LONGEST_PATH:
         return None
     path = posixpath.normpath(given.replace("\\", "/"))
-    root = project.repository.root if project.repository else project.folder
+    root = project.root
     if not re.match(_ABSOLUTE, path):
         return next((each for each in (os.path.relpath(project.folder / path, root), path) if each in changed), None)
     if Path(path).is_relative_to(root):

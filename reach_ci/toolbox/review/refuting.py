@@ -56,7 +56,7 @@ class Refuter:
             reader = VersionReader(change, project)
             overlay = {each.diff.path: each.after for each in reader.read([file.diff for file in change.files])}
             self._absent = reader.unavailable
-        return DiskTree(project.repository.root if project.repository else project.folder, [], self._context, overlay)
+        return DiskTree(project.root, [], self._context, overlay)
 
     def check(self, finding: Finding) -> Verdict | None:
         """None if there is no telling."""

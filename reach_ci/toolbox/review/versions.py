@@ -26,8 +26,7 @@ class VersionReader:
         self.unavailable: set[str] = set()
 
     def read(self, files: Sequence[FileDiff]) -> list[Versions]:
-        repository = self._project.repository
-        root = repository.root if repository else self._project.folder
+        repository, root = self._project.repository, self._project.root
         files = [file for file in files if file.kind == "text" and file.hunks and file.status != "deleted"]
         versions = [Versions(file, None, file.text() + "\n") for file in files if file.status == "added"]
         missing = [file for file in files if file.status != "added"]
