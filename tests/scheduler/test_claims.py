@@ -13,7 +13,6 @@ from reach_ci.scheduler import claims
 from reach_ci.scheduler.timing import between, parse_timing
 from reach_ci.store import schedules, ticks
 from reach_ci.store.database import open_store
-from tests.fakes.postgres import database_url, postgres  # noqa: F401
 
 HOUR, DAY = 3600, 86_400
 T0 = 1_830_297_600  # 2028-01-01 in UTC.

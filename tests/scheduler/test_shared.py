@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 
 from reach_ci.core.errors import TimedOut
-from tests.fakes.postgres import ask, database_url, postgres  # noqa: F401
+from tests.fakes.postgres import ask
 from tests.scheduler.support import HOLD, NEVER, entry, lines, timetable
 from tests.store.support import Inbox
 from tests.support import wait_until
@@ -15,7 +15,7 @@ from tests.workers.fleet import Calls, Fleet
 
 
 @pytest.fixture
-def fleet(folder, serve, database_url):  # noqa: F811
+def fleet(folder, serve, database_url):
     with closing(Fleet(folder, database_url, serve(Calls()))) as fleet:
         yield fleet
 
@@ -24,7 +24,7 @@ def ticks(fleet, name):
     return ask(fleet.url, "SELECT due, status, run FROM tick WHERE schedule LIKE ? ORDER BY due", f"{name}@%")
 
 
-def test_each_tick_becomes_one_task_through_a_kill_and_an_outage(folder, fleet, start, postgres):  # noqa: F811
+def test_each_tick_becomes_one_task_through_a_kill_and_an_outage(folder, fleet, start, postgres):
     def done():
         return [run for _, status, run in ticks(fleet, "job") if status == "ok"]
 
