@@ -17,8 +17,8 @@ def start_task(task: Task, built_in: Collection[str], allow: Iterable[str], cont
         raise UsageError(f"an agent needs a model; {HOW_TO_SET_A_MODEL}")
     if (allow := list(allow)) or built_in:
         from reach_ci.toolbox.kit import built_in_tools
+        from reach_ci.toolbox.kit.disk_tree import DiskTree
         from reach_ci.toolbox.kit.grants import parse_grants
-        from reach_ci.toolbox.kit.trees import DiskTree
 
         grants = parse_grants(allow)
         packaged = built_in_tools(built_in, DiskTree(task.settings.working_dir, grants.read, context), grants)

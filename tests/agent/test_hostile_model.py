@@ -31,7 +31,7 @@ SHAPES = [
 ]
 PROGRAM = """
 from reach_ci import Agent
-options = {"max_tokens_per_task": 10**9, "tool_format": %r, "allow": ["write", "shell=true", "http=127.0.0.1:1"]}
+options = {"max_tokens_per_task": 10**9, "tool_format": %r, "allow": ["write", "shell=true"]}
 print(Agent(["files", "logs"], on_text=len, **options).run("Go").status)
 """
 

@@ -9,8 +9,8 @@ from reach_ci.core.text import suggest
 
 if TYPE_CHECKING:
     from reach_ci.agent.tool import Tool
+    from reach_ci.toolbox.kit.disk_tree import DiskTree
     from reach_ci.toolbox.kit.grants import Grants
-    from reach_ci.toolbox.kit.trees import DiskTree
 
 # Each group is a module here, with `tools(tree)`.
 GROUPS = {

@@ -1,7 +1,7 @@
 """The machine's disks, memory and load, for an agent."""
 
 from reach_ci.agent.tool import Tool
-from reach_ci.toolbox.kit.trees import DiskTree
+from reach_ci.toolbox.kit.disk_tree import DiskTree
 from reach_ci.tools.context import Context
 
 

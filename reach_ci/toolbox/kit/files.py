@@ -9,7 +9,7 @@ from reach_ci.core.errors import ToolError
 from reach_ci.core.redaction import Redactor
 from reach_ci.core.text import decode
 from reach_ci.forges.file_types import language_of
-from reach_ci.toolbox.kit.trees import Tree
+from reach_ci.toolbox.kit.tree import Tree
 from reach_ci.toolbox.review.paths import is_env_file
 from reach_ci.tools.context import Context
 

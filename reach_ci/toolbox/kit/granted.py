@@ -12,8 +12,8 @@ from reach_ci.core.credentials import MASK
 from reach_ci.core.errors import ToolError
 from reach_ci.core.process import child_environment, run_process
 from reach_ci.core.text import byte_size
+from reach_ci.toolbox.kit.disk_tree import DiskTree
 from reach_ci.toolbox.kit.grants import Grants
-from reach_ci.toolbox.kit.trees import DiskTree
 from reach_ci.tools.context import Context
 
 _MOST_REDIRECTS = 10

@@ -10,7 +10,7 @@ from reach_ci.agent.tool import Tool
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import ToolError
 from reach_ci.core.text import clip, count
-from reach_ci.toolbox.kit.trees import DiskTree
+from reach_ci.toolbox.kit.disk_tree import DiskTree
 from reach_ci.tools.context import Context
 
 _USUAL_NAME = r"(?:\.log|(?:^|/)(?:syslog|messages))(?:[.-]\d+)?(?:\.(?:gz|bz2|xz))?$"

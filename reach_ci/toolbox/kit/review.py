@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from reach_ci.agent.tool import Tool
 from reach_ci.core.errors import ToolError, UsageError
+from reach_ci.toolbox.kit.disk_tree import DiskTree
 from reach_ci.toolbox.kit.secret_files import is_secret_file
-from reach_ci.toolbox.kit.trees import DiskTree
 from reach_ci.toolbox.review import chunks
 from reach_ci.toolbox.review.change import read_change
 from reach_ci.toolbox.review.checking import run_checks

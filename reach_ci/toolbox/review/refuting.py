@@ -10,7 +10,9 @@ from reach_ci.core.markup import one_line
 from reach_ci.core.records import Finding, Usage
 from reach_ci.llm.schemas import closed_object, typed_shape
 from reach_ci.toolbox.kit import files
-from reach_ci.toolbox.kit.trees import CommitTree, DiskTree, Tree
+from reach_ci.toolbox.kit.commit_tree import CommitTree
+from reach_ci.toolbox.kit.disk_tree import DiskTree
+from reach_ci.toolbox.kit.tree import Tree
 from reach_ci.toolbox.review import chunks
 from reach_ci.toolbox.review.masking import masked
 from reach_ci.toolbox.review.paths import matcher
