@@ -1,5 +1,6 @@
 """Progress on standard error: live on a terminal, plain lines elsewhere."""
 
+import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -38,7 +39,8 @@ def show_progress(level: Level, runner_stream: TextIO) -> Iterator[Listener]:
 
         return listener
 
-    if "INFO" in shown and is_terminal(sys.stderr):
+    # Some runners give a job a terminal, and would log each turn of a spinner.
+    if "INFO" in shown and is_terminal(sys.stderr) and not os.environ.get("CI"):
         from reach_ci.cli.terminal import live_progress
 
         with live_progress() as live:

@@ -16,7 +16,7 @@ from reach_ci.core.events import Draft, Message, Question
 from reach_ci.core.markup import one_line, visible
 from reach_ci.core.records import RunResult
 from reach_ci.formats import text
-from reach_ci.formats.html import inert_parser
+from reach_ci.formats.inert import inert_parser
 
 _STYLES = {
     "critical": "bold red",

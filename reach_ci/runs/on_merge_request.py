@@ -1,6 +1,7 @@
 """Open a merge request for a run: its commits, whose settings count, and the link to its forge."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
@@ -52,8 +53,10 @@ class OnMergeRequest:
 
     def in_pipeline(self, request: MergeRequest, here: Project) -> tuple[Project, Scope, Link]:
         if here.repository is None:
+            # Without git, actions/checkout unpacks an archive instead.
+            first = "check the repository out first (actions/checkout, GIT_STRATEGY)"
             raise UsageError(
-                "the job has no git clone; check the repository out first (actions/checkout, GIT_STRATEGY)"
+                f"the job has no git clone; {first if shutil.which('git') else 'install git before the checkout'}"
             )
         link = self._link(request)
         scope = self._scope(link, fetcher_for(request, here.repository, link.token))
