@@ -1,10 +1,10 @@
-"""`run "task"`, and the commands of the timetable."""
+"""`run "task"`, with a scripted model."""
 
 from benchmarks.cases import Case
 from tests.fakes.model import FakeModel, call
 
 
-def _tasks(folder):
+def cases(folder):
     for name, files, turns in (("10 calls in 100 files", 100, 10), ("100 calls in 10,000 files", 10_000, 100)):
         place = folder / f"files-{files}"
         for number in range(files):
@@ -30,17 +30,3 @@ def _tasks(folder):
         with FakeModel() as model:
             model.will(script)
             yield Case(f"`task`, {name}", place, "task", {"prompt": "Look around"}, env=model.env())
-
-
-def cases(folder):
-    yield from _tasks(folder)
-    yield Case("`schedule next`", folder, arguments=("schedule", "next", "0 8 * * 1-5"))
-    for number in (5, 1000):
-        entries = (
-            f"  - {{name: s{each}, recipe: disk-check, cron: '{each % 60} {each % 24} * * *'}}\n"
-            for each in range(number)
-        )
-        (folder / f"timetable-{number}.yaml").write_text("schedules:\n" + "".join(entries))
-        for command in ("list", "export crontab"):
-            arguments = ("schedule", *command.split(), f"--settings=timetable-{number}.yaml")
-            yield Case(f"`schedule {command}`, {number:,} schedules", folder, arguments=arguments)

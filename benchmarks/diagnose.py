@@ -2,7 +2,7 @@
 
 python -m benchmarks.diagnose --data DIR
 
-DIR holds LogDx-CI cases: NAME.log, and NAME.json with the signals that a diagnosis needs.
+DIR/ci-logs holds LogDx-CI cases: NAME.log, and NAME.json with the signals that a diagnosis needs.
 """
 
 import argparse
@@ -94,9 +94,9 @@ def main():
     parser.add_argument("--misses", action="store_true", help="list the signals that the excerpt lacks")
     parser.add_argument("--skip-large", action="store_true", help="leave out the 100 MB logs")
     arguments = parser.parse_args()
-    logs = sorted(arguments.data.resolve().glob("*.log"))
+    logs = sorted(arguments.data.resolve().glob("ci-logs/*.log"))
     if not logs:
-        parser.error(f"{arguments.data} holds no .log file")
+        parser.error(f"{arguments.data}/ci-logs holds no .log file")
     with tempfile.TemporaryDirectory() as name:
         env = {"PATH": os.environ["PATH"], "HOME": name}
         evidence(logs, arguments.budget, Path(name), env, arguments.misses)
