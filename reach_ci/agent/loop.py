@@ -38,8 +38,7 @@ class _Stopped(Exception):
 
 def run_task(task: Task, context: Context) -> TaskResult:
     """A guard or a failing model gives a result that says so. Its trace is added to the context's."""
-    # Ending a little before the step does leaves time to hand over what there is.
-    deadline = context.deadline.within(min(task.settings.deadline, context.deadline.remaining * 0.98))
+    deadline = context.deadline.well_within(task.settings.deadline)
     return _Loop(task, structs.replace(context, deadline=deadline)).run()
 
 

@@ -14,6 +14,7 @@ from reach_ci.agent.running import settled
 from reach_ci.agent.schema import Schema
 from reach_ci.agent.task import Hooks, Task, TaskResult
 from reach_ci.agent.tool import Tool
+from reach_ci.api.guard import guarded
 from reach_ci.api.logs import to_log
 from reach_ci.api.options import AgentOptions
 from reach_ci.config.models import Endpoint
@@ -21,7 +22,7 @@ from reach_ci.config.schema import AgentSection, ModelSection
 from reach_ci.config.settings import Settings, load_settings, mask_key
 from reach_ci.core.checkpoints import Checkpoints
 from reach_ci.core.deadline import Deadline
-from reach_ci.core.errors import ReachError, ToolError, UsageError
+from reach_ci.core.errors import ToolError, UsageError
 from reach_ci.core.events import Event, Message, speaker
 from reach_ci.core.markup import visible
 from reach_ci.core.redaction import Redactor
@@ -85,14 +86,8 @@ class Agent:
 
         A guard's stop gives a result with that `status`. A failing model raises `ToolError`, with it as `partial`.
         """
-        redactor, deadline = Redactor(), Deadline()
-        try:
+        with guarded() as (redactor, deadline):
             result = self._run(task, {} if session is None else session, redactor, deadline)
-        except ReachError as error:
-            error.args = (redactor.text(str(error)),)
-            raise
-        finally:
-            deadline.cancel("the caller")  # After Ctrl-C, calls on other threads must end too.
         if result.status == "model_failed":
             raise ToolError(result.problem, partial=result)
         return result

@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from reach_ci.api.guard import guarded
 from reach_ci.api.logs import to_log
-from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import ReachError
-from reach_ci.core.redaction import Redactor
 
 
 class RecipeResult(dict[str, Any]):
@@ -51,14 +50,8 @@ def run_recipe(
         dry_run=dry_run,
         run_id=new_run_id(),
     )
-    redactor, deadline = Redactor(), Deadline()
-    try:
+    with guarded() as (redactor, deadline):
         result = run(request, redactor, deadline, to_log(request.run_id))
-    except ReachError as error:
-        error.args = (redactor.text(str(error)),)
-        raise
-    finally:
-        deadline.cancel("the caller")  # After Ctrl-C, steps on other threads must end too.
     if check and result.errors:
         raise ReachError(f"{result.recipe} failed: {'; '.join(result.errors)}")
     return RecipeResult(msgspec.to_builtins(result_data(result)))

@@ -27,6 +27,10 @@ class Deadline:
     def within(self, seconds: float) -> "Deadline":
         return Deadline(seconds, self)
 
+    def well_within(self, seconds: float) -> "Deadline":
+        """Ends a little before this one does, which leaves time to hand over what there is."""
+        return self.within(min(seconds, self.remaining * 0.98))
+
     def cancel(self, cause: str) -> None:
         # Signal handlers call this, so it takes no lock and waiters poll.
         self._cancelled_by = cause

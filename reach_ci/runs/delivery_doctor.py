@@ -49,12 +49,10 @@ def outbox_problems(environment: Environment) -> list[str]:
     if not has_store(environment):
         return []
     with closing(open_store(environment, patience=0)) as store:
-        messages = outbox.waiting(store) + outbox.refused(store, time.time() - _REFUSAL_SECONDS)
-    groups: dict[tuple[str, str], list[outbox.Message]] = {}
-    for message in messages:
-        groups.setdefault((message.address, message.status), []).append(message)
+        groups = outbox.in_trouble(store, time.time() - _REFUSAL_SECONDS)
     problems = []
-    for (_, status), group in groups.items():
+    for group in groups:
+        status = group[0].status
         number = count(len(group), "message")
         since = time.strftime("%Y-%m-%d %H:%M", time.localtime(group[0].created))
         told = group[0] if status == "queued" else group[-1]

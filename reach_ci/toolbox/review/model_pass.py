@@ -67,8 +67,7 @@ class _Reading:
         self._writer = writer
         self._context = context
         self._settings = context.settings.review
-        # Ending a little before the step does leaves time to hand over what was found.
-        self._deadline = context.deadline.within(min(self._settings.deadline, context.deadline.remaining * 0.98))
+        self._deadline = context.deadline.well_within(self._settings.deadline)
         self._lock = threading.Lock()
         self._spent_before = context.models.usage
         self._estimated = 0

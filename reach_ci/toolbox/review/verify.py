@@ -24,7 +24,7 @@ def verify(context: Context, *, change: Change, model: ModelResults, prompt: str
     settings, before = context.settings.review, context.models.usage
     left = max(settings.token_budget - before.input_tokens - before.output_tokens, 0)
     share = min(max(left // len(doubted), _FEWEST_TOKENS), _MOST_TOKENS)
-    deadline = context.deadline.within(min(settings.deadline - model.seconds, context.deadline.remaining * 0.98))
+    deadline = context.deadline.well_within(settings.deadline - model.seconds)
     endpoints = models_for(context)[0]
     refuter = Refuter(change, prompt, endpoints, share, structs.replace(context, deadline=deadline))
     affordable = doubted[: left // share]
