@@ -12,9 +12,9 @@ import time
 from pathlib import Path
 
 from benchmarks.measure import print_table
-from tests.dashboard.support import DAY, Site, grow_root
 from tests.fakes.hacker_news import FakeHackerNews
 from tests.fakes.postgres import ask
+from tests.server.dashboard.support import DAY, Site, grow_root
 from tests.server.support import Running
 from tests.support import Folder
 

@@ -17,7 +17,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.measure import REACH, measure, median, print_table
-from reach_ci.toolbox.logs.diagnose.markup import strip_markup
+from reach_ci.diagnose.runner_markup import strip_markup
 
 _GREP = re.compile(r"error|fail|fatal|exception|traceback|panic", re.IGNORECASE)
 _CONTEXT = 3

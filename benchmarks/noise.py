@@ -19,12 +19,12 @@ from typing import Any
 
 from releases import build_repository, git
 
-from reach_ci.core.credentials import find_credentials
-from reach_ci.core.redaction import Redactor
-from reach_ci.forges.diff_parser import parse_diff
-from reach_ci.toolbox.review import paths
-from reach_ci.toolbox.review.masking import masked
-from reach_ci.toolbox.review.records import ChangedFile
+from reach_ci.git import path_kinds
+from reach_ci.git.diff_parser import parse_diff
+from reach_ci.redaction.credentials import find_credentials
+from reach_ci.redaction.redactor import Redactor
+from reach_ci.review.masked_hunks import masked
+from reach_ci.review.step_outputs import ChangedFile
 
 _SUITES = "bookworm trixie"
 SETS = {
@@ -94,8 +94,8 @@ def added_source_lines(repository: Path, base: str, head: str) -> Iterator[tuple
     """The path, the line, and the line as a model would see it."""
     redactor = Redactor()
     for diff in parse_diff(git(repository, "diff", "-l5000", base, head), "git diff"):
-        if not paths.not_written_by_hand(diff.path):
-            credentials = find_credentials(diff.text(), env_file=paths.is_env_file(diff.path))
+        if not path_kinds.not_written_by_hand(diff.path):
+            credentials = find_credentials(diff.text(), env_file=path_kinds.is_env_file(diff.path))
             hidden = masked(ChangedFile(diff, "source", "", credentials), redactor)
             for line, shown in zip(diff.lines(), hidden.lines(), strict=True):
                 if line.sign == "+":
@@ -119,7 +119,7 @@ def measure(projects: dict[str, str], folder: Path) -> dict[str, Counter[str]]:
                     fields = [finding.get(name) for name in ("severity", "rule", "path", "line", "title", "quote")]
                     print(where, *fields, sep="\t", file=findings_file)
                 for path, line, shown in added_source_lines(repository, base, head):
-                    place = "test and sample" if paths.is_test(path) or paths.is_sample(path) else "other"
+                    place = "test and sample" if path_kinds.is_test(path) or path_kinds.is_sample(path) else "other"
                     count[f"{place} lines"] += 1
                     if shown != line:
                         count[f"{place} lines masked"] += 1

@@ -7,9 +7,9 @@ __version__ = "0.1.0"
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from reach_ci.agent.registry import ToolRegistry
-    from reach_ci.agent.schema import Schema
     from reach_ci.agent.task import Failure, TaskResult
     from reach_ci.agent.tool import Tool, tool
+    from reach_ci.agent.tool_schema import Schema
     from reach_ci.api.agent import Agent, Runner
     from reach_ci.api.recipes import RecipeResult, run_recipe
     from reach_ci.core.errors import ReachError, RequireConfirmation, ToolError, UsageError
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 # Each loads on first use, since every command imports this file.
 _HOMES = {
     "agent.registry": ("ToolRegistry",),
-    "agent.schema": ("Schema",),
+    "agent.tool_schema": ("Schema",),
     "agent.task": ("Failure", "TaskResult"),
     "agent.tool": ("Tool", "tool"),
     "api.agent": ("Agent", "Runner"),

@@ -5,7 +5,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.fakes.model import FakeModel
+from tests.fakes.postgres import database_url, postgres  # noqa: F401
 from tests.fakes.server import Server
+from tests.store.support import DATABASE, Inbox
 from tests.support import Folder
 
 settings.register_profile(
@@ -40,6 +42,17 @@ def model(serve):
     fake = serve(FakeModel())
     yield fake
     assert fake.violations == []
+
+
+@pytest.fixture
+def inbox(serve):
+    return serve(Inbox())
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def either_store(request, folder):
+    if request.param == "postgres":
+        folder.env[DATABASE] = request.getfixturevalue("database_url")
 
 
 def pytest_sessionfinish(session):

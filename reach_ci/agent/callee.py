@@ -3,17 +3,17 @@
 from contextvars import Context as Variables
 from typing import Any
 
-from reach_ci.agent.running import run_until
-from reach_ci.agent.schema import plain
+from reach_ci.agent.run_function import run_until
 from reach_ci.agent.tool import Tool
+from reach_ci.agent.tool_schema import plain
+from reach_ci.calls.context import Context
+from reach_ci.calls.invoke import Callee
 from reach_ci.config.schema import AgentSection
 from reach_ci.core.errors import Cancelled, RequireConfirmation, TimedOut, ToolError, reported_error
 from reach_ci.core.process import MIB, OUTPUT_LIMIT
 from reach_ci.core.records import FailureKind
+from reach_ci.core.values import to_text
 from reach_ci.llm.wire import Json
-from reach_ci.templates.values import to_text
-from reach_ci.tools.context import Context
-from reach_ci.tools.invoke import Callee
 
 _CLEAN_UP_SECONDS = 1.0
 

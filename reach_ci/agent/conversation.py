@@ -10,15 +10,15 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import structs
 
-from reach_ci.agent.calls import Done
-from reach_ci.agent.shelf import Shelf, byte_length
+from reach_ci.agent.caller import Done
+from reach_ci.agent.large_results import Shelf, byte_length
 from reach_ci.agent.tool import Tool
-from reach_ci.core.credentials import MASK
 from reach_ci.core.errors import ToolError
-from reach_ci.core.redaction import MASK_NOTE, Redactor
 from reach_ci.core.text import clip
+from reach_ci.core.values import to_text
 from reach_ci.llm.wire import CallResult, Prompt, Reply, Turn
-from reach_ci.templates.values import to_text
+from reach_ci.redaction.credentials import MASK
+from reach_ci.redaction.redactor import MASK_NOTE, Redactor
 
 _BYTES_PER_TOKEN = 3
 _LARGEST_PAGE = 12_000

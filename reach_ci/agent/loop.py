@@ -6,21 +6,21 @@ from typing import Any, Literal
 
 from msgspec import structs
 
-from reach_ci.agent.calls import Caller, Done, parsed_arguments
+from reach_ci.agent.caller import Caller, Done, parsed_arguments
 from reach_ci.agent.conversation import Conversation
 from reach_ci.agent.guards import IN_A_ROW, Repeats
 from reach_ci.agent.streaming import RedactedStream
 from reach_ci.agent.task import Task, TaskResult
 from reach_ci.agent.tool import Tool
+from reach_ci.calls.context import Context
 from reach_ci.core.errors import ToolError
 from reach_ci.core.markup import code_block, one_line
 from reach_ci.core.records import TaskStatus, Trace, TraceEntry, Usage
 from reach_ci.core.text import clip, count
+from reach_ci.core.values import to_text
 from reach_ci.llm.failures import ContextOverflow, EmptyAnswer, wrong_form
 from reach_ci.llm.schemas import complaint, parse_answer, without_thoughts
 from reach_ci.llm.wire import Reply
-from reach_ci.templates.values import to_text
-from reach_ci.tools.context import Context
 
 _USUAL_CONTEXT_TOKENS = 32_000
 _TRACED_LENGTH = 2000

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from reach_ci.core.redaction import Redactor
+from reach_ci.redaction.redactor import Redactor
 
 _LONGEST_WORD = 10_000
 

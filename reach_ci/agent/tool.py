@@ -9,10 +9,10 @@ from functools import update_wrapper
 from types import MethodType
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, overload
 
-from reach_ci.agent.schema import Schema, describe
+from reach_ci.agent.tool_schema import Schema, describe
+from reach_ci.calls.context import Context
 from reach_ci.core.errors import UsageError
 from reach_ci.llm.wire import Json, ToolSpec
-from reach_ci.tools.context import Context
 
 P = ParamSpec("P")
 R = TypeVar("R")

@@ -10,32 +10,33 @@ import msgspec
 from msgspec import structs
 
 from reach_ci.agent.registry import ToolRegistry
-from reach_ci.agent.running import settled
-from reach_ci.agent.schema import Schema
+from reach_ci.agent.run_function import settled
 from reach_ci.agent.task import Hooks, Task, TaskResult
 from reach_ci.agent.tool import Tool
-from reach_ci.api.guard import guarded
-from reach_ci.api.logs import to_log
-from reach_ci.api.options import AgentOptions
+from reach_ci.agent.tool_schema import Schema
+from reach_ci.api.agent_options import AgentOptions
+from reach_ci.api.call_boundary import guarded
+from reach_ci.api.log_records import to_log
+from reach_ci.calls.context import Context
 from reach_ci.config.models import Endpoint
 from reach_ci.config.schema import AgentSection, ModelSection
 from reach_ci.config.settings import Settings, load_settings, mask_key
 from reach_ci.core.checkpoints import Checkpoints
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import ToolError, UsageError
-from reach_ci.core.events import Event, Message, speaker
+from reach_ci.core.events import Event, Message
 from reach_ci.core.markup import visible
-from reach_ci.core.redaction import Redactor
-from reach_ci.core.terminal import ask_yes_or_no, is_attended
 from reach_ci.core.text import suggest
+from reach_ci.core.yes_or_no import ask_yes_or_no, is_attended
+from reach_ci.engine.steps.agent_setup import start_task
+from reach_ci.engine.steps.tool_groups import tool_names
 from reach_ci.llm.pool import ModelPool
 from reach_ci.llm.schemas import PROSE, shape_of
 from reach_ci.llm.transport import SdkClient
+from reach_ci.redaction.redactor import Redactor
+from reach_ci.redaction.speaker import speaker
 from reach_ci.runs.request import new_run_id
-from reach_ci.runs.surroundings import surroundings
-from reach_ci.steps.agent_setup import start_task
-from reach_ci.toolbox.kit import tool_names
-from reach_ci.tools.context import Context
+from reach_ci.runs.trusted_settings import surroundings
 
 _MODEL_OPTIONS = ("tool_format", "max_tokens", "temperature", "context_window")
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from reach_ci.api.guard import guarded
-from reach_ci.api.logs import to_log
+from reach_ci.api.call_boundary import guarded
+from reach_ci.api.log_records import to_log
 from reach_ci.core.errors import ReachError
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from reach_ci.cli.options import Command, run_options
+from reach_ci.cli.run_options import Command, run_options
 from reach_ci.cli.session import Session, write
 
 
@@ -29,7 +29,7 @@ def _change_options(command: Command) -> Command:
 
 
 def _run(recipe: str, destination: str, flags: dict[str, Any], options: dict[str, Any]) -> None:
-    from reach_ci.cli.running import run_and_exit
+    from reach_ci.cli.run_recipe import run_and_exit
 
     # Every flag is passed, even when empty, so that a stray BASE or DIFF in the environment decides nothing.
     flags |= {name: options.pop(name) for name in ("base", "head", "diff") if name in options}

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from reach_ci.cli import exit_codes
-from reach_ci.cli.options import mr_option, settings_option
+from reach_ci.cli.run_options import mr_option, settings_option
 from reach_ci.cli.session import Session, write
 
 
@@ -22,7 +22,7 @@ def doctor(session: Session, settings_file: Path | None, mr_url: str, to: tuple[
     The model is asked one short question. Nothing is sent without --send.
     """
     from reach_ci.core.markup import visible
-    from reach_ci.runs.doctor import examine
+    from reach_ci.doctor.examine import examine
 
     failed = set()
     for verdict, topic, text in examine(settings_file, mr_url, to, send, session.redactor):

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from reach_ci.cli.options import format_option, run_options
+from reach_ci.cli.run_options import format_option, run_options
 from reach_ci.cli.session import write
 from reach_ci.formats import FORMATS, JSON_FORMATS, render
 
@@ -74,7 +74,7 @@ def resume(run_id: str, output: Path | None, save: list[tuple[str, Path]], **opt
     """
     from msgspec.structs import asdict
 
-    from reach_ci.cli.running import run_and_exit
+    from reach_ci.cli.run_recipe import run_and_exit
     from reach_ci.runs.past import opened, row_of
     from reach_ci.runs.request import RunRequest
     from reach_ci.runs.resume import ask_again

@@ -27,8 +27,8 @@ def _line(row: dict[str, Any], width: int) -> str:
 def group(session: Session, files: tuple[str, ...], per_line: bool, format_name: str) -> None:
     """Show the templates of some logs, with their ids and counts. A file may be compressed, or - for standard input."""
     from reach_ci.core.markup import one_line
-    from reach_ci.toolbox.logs.listing import ids_by_line, templates_of
-    from reach_ci.toolbox.logs.reading.streams import file_blocks
+    from reach_ci.logs.reading.streams import file_blocks
+    from reach_ci.logs.whole_files import ids_by_line, templates_of
 
     if per_line and format_name == "json":
         raise click.UsageError("--per-line prints plain ids; leave out --format")

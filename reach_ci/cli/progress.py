@@ -8,10 +8,9 @@ from contextlib import contextmanager, suppress
 from typing import TextIO, get_args
 
 from reach_ci.cli.session import is_terminal, write, write_exactly
+from reach_ci.cli.shown_events import Shown, answer
 from reach_ci.core.events import Draft, Event, Level, Listener, Message, Preview, Question, RunnerCommand, StepEvent
 from reach_ci.core.markup import one_line, visible
-
-Shown = Message | StepEvent | Draft | Question
 
 _LEVELS: tuple[Level, ...] = get_args(Level)
 
@@ -47,12 +46,6 @@ def show_progress(level: Level, runner_stream: TextIO) -> Iterator[Listener]:
             yield filtered(live)
     else:
         yield filtered(plain)
-
-
-def answer(question: Question) -> None:
-    from reach_ci.core.terminal import ask_yes_or_no
-
-    question.answers.append(ask_yes_or_no(question.text, question.deadline))
 
 
 def _plain_line(event: Message | StepEvent) -> str:

@@ -6,14 +6,14 @@ from typing import Any
 
 import click
 
-from reach_ci.cli.options import python_path_option, run_options, var_option
+from reach_ci.cli.run_options import python_path_option, run_options, var_option
 from reach_ci.cli.session import Session, write
 
 
 def _recipes(_context: click.Context, _parameter: click.Parameter, start: str) -> list[str]:
     from glob import escape, glob
 
-    from reach_ci.recipe.locate import named_recipes
+    from reach_ci.engine.recipe.locate import named_recipes
 
     names = [name for name in named_recipes(Path.cwd()) if name.startswith(start)]
     return sorted(names + glob(f"{escape(start)}*.y*ml") + glob(f"{escape(start)}*/*.y*ml"))
@@ -32,7 +32,7 @@ def recipe() -> None:
 @run_options()
 def run(reference: str, **options: Any) -> None:
     """Run a recipe once."""
-    from reach_ci.cli.running import run_and_exit
+    from reach_ci.cli.run_recipe import run_and_exit
 
     run_and_exit(reference, **options)
 
@@ -40,7 +40,7 @@ def run(reference: str, **options: Any) -> None:
 @recipe.command("list")
 def list_recipes() -> None:
     """List the packaged recipes and those in ./recipes."""
-    from reach_ci.recipe.catalogue import descriptions
+    from reach_ci.engine.recipe.catalogue import descriptions
 
     described = descriptions(Path.cwd())
     width = max(map(len, described))
@@ -52,7 +52,7 @@ def list_recipes() -> None:
 def show(reference: str) -> None:
     """Print a recipe, with its vars and steps."""
     from reach_ci.core.text import decode
-    from reach_ci.recipe.locate import locate
+    from reach_ci.engine.recipe.locate import locate
 
     write(sys.stdout, decode(locate(reference, Path.cwd()).read_bytes()))
 
@@ -84,7 +84,7 @@ def validate(
 @click.option("--from", "source", metavar="NAME|FILE", help="Start from a copy of this recipe.")
 def new(name: str, source: str | None) -> None:
     """Write NAME.yaml: a small working recipe, or a copy of another. Never overwrites."""
-    from reach_ci.recipe.catalogue import write_new
+    from reach_ci.engine.recipe.catalogue import write_new
 
     file = write_new(name, source, Path.cwd())
     write(sys.stdout, f"Wrote {file}. Run it with: agent-reach recipe run {file}\n")
@@ -93,7 +93,7 @@ def new(name: str, source: str | None) -> None:
 @recipe.command()
 def schema() -> None:
     """Print the recipe format as JSON Schema, for editors."""
+    from reach_ci.engine.recipe.catalogue import json_schema
     from reach_ci.formats.json import dump
-    from reach_ci.recipe.catalogue import json_schema
 
     write(sys.stdout, dump(json_schema()))

@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
-from reach_ci.cli.options import run_options
+from reach_ci.cli.run_options import run_options
 
 
 def _names_a_recipe(word: str) -> bool:
-    from reach_ci.recipe.locate import named_recipes
+    from reach_ci.engine.recipe.locate import named_recipes
 
     return (
         word.lower().endswith((".yaml", ".yml")) or word in named_recipes(Path.cwd()) or os.path.isfile(f"{word}.yaml")
@@ -30,14 +30,14 @@ def _names_a_recipe(word: str) -> bool:
 @run_options()
 def run(task: str | None, config: str | None, allow: tuple[str, ...], **options: Any) -> None:
     """Have a model carry out a TASK in words, as in: run "check the disks and last night's logs"."""
-    from reach_ci.cli.running import run_and_exit
+    from reach_ci.cli.run_recipe import run_and_exit
 
     if bool(task and task.strip()) == bool(config):
         raise click.UsageError("give either a task in quotes, or a recipe with --config FILE")
     if task and " " not in task and _names_a_recipe(task):
         raise click.UsageError(f"to run that recipe, write --config {task}")
     if allow:
-        from reach_ci.toolbox.kit.grants import parse_grants
+        from reach_ci.agent.tools.grants import parse_grants
 
         parse_grants(allow)
     options["vars"] |= {"prompt": task} if task else {}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from reach_ci.cli import exit_codes
-from reach_ci.cli.options import python_path_option, settings_option
+from reach_ci.cli.run_options import python_path_option, settings_option
 from reach_ci.cli.session import Session, write
 
 if TYPE_CHECKING:
@@ -49,9 +49,9 @@ def run(
     from contextlib import closing
 
     from reach_ci.cli.schedule_output import load, service_output
-    from reach_ci.scheduler.durations import parse_duration
+    from reach_ci.core.durations import parse_duration
     from reach_ci.scheduler.service import Service
-    from reach_ci.store.database import open_store
+    from reach_ci.store.opening import open_store
 
     seconds = parse_duration(grace)
     out = service_output(session, log_level or ("ERROR" if quiet else "INFO"))
@@ -95,7 +95,7 @@ def fire(session: Session, /, name: str, now: bool, quiet: bool, log_level: "Lev
 def list_schedules(session: Session, /, format_name: str, **where: Any) -> None:
     """Check the timetable, and show each schedule with its next time and last result."""
     from reach_ci.cli.schedule_output import NONE_YET, load, schedule_lines, show
-    from reach_ci.scheduler.overview import listing
+    from reach_ci.scheduler.status import listing
 
     show(listing(load(session, may_be_empty=True, **where)), format_name, schedule_lines, NONE_YET)
 
@@ -110,7 +110,7 @@ def list_schedules(session: Session, /, format_name: str, **where: Any) -> None:
 def ticks(session: Session, /, name: str | None, limit: int, format_name: str, **where: Any) -> None:
     """List the latest ticks, missed and skipped ones too."""
     from reach_ci.cli.schedule_output import load, show, tick_lines
-    from reach_ci.scheduler.overview import record
+    from reach_ci.scheduler.status import record
 
     show(record(load(session, only=name or "", **where), name, limit), format_name, tick_lines, "no ticks yet")
 
@@ -165,6 +165,6 @@ def export(session: Session, /, kind: str, into: Path | None, cron_timezone: str
 @click.argument("name")
 def forget(name: str) -> None:
     """Stop counting a schedule as overdue, when it is gone for good."""
-    from reach_ci.scheduler.overview import forget
+    from reach_ci.scheduler.status import forget
 
     write(sys.stdout, f"Forgot {forget(name)}. A scheduler that still has it brings it back.\n")

@@ -10,9 +10,10 @@ import click
 from reach_ci.cli.progress import show_progress
 from reach_ci.cli.session import Session, write
 from reach_ci.core.errors import UsageError, explain
-from reach_ci.core.events import Level, Message, Say, StepEvent, speaker
+from reach_ci.core.events import Level, Message, Say, StepEvent
 from reach_ci.core.markup import one_line
 from reach_ci.formats.json import dump
+from reach_ci.redaction.speaker import speaker
 from reach_ci.scheduler.output import Output
 from reach_ci.scheduler.timetable import Timetable, load_timetable
 

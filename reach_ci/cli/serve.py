@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from reach_ci.cli.options import Command, python_path_option, settings_option, var_option
+from reach_ci.cli.run_options import Command, python_path_option, settings_option, var_option
 from reach_ci.cli.session import Session
 
 _LIBRARIES = ("fastapi", "uvicorn", "prometheus_client")
@@ -62,7 +62,7 @@ def serve(session: Session, /, **chosen: Any) -> None:
             " as in pip install '.[server]' in its source folder"
         )
     from reach_ci.server import launch
-    from reach_ci.server.options import Options
+    from reach_ci.server.serve_options import Options
 
     session.debug = chosen["log_level"] == "DEBUG"
     launch.serve(Options(**chosen), session.redactor)

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, TextIO
 
 if TYPE_CHECKING:
-    from reach_ci.core.redaction import Redactor
+    from reach_ci.redaction.redactor import Redactor
 
 
 class Session:
@@ -16,7 +16,7 @@ class Session:
 
     @cached_property
     def redactor(self) -> "Redactor":
-        from reach_ci.core.redaction import Redactor
+        from reach_ci.redaction.redactor import Redactor
 
         return Redactor()
 

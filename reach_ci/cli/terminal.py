@@ -11,12 +11,12 @@ from rich.padding import Padding
 from rich.progress import Progress, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
-from reach_ci.cli.progress import Shown, answer
+from reach_ci.cli.shown_events import Shown, answer
 from reach_ci.core.events import Draft, Message, Question
 from reach_ci.core.markup import one_line, visible
 from reach_ci.core.records import RunResult
 from reach_ci.formats import text
-from reach_ci.formats.inert import inert_parser
+from reach_ci.formats.safe_markdown import inert_parser
 
 _STYLES = {
     "critical": "bold red",

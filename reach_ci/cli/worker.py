@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from reach_ci.cli.options import log_level_option
+from reach_ci.cli.run_options import log_level_option
 from reach_ci.cli.session import Session
 
 if TYPE_CHECKING:
@@ -56,9 +56,9 @@ def worker(
     from reach_ci.cli.progress import show_progress
     from reach_ci.config.settings import mask_key
     from reach_ci.core.errors import UsageError
-    from reach_ci.core.events import speaker
+    from reach_ci.redaction.speaker import speaker
     from reach_ci.store.address import VARIABLE, database_address
-    from reach_ci.store.database import lasting_store
+    from reach_ci.store.opening import lasting_store
 
     if not (address := database_address(environment)):
         raise UsageError(
@@ -70,8 +70,8 @@ def worker(
     store = lasting_store(environment)
 
     from reach_ci.store.postgres import PostgresStore
-    from reach_ci.workers.postgres import DEFAULT_QUEUE
-    from reach_ci.workers.worker import Worker
+    from reach_ci.workers.postgres_queue import DEFAULT_QUEUE
+    from reach_ci.workers.postgres_worker import Worker
 
     assert isinstance(store, PostgresStore)
     with show_progress(log_level or "INFO", sys.stderr) as listener:

@@ -3,26 +3,14 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec import Struct
 
 from reach_ci.config import kept
 from reach_ci.core.document import SIZE_LIMIT
 from reach_ci.core.errors import UsageError
-from reach_ci.core.git import GitError, Repository, find_repository
-
-
-class Pin(NamedTuple):
-    """`paths` (all of them if None) are read at `commit`, or not at all if that is None. `why` tells the user."""
-
-    commit: str | None
-    paths: frozenset[str] | None
-    why: str
-
-
-def target_branch_pin(tip: str | None) -> Pin:
-    return Pin(tip, None, "in a merge request's pipeline, settings come from the target branch")
+from reach_ci.git.pin import Pin, target_branch_pin
+from reach_ci.git.repository import GitError, Repository, find_repository
 
 
 class ProjectFile(Struct, frozen=True):

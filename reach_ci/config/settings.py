@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from reach_ci.config import files, models
+from reach_ci.config import models, settings_file
 from reach_ci.config.environment import Environment, nearest
 from reach_ci.config.models import Endpoint
 from reach_ci.config.project import Project, ProjectFile, read_file
@@ -15,8 +15,8 @@ from reach_ci.config.schema import AgentSection, HistorySection, LlmSection, Mod
 from reach_ci.core.document import Document
 from reach_ci.core.errors import UsageError
 from reach_ci.core.events import Say
-from reach_ci.core.redaction import Redactor
-from reach_ci.core.secret_names import is_secret_name
+from reach_ci.redaction.redactor import Redactor
+from reach_ci.redaction.secret_names import is_secret_name
 
 PROJECT_FILE_NAMES = ("agent_reach.yaml", "agent_reach.yml")
 
@@ -32,9 +32,9 @@ class Settings(Struct, frozen=True, kw_only=True):
     agent: AgentSection
     review: ReviewSection
     history: HistorySection
-    smtp: files.Unread | None
-    destinations: dict[str, files.Unread]
-    timetables: list[files.Unread]
+    smtp: settings_file.Unread | None
+    destinations: dict[str, settings_file.Unread]
+    timetables: list[settings_file.Unread]
     environment: Environment
     withheld: dict[str, str]
 
@@ -57,12 +57,12 @@ def load_settings(
         reason = "The address comes from a .env that git tracks, so it gets no key; set it in the environment instead"
         withheld[environment.dotenv["AGENT_REACH_BASE_URL"]] = reason
 
-    layers: list[files.Sections] = []
+    layers: list[settings_file.Sections] = []
     home_file = environment.home / "config.toml"
-    usual = files.Variables(environment.get, _NOT_SET)
+    usual = settings_file.Variables(environment.get, _NOT_SET)
     if os.access(environment.home, os.X_OK) and (data := read_file(home_file)) is not None:
         say("INFO", f"Using {home_file}")
-        layers.append(_layer(files.parse(str(home_file), data), usual, lambda: usual, redactor))
+        layers.append(_layer(settings_file.parse(str(home_file), data), usual, lambda: usual, redactor))
     if file := _named_file(project, named, say) if named else _project_file(project, say):
         trusted = bool(named) or project.distrusts_checkout  # The target branch's file is the team's own.
         layers.append(_project_layer(file, project, usual, trusted, withheld, redactor))
@@ -103,7 +103,7 @@ def mask_key(key: str, redactor: Redactor) -> None:
     (redactor.add if len(key) >= 8 else redactor.add_unless_common)(key)
 
 
-def _model_sections(layer: files.Sections) -> list[dict[str, Any]]:
+def _model_sections(layer: settings_file.Sections) -> list[dict[str, Any]]:
     llm = layer.get("llm", {})
     fallback = llm.get("fallback")
     if isinstance(fallback, ModelSection):
@@ -126,10 +126,13 @@ def _named_file(project: Project, path: Path, say: Say) -> ProjectFile | None:
 
 
 def _layer(
-    document: Document, variables: files.Variables, on_use: Callable[[], files.Variables], redactor: Redactor
-) -> files.Sections:
+    document: Document,
+    variables: settings_file.Variables,
+    on_use: Callable[[], settings_file.Variables],
+    redactor: Redactor,
+) -> settings_file.Sections:
     """A mail server or a destination comes whole from one file, so that no password goes to another file's host."""
-    layer = files.sections(document, variables)
+    layer = settings_file.sections(document, variables)
     named = layer.get("destinations", {})
     for value in (
         layer.get("smtp", {}).get("password"),
@@ -138,16 +141,18 @@ def _layer(
         if value and "${" not in str(value):
             mask_key(str(value), redactor)
     layer["destinations"] = {
-        name: files.Unread(document, ("destinations", name), named[name], on_use) for name in named
+        name: settings_file.Unread(document, ("destinations", name), named[name], on_use) for name in named
     }
     if "smtp" in layer:
-        layer["mail"] = {"smtp": files.Unread(document, ("smtp",), layer["smtp"], on_use)}
+        layer["mail"] = {"smtp": settings_file.Unread(document, ("smtp",), layer["smtp"], on_use)}
     if "schedules" in layer:
-        layer["timetable"] = {"schedules": files.Unread(document, ("schedules",), layer["schedules"], on_use)}
+        layer["timetable"] = {"schedules": settings_file.Unread(document, ("schedules",), layer["schedules"], on_use)}
     return layer
 
 
-def _keep_own_addresses(home: files.Sections, project: files.Sections, usual: files.Variables, say: Say) -> None:
+def _keep_own_addresses(
+    home: settings_file.Sections, project: settings_file.Sections, usual: settings_file.Variables, say: Say
+) -> None:
     """A file that came with a clone may add destinations, but not take over the user's own."""
     for section in ("destinations", "mail") if home is not project else ():
         for name in home.get(section, {}).keys() & project.get(section, {}).keys():
@@ -161,19 +166,19 @@ def _keep_own_addresses(home: files.Sections, project: files.Sections, usual: fi
 def _project_layer(
     file: ProjectFile,
     project: Project,
-    usual: files.Variables,
+    usual: settings_file.Variables,
     trusted: bool,
     withheld: dict[str, str],
     redactor: Redactor,
-) -> files.Sections:
-    document = files.parse(file.name, file.data or b"")
+) -> settings_file.Sections:
+    document = settings_file.parse(file.name, file.data or b"")
     cure = f"git tracks {file.name} and a tracked file sets the address. If you trust it, add --settings {file.name}"
-    none = files.Variables(lambda _: None, f"is not read, because {cure}", are_withheld=True)
+    none = settings_file.Variables(lambda _: None, f"is not read, because {cure}", are_withheld=True)
 
-    def beside_an_address() -> files.Variables:
+    def beside_an_address() -> settings_file.Variables:
         return usual if trusted or not (file.pin or project.is_tracked(file.path)) else none
 
-    if not (withheld or files.names_an_address(document.data)) or beside_an_address() is usual:
+    if not (withheld or settings_file.names_an_address(document.data)) or beside_an_address() is usual:
         return _layer(document, usual, beside_an_address, redactor)
     layer = _layer(document, none, beside_an_address, redactor)
     for section in _model_sections(layer):

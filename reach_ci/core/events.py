@@ -1,16 +1,12 @@
 """What a run tells whoever is watching. Every text in an event is already redacted."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from msgspec import Struct
 
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.records import StepResult
-from reach_ci.core.text import clip
-
-if TYPE_CHECKING:
-    from reach_ci.core.redaction import Redactor
 
 Level = Literal["DEBUG", "INFO", "WARNING", "ERROR"]
 
@@ -63,7 +59,3 @@ Say = Callable[[Level, str], None]
 
 def say_nothing(level: Level, text: str) -> None:
     pass
-
-
-def speaker(redactor: "Redactor", listener: Listener) -> Say:
-    return lambda level, text: listener(Message(level, clip(redactor.text(text), 4000)))

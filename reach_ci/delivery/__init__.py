@@ -1,10 +1,6 @@
 """Destinations: merge requests, which are written to directly, and channels, which go through the outbox."""
 
-# Each is a module with `deliver(result: RunResult, context: Context) -> Receipt`.
-MR_DESTINATIONS = {
-    "mr": "reach_ci.delivery.mr.comment",
-    "mr=description": "reach_ci.delivery.mr.description",
-}
+MR_DESTINATIONS = ("mr", "mr=description")
 
 # Each module holds a `channels.Channel` as CHANNEL.
 CHANNELS = {

@@ -12,14 +12,15 @@ from reach_ci.core.errors import Cancelled, ReachError, TimedOut, ToolError
 from reach_ci.core.events import Say
 from reach_ci.core.parallel import parallel_map
 from reach_ci.core.records import Receipt
-from reach_ci.core.redaction import Redactor
 from reach_ci.core.retry import OUTAGE_PATIENCE, retry
 from reach_ci.core.text import clip, count
-from reach_ci.delivery.channels import Refused
-from reach_ci.delivery.targets import Target
+from reach_ci.delivery.channels import Refused, channel_of
+from reach_ci.delivery.target import Target
+from reach_ci.redaction.redactor import Redactor
 from reach_ci.store import history, outbox
 from reach_ci.store.backlog import due_addresses
-from reach_ci.store.database import Store, StoreError
+from reach_ci.store.database import Store
+from reach_ci.store.errors import StoreError
 
 SEND_SECONDS = 15
 EXPIRY_DAYS = 30
@@ -104,7 +105,7 @@ class Courier:
                 target = own or msgspec.convert(json.loads(message.target), Target)
                 target.hide_from(self._redactor)
                 self._keep_pace(target)
-                target.channel.send(parts[0], target, self._deadline.within(SEND_SECONDS))
+                channel_of(target).send(parts[0], target, self._deadline.within(SEND_SECONDS))
             except ToolError as error:
                 if error.partial:
                     parts[0] = error.partial
@@ -131,7 +132,7 @@ class Courier:
 
     def _keep_pace(self, target: Target) -> None:
         """Recent sends are kept in the store, since a service counts those of all our runs together."""
-        if not (rates := target.channel.rates):
+        if not (rates := channel_of(target).rates):
             return
         job = f"pace-{target.address}"
         recent = json.loads(history.checkpoints(self._store, job).get("sent", "[]"))

@@ -10,15 +10,15 @@ from typing import Any, Protocol
 
 from msgspec import Struct
 
+from reach_ci.calls.context import Context
 from reach_ci.core.errors import ReachError, ToolError
 from reach_ci.core.events import Listener, StepEvent
 from reach_ci.core.records import Report, StepResult
+from reach_ci.core.values import MISSING
+from reach_ci.engine.recipe.plan import Recipe
+from reach_ci.engine.recipe.variables import predefined
 from reach_ci.engine.report import render_report
 from reach_ci.engine.step import run_step
-from reach_ci.recipe.plan import Recipe
-from reach_ci.recipe.variables import predefined
-from reach_ci.templates.values import MISSING
-from reach_ci.tools.context import Context
 
 _WIND_DOWN_SECONDS = 3
 

@@ -6,9 +6,9 @@ import msgspec
 
 from reach_ci.core.errors import ToolError
 from reach_ci.core.records import Finding, Report, fingerprint, worst
-from reach_ci.recipe.plan import Recipe
-from reach_ci.templates.template import Scope
-from reach_ci.templates.values import is_true, to_text
+from reach_ci.core.values import is_true, to_text
+from reach_ci.engine.recipe.plan import Recipe
+from reach_ci.engine.templates.protocol import Scope
 
 
 def render_report(recipe: Recipe, scope: Scope) -> tuple[Report, bool]:

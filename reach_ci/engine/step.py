@@ -7,15 +7,15 @@ from typing import Any
 
 from msgspec import Struct, structs
 
+from reach_ci.calls.context import Context
+from reach_ci.calls.invoke import Callee, invoke
 from reach_ci.core.errors import ToolError, explain, is_bug
 from reach_ci.core.parallel import parallel_map
 from reach_ci.core.records import StepResult, StepStatus, fingerprint
 from reach_ci.core.text import clip
-from reach_ci.recipe.plan import Call, PlannedStep
-from reach_ci.templates.template import Scope
-from reach_ci.templates.values import MISSING, TemplateError, is_true, to_text
-from reach_ci.tools.context import Context
-from reach_ci.tools.invoke import Callee, invoke
+from reach_ci.core.values import MISSING, TemplateError, is_true, to_text
+from reach_ci.engine.recipe.plan import Call, PlannedStep
+from reach_ci.engine.templates.protocol import Scope
 
 ITEM_LIMIT = 100_000
 DEPTH_LIMIT = 100

@@ -1,17 +1,9 @@
 """The pipeline or workflow run that this process is part of, and its jobs."""
 
 from collections.abc import Mapping
-from importlib import import_module
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-from reach_ci.core.deadline import Deadline
-from reach_ci.core.events import Say
 from reach_ci.forges.merge_request import MergeRequest, github_event, job_forge, job_server
-
-if TYPE_CHECKING:
-    from reach_ci.forges.job_api import JobApi
-
-JOB_APIS = {"gitlab": "reach_ci.forges.gitlab_jobs", "github": "reach_ci.forges.github_jobs"}
 
 JobState = Literal["failed", "tolerated", "cancelled", "unfinished", "fine"]
 
@@ -49,8 +41,3 @@ def current_pipeline(env: Mapping[str, str]) -> Pipeline | None:
     else:
         number, own_job = env.get("GITHUB_RUN_ID", ""), env.get("RUNNER_NAME", "")
     return Pipeline(job_server(forge, env), int(number), own_job) if forge and number.isdecimal() else None
-
-
-def connect_to_jobs(pipeline: Pipeline, token: str, deadline: Deadline, say: Say) -> "JobApi":
-    api: JobApi = import_module(JOB_APIS[pipeline.server.forge]).Jobs(pipeline, token, deadline, say)
-    return api

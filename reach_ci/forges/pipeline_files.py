@@ -8,8 +8,8 @@ from typing import Any
 import yaml
 
 from reach_ci.core.errors import UsageError
-from reach_ci.core.git import find_repository
 from reach_ci.core.packaged import packaged
+from reach_ci.git.repository import find_repository
 
 GITLAB_FILE = ".gitlab/reach-ci.yml"
 GITHUB_FILE = ".github/workflows/reach-ci.yml"

@@ -7,10 +7,10 @@ from typing import NamedTuple, Protocol
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import RateLimited, ToolError
 from reach_ci.core.events import Say
-from reach_ci.forges.diff import FileDiff, Line
 from reach_ci.forges.merge_request import MergeRequest
+from reach_ci.git.diff import FileDiff, Line
 
-FORGES = {"gitlab": "reach_ci.forges.gitlab", "github": "reach_ci.forges.github"}
+FORGES = {"gitlab": "reach_ci.forges.gitlab.client", "github": "reach_ci.forges.github.client"}
 
 
 class ForgeError(ToolError):

@@ -10,7 +10,7 @@ from markdown_it.token import Token
 from reach_ci.core.markup import one_line
 from reach_ci.core.records import RunResult
 from reach_ci.formats import markdown
-from reach_ci.formats.inert import inert_parser
+from reach_ci.formats.safe_markdown import inert_parser
 
 _PAGE = """<!doctype html>
 <html><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">

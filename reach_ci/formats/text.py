@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from reach_ci.core.markup import one_line, visible, without_markup
 from reach_ci.core.records import Finding, RunResult
+from reach_ci.core.values import to_text
 from reach_ci.formats.layout import by_severity, needs_place, paragraphs
-from reach_ci.templates.values import to_text
 
 Paint = Callable[[str, str], str]
 

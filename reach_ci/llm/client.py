@@ -10,18 +10,18 @@ from msgspec import ValidationError, structs
 
 from reach_ci.config.models import Endpoint
 from reach_ci.core import http
-from reach_ci.core.credentials import MASK
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import TimedOut, ToolError
 from reach_ci.core.events import Say
 from reach_ci.core.records import Usage
-from reach_ci.core.redaction import MASK_NOTE, Redactor
 from reach_ci.core.retry import OUTAGE_PATIENCE, retry
 from reach_ci.core.text import clip
 from reach_ci.llm import failures, text_tools
 from reach_ci.llm.schemas import Shape, complaint, parse_answer
 from reach_ci.llm.transport import Transport, over_http
 from reach_ci.llm.wire import Json, OutputMode, Prompt, Reply, wire_format
+from reach_ci.redaction.credentials import MASK
+from reach_ci.redaction.redactor import MASK_NOTE, Redactor
 
 T = TypeVar("T")
 OnText = Callable[[str], None]

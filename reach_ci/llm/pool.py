@@ -9,7 +9,7 @@ from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import ToolError
 from reach_ci.core.events import Say
 from reach_ci.core.records import Usage
-from reach_ci.core.redaction import Redactor
+from reach_ci.redaction.redactor import Redactor
 
 if TYPE_CHECKING:
     from reach_ci.llm.client import Model, OnText

@@ -7,10 +7,10 @@ from typing import Any
 from reach_ci.config.environment import Environment
 from reach_ci.core.records import fingerprint
 from reach_ci.core.stored_json import to_json
-from reach_ci.delivery.targets import Target
+from reach_ci.delivery.target import Target
+from reach_ci.engine.recipe.plan import Recipe
 from reach_ci.forges.merge_request import job_forge
-from reach_ci.recipe.plan import Recipe
-from reach_ci.runs.survey import reaches
+from reach_ci.runs.traits import reaches
 
 
 def job_of(recipe: Recipe, values: Mapping[str, Any], targets: Sequence[Target], place: str = "") -> str:

@@ -9,9 +9,9 @@ from reach_ci.core import http
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import ToolError, UsageError
 from reach_ci.core.events import Say
-from reach_ci.core.redaction import Redactor
 from reach_ci.core.retry import retry
-from reach_ci.delivery.targets import Target, is_web_address
+from reach_ci.delivery.target import Target, is_web_address
+from reach_ci.redaction.redactor import Redactor
 
 _SECONDS = 10
 

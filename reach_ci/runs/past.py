@@ -11,7 +11,9 @@ from reach_ci.config.environment import Environment
 from reach_ci.core.errors import ReachError, UsageError
 from reach_ci.core.records import Receipt, RunResult
 from reach_ci.store import history, outbox
-from reach_ci.store.database import Store, StoreError, has_store, open_store
+from reach_ci.store.database import Store
+from reach_ci.store.errors import StoreError
+from reach_ci.store.opening import has_store, open_store
 
 
 @contextmanager

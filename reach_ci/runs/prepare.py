@@ -6,25 +6,27 @@ from typing import Any
 
 from msgspec import Struct, structs
 
+from reach_ci.calls.context import Context
 from reach_ci.config.environment import Environment
 from reach_ci.config.models import HOW_TO_SET_A_MODEL
 from reach_ci.config.settings import Settings, load_settings, mask_key
 from reach_ci.core.checkpoints import Checkpoints
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import Fault, FileFaults, UsageError
-from reach_ci.core.events import Listener, Say, speaker
-from reach_ci.core.redaction import Redactor
+from reach_ci.core.events import Listener, Say
 from reach_ci.core.text import closest
 from reach_ci.delivery import MR_DESTINATIONS
-from reach_ci.delivery.targets import Target, resolve_targets
+from reach_ci.delivery.resolve import resolve_targets
+from reach_ci.delivery.target import Target
+from reach_ci.engine.recipe.plan import Recipe
+from reach_ci.engine.recipe.variables import UNKNOWN, resolve_vars
 from reach_ci.llm.pool import ModelPool
-from reach_ci.recipe.plan import Recipe
-from reach_ci.recipe.variables import UNKNOWN, resolve_vars
+from reach_ci.redaction.redactor import Redactor
+from reach_ci.redaction.speaker import speaker
 from reach_ci.runs.request import RunRequest
 from reach_ci.runs.subject import find_subject
-from reach_ci.runs.survey import calls_to, environment_of, sub_recipes
+from reach_ci.runs.traits import calls_to, environment_of, sub_recipes
 from reach_ci.store.address import VARIABLE, database_address
-from reach_ci.tools.context import Context
 
 
 class Prepared(Struct, frozen=True):

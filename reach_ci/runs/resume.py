@@ -15,13 +15,14 @@ from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import TimedOut, UsageError
 from reach_ci.core.events import Say
 from reach_ci.core.records import RunResult
-from reach_ci.core.secret_names import is_secret_name
 from reach_ci.core.stored_json import from_json
+from reach_ci.redaction.secret_names import is_secret_name
 from reach_ci.runs.request import RunRequest
 from reach_ci.runs.resume_plan import Plan, kind_of
 from reach_ci.runs.saved_output import unpack
-from reach_ci.store import history, tasks
-from reach_ci.store.database import LockLost, Store
+from reach_ci.store import history, queued_runs
+from reach_ci.store.database import Store
+from reach_ci.store.errors import LockLost
 
 
 class Earlier(Struct, frozen=True):
@@ -58,7 +59,7 @@ def take_up(store: Store, request: RunRequest, deadline: Deadline, say: Say, cle
 
 def _refuse_another_host(store: Store, row: Mapping[str, Any]) -> None:
     """Only a task that any worker could have taken may go on anywhere. Another's steps may be about its machine."""
-    task = tasks.find(store, row["id"])
+    task = queued_runs.find(store, row["id"])
     if row["host"] != Environment.of().host and not (task and not task.queue):
         cure = f"resume it there or, if this is that machine, set AGENT_REACH_HOST={row['host']}"
         raise UsageError(f"run {row['id']} was made on {row['host']}; {cure}")

@@ -9,15 +9,15 @@ from typing import Any
 from msgspec import Struct, structs
 
 from reach_ci.config.project import read_file
-from reach_ci.core.credentials import find_credentials
 from reach_ci.core.document import Document, source_text
 from reach_ci.core.errors import UsageError
 from reach_ci.core.records import fingerprint
-from reach_ci.core.redaction import Redactor
-from reach_ci.core.secret_names import is_secret_name
-from reach_ci.recipe.load import load_recipe
-from reach_ci.recipe.plan import Recipe
-from reach_ci.recipe.sources import Sources
+from reach_ci.engine.recipe.load import load_recipe
+from reach_ci.engine.recipe.plan import Recipe
+from reach_ci.engine.recipe.sources import Sources
+from reach_ci.redaction.credentials import find_credentials
+from reach_ci.redaction.redactor import Redactor
+from reach_ci.redaction.secret_names import is_secret_name
 from reach_ci.runs.request import RunRequest
 from reach_ci.runs.saved_output import CannotSave, pack
 from reach_ci.runs.saved_steps import future_secrets

@@ -6,23 +6,24 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from reach_ci.calls.context import Context
 from reach_ci.config.environment import Environment
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import Cancelled
-from reach_ci.core.events import Listener, Preview, speaker
+from reach_ci.core.events import Listener, Preview
 from reach_ci.core.records import Receipt, RunResult, Usage
-from reach_ci.core.redaction import Redactor
-from reach_ci.delivery.mr.dispatch import deliver_to_mr
 from reach_ci.engine.execution import Execution, execute
-from reach_ci.recipe.load import current_recipe
-from reach_ci.recipe.plan import Recipe
+from reach_ci.engine.recipe.load import current_recipe
+from reach_ci.engine.recipe.plan import Recipe
+from reach_ci.merge_requests.dispatch import deliver_to_mr
+from reach_ci.redaction.redactor import Redactor
+from reach_ci.redaction.speaker import speaker
 from reach_ci.runs.prepare import Prepared, prepare
 from reach_ci.runs.request import RunRequest, new_run_id
-from reach_ci.runs.survey import remembers
-from reach_ci.tools.context import Context
+from reach_ci.runs.traits import remembers
 
 if TYPE_CHECKING:
-    from reach_ci.runs.journal import Journal
+    from reach_ci.runs.recorder import Journal
     from reach_ci.store.database import Store
 
 
@@ -39,7 +40,7 @@ def run(
     if not request.ping or request.dry_run:
         return _run(request, redactor, deadline, listener, store)
     from reach_ci.runs.monitor import Monitor
-    from reach_ci.store.database import StoreError
+    from reach_ci.store.errors import StoreError
 
     monitor = Monitor(request.ping, redactor, say, request.run_id)
     monitor.ping("/start")
@@ -62,7 +63,7 @@ def _run(
         earlier = plan = None
         if request.resume:
             from reach_ci.runs.resume import take_up
-            from reach_ci.store.database import lasting_store
+            from reach_ci.store.opening import lasting_store
 
             store = store or lasting_store(Environment.of())
             earlier = take_up(store, request, deadline, speaker(redactor, listener), cleanup)
@@ -74,7 +75,7 @@ def _run(
         if not _needs_journal(prepared) and not earlier:
             execution = execute(recipe, prepared.values, prepared.context, listener)
             return _deliver(_result(request.run_id, recipe, execution, prepared.context), prepared, None)
-        from reach_ci.runs.journal import Journal
+        from reach_ci.runs.recorder import Journal
 
         journal = Journal(request, prepared, store, earlier, cleanup)
         result = journal.committed
@@ -130,17 +131,18 @@ def _deliver(result: RunResult, prepared: Prepared, journal: "Journal | None") -
 def _send_to_channels(result: RunResult, prepared: Prepared, journal: "Journal") -> list[Receipt]:
     messages = []
     if audience := journal.audience(result):
+        from reach_ci.delivery.channels import channel_of
         from reach_ci.delivery.letter import Letter
 
         letter = Letter.of(result, prepared.context.settings.environment.host)
-        messages = [(target, target.channel.compose(letter, target)) for target in audience]
+        messages = [(target, channel_of(target).compose(letter, target)) for target in audience]
     if not prepared.context.dry_run:
         journal.commit(result, messages)
         return journal.deliver()
     for target, parts in messages:
         for number, part in enumerate(parts, 1):
             heading = f"--- {target.label} would get ({number} of {len(parts)}) ---"
-            prepared.context.show(Preview(f"{heading}\n{target.channel.preview(part).rstrip()}"))
+            prepared.context.show(Preview(f"{heading}\n{channel_of(target).preview(part).rstrip()}"))
     what = "the above" if messages else "nothing"
     return [Receipt(each.label, "unchanged", f"Dry run: {each.label} would get {what}") for each in prepared.targets]
 

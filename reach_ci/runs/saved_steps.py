@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 
 from msgspec import structs
 
+from reach_ci.calls.context import Context
 from reach_ci.core.errors import ReachError
 from reach_ci.core.records import StepResult, Usage
-from reach_ci.core.redaction import Redactor
-from reach_ci.core.secret_names import is_secret_name
-from reach_ci.recipe.plan import PlannedStep, Recipe
+from reach_ci.core.values import MISSING
+from reach_ci.engine.recipe.plan import PlannedStep, Recipe
+from reach_ci.redaction.redactor import Redactor
+from reach_ci.redaction.secret_names import is_secret_name
 from reach_ci.runs.saved_output import CannotSave, pack, unpack
-from reach_ci.runs.survey import remembers
-from reach_ci.templates.values import MISSING
-from reach_ci.tools.context import Context
+from reach_ci.runs.traits import remembers
 
 RUN_LIMIT = 64 * 1024 * 1024
 

@@ -11,16 +11,16 @@ from reach_ci.config.settings import mask_key
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import UsageError
 from reach_ci.core.events import Say, say_nothing
-from reach_ci.core.redaction import Redactor
 from reach_ci.delivery import MR_DESTINATIONS
+from reach_ci.engine.recipe.plan import Recipe
 from reach_ci.forges.merge_request import TOKEN_VARIABLES, from_pipeline, job_forge
-from reach_ci.forges.scope import Scope, ScopeRequest, resolve_scope
-from reach_ci.recipe.plan import Recipe
+from reach_ci.git.change_range import Scope, ScopeRequest, resolve_scope
+from reach_ci.redaction.redactor import Redactor
 from reach_ci.runs.request import RunRequest
-from reach_ci.runs.survey import calls_to, change_request, environment_of, reads_a_change
+from reach_ci.runs.traits import calls_to, change_request, environment_of, reads_a_change
 
 if TYPE_CHECKING:
-    from reach_ci.forges.link import Link
+    from reach_ci.forges.merge_request_session import Link
 
 
 class Subject(Struct, frozen=True):
@@ -53,7 +53,7 @@ def find_subject(
     if (pipeline or request.mr_url) and not names_its_own:
         destinations = list(dict.fromkeys(filter(None, (*to_mr, request.to_if_mr))))
         if reviews or destinations or calls_to(recipe, "may_review", True):
-            from reach_ci.runs.on_merge_request import OnMergeRequest
+            from reach_ci.merge_requests.opening import OnMergeRequest
 
             opener = OnMergeRequest(recipe.name, destinations, early, deadline, say, with_history=with_history)
             only_logs = calls_to(recipe, "name", "ci.failures") and not reviews
@@ -67,7 +67,7 @@ def find_subject(
 
     own = _own_scope(wanted, here, say, is_pipeline=bool(pipeline)) if reviews else None
     if pipeline:
-        from reach_ci.runs.on_merge_request import target_branch_project
+        from reach_ci.merge_requests.opening import target_branch_project
 
         if request.to_if_mr:
             say("INFO", f"Nothing will be posted on {pipeline.label}, because another change was named")
@@ -80,7 +80,7 @@ def find_subject(
 def _own_scope(wanted: ScopeRequest | None, here: Project, say: Say, *, is_pipeline: bool) -> Scope | None:
     forge = job_forge(os.environ)
     if forge and not is_pipeline and here.repository and wanted == ScopeRequest():
-        from reach_ci.forges.pipeline_scope import push_scope
+        from reach_ci.merge_requests.pipeline_range import push_scope
 
         say("INFO", "This is no merge request's pipeline, so the pushed commits are reviewed and nothing is posted")
         if pushed := push_scope(os.environ, here.repository, os.environ.get(TOKEN_VARIABLES[forge], "")):

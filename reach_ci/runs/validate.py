@@ -6,13 +6,13 @@ from pathlib import Path
 from reach_ci.config.project import Project
 from reach_ci.core.errors import FileFaults
 from reach_ci.core.events import say_nothing
-from reach_ci.core.redaction import Redactor
 from reach_ci.core.text import count
-from reach_ci.recipe.load import load_recipe
-from reach_ci.recipe.locate import locate
-from reach_ci.recipe.variables import UNKNOWN
+from reach_ci.engine.recipe.load import load_recipe
+from reach_ci.engine.recipe.locate import locate
+from reach_ci.engine.recipe.variables import UNKNOWN
+from reach_ci.redaction.redactor import Redactor
 from reach_ci.runs.prepare import check_vars
-from reach_ci.runs.survey import environment_of
+from reach_ci.runs.traits import environment_of
 
 
 def validate_recipe(reference: str, given: Mapping[str, str], python_path: tuple[Path, ...], redactor: Redactor) -> str:

@@ -11,14 +11,14 @@ from reach_ci.config.project import Project
 from reach_ci.config.settings import Settings
 from reach_ci.core.errors import FileFaults, UsageError
 from reach_ci.core.events import say_nothing
-from reach_ci.core.redaction import Redactor
 from reach_ci.delivery import MR_DESTINATIONS
-from reach_ci.delivery.targets import resolve_targets
-from reach_ci.recipe.load import load_recipe
-from reach_ci.recipe.locate import locate
-from reach_ci.recipe.plan import Recipe
+from reach_ci.delivery.resolve import resolve_targets
+from reach_ci.engine.recipe.load import load_recipe
+from reach_ci.engine.recipe.locate import locate
+from reach_ci.engine.recipe.plan import Recipe
+from reach_ci.redaction.redactor import Redactor
 from reach_ci.runs.prepare import check_vars, refuse_misspelt_vars
-from reach_ci.runs.survey import environment_of
+from reach_ci.runs.traits import environment_of
 from reach_ci.scheduler.schedule import Schedule
 
 

@@ -10,13 +10,14 @@ from typing import NoReturn
 from reach_ci import formats
 from reach_ci.core import watchdog
 from reach_ci.core.deadline import Deadline
+from reach_ci.core.durations import timed_out
 from reach_ci.core.errors import explain
-from reach_ci.core.events import Event, Listener, Message, StepEvent, speaker
-from reach_ci.core.redaction import Redactor
+from reach_ci.core.events import Event, Listener, Message, StepEvent
 from reach_ci.core.text import clip
+from reach_ci.redaction.redactor import Redactor
+from reach_ci.redaction.speaker import speaker
 from reach_ci.runs.run import run
-from reach_ci.scheduler.durations import timed_out
-from reach_ci.scheduler.orders import Ended, Heard, Run, Work
+from reach_ci.scheduler.launcher_protocol import Ended, Heard, Run, Work
 from reach_ci.store.ticks import Status
 
 _DETAIL_LENGTH = 2000

@@ -9,17 +9,20 @@ from reach_ci.config.settings import load_settings
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.events import Say, say_nothing
 from reach_ci.core.records import RunResult, fingerprint
-from reach_ci.core.redaction import Redactor
 from reach_ci.core.stored_json import to_json
+from reach_ci.delivery.channels import channel_of
 from reach_ci.delivery.courier import Courier
 from reach_ci.delivery.letter import Letter
-from reach_ci.delivery.targets import Target, resolve_targets
+from reach_ci.delivery.resolve import resolve_targets
+from reach_ci.delivery.target import Target
 from reach_ci.forges.merge_request import job_forge
+from reach_ci.redaction.redactor import Redactor
 from reach_ci.runs.monitor import Monitor
-from reach_ci.runs.surroundings import surroundings
-from reach_ci.scheduler.orders import Alarm, Chore, Drain, Notice
+from reach_ci.runs.trusted_settings import surroundings
+from reach_ci.scheduler.launcher_protocol import Alarm, Chore, Drain, Notice
 from reach_ci.store import history, outbox, ticks
-from reach_ci.store.database import Store, lasting_store
+from reach_ci.store.database import Store
+from reach_ci.store.opening import lasting_store
 
 
 def do(chore: Chore, redactor: Redactor, deadline: Deadline, say: Say) -> list[str]:
@@ -64,6 +67,8 @@ def _queue_once(store: Store, notice: Notice, targets: list[Target], redactor: R
         letter = Letter.of(result, host)
         for target in targets:
             secrets = "" if job_forge(os.environ) else to_json(target)  # As in a run's journal.
-            outbox.add(store, ended.id, target.address, target.label, secrets, target.channel.compose(letter, target))
+            outbox.add(
+                store, ended.id, target.address, target.label, secrets, channel_of(target).compose(letter, target)
+            )
         history.save_checkpoint(store, job, ended.status, str(notice.last_success))
     return True

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from reach_ci.core.events import Level, Message
 from reach_ci.runs.request import new_run_id
 from reach_ci.scheduler.forks import Forks, Gone, News
-from reach_ci.scheduler.orders import Alarm, Chore, Drain, Ended, Heard, Keep, Notice, StopAll
+from reach_ci.scheduler.launcher_protocol import Alarm, Chore, Drain, Ended, Heard, Keep, Notice, StopAll
 from reach_ci.scheduler.output import Output
 from reach_ci.scheduler.runners import InProcesses, OnWorkers, Runner
 from reach_ci.scheduler.schedule import Schedule

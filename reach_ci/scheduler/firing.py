@@ -5,13 +5,15 @@ import time
 from contextlib import closing
 
 from reach_ci.scheduler import claims
-from reach_ci.scheduler.loop import Loop
+from reach_ci.scheduler.main_loop import Loop
 from reach_ci.scheduler.output import Output
 from reach_ci.scheduler.schedule import Schedule
 from reach_ci.scheduler.timetable import Timetable
 from reach_ci.store import ticks
 from reach_ci.store.address import database_address
-from reach_ci.store.database import Store, StoreError, open_store
+from reach_ci.store.database import Store
+from reach_ci.store.errors import StoreError
+from reach_ci.store.opening import open_store
 from reach_ci.store.ticks import Tick
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from reach_ci.core.errors import ReachError
 from reach_ci.runs.request import new_run_id
-from reach_ci.scheduler.orders import Ended, Heard, Keep, StopAll, Work
+from reach_ci.scheduler.launcher_protocol import Ended, Heard, Keep, StopAll, Work
 
 _LAUNCHER = (sys.executable, "-P", "-m", "reach_ci.scheduler.launcher")
 

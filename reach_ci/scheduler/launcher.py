@@ -16,19 +16,19 @@ from importlib import import_module
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 
-from reach_ci.config import files, kept
+from reach_ci.config import kept, settings_file
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.document import Document
+from reach_ci.core.durations import timed_out
 from reach_ci.core.errors import UsageError
 from reach_ci.scheduler.child import carry_out
-from reach_ci.scheduler.durations import timed_out
-from reach_ci.scheduler.orders import SECONDS_TO_STOP, Ended, Heard, Keep, StopAll, Work
+from reach_ci.scheduler.launcher_protocol import SECONDS_TO_STOP, Ended, Heard, Keep, StopAll, Work
 from reach_ci.store.locks import Locks
 from reach_ci.store.ticks import Status
 
 # When the scheduler is killed, a run that is about to end may still do so.
 _SECONDS_AS_ORPHAN = 1
-_MOST_RUNS_NEED = ("runs.journal", "steps.shell", "steps.python", "steps.builtin", "formats.text")
+_MOST_RUNS_NEED = ("runs.recorder", "engine.steps.shell", "engine.steps.python", "engine.steps.builtin", "formats.text")
 
 
 @dataclass
@@ -130,7 +130,7 @@ def _keep(order: Keep) -> None:
     documents: dict[bytes, Document] = {}
     for path, data in order.contents.items():
         with suppress(UsageError):  # A file that another one hides need not be sound.
-            documents |= {data: files.parse(path, data)} if data else {}
+            documents |= {data: settings_file.parse(path, data)} if data else {}
     kept.keep(order.contents | order.dotenvs, documents)
     # A collection in a run would touch, and so copy, every page that it shares with us.
     gc.unfreeze()

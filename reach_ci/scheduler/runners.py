@@ -5,12 +5,12 @@ from typing import Protocol
 
 from msgspec import structs
 
+from reach_ci.core.durations import timed_out
 from reach_ci.runs.request import new_run_id
-from reach_ci.scheduler.durations import timed_out
 from reach_ci.scheduler.forks import Forks
-from reach_ci.scheduler.orders import Ended, Run
+from reach_ci.scheduler.launcher_protocol import Ended, Run
 from reach_ci.scheduler.schedule import Schedule
-from reach_ci.store import history, tasks, ticks
+from reach_ci.store import history, queued_runs, ticks
 from reach_ci.store.database import Store
 from reach_ci.store.ticks import Tick
 from reach_ci.workers.perform import ATTEMPT_LIMIT
@@ -73,10 +73,10 @@ class OnWorkers:
 
     def ended_unheard(self) -> Iterator[tuple[Tick, Ended]]:
         for tick in ticks.without_a_live_task(self._store):
-            task = tasks.find(self._store, tick.run or "")
+            task = queued_runs.find(self._store, tick.run or "")
             yield tick, self._end_of(task) if task else Ended(tick.run or "", "crashed", "its task is gone")
 
-    def _end_of(self, task: tasks.Task) -> Ended:
+    def _end_of(self, task: queued_runs.Task) -> Ended:
         if task.status == "ok":
             return Ended(task.id, "ok")
         if task.attempts > ATTEMPT_LIMIT:

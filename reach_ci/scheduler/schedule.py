@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from reach_ci.config.environment import literal
-from reach_ci.config.files import Unread
 from reach_ci.config.schema import ScheduleSection
+from reach_ci.config.settings_file import Unread
+from reach_ci.core.durations import parse_duration
 from reach_ci.core.errors import Fault, FileFaults, UsageError
-from reach_ci.delivery.targets import is_web_address
+from reach_ci.delivery.target import is_web_address
 from reach_ci.runs.request import RunRequest
-from reach_ci.scheduler.durations import parse_duration
 from reach_ci.scheduler.timing import Cron, Timing, parse_cron, parse_every
 from reach_ci.scheduler.zones import parse_zone
 

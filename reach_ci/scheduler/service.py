@@ -8,7 +8,7 @@ from pathlib import Path
 
 from reach_ci.core.text import count
 from reach_ci.scheduler import claims
-from reach_ci.scheduler.loop import POLL_SECONDS, Loop, collect_orphans
+from reach_ci.scheduler.main_loop import POLL_SECONDS, Loop, collect_orphans
 from reach_ci.scheduler.output import Output
 from reach_ci.scheduler.reloading import Reloader
 from reach_ci.scheduler.schedule import Schedule

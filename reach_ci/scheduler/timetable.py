@@ -6,15 +6,15 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from reach_ci.config.files import Unread
 from reach_ci.config.project import read_file
 from reach_ci.config.settings import PROJECT_FILE_NAMES, Settings, load_settings
+from reach_ci.config.settings_file import Unread
 from reach_ci.core.errors import Fault, FileFaults, UsageError
 from reach_ci.core.events import Say
 from reach_ci.core.records import fingerprint
-from reach_ci.core.redaction import Redactor
 from reach_ci.core.text import suggest
-from reach_ci.runs.surroundings import surroundings
+from reach_ci.redaction.redactor import Redactor
+from reach_ci.runs.trusted_settings import surroundings
 from reach_ci.scheduler.checks import Checker
 from reach_ci.scheduler.schedule import Schedule, read_schedule
 from reach_ci.store.address import database_address

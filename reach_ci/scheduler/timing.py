@@ -11,9 +11,9 @@ from itertools import count, takewhile
 
 from cronsim import CronSim, CronSimError
 
+from reach_ci.core.durations import duration_in_words, is_duration, parse_duration
 from reach_ci.core.errors import UsageError
 from reach_ci.core.text import suggest
-from reach_ci.scheduler.durations import duration_in_words, is_duration, parse_duration
 
 MACROS = {
     "@hourly": "0 * * * *",

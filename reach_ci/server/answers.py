@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from reach_ci.core.records import Finding, Receipt, RunResult, Severity, StepResult, Trace, Usage
 from reach_ci.formats.json import result_data
-from reach_ci.store import history, tasks
+from reach_ci.store import history, queued_runs
 from reach_ci.store.database import Store
 
 Time = Annotated[float, Meta(description="Seconds since 1970")]
@@ -58,7 +58,7 @@ class Task(Struct):
 
     task_id: str
     recipe: str
-    status: tasks.Status
+    status: queued_runs.Status
     created: Time
     started: Time | None
     finished: Time | None
@@ -85,7 +85,7 @@ def run_answer(result: RunResult) -> Run:
     return Run(**{name: data[name] for name in Run.__struct_fields__})
 
 
-def task_answer(store: Store, task: tasks.Task) -> Task:
+def task_answer(store: Store, task: queued_runs.Task) -> Task:
     answer = None
     if task.status in ("ok", "failed"):
         row = history.exactly(store, task.id)

@@ -8,16 +8,17 @@ from starlette.types import ASGIApp
 
 from reach_ci.config.environment import Environment
 from reach_ci.config.project import Project
-from reach_ci.core.redaction import Redactor
-from reach_ci.server import api, dashboard, reference, sign_in
+from reach_ci.redaction.redactor import Redactor
+from reach_ci.server import api_routes, dashboard, reference, sign_in
+from reach_ci.server.access import Guard
 from reach_ci.server.answers import as_json
-from reach_ci.server.credentials import TOKEN_VARIABLE, Credentials
-from reach_ci.server.description import describe
 from reach_ci.server.exposed import Exposed
-from reach_ci.server.guard import Guard
-from reach_ci.server.options import Options
-from reach_ci.server.service import Service
-from reach_ci.store.database import Store, lasting_store, open_store
+from reach_ci.server.lifecycle import Service
+from reach_ci.server.openapi import describe
+from reach_ci.server.serve_options import Options
+from reach_ci.server.sessions import TOKEN_VARIABLE, Credentials
+from reach_ci.store.database import Store
+from reach_ci.store.opening import lasting_store, open_store
 
 
 class Surroundings(NamedTuple):
@@ -47,7 +48,7 @@ def build(options: Options, surroundings: Surroundings, redactor: Redactor) -> A
     # FastAPI's own pages load their scripts from another site.
     app = FastAPI(lifespan=service.lifespan, openapi_url=None, redirect_slashes=False)
     app.add_middleware(Guard, options=options, credentials=credentials, redactor=redactor)
-    app.include_router(api.router(service))
+    app.include_router(api_routes.router(service))
     app.include_router(dashboard.router(store_for_a_page, can_sign_out=bool(token)))
     if credentials:
         app.include_router(sign_in.router(credentials))

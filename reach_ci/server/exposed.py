@@ -12,18 +12,18 @@ from reach_ci.config.project import Project
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import Fault, FileFaults, UsageError
 from reach_ci.core.events import Listener, say_nothing
-from reach_ci.core.redaction import Redactor
-from reach_ci.core.secret_names import is_secret_name
 from reach_ci.core.text import suggest
-from reach_ci.recipe.load import current_recipe
-from reach_ci.recipe.plan import Recipe
-from reach_ci.recipe.settable import settable_as_one_word, settable_vars, var_names
-from reach_ci.recipe.variables import UNKNOWN, objection_to, resolve_vars
+from reach_ci.engine.recipe.load import current_recipe
+from reach_ci.engine.recipe.plan import Recipe
+from reach_ci.engine.recipe.settable import settable_as_one_word, settable_vars, var_names
+from reach_ci.engine.recipe.variables import UNKNOWN, objection_to, resolve_vars
+from reach_ci.redaction.redactor import Redactor
+from reach_ci.redaction.secret_names import is_secret_name
 from reach_ci.runs.prepare import prepare
 from reach_ci.runs.request import RunRequest, new_run_id
-from reach_ci.runs.survey import environment_of
+from reach_ci.runs.traits import environment_of
 from reach_ci.server.answers import Refusal
-from reach_ci.server.options import NESTING_LIMIT, SECRET_CHARACTERS_LIMIT, SECRETS_LIMIT, Options
+from reach_ci.server.serve_options import NESTING_LIMIT, SECRET_CHARACTERS_LIMIT, SECRETS_LIMIT, Options
 
 _SHAPE = 'the body must be a JSON object such as {"recipe": "name", "vars": {"name": "value"}}'
 _PROBLEMS_TOLD = 10

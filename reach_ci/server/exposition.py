@@ -11,8 +11,9 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
-from reach_ci.store import history, metrics, schedules, tasks
-from reach_ci.store.database import Store, StoreError
+from reach_ci.store import history, metrics, queued_runs, schedules
+from reach_ci.store.database import Store
+from reach_ci.store.errors import StoreError
 from reach_ci.store.metrics import Series
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -52,7 +53,7 @@ class _StoreCollector(Collector):
         yield from self._gauges()
 
     def _gauges(self) -> Iterator[Metric]:
-        pending = tasks.pending(self._store).items()
+        pending = queued_runs.pending(self._store).items()
         numbers = {
             status: sum(number for (each, _), number in pending if each == status) for status in ("queued", "running")
         }

@@ -17,14 +17,14 @@ from starlette.types import ASGIApp
 from reach_ci.core.errors import ReachError, UsageError
 from reach_ci.core.events import Event, Message
 from reach_ci.core.markup import one_line
-from reach_ci.core.redaction import Redactor
 from reach_ci.core.stored_json import from_json, to_json
+from reach_ci.redaction.redactor import Redactor
+from reach_ci.server.access import is_loopback, split_authority
 from reach_ci.server.app import Surroundings, build, look_around
-from reach_ci.server.credentials import TOKEN_VARIABLE
-from reach_ci.server.guard import is_loopback, split_authority
-from reach_ci.server.options import Options
-from reach_ci.server.service import SECONDS_TO_STOP
-from reach_ci.store.database import open_store
+from reach_ci.server.lifecycle import SECONDS_TO_STOP
+from reach_ci.server.serve_options import Options
+from reach_ci.server.sessions import TOKEN_VARIABLE
+from reach_ci.store.opening import open_store
 
 _OPTIONS_VARIABLE = "AGENT_REACH_SERVE_OPTIONS"
 _GOOD_TOKEN_LENGTH = 16

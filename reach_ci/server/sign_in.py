@@ -8,8 +8,8 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from reach_ci.server import dashboard
-from reach_ci.server.credentials import COOKIE, SESSION_SECONDS, Credentials
-from reach_ci.server.guard import read_body
+from reach_ci.server.access import read_body
+from reach_ci.server.sessions import COOKIE, SESSION_SECONDS, Credentials
 
 _FORM_LIMIT = 16 * 1024
 

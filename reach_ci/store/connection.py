@@ -16,7 +16,7 @@ from psycopg.pq import TransactionStatus
 
 from reach_ci.core.errors import UsageError
 from reach_ci.store.address import HOW_TO_WRITE_IT, VARIABLE, Address
-from reach_ci.store.database import StoreError
+from reach_ci.store.errors import StoreError
 
 T = TypeVar("T")
 

@@ -3,7 +3,6 @@
 Queries are plain, portable SQL: every run opens the store, and importing a query builder costs a tenth of a short one.
 """
 
-import atexit
 import math
 import os
 import sqlite3
@@ -13,11 +12,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from reach_ci.config.environment import Environment
 from reach_ci.core.deadline import Deadline
-from reach_ci.core.errors import ReachError, TimedOut, UsageError
-from reach_ci.core.retry import OUTAGE_PATIENCE
-from reach_ci.store.address import VARIABLE, database_address
+from reach_ci.core.errors import TimedOut
+from reach_ci.store.errors import StoreError
 from reach_ci.store.locks import Locks
 from reach_ci.store.migrations import MIGRATIONS
 
@@ -26,14 +23,6 @@ WAIT_SECONDS = 60
 
 # A power cut may lose the last commits, but never half of one. Erased secrets are overwritten.
 _PRAGMAS = "PRAGMA foreign_keys = 1; PRAGMA synchronous = normal; PRAGMA secure_delete = 1"
-
-
-class StoreError(ReachError):
-    pass
-
-
-class LockLost(StoreError):
-    """This process was out of touch for so long that another one may have taken its work over."""
 
 
 class Store:
@@ -137,58 +126,6 @@ class Store:
 def as_unicode(text: str) -> str:
     """A file's name need not be UTF-8, and a database takes nothing else."""
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
-
-
-def open_store(environment: Environment, patience: float = OUTAGE_PATIENCE) -> Store:
-    """The caller closes it. `patience` is how many seconds to wait for a server that does not answer."""
-    if not (address := database_address(environment)):
-        return Store(environment.home)
-    try:
-        from reach_ci.store.postgres import PostgresStore
-
-        return PostgresStore(address, patience)
-    except ImportError as error:
-        cure = "install reach-ci with its extra, as in `pip install '.[postgres]'`, or unset it"
-        raise UsageError(f"{VARIABLE} is set, but {error.name or 'psycopg'} is missing; {cure}") from None
-
-
-def has_store(environment: Environment) -> bool:
-    """For those who only read, and should create nothing."""
-    return bool(database_address(environment)) or os.path.exists(environment.home / FILE_NAME)
-
-
-_lasting: dict[tuple[int, str], tuple[Store, object]] = {}
-_lasting_lock = threading.Lock()
-
-
-def lasting_store(environment: Environment) -> Store:
-    """The store of the whole process, open until it exits: opening one costs more than a short run."""
-    address = database_address(environment)
-    key = (
-        os.getpid(),
-        address.url if address else os.path.abspath(environment.home),
-    )  # A connection must not cross a fork.
-    with _lasting_lock:
-        store, identity = _lasting.get(key, (None, None))
-        # A damaged file may have been moved away, as our message asks.
-        if store is None or identity != _identity(store):
-            store = open_store(environment)
-            _lasting[key] = store, _identity(store)
-        return store
-
-
-@atexit.register
-def _close_lasting() -> None:
-    for (process, _), (store, _) in _lasting.items():
-        if process == os.getpid():
-            store.close()
-
-
-def _identity(store: Store) -> object:
-    try:
-        return store.file and os.stat(store.file).st_ino
-    except OSError:
-        return None
 
 
 def _make_private(file: Path) -> None:

@@ -15,7 +15,7 @@ from reach_ci.core.errors import TimedOut
 from reach_ci.core.records import RunResult, StepResult, worst
 from reach_ci.core.stored_json import from_json
 from reach_ci.core.text import clip
-from reach_ci.store import metrics, tasks
+from reach_ci.store import metrics, queued_runs
 from reach_ci.store.database import Store
 
 RESULT_LIMIT = 4 * 1024 * 1024
@@ -138,7 +138,7 @@ def prune(store: Store, keep_days: int) -> bool:
     old = """SELECT id FROM run WHERE started < ? AND status != 'running'
         AND id NOT IN (SELECT run FROM message WHERE status = 'queued') ORDER BY started LIMIT ?"""
     oldest_kept = time.time() - keep_days * _DAY
-    tasks.prune(store, oldest_kept)
+    queued_runs.prune(store, oldest_kept)
     if not store.query(old, oldest_kept, 1):
         return False
     gone = store.query(f"DELETE FROM run WHERE id IN ({old}) RETURNING id", oldest_kept, _PRUNED_AT_ONCE)

@@ -8,15 +8,12 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from reach_ci.core.deadline import Deadline
-from reach_ci.store.connection import Connection
-from reach_ci.store.database import LockLost, StoreError
+from reach_ci.store.connection import Connection, Server
+from reach_ci.store.errors import LockLost, StoreError
 from reach_ci.store.locks import Locks
-
-if TYPE_CHECKING:
-    from reach_ci.store.postgres import PostgresStore
 
 LEASE_SECONDS = 12
 # After an outage, healthy processes get this long to be heard again.
@@ -32,6 +29,15 @@ _TAKE = (
 )
 
 
+class _Database(Protocol):
+    label: str
+    server: Server
+
+    def query(self, statement: str, *values: object) -> list[Any]: ...
+
+    def repeatable(self, statement: str, *values: object, patience: float | None = None) -> list[Any]: ...
+
+
 class _Held(NamedTuple):
     token: str
     guards: Deadline | None
@@ -40,7 +46,7 @@ class _Held(NamedTuple):
 class Leases(Locks):
     outlives_holder = LEASE_SECONDS
 
-    def __init__(self, store: "PostgresStore") -> None:
+    def __init__(self, store: _Database) -> None:
         super().__init__(None)
         self._store = store
         self._held: dict[str, _Held] = {}

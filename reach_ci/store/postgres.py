@@ -10,7 +10,8 @@ from typing import Any
 
 from reach_ci.store.address import Address
 from reach_ci.store.connection import Connection, Server
-from reach_ci.store.database import WAIT_SECONDS, Store, StoreError, as_unicode
+from reach_ci.store.database import WAIT_SECONDS, Store, as_unicode
+from reach_ci.store.errors import StoreError
 from reach_ci.store.leases import Leases
 from reach_ci.store.migrations import MIGRATIONS
 

@@ -9,13 +9,14 @@ import msgspec
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import explain
 from reach_ci.core.events import Event, Listener, Message, StepEvent
-from reach_ci.core.redaction import Redactor
 from reach_ci.core.stored_json import from_json
 from reach_ci.core.text import clip
+from reach_ci.redaction.redactor import Redactor
 from reach_ci.runs.request import RunRequest
 from reach_ci.runs.run import run
-from reach_ci.store import metrics, tasks
-from reach_ci.store.database import Store, StoreError
+from reach_ci.store import metrics, queued_runs
+from reach_ci.store.database import Store
+from reach_ci.store.errors import StoreError
 
 # A task that takes its process down must not do so for ever.
 ATTEMPT_LIMIT = 5
@@ -32,13 +33,13 @@ def in_words(error: Exception, redactor: Redactor) -> str:
     return clip(redactor.text(explain(error)), _ERROR_LENGTH)
 
 
-def perform(store: Store, task_id: str, stop: Deadline, listener: Listener | None = None) -> tasks.Status:
+def perform(store: Store, task_id: str, stop: Deadline, listener: Listener | None = None) -> queued_runs.Status:
     """The task's status afterwards. Cancelling `stop` ends its steps and leaves it "queued", to be resumed.
 
     A task that has ended is left alone. After a `StoreError`, call again: no finished step is repeated.
     """
-    if not (started := tasks.start(store, task_id)):
-        task = tasks.find(store, task_id)
+    if not (started := queued_runs.start(store, task_id)):
+        task = queued_runs.find(store, task_id)
         return task.status if task else "failed"
     task, request = started
     if task.attempts > ATTEMPT_LIMIT:
@@ -51,24 +52,24 @@ def perform(store: Store, task_id: str, stop: Deadline, listener: Listener | Non
         result = run(from_json(request, RunRequest), redactor, deadline, progress, store)
     except StoreError:
         with suppress(StoreError):
-            tasks.take_back_attempt(store, task_id)
+            queued_runs.take_back_attempt(store, task_id)
         raise
     except (_Interrupted, Exception) as error:
         if isinstance(error, Exception) and not stop.cancelled_by:
             return _fail(store, task_id, in_words(error, redactor), timed_out=not deadline.remaining)
         progress.note("status", {"status": "queued"})
         with store.transaction():
-            tasks.take_back_attempt(store, task_id)
-            tasks.put_back(store, task_id)
+            queued_runs.take_back_attempt(store, task_id)
+            queued_runs.put_back(store, task_id)
         return "queued"
     errors = clip("\n".join(result.errors), _ERROR_LENGTH)
-    tasks.end(store, task_id, result.status, errors, timed_out=bool(errors) and not deadline.remaining)
+    queued_runs.end(store, task_id, result.status, errors, timed_out=bool(errors) and not deadline.remaining)
     return result.status
 
 
-def _fail(store: Store, task_id: str, error: str, *, timed_out: bool = False) -> tasks.Status:
+def _fail(store: Store, task_id: str, error: str, *, timed_out: bool = False) -> queued_runs.Status:
     with store.transaction():
-        if tasks.end(store, task_id, "failed", error, timed_out=timed_out):
+        if queued_runs.end(store, task_id, "failed", error, timed_out=timed_out):
             metrics.count_failure(store)
     return "failed"
 
@@ -111,4 +112,4 @@ class _Progress:
 
     def note(self, kind: str, data: dict[str, object]) -> None:
         with self._lock, suppress(StoreError):  # Progress that nobody sees is no reason to stop.
-            tasks.add_event(self._store, self._task_id, kind, data)
+            queued_runs.add_event(self._store, self._task_id, kind, data)

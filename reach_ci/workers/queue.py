@@ -6,9 +6,9 @@ import msgspec
 
 from reach_ci.core.stored_json import to_json
 from reach_ci.runs.request import RunRequest, new_run_id
-from reach_ci.store import tasks
+from reach_ci.store import queued_runs
 from reach_ci.store.database import Store
-from reach_ci.workers.postgres import defer
+from reach_ci.workers.postgres_queue import defer
 
 
 class QueueFull(Exception):
@@ -31,8 +31,8 @@ def submit(
     stored = to_json(msgspec.structs.replace(request, run_id=task_id, resume=True, attended=False))
     name = stored_name(store, queue)
     with store.transaction():
-        if limit is not None and tasks.waiting(store, name) >= limit:
+        if limit is not None and queued_runs.waiting(store, name) >= limit:
             raise QueueFull
-        if tasks.add(store, task_id, request.recipe, name, stored, timeout) and store.is_shared:
+        if queued_runs.add(store, task_id, request.recipe, name, stored, timeout) and store.is_shared:
             defer(store, task_id, queue)
     return task_id

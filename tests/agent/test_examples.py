@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from tests.agent.support import Terminal
-from tests.channels.support import configure
+from tests.delivery.support import configure
 from tests.fakes.mail import MailServer
 from tests.fakes.model import call, last_said, prompt_of
 from tests.fakes.server import Response

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from reach_ci import Agent, Runner, Tool, ToolError, ToolRegistry, UsageError, run_recipe, tool
 from reach_ci.agent.guards import near_equal
-from reach_ci.agent.shelf import Shelf
+from reach_ci.agent.large_results import Shelf
 from tests.fakes.model import Reply, call, calling, error, last_said, prompt_of, tools_of
 from tests.support import github_token
 

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from pydantic import BaseModel
 
 from reach_ci import Agent, RequireConfirmation, Schema, Tool, ToolError, ToolRegistry, UsageError, tool
-from reach_ci.agent.fitting import fitted
+from reach_ci.agent.coerce_arguments import fitted
 from tests.fakes.model import call, calling, tools_of
 from tests.support import github_token
 
@@ -331,7 +331,7 @@ def test_a_tool_that_the_registry_hides_is_no_fallback(try_call):
 
 def test_the_typed_options_are_the_real_ones():
     from reach_ci.agent.task import Hooks
-    from reach_ci.api.options import AgentOptions
+    from reach_ci.api.agent_options import AgentOptions
     from reach_ci.config.schema import AgentSection
 
     assert {*Hooks.__struct_fields__, *AgentSection.__struct_fields__} <= AgentOptions.__annotations__.keys()

@@ -9,7 +9,7 @@ from reach_ci.core.conform import conform
 from reach_ci.core.errors import FileFaults
 from reach_ci.core.markup import code_block, code_span, escape_markdown, escape_prose, visible, without_markup
 from reach_ci.core.yaml_document import read_yaml
-from reach_ci.recipe.schema import RecipeFile
+from reach_ci.engine.recipe.schema import RecipeFile
 
 KEYS = st.sampled_from(["vars", "agents", "workflow", "steps", "type", "tool", "retry", "input", "report", "when", "x"])
 DATA = st.recursive(

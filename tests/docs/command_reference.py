@@ -5,8 +5,8 @@ import re
 
 import click
 
-from reach_ci.cli.options import run_options
 from reach_ci.cli.root import agent_reach
+from reach_ci.cli.run_options import run_options
 
 _SHARED = click.command()(run_options()(lambda: None))
 

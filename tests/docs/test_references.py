@@ -11,9 +11,9 @@ import pytest
 
 import reach_ci
 from reach_ci.config import schema as settings
-from reach_ci.recipe import schema
-from reach_ci.toolbox import BUILTINS
-from reach_ci.toolbox.kit import GROUPS
+from reach_ci.engine.recipe import schema
+from reach_ci.engine.steps.packaged_tools import BUILTINS
+from reach_ci.engine.steps.tool_groups import GROUPS
 from tests.docs.command_reference import commands, reference
 from tests.docs.support import PAGES, blocks, page
 from tests.support import ROOT

@@ -2,10 +2,10 @@
 
 from reach_ci.core.records import Usage
 from reach_ci.forges import marker
-from reach_ci.forges.diff_parser import parse_diff
-from reach_ci.toolbox.review.anchors import anchors_of, locate
-from reach_ci.toolbox.review.increment import Increment
-from reach_ci.toolbox.review.records import OpenThread, Recall
+from reach_ci.git.diff_parser import parse_diff
+from reach_ci.merge_requests.recall import OpenThread, Recall
+from reach_ci.review.anchors import anchors_of, locate
+from reach_ci.review.increment import Increment
 
 DIFF = """\
 --- a/cart.py

@@ -7,7 +7,7 @@ from pydantic import TypeAdapter
 
 from reach_ci.config.models import Endpoint
 from reach_ci.llm.wire import Prompt, Reply, wire_format
-from reach_ci.toolbox.review.prompt import ANSWER
+from reach_ci.review.prompt import ANSWER
 
 PROMPT = Prompt("Be brief.", ("Hello", Reply("{}"), "Again"), ANSWER.schema)
 

@@ -11,11 +11,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reach_ci.core.redaction import Redactor
-from reach_ci.toolbox.logs.mining.classifier import MOST_TEMPLATES, OVERFLOW
-from reach_ci.toolbox.logs.mining.grouper import Grouper
-from reach_ci.toolbox.logs.mining.table import TemplateTable
-from reach_ci.toolbox.logs.parsing.times import time_of
+from reach_ci.logs.mining.classifier import MOST_TEMPLATES, OVERFLOW
+from reach_ci.logs.mining.grouper import Grouper
+from reach_ci.logs.mining.table import TemplateTable
+from reach_ci.logs.parsing.timestamps import time_of
+from reach_ci.redaction.redactor import Redactor
 from tests.support import github_token, made_up
 
 

@@ -6,8 +6,8 @@ from collections import Counter
 
 import pytest
 
-from reach_ci.toolbox.logs.parsing.unfinished import bytes_to_hold
-from reach_ci.toolbox.logs.reading.lines import BLOCK
+from reach_ci.logs.parsing.unfinished import bytes_to_hold
+from reach_ci.logs.reading.lines import BLOCK
 from tests.logs.test_grouping import RUNTIMES, TRACES, events
 from tests.logs.test_reading import Watcher
 

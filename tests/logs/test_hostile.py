@@ -9,7 +9,7 @@ import zlib
 
 import pytest
 
-from tests.channels.support import send
+from tests.delivery.support import send
 from tests.fakes.chat import SERVICES
 from tests.fakes.hacker_news import FakeHackerNews
 

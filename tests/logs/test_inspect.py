@@ -8,12 +8,12 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reach_ci.core.redaction import Redactor
-from reach_ci.toolbox.logs.judging import Ignored, judge, learnt
-from reach_ci.toolbox.logs.memory import Memory, remember, restore
-from reach_ci.toolbox.logs.mining.grouper import Grouper
-from reach_ci.toolbox.logs.silence import is_silent
-from reach_ci.toolbox.logs.survey import Survey
+from reach_ci.logs.event_counts import Survey
+from reach_ci.logs.memory import Memory, remember, restore
+from reach_ci.logs.mining.grouper import Grouper
+from reach_ci.logs.novelty import Ignored, judge, learnt
+from reach_ci.logs.silence import is_silent
+from reach_ci.redaction.redactor import Redactor
 from tests.fakes.model import error
 from tests.fakes.server import Response
 from tests.support import ROOT, github_token, made_up, wait_until

@@ -14,10 +14,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reach_ci.core.deadline import Deadline
-from reach_ci.toolbox.logs.reading.cursor import Cursor
-from reach_ci.toolbox.logs.reading.lines import BLOCK, LONGEST_LINE
-from reach_ci.toolbox.logs.reading.reader import LogReader
-from reach_ci.toolbox.logs.reading.streams import file_blocks
+from reach_ci.logs.reading.cursor import Cursor
+from reach_ci.logs.reading.lines import BLOCK, LONGEST_LINE
+from reach_ci.logs.reading.reader import LogReader
+from reach_ci.logs.reading.streams import file_blocks
 
 
 class Watcher:

@@ -11,8 +11,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reach_ci.toolbox.logs.reading.lines import BLOCK
-from reach_ci.toolbox.logs.reading.streams import stream_blocks
+from reach_ci.logs.reading.lines import BLOCK
+from reach_ci.logs.reading.streams import stream_blocks
 from tests.logs.test_reading import Watcher
 
 TEXT = """2026-03-01 10:00:00 INFO le café est prêt

@@ -8,25 +8,25 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from reach_ci.config import files
+from reach_ci.config import settings_file
 from reach_ci.config.environment import Environment, expand, literal
 from reach_ci.config.project import Project
 from reach_ci.core import markup
-from reach_ci.core.credentials import find_credentials, looks_random
 from reach_ci.core.errors import ReachError
 from reach_ci.core.events import say_nothing
-from reach_ci.core.redaction import Redactor
-from reach_ci.core.secret_names import is_placeholder, is_reference, is_secret_name
-from reach_ci.core.token_formats import TOKEN_FORMATS
+from reach_ci.core.values import TemplateError
 from reach_ci.core.yaml_document import read_yaml
-from reach_ci.recipe.load import load_recipe
-from reach_ci.recipe.schema import Var
-from reach_ci.recipe.settable import settable_vars
-from reach_ci.recipe.variables import objection_to
-from reach_ci.templates import limits
-from reach_ci.templates.expression import Expression
-from reach_ci.templates.template import compile_template
-from reach_ci.templates.values import TemplateError
+from reach_ci.engine.recipe.load import load_recipe
+from reach_ci.engine.recipe.schema import Var
+from reach_ci.engine.recipe.settable import settable_vars
+from reach_ci.engine.recipe.variables import objection_to
+from reach_ci.engine.templates import limits
+from reach_ci.engine.templates.expression import Expression
+from reach_ci.engine.templates.template import compile_template
+from reach_ci.redaction.credentials import find_credentials, looks_random
+from reach_ci.redaction.redactor import Redactor
+from reach_ci.redaction.secret_names import is_placeholder, is_reference, is_secret_name
+from reach_ci.redaction.token_formats import TOKEN_FORMATS
 
 MEMORY_CAP = 1024 * 1024 * 1024
 SECONDS_CAP = 120
@@ -67,7 +67,7 @@ def yaml_line(text):
 
 
 def toml_line(text):
-    files.sections(files.parse("a.toml", text.encode()), files.Variables({}.get, "is not set"))
+    settings_file.sections(settings_file.parse("a.toml", text.encode()), settings_file.Variables({}.get, "is not set"))
 
 
 def toml_text(text):

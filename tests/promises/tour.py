@@ -4,7 +4,7 @@ import json
 import sqlite3
 from contextlib import closing
 
-from tests.channels.support import configure, options
+from tests.delivery.support import configure, options
 from tests.fakes.chat import Discord, Mattermost, Teams
 from tests.fakes.hacker_news import FakeHackerNews
 from tests.fakes.mail import MailServer

@@ -6,7 +6,7 @@ import resource
 import pytest
 
 from reach_ci.forges import marker
-from reach_ci.forges.inert import inert
+from reach_ci.merge_requests.inert import inert
 from tests.fakes.model import claim, findings
 from tests.merge_requests.conftest import only_gitlab, team  # noqa: F401
 from tests.support import github_token

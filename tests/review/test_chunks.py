@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reach_ci.forges.diff import FileDiff, Hunk
-from reach_ci.toolbox.review import chunks
+from reach_ci.git.diff import FileDiff, Hunk
+from reach_ci.review import chunks
 
 ROWS = st.lists(
     st.builds(lambda sign, n: sign + "x" * n, st.sampled_from("+- "), st.integers(0, 90)), min_size=1, max_size=40

@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from reach_ci.toolbox.review.checks import CHECKS
+from reach_ci.review.checks import CHECKS
 from tests.support import ROOT, github_token
 
 

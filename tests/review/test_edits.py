@@ -3,8 +3,8 @@ import difflib
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reach_ci.forges.diff_parser import parse_diff
-from reach_ci.toolbox.review.edits import edit_at, edits_of, excerpt
+from reach_ci.git.diff_parser import parse_diff
+from reach_ci.review.edits import edit_at, edits_of, excerpt
 
 LINES = st.lists(st.integers(0, 400).map("line number {}".format), max_size=300)
 

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.core.test_credentials import base64, hexadecimal, password, private_key, tokens
+from tests.redaction.test_credentials import base64, hexadecimal, password, private_key, tokens
 from tests.support import github_token, made_up
 
 

@@ -1,6 +1,5 @@
 import pytest
 
-from tests.fakes.postgres import database_url, postgres  # noqa: F401  Here, so that one server serves all modules.
 from tests.scheduler.support import Scheduler
 
 

@@ -12,7 +12,7 @@ from reach_ci.runs.request import RunRequest
 from reach_ci.scheduler import claims
 from reach_ci.scheduler.timing import between, parse_timing
 from reach_ci.store import schedules, ticks
-from reach_ci.store.database import open_store
+from reach_ci.store.opening import open_store
 
 HOUR, DAY = 3600, 86_400
 T0 = 1_830_297_600  # 2028-01-01 in UTC.

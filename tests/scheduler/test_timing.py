@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from reach_ci.core.durations import parse_duration
 from reach_ci.core.errors import UsageError
-from reach_ci.scheduler.durations import parse_duration
 from reach_ci.scheduler.preview import next_times
 from reach_ci.scheduler.timing import between, parse_timing
 from reach_ci.scheduler.trigger import ScheduleTrigger

@@ -2,7 +2,6 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.fakes.postgres import database_url, postgres  # noqa: F401
 from tests.server.support import GREET, Gate, Running
 from tests.support import Folder, made_up
 

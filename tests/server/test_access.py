@@ -9,9 +9,9 @@ from fastapi.testclient import TestClient
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reach_ci.core.redaction import Redactor
-from reach_ci.server.credentials import COOKIE, SESSION_SECONDS, Credentials
-from reach_ci.server.guard import Guard
+from reach_ci.redaction.redactor import Redactor
+from reach_ci.server.access import Guard
+from reach_ci.server.sessions import COOKIE, SESSION_SECONDS, Credentials
 from reach_ci.server.sign_in import local_path
 from tests.support import made_up
 

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from reach_ci.core.records import RunResult, StepResult, Trace, Usage
-from reach_ci.server.credentials import COOKIE
+from reach_ci.server.sessions import COOKIE
 from reach_ci.store import history, metrics, outbox, schedules, ticks
 from reach_ci.store.database import Store
 from tests.fakes.model import call

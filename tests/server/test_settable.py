@@ -1,7 +1,7 @@
 import pytest
 
-from reach_ci.recipe.load import load_recipe
-from reach_ci.recipe.settable import settable_vars
+from reach_ci.engine.recipe.load import load_recipe
+from reach_ci.engine.recipe.settable import settable_vars
 from tests.support import ROOT
 
 ECHO = "{type: shell, command: echo}"

@@ -7,7 +7,7 @@ import pytest
 
 from reach_ci.core.deadline import Deadline
 from reach_ci.runs.request import RunRequest
-from reach_ci.store import metrics, tasks
+from reach_ci.store import metrics, queued_runs
 from reach_ci.store.database import Store
 from reach_ci.workers.perform import ATTEMPT_LIMIT, perform
 from reach_ci.workers.queue import submit
@@ -144,9 +144,9 @@ def test_a_task_that_keeps_killing_its_process_is_given_up(tmp_path):
     with closing(Store(tmp_path)) as store:
         task_id = submit(store, RunRequest(recipe="none"))
         for _ in range(ATTEMPT_LIMIT):
-            tasks.start(store, task_id)
+            queued_runs.start(store, task_id)
         assert [perform(store, task_id, Deadline()) for _ in range(2)] == ["failed"] * 2
-        assert "given up" in tasks.find(store, task_id).error
+        assert "given up" in queued_runs.find(store, task_id).error
         assert metrics.read(store) == {metrics.Series("workflow", "error"): 1}
 
 

@@ -10,10 +10,11 @@ import pytest
 from reach_ci.config.environment import Environment
 from reach_ci.config.project import Project
 from reach_ci.core.deadline import Deadline
-from reach_ci.core.redaction import Redactor
+from reach_ci.redaction.redactor import Redactor
 from reach_ci.runs.request import RunRequest
 from reach_ci.runs.run import run
-from reach_ci.store.database import StoreError, open_store
+from reach_ci.store.errors import StoreError
+from reach_ci.store.opening import open_store
 from tests.fakes.postgres import Relay, ask
 from tests.fakes.server import Response
 from tests.store.support import BLOCK, DATABASE, PLAIN, gauge, gauge_command, runs, sql, store_file

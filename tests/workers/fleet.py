@@ -7,7 +7,7 @@ from contextlib import closing
 from reach_ci.config.environment import Environment
 from reach_ci.config.project import Project
 from reach_ci.runs.request import RunRequest
-from reach_ci.store.database import open_store
+from reach_ci.store.opening import open_store
 from reach_ci.workers.queue import submit
 from tests.fakes.postgres import ask
 from tests.fakes.server import Response, Server

@@ -9,7 +9,7 @@ from psycopg.conninfo import conninfo_to_dict
 
 from reach_ci.core.events import say_nothing
 from reach_ci.workers.connector import PatientConnector
-from tests.fakes.postgres import Postgres, Relay, ask, database_url, dump, postgres  # noqa: F401
+from tests.fakes.postgres import Postgres, Relay, ask, dump
 from tests.store.support import DATABASE, HANG, Inbox
 from tests.support import made_up, wait_until
 from tests.workers.fleet import STEPS, Calls, Fleet
@@ -176,7 +176,7 @@ def test_a_thousand_tasks_outlive_a_killed_worker_and_a_crash_of_the_database(fo
     assert len(repeated) == len({name for name, _ in repeated} & unended)
 
 
-def test_a_worker_that_is_starting_sits_out_an_outage(database_url, postgres):  # noqa: F811
+def test_a_worker_that_is_starting_sits_out_an_outage(database_url, postgres):
     async def start_in_an_outage():
         connector = PatientConnector(conninfo_to_dict(database_url), say_nothing)
         postgres.stop()

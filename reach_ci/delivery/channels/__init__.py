@@ -1,11 +1,13 @@
 """Places that take messages. A message is composed into parts, which the outbox keeps until each is sent."""
 
+from importlib import import_module
 from typing import Protocol
 
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import ToolError
+from reach_ci.delivery import CHANNELS
 from reach_ci.delivery.letter import Letter
-from reach_ci.delivery.targets import Target
+from reach_ci.delivery.target import Target
 
 
 class Refused(ToolError):
@@ -26,3 +28,8 @@ class Channel(Protocol):
 
     def send(self, part: str, target: Target, deadline: Deadline) -> None:
         """A failure's `partial` is what remains of the part."""
+
+
+def channel_of(target: Target) -> Channel:
+    channel: Channel = import_module(CHANNELS[target.kind]).CHANNEL
+    return channel

@@ -8,7 +8,7 @@ from reach_ci.core.errors import ToolError
 from reach_ci.delivery.chat.dialect import PLAIN, utf8_bytes
 from reach_ci.delivery.chat.split import split
 from reach_ci.delivery.letter import Letter
-from reach_ci.delivery.targets import Target
+from reach_ci.delivery.target import Target
 
 _LONGEST = 30_000
 _SHORTEST = 120

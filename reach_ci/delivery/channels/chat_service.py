@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from reach_ci.core.deadline import Deadline
 from reach_ci.delivery.channels.posting import post
 from reach_ci.delivery.letter import Letter
-from reach_ci.delivery.targets import Target
+from reach_ci.delivery.target import Target
 
 if TYPE_CHECKING:
     from reach_ci.core.http import Answer

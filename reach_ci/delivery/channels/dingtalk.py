@@ -10,7 +10,7 @@ from reach_ci.delivery.channels.chat_service import ChatService
 from reach_ci.delivery.channels.posting import expect_zero, with_query
 from reach_ci.delivery.chat.dialect import NO_BREAK_SPACE, Dialect, json_bytes
 from reach_ci.delivery.chat.escapes import without_brackets, without_markdown
-from reach_ci.delivery.targets import Target
+from reach_ci.delivery.target import Target
 
 _BUSY, _TOO_FAST = -1, 130101
 

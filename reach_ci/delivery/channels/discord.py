@@ -6,7 +6,7 @@ from reach_ci.core.markup import escape_markdown
 from reach_ci.delivery.channels.chat_service import ChatService
 from reach_ci.delivery.channels.posting import with_query
 from reach_ci.delivery.chat.dialect import Dialect
-from reach_ci.delivery.targets import Target
+from reach_ci.delivery.target import Target
 
 _SUPPRESS_EMBEDS = 4
 

@@ -13,7 +13,7 @@ from reach_ci.core.markup import one_line
 from reach_ci.core.records import fingerprint
 from reach_ci.delivery.channels.smtp import Envelope, send_mail
 from reach_ci.delivery.letter import Letter
-from reach_ci.delivery.targets import Target
+from reach_ci.delivery.target import Target
 
 _ATOM = r"[A-Za-z0-9!#$%&'*+/=?^_`{|}~-]+"
 # Stricter than `parseaddr`, which reads "a@x; b@y" as one address and drops the other.
@@ -54,7 +54,7 @@ class _Email:
         from reach_ci.delivery.chat.escapes import as_it_is
         from reach_ci.delivery.chat.split import messages
         from reach_ci.formats.html import page
-        from reach_ci.formats.inert import inert_parser
+        from reach_ci.formats.safe_markdown import inert_parser
 
         assert target.smtp
         sender = _address(target.smtp.sender or target.smtp.user)

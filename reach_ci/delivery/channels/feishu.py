@@ -8,7 +8,7 @@ from typing import Any
 from reach_ci.delivery.channels.chat_service import ChatService
 from reach_ci.delivery.channels.posting import expect_zero
 from reach_ci.delivery.chat.dialect import PLAIN, json_bytes
-from reach_ci.delivery.targets import Target
+from reach_ci.delivery.target import Target
 
 _THROTTLED = 11232
 

@@ -5,7 +5,7 @@ from typing import Any
 from reach_ci.core.markup import escape_markdown
 from reach_ci.delivery.channels.chat_service import ChatService
 from reach_ci.delivery.chat.dialect import NO_BREAK_SPACE, Dialect, json_bytes
-from reach_ci.delivery.targets import Target
+from reach_ci.delivery.target import Target
 
 
 def _request(text: str, target: Target) -> tuple[str, Any]:

@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl
 from reach_ci.delivery.channels.chat_service import ChatService
 from reach_ci.delivery.channels.posting import expect_ok
 from reach_ci.delivery.chat.dialect import Dialect
-from reach_ci.delivery.targets import Target
+from reach_ci.delivery.target import Target
 
 
 def _request(text: str, target: Target) -> tuple[str, Any]:

@@ -6,7 +6,7 @@ from reach_ci.core.deadline import Deadline
 from reach_ci.core.records import fingerprint
 from reach_ci.delivery.channels.posting import post
 from reach_ci.delivery.letter import Letter
-from reach_ci.delivery.targets import Target
+from reach_ci.delivery.target import Target
 from reach_ci.formats.json import dump, result_data
 
 

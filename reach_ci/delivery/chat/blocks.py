@@ -10,7 +10,7 @@ from typing import NamedTuple
 from markdown_it.token import Token
 
 from reach_ci.core.markup import visible
-from reach_ci.formats.inert import inert_parser, inline_parser, is_plain
+from reach_ci.formats.safe_markdown import inert_parser, inline_parser, is_plain
 
 _WIDEST_TABLE = 72
 _DEEPEST_INDENT = 12

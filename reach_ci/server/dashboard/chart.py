@@ -7,8 +7,8 @@ from math import ceil
 from typing import NamedTuple
 
 from reach_ci.core.text import byte_size
+from reach_ci.host.forecast import Sample
 from reach_ci.server.dashboard.times import DAY, HOUR
-from reach_ci.toolbox.host.forecast import Sample
 
 Point = tuple[float, float]
 

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import msgspec
 
 from reach_ci.core.records import Severity, rank, worst
+from reach_ci.host.forecast import Sample
 from reach_ci.server.dashboard import chart
 from reach_ci.server.dashboard.times import DAY, span
 from reach_ci.store import history, overview
 from reach_ci.store.database import Store
-from reach_ci.toolbox.host.forecast import Sample
 
 _CHARTS_AT_ONCE = 40
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from reach_ci.core.markup import one_line
 from reach_ci.core.records import StepResult
 from reach_ci.formats.layout import by_severity
-from reach_ci.store import history, outbox, overview, tasks
+from reach_ci.store import history, outbox, overview, queued_runs
 from reach_ci.store.database import Store
 from reach_ci.store.overview import Row
 
@@ -46,7 +46,7 @@ def _find(store: Store, prefix: str) -> Row:
         return rows[0]
     if rows:
         raise NoSuchRun(f'Several runs start with "{prefix}".')
-    if task := tasks.find(store, prefix):
+    if task := queued_runs.find(store, prefix):
         raise NoSuchRun(f"The history has no run of this task, whose status is {task.status}. {task.error}")
     raise NoSuchRun(f'There is no run "{prefix}". It may have been pruned from the history.')
 

@@ -8,10 +8,11 @@ from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
 
 from reach_ci.core.errors import UsageError
-from reach_ci.server.dashboard import attention, disks, listing, one_run
+from reach_ci.server.dashboard import attention, disks, one_run, run_list
 from reach_ci.server.dashboard.rendering import render
 from reach_ci.store import history
-from reach_ci.store.database import Store, StoreError
+from reach_ci.store.database import Store
+from reach_ci.store.errors import StoreError
 
 
 def router(open_store: Callable[[], AbstractContextManager[Store]], *, can_sign_out: bool = False) -> APIRouter:
@@ -38,7 +39,7 @@ def router(open_store: Callable[[], AbstractContextManager[Store]], *, can_sign_
 
     @routes.get("/runs")
     def runs(request: Request) -> HTMLResponse:
-        return page(request, "runs.html", lambda store: listing.read(store, request.query_params))
+        return page(request, "runs.html", lambda store: run_list.read(store, request.query_params))
 
     @routes.get("/runs/{run_id}")
     def run(request: Request, run_id: str) -> HTMLResponse:

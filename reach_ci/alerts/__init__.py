@@ -1,0 +1,1 @@
+"""What stands, and who was told of it."""

@@ -1,0 +1,77 @@
+"""What one log says: the failed steps, tests and files, and the lines that show it."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from reach_ci.core.records import fingerprint
+from reach_ci.diagnose.excerpt import Candidate, best_first
+from reach_ci.diagnose.outline import Line, Step, failed_steps, read_lines
+from reach_ci.diagnose.places import place_in
+from reach_ci.diagnose.ranking import rank
+from reach_ci.diagnose.runner_markup import strip_markup
+from reach_ci.diagnose.shrink_log import sift
+from reach_ci.diagnose.signals import Kind, steady
+from reach_ci.redaction.redactor import Redactor
+
+_STATEMENTS = (Kind.TEST, Kind.ERROR, Kind.DETAIL)
+_LAST_WORDS = 15
+_NEAR = 12
+
+
+class Evidence(NamedTuple):
+    """`signature` is the same for two runs of one failure."""
+
+    steps: list[str]
+    tests: list[str]
+    files: list[str]
+    candidates: list[Candidate]
+    signature: str
+    shows_failure: bool
+
+
+def examine(blocks: Iterable[bytes], budget: int, redactor: Redactor) -> Evidence:
+    lines = read_lines(map(redactor.log_text, sift(strip_markup(blocks))))
+    steps = failed_steps(lines)
+    output = [line for step in steps for line in lines[step.start : step.end]]
+    titles = [_command(lines, step.title) for step in steps if step.title is not None]
+    tests = list(dict.fromkeys(line.test for line in output if line.test))
+    files = _files(lines, steps)
+    statements = [line for line in output if line.kind in _STATEMENTS]
+    if not (tests or any(place_in(line.text) for line in statements)):
+        # No tool that reports in a known way, so the step's last words are all that tells two failures apart.
+        statements += [line for line in output[-_LAST_WORDS:] if line.kind is not Kind.ROUTINE]
+    said = {steady(line.text) for line in statements} | {line.text for line in lines if line.kind is Kind.EXIT}
+    return Evidence(
+        list(dict.fromkeys(titles)),
+        tests,
+        files,
+        best_first(lines, rank(lines, steps), budget),
+        fingerprint(*map(steady, titles), *sorted(said)),
+        any(line.kind not in (Kind.PLAIN, Kind.ROUTINE, Kind.DETAIL) for line in lines),
+    )
+
+
+def _command(lines: list[Line], title: int) -> str:
+    """GitHub's title has only the first line of a command that goes on. It is echoed in full below."""
+    command = lines[title].text.removeprefix("$ ")
+    for line in lines[title + 2 : title + _NEAR] if lines[title].tag == "group" else ():
+        if command.endswith("\\"):
+            command = command[:-1] + line.text.strip()
+    return command
+
+
+def _files(lines: list[Line], steps: list[Step]) -> list[str]:
+    """Those named in or near an error, each with the first line number given for it."""
+    numbers: dict[str, int] = {}
+    for step in steps:
+        looked_at = step.start
+        for index in range(step.start, step.end):
+            if lines[index].kind in (Kind.TEST, Kind.ERROR, Kind.EXIT) or index == step.end - 1:
+                near = lines[max(looked_at, index - _NEAR) : (looked_at := min(index + _NEAR, step.end))]
+                for path, number in filter(None, (place_in(each.text) for each in near if _may_blame(each))):
+                    numbers[path] = numbers.get(path) or number
+    return [f"{path}:{number}" if number else path for path, number in numbers.items()]
+
+
+def _may_blame(line: Line) -> bool:
+    return line.text.startswith("[warn] ") or (line.kind is not Kind.ROUTINE and "Warning: " not in line.text)

@@ -1,0 +1,1 @@
+"""Try each thing that a run depends on."""

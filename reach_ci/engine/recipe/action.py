@@ -1,0 +1,62 @@
+"""What every kind of tool provides, and the table of kinds."""
+
+from collections.abc import Collection
+from importlib import import_module
+from typing import Any, Protocol
+
+from reach_ci.calls.context import Context
+from reach_ci.core.text import closest
+from reach_ci.engine.recipe.schema import AnyTool
+from reach_ci.engine.recipe.site import Site
+from reach_ci.engine.templates.protocol import Scope
+
+KINDS = {
+    "shell": "reach_ci.engine.steps.shell:Shell",
+    "http": "reach_ci.engine.steps.http:Http",
+    "python": "reach_ci.engine.steps.python:Python",
+    "llm": "reach_ci.engine.steps.llm:Llm",
+    "agent": "reach_ci.engine.steps.agent:Agent",
+    "recipe": "reach_ci.engine.steps.sub_recipe:SubRecipe",
+    "builtin": "reach_ci.engine.steps.builtin:Builtin",
+}
+
+
+class Action(Protocol):
+    """Built as `Kind(definition, site)`, which reports the definition's faults to the site.
+
+    It may have marks that a run asks for beforehand: `remembers`, `inspects_host`, `runs_programs`,
+    `uses_configured_model`, `may_review`, and the `recipe` that it calls.
+    """
+
+    default_timeout: float
+
+    def check_input(self, given: dict[str, Any], site: Site) -> dict[str, Any]:
+        """Report the faults in a step's unrendered input, and return it in the form to render."""
+
+    def run(self, arguments: dict[str, Any], scope: Scope, context: Context) -> Any:
+        """`scope` is what the tool's own templates see: the arguments, then vars and outputs."""
+
+
+def imported(reference: str) -> Any:
+    module, _, name = reference.partition(":")
+    return getattr(import_module(module), name)
+
+
+def build_action(tool: AnyTool, site: Site) -> Action:
+    action: Action = imported(KINDS[str(tool.__struct_config__.tag)])(tool, site)
+    return action
+
+
+def check_keys(given: dict[str, Any], kinds: dict[str, type], used: Collection[str], site: Site) -> None:
+    """Any key may feed the tool's templates, so only a near miss of a known one is a fault."""
+    examples = {list: "a list, as in [a, b]", dict: "a mapping, as in {NAME: value}"}
+    for key, value in given.items():
+        kind = kinds.get(key)
+        if kind in examples and value is not None and not isinstance(value, kind):
+            template = site.at(key).template(value) if isinstance(value, str) else None
+            if not (template and template.is_lone):
+                site.at(key).fault(f"must be {examples[kind]}")
+        elif kind is None and key not in used and (meant := closest(key, kinds, 0.7)):
+            site.at(key).fault(f'unknown key; did you mean "{meant}"?')
+        elif kind is None and key not in used:
+            site.at(key).warn(f"has no effect; the tool takes {', '.join(kinds)}, and its templates may use other keys")

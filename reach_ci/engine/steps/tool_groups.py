@@ -1,0 +1,49 @@
+"""The table of the tools that come with the agent."""
+
+from collections.abc import Collection
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from reach_ci.core.errors import UsageError
+from reach_ci.core.text import suggest
+
+if TYPE_CHECKING:
+    from reach_ci.agent.tool import Tool
+    from reach_ci.agent.tools.disk_tree import DiskTree
+    from reach_ci.agent.tools.grants import Grants
+
+_HOMES = {
+    "files": "agent.tools.files",
+    "review": "review.agent_tools",
+    "logs": "logs.agent_tools",
+    "disks": "host.agent_tools",
+}
+GROUPS = {
+    "files": ("read_file", "list_directory", "search_files"),
+    "review": ("review_change",),
+    "logs": ("inspect_logs",),
+    "disks": ("check_disks",),
+}
+
+
+def tool_names(names: Collection[str], others: Collection[str] = ()) -> list[str]:
+    """Spell out the groups among `names`. `others` are further names that a slip may have meant."""
+    known = GROUPS | {tool: (tool,) for group in GROUPS.values() for tool in group}
+    for name in set(names) - known.keys():
+        needs_grant = name in ("write", "shell", "http", "write_file", "run_command", "http_request")
+        cure = "it comes with a grant under allow" if needs_grant else suggest(name, [*known, *others])
+        raise UsageError(f'there is no tool or group "{name}"; {cure}')
+    return [tool for name in names for tool in known[name]]
+
+
+def built_in_tools(names: Collection[str], tree: "DiskTree", grants: "Grants") -> list["Tool"]:
+    wanted = tool_names(names)
+    modules = [
+        import_module(f"reach_ci.{_HOMES[group]}") for group, tools in GROUPS.items() if set(tools) & set(wanted)
+    ]
+    chosen = [tool for module in modules for tool in module.tools(tree) if tool.name in wanted]
+    if grants.write or grants.shell or grants.http:
+        from reach_ci.agent.tools.granted import tools
+
+        chosen += tools(tree, grants)
+    return chosen

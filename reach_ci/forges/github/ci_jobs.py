@@ -1,0 +1,80 @@
+"""The jobs of a GitHub workflow run."""
+
+from msgspec import Struct
+
+from reach_ci.forges.ci_job_api import JobApi
+from reach_ci.forges.pipeline import Job, JobState
+
+# Any other conclusion, such as timed_out or one that is added later, is a failure.
+_STATES: dict[str | None, JobState] = {
+    None: "unfinished",
+    "cancelled": "cancelled",
+    "success": "fine",
+    "skipped": "fine",
+    "neutral": "fine",
+}
+
+
+class _Step(Struct):
+    name: str
+    conclusion: str | None = None
+
+
+class _Job(Struct):
+    id: int
+    name: str
+    conclusion: str | None = None
+    html_url: str | None = None
+    runner_name: str | None = None
+    steps: list[_Step] = []
+
+
+class _Page(Struct):
+    jobs: list[_Job]
+
+
+class _Run(Struct):
+    id: int
+    workflow_id: int
+    event: str
+
+
+class _Runs(Struct):
+    workflow_runs: list[_Run]
+
+
+class Jobs(JobApi):
+    forge_name = "GitHub"
+    cure = "Give GITHUB_TOKEN the permission `actions: read` (for a classic token, the repo scope)"
+
+    def credentials(self, token: str) -> dict[str, str]:
+        return {"Authorization": f"Bearer {token}"}
+
+    def jobs(self) -> list[Job]:
+        root = f"/repos/{self.pipeline.server.project}/actions"
+        jobs = []
+        runs = [self.pipeline.id] if self.pipeline.id else self._latest_runs(root)
+        for answer in (answer for run in runs for answer in self.answers(f"{root}/runs/{run}/jobs")):
+            for found in self.decode(answer, _Page).jobs:
+                job = _job(found, f"{root}/jobs/{found.id}/logs")
+                if not (job.state == "unfinished" and found.runner_name and found.runner_name == self.pipeline.own_job):
+                    jobs.append(job)
+        return jobs
+
+    def _latest_runs(self, root: str) -> list[int]:
+        answers = self.answers(f"{root}/runs?head_sha={self.pipeline.server.head}")
+        runs = sorted(
+            (run for answer in answers for run in self.decode(answer, _Runs).workflow_runs), key=lambda run: run.id
+        )
+        if not runs:
+            raise self.none_ran()
+        return list({(run.workflow_id, run.event): run.id for run in runs}.values())
+
+
+def _job(found: _Job, log_path: str) -> Job:
+    steps = tuple(step.name for step in found.steps if step.conclusion in ("failure", "timed_out"))
+    is_running = found.conclusion is None
+    # A job that is still running has failed once one of its steps has.
+    state = "failed" if is_running and steps else _STATES.get(found.conclusion, "failed")
+    reason = (found.conclusion or "").removeprefix("failure").replace("_", " ")
+    return Job(found.name, state, found.html_url or "", log_path, steps, reason, is_running)

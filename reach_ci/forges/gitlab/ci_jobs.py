@@ -1,0 +1,92 @@
+"""The jobs of a GitLab pipeline, and of the failed pipelines that it started."""
+
+from urllib.parse import quote
+
+from msgspec import Struct
+
+from reach_ci.forges.ci_job_api import JobApi
+from reach_ci.forges.pipeline import Job, JobState
+from reach_ci.forges.protocol import AccessRefused
+
+_DEEPEST = 3
+_STATES: dict[str, JobState] = {
+    "failed": "failed",
+    "canceled": "cancelled",
+    "success": "fine",
+    "skipped": "fine",
+    "manual": "fine",
+}
+
+
+class _Pipeline(Struct):
+    id: int
+    project_id: int | None = None
+
+
+class _MergeRequest(Struct):
+    head_pipeline: _Pipeline | None = None
+
+
+class _Job(Struct):
+    id: int
+    name: str
+    status: str
+    allow_failure: bool = False
+    web_url: str = ""
+    failure_reason: str | None = None
+    downstream_pipeline: _Pipeline | None = None
+
+
+class Jobs(JobApi):
+    forge_name = "GitLab"
+    cure = (
+        "Set GITLAB_TOKEN to an access token with the read_api scope, or api to comment too; "
+        "CI_JOB_TOKEN cannot read jobs"
+    )
+
+    def credentials(self, token: str) -> dict[str, str]:
+        return {"PRIVATE-TOKEN": token}
+
+    def jobs(self) -> list[Job]:
+        server = self.pipeline.server
+        if self.pipeline.id:
+            return self._jobs_of(server.project, self.pipeline.id, "", _DEEPEST)
+        path = f"/projects/{quote(server.project, safe='')}/merge_requests/{server.number}"
+        if not (latest := self.get(path, _MergeRequest).head_pipeline):
+            raise self.none_ran()
+        return self._jobs_of(str(latest.project_id or server.project), latest.id, "", _DEEPEST)
+
+    def _jobs_of(self, project: str, pipeline: int, prefix: str, depth: int) -> list[Job]:
+        root = f"/projects/{quote(project, safe='')}"
+        jobs = [
+            _job(each, prefix, f"{root}/jobs/{each.id}/trace")
+            for each in self.pages(f"{root}/pipelines/{pipeline}/jobs", _Job)
+            if str(each.id) != self.pipeline.own_job
+        ]
+        # Trigger jobs are in a list of their own, and one of them may be all that failed.
+        for bridge in self._bridges(f"{root}/pipelines/{pipeline}/bridges"):
+            trigger, below = _job(bridge, prefix, ""), []
+            if trigger.state == "failed" and (started := bridge.downstream_pipeline) and depth:
+                try:
+                    below = self._jobs_of(
+                        str(started.project_id or project), started.id, f"{trigger.name} / ", depth - 1
+                    )
+                except AccessRefused:
+                    trigger = trigger._replace(reason="a pipeline failed that the token cannot read")
+            jobs += [job for job in below if job.state == "failed"] or [trigger]
+        return jobs
+
+    def _bridges(self, path: str) -> list[_Job]:
+        try:
+            return self.pages(path, _Job)
+        except AccessRefused as error:
+            if error.status != 404:  # The jobs could be read, so this is a release without that list.
+                raise
+            return []
+
+
+def _job(found: _Job, prefix: str, log_path: str) -> Job:
+    state = _STATES.get(found.status, "unfinished")
+    reason = (found.failure_reason or "").removeprefix("script_failure").replace("_", " ")
+    state = "tolerated" if state == "failed" and found.allow_failure else state
+    return Job(prefix + found.name, state, found.web_url, log_path, reason=reason)

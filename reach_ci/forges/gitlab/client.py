@@ -1,0 +1,170 @@
+"""GitLab, through python-gitlab."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+from urllib.parse import quote
+
+import gitlab
+import requests
+from msgspec import Struct, field
+
+from reach_ci.core import http
+from reach_ci.core.deadline import Deadline
+from reach_ci.core.events import Say
+from reach_ci.forges import marker
+from reach_ci.forges.merge_request import MergeRequest
+from reach_ci.forges.protocol import Comment, Details, Draft, ForgeError
+from reach_ci.forges.rest_api import REQUEST_SECONDS, Api
+
+_CURE = "Set GITLAB_TOKEN to a personal, project or group access token with the api scope and the Developer role"
+_POLL_PAUSES = (0.2, 0.5, 1, 2, 4)
+
+
+class _User(Struct):
+    username: str = ""
+
+
+class _DiffRefs(Struct):
+    base_sha: str | None = None
+    start_sha: str | None = None
+    head_sha: str | None = None
+
+
+class _MergeRequest(Struct):
+    sha: str | None = None
+    title: str = ""
+    description: str | None = None
+    target_branch: str = ""
+    web_url: str = ""
+    author: _User = field(default_factory=_User)
+    diff_refs: _DiffRefs | None = None
+
+
+class _Note(Struct):
+    id: int
+    body: str = ""
+    author: _User = field(default_factory=_User)
+    resolved: bool | None = None
+    resolved_by: _User | None = None
+
+
+class _Discussion(Struct):
+    id: str
+    notes: list[_Note] = []
+
+
+class _Token(Struct):
+    scopes: list[str]
+
+
+class _Refused(Exception):
+    """Carries a whole answer past python-gitlab, whose own errors drop the headers."""
+
+
+def _stop_at_failure(response: requests.Response, **_: Any) -> None:
+    # This also stops a redirect, which would take the token along to any host.
+    if response.status_code >= 300:
+        raise _Refused(http.Answer(response.status_code, response.headers, response.content))
+
+
+class Client:
+    comment_limit = 500_000  # The limit is 1,000,000 characters, and an instance may cap the bytes.
+    threads_per_request = 1  # Publishing drafts together can lose or repeat them.
+
+    def __init__(self, request: MergeRequest, token: str, deadline: Deadline, say: Say) -> None:
+        self._api = Api("GitLab", _CURE, self._exchange, request, deadline, say)
+        self._gitlab = gitlab.Gitlab(
+            request.api_url.rstrip("/").removesuffix("/api/v4"),
+            private_token=token or None,
+            ssl_verify=self._api.ca_bundle,
+            timeout=REQUEST_SECONDS,
+            user_agent=http.USER_AGENT,
+        )
+        self._gitlab.session.hooks["response"].append(_stop_at_failure)
+        self._request = request
+        self._path = f"/projects/{quote(request.project, safe='')}/merge_requests/{request.number}"
+
+    def _exchange(self, method: str, path: str, query: dict[str, int], body: Any) -> http.Answer:
+        try:
+            response = self._gitlab.http_request(method, path, query_data=query, post_data=body)
+        except _Refused as refused:
+            answer: http.Answer = refused.args[0]
+            return answer
+        return http.Answer(response.status_code, response.headers, response.content)
+
+    @cached_property
+    def _login(self) -> str:
+        return self._api.get("/user", _User).username
+
+    def login(self) -> str:
+        return self._login
+
+    def check_write_access(self) -> None:
+        try:
+            scopes = self._api.decode(self._api.once("GET", "/personal_access_tokens/self"), _Token).scopes
+        except ForgeError:  # Older releases and OAuth tokens cannot tell.
+            if self._request.number:
+                self._api.probe(f"{self._path}/discussions")
+            return
+        if "api" not in scopes:
+            raise self._api.refusal(f"the token has only the scopes {', '.join(scopes)}")
+
+    def details(self, *, settled: bool = False) -> Details:
+        """Just after a push, GitLab has not worked out the diff yet. `settled` waits for it."""
+        for pause in (*(_POLL_PAUSES if settled else ()), 0):
+            found = self._api.get(self._path, _MergeRequest)
+            refs = found.diff_refs or _DiffRefs()
+            if ready := bool(refs.head_sha) and found.sha in (None, refs.head_sha):
+                break
+            self._api.deadline.sleep(pause)
+        commits = (refs.base_sha or "", refs.start_sha or "") if ready else ("", "")
+        head = found.sha or refs.head_sha or ""
+        about = (found.author.username, found.title, found.description or "", found.target_branch, found.web_url)
+        return Details(head, *about, *commits)
+
+    def _is_ours(self, note: _Note) -> bool:
+        return note.body.startswith(marker.START) and note.author.username == self._login
+
+    def comments(self) -> list[Comment]:
+        notes = sorted(self._api.pages(f"{self._path}/notes", _Note), key=lambda note: note.id)
+        return [Comment(note.id, note.body) for note in notes if self._is_ours(note)]
+
+    def threads(self) -> list[Comment]:
+        return [
+            Comment(note.id, note.body, thread.id, (note.resolved_by or _User()).username if note.resolved else None)
+            for thread in self._api.pages(f"{self._path}/discussions", _Discussion)
+            for note in thread.notes[:1]
+            if self._is_ours(note)
+        ]
+
+    def add_comment(self, body: str) -> None:
+        self._api.create(f"{self._path}/notes", {"body": body}, body, self.comments)
+
+    def edit_comment(self, comment: Comment, body: str) -> None:
+        self._api.send("PUT", f"{self._path}/notes/{comment.id}", {"body": body})
+
+    def add_threads(self, drafts: Sequence[Draft], details: Details) -> None:
+        [(body, file, lines)] = drafts
+        position: dict[str, Any] = {"position_type": "text", "old_path": file.old_path, "new_path": file.path}
+        position |= {"base_sha": details.base, "start_sha": details.start, "head_sha": details.head}
+        if lines[0].sign != "+":
+            position["old_line"] = lines[0].old
+        if lines[0].sign != "-":
+            position["new_line"] = lines[0].new
+        self._api.create(f"{self._path}/discussions", {"body": body, "position": position}, body, self.threads)
+
+    def edit_thread(self, thread: Comment, body: str) -> None:
+        self._api.send("PUT", f"{self._path}/discussions/{thread.thread_id}/notes/{thread.id}", {"body": body})
+
+    def resolve(self, thread: Comment) -> None:
+        self._api.send("PUT", f"{self._path}/discussions/{thread.thread_id}", {"resolved": True})
+
+    def set_description(self, text: str) -> None:
+        self._api.send("PUT", self._path, {"description": text})
+
+    def thread_url(self, thread: Comment, details: Details) -> str:
+        return f"{details.url}#note_{thread.id}"
+
+    def suggestion_fence(self, lines: int) -> str:
+        return f"suggestion:-0+{lines - 1}"

@@ -1,0 +1,108 @@
+"""One run's dealings with one merge request. Each thing is asked once, and so is each failure."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NamedTuple, TypeVar
+
+from reach_ci.core.deadline import Deadline
+from reach_ci.core.errors import ReachError, ToolError
+from reach_ci.core.events import Say
+from reach_ci.forges import marker
+from reach_ci.forges.marker import DescriptionState, SummaryState, ThreadState
+from reach_ci.forges.merge_request import MergeRequest
+from reach_ci.forges.protocol import Comment, Details, Forge, connect
+from reach_ci.git.change_range import Scope
+from reach_ci.git.contents import changed_files
+from reach_ci.git.diff import FileDiff
+from reach_ci.git.repository import Repository
+
+T = TypeVar("T")
+
+
+class Thread(NamedTuple):
+    comment: Comment
+    state: ThreadState
+
+
+class Earlier(NamedTuple):
+    """What this recipe has said on the merge request so far."""
+
+    summary: Comment | None
+    state: SummaryState
+    threads: list[Thread]
+
+
+class Link:
+    """`uses` has the parts of the merge request that the run delivers to: "comment" or "description"."""
+
+    def __init__(
+        self, request: MergeRequest, token: str, recipe: str, uses: frozenset[str], deadline: Deadline, say: Say
+    ) -> None:
+        self.request = request
+        self.token = token
+        self.recipe = recipe
+        self.uses = uses
+        self._connection = (deadline, say)
+        self._answers: dict[str, tuple[threading.Lock, list[Any]]] = {}
+
+    def _once(self, name: str, ask: Callable[[], T]) -> T:
+        lock, answer = self._answers.setdefault(name, (threading.Lock(), []))
+        with lock:
+            if not answer:
+                try:
+                    answer.append(ask())
+                except ToolError as error:
+                    answer.append(error)
+        if isinstance(answer[0], ToolError):
+            raise answer[0]
+        result: T = answer[0]
+        return result
+
+    @property
+    def forge(self) -> Forge:
+        return self._once("forge", lambda: connect(self.request, self.token, *self._connection))
+
+    def details(self) -> Details:
+        return self._once("details", self.forge.details)
+
+    def files(self, scope: Scope, repository: Repository | None) -> list[FileDiff]:
+        return self._once("files", lambda: changed_files(scope, repository))
+
+    def earlier(self) -> Earlier:
+        return self._once("earlier", self._read_earlier)
+
+    def _read_earlier(self) -> Earlier:
+        comments = ((each, marker.read(self.recipe, SummaryState, each.body)) for each in self.forge.comments())
+        summary, state = next(((each, state) for each, state in comments if state), (None, SummaryState()))
+        return Earlier(summary, state, self.threads())
+
+    def threads(self) -> list[Thread]:
+        """This recipe's threads, as they are now."""
+        threads = ((each, marker.read(self.recipe, ThreadState, each.body)) for each in self.forge.threads())
+        return [Thread(each, state) for each, state in threads if state]
+
+    def memory(self) -> dict[str, Any]:
+        """What the last delivered report asked to have kept."""
+        if "comment" in self.uses:
+            return self.earlier().state.memory
+        _, ours, _ = marker.split_description(self.recipe, self.details().description)
+        return (marker.read(self.recipe, DescriptionState, ours) or DescriptionState()).memory
+
+    def start_asking(self) -> None:
+        """Talk to the forge while git is busy. A failure is kept, for whoever needs the answer."""
+
+        def ask() -> None:
+            with suppress(ReachError):
+                self.memory()
+                self.details()
+
+        if self.token and self.uses:
+            threading.Thread(target=ask, daemon=True).start()
+
+    def check_before_paying(self) -> None:
+        """Fail now if the answer could not be posted. An outsider's run has other ways to show it."""
+        if self.token and self.uses and not self.request.is_outsiders:
+            self.memory()
+            if self.details().head == self.request.head:  # A job that a push overtook will post nothing.
+                self._once("access", self.forge.check_write_access)

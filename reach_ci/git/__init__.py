@@ -1,0 +1,1 @@
+"""Repositories and diffs, read without checking out or running anything."""

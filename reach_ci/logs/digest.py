@@ -1,0 +1,69 @@
+"""A run's overview, for people, for programs and for the model."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from reach_ci.core.markup import code_span
+from reach_ci.core.records import Finding
+from reach_ci.core.text import count
+from reach_ci.logs.mining.table import Template
+from reach_ci.logs.novelty import STATES, Judged
+from reach_ci.logs.parsing.levels import is_error
+from reach_ci.logs.reading.reader import LogReader
+
+_LISTED_TEMPLATES = 1000
+_LISTED_ERRORS = 5
+_DIGEST_CHARACTERS = 8000
+
+
+def template_rows(judged: Sequence[Judged]) -> list[dict[str, Any]]:
+    """The notable ones first, and then the most frequent."""
+    by_template: dict[Template, list[Judged]] = defaultdict(list)
+    for each in judged:
+        by_template[each.template].append(each)
+    ranked = [
+        (max(STATES.index(each.state) for each in kinds), sum(each.events for each in kinds), template)
+        for template, kinds in by_template.items()
+    ]
+    ranked.sort(key=lambda row: row[:2], reverse=True)
+    return [
+        {
+            "id": template.id,
+            "template": template.text,
+            "count": events,
+            "state": STATES[state],
+            "counts": {each.kind.label or "plain": each.events for each in by_template[template]},
+        }
+        for state, events, template in ranked[:_LISTED_TEMPLATES]
+    ]
+
+
+def overview(judged: Sequence[Judged], lines: int, reader: LogReader) -> str:
+    """Markdown."""
+    templates = count(len({each.template for each in judged}), "template")
+    text = f"Read {count(lines, 'line')} from {count(len(reader.sources), 'log')}, in {templates}."
+    text += " This is the baseline, which later runs are compared with." * (reader.is_baseline and bool(reader.sources))
+    if waiting := len(reader.half_written):
+        text += f" The end of {count(waiting, 'log')} is half written, and waits for the rest."
+    usual = sorted(
+        (each for each in judged if each.state == "known" and is_error(each.kind.level)), key=lambda each: -each.events
+    )
+    rows = [_known_error(each) for each in usual[:_LISTED_ERRORS]]
+    rows += [f"- and {len(usual) - _LISTED_ERRORS:,} more"] if usual[_LISTED_ERRORS:] else []
+    return "\n".join([text, "", "Known errors, at their usual rates:", "", *rows]) if rows else text
+
+
+def _known_error(judged: Judged) -> str:
+    which = ", ".join(filter(None, [judged.kind.code, judged.template.id]))
+    return f"- {count(judged.events, 'time')}: {code_span(judged.template.text)} ({which})"
+
+
+def digest(findings: Sequence[Finding], background: str) -> str:
+    """All that a model is shown. It ends at a whole finding."""
+    text = background
+    for finding in findings:
+        entry = f"\n\n[{finding.severity}] {finding.title}\n{finding.place}: {finding.body}\n{finding.quote}".rstrip()
+        if len(text) + len(entry) <= _DIGEST_CHARACTERS:
+            text += entry
+    return text

@@ -1,0 +1,123 @@
+"""Count the events of one run: how many of each kind, when, and how fast."""
+
+from collections import Counter
+from collections.abc import Iterable
+from itertools import compress, count, islice
+
+from reach_ci.logs.memory import Memory, Usual
+from reach_ci.logs.mining.classifier import Kind
+from reach_ci.logs.mining.grouper import Batch
+from reach_ci.logs.parsing.timestamps import time_of
+from reach_ci.logs.rates import Rate
+from reach_ci.logs.silence import Timeline
+
+# Reading each line's time would cost more than all else together, so stretches of lines are dated by their ends.
+_STRETCHES = 200
+_SHORTEST_STRETCH = 16
+_LONGEST_STRETCH = 4096
+_LINES_TRIED_FOR_A_TIME = 8
+_BYTES_WITH_THE_TIME = 1000
+
+
+class Tally:
+    """The lines are raw, and are kept only to be dated."""
+
+    __slots__ = ("count", "first_line", "last_line", "rate", "source")
+
+    def __init__(self, source: str, rate: Rate) -> None:
+        self.source = source
+        self.rate = rate
+        self.count = 0
+        self.first_line = self.last_line = b""
+
+
+class Survey:
+    def __init__(self, memory: Memory, now: float) -> None:
+        self.now = now
+        self.tallies: dict[Kind, Tally] = {}
+        self.timelines: dict[str, Timeline] = {}
+        self.undated_sources: set[str] = set()
+        self._memory = memory
+        self._usual = {known.ids[0]: known.usual for known in memory.templates}
+        self._carried_on: set[int] = set()
+
+    @property
+    def lines(self) -> int:
+        return sum(timeline.lines for timeline in self.timelines.values())
+
+    def usual(self, kind: Kind) -> list[Usual]:
+        found = (self._usual.get(name, {}).get(kind.label) for name in kind.template.current.ids)
+        return [usual for usual in found if usual]
+
+    def take(self, source: str, batches: Iterable[Batch]) -> None:
+        timeline = self.timelines.setdefault(source, Timeline(self._memory.pulses.get(source)))
+        undated: Counter[Kind | None] = Counter()
+        for lines, kinds in batches:
+            timeline.lines += len(lines)
+            size = min(max(timeline.lines // _STRETCHES, _SHORTEST_STRETCH), _LONGEST_STRETCH)
+            seen: set[Kind | None] = set()
+            for at in range(0, len(lines), size):
+                stretch, counts = lines[at : at + size], Counter(kinds[at : at + size])
+                seen.update(counts)
+                start, end = self._first_time(stretch), self._first_time(reversed(stretch))
+                start = start or end or timeline.last
+                if start is None:
+                    undated.update(counts)
+                    self._count(source, dict.fromkeys(counts, 0), self.now, 0)
+                else:
+                    timeline.add(start, end or start)
+                    self._count(source, counts, end or start, abs((end or start) - start))
+            self._note_ends(lines, kinds, seen)
+        if undated:
+            self._spread(source, timeline, undated)
+
+    def _spread(self, source: str, timeline: Timeline, undated: Counter[Kind | None]) -> None:
+        """Lines with no time were written at some time since the last run."""
+        span = max(self.now - self._memory.time, 0) if self._memory.time else 0
+        if timeline.last is None:
+            self.undated_sources.add(source)
+            timeline.add(self.now - span, self.now)
+        self._count(source, undated, self.now, span, is_even=True)
+
+    def _first_time(self, lines: Iterable[bytes]) -> float | None:
+        for line in islice(lines, _LINES_TRIED_FOR_A_TIME):
+            if moment := time_of(line[:_BYTES_WITH_THE_TIME], self.now):
+                return moment
+        return None
+
+    def _count(
+        self, source: str, counts: dict[Kind | None, int], end: float, span: float, *, is_even: bool = False
+    ) -> None:
+        for kind, events in counts.items():
+            if kind:
+                tally = self.tallies.get(kind) or self._open(kind, source, end - span)
+                tally.count += events
+                if events:
+                    tally.rate.add(events, end, span, is_even=is_even)
+
+    def _open(self, kind: Kind, source: str, since: float) -> Tally:
+        # Kinds that are merged later must not both carry on the same window.
+        usual = next((each for each in self.usual(kind) if id(each) not in self._carried_on), None)
+        self._carried_on.add(id(usual))
+        tally = self.tallies[kind] = Tally(source, Rate(since, usual))
+        return tally
+
+    def _note_ends(self, lines: list[bytes], kinds: list[Kind | None], seen: set[Kind | None]) -> None:
+        for kind, line in _first_lines(lines[::-1], kinds[::-1], seen).items():
+            self.tallies[kind].last_line = line
+        newcomers: set[Kind | None] = {kind for kind in seen if kind and not self.tallies[kind].first_line}
+        for kind, line in _first_lines(lines, kinds, newcomers).items():
+            self.tallies[kind].first_line = line
+
+
+def _first_lines(lines: list[bytes], kinds: list[Kind | None], wanted: set[Kind | None]) -> dict[Kind, bytes]:
+    """Most kinds are frequent, so the search seldom goes far."""
+    found: dict[Kind, bytes] = {}
+    missing = wanted - {None}
+    for at in compress(count(), map(missing.__contains__, kinds)) if missing else ():
+        if kind := kinds[at]:
+            found[kind] = lines[at][:_BYTES_WITH_THE_TIME]
+            missing.remove(kind)
+        if not missing:
+            break
+    return found

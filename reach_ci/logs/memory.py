@@ -1,0 +1,87 @@
+"""What `logs.inspect` keeps from run to run. These records are a stored format, and hold no raw line."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct, structs
+
+from reach_ci.logs.mining.classifier import MOST_TEMPLATES
+from reach_ci.logs.mining.table import Template, TemplateTable
+from reach_ci.logs.reading.cursor import Cursor
+
+# The rest is room for what the next run finds.
+_KEPT_PATTERNS = MOST_TEMPLATES * 4 // 5
+_KEPT_IDS = 8
+
+
+class Usual(Struct, frozen=True, omit_defaults=True):
+    """How often one kind of event comes. The lists have an entry for each of `rates.WINDOWS`.
+
+    `open_windows` are the number and the count so far of those in which the last run ended. `since` is by the log's
+    clock and `seen` by ours. `is_guess` means that nobody knows how long the counted lines took to write.
+    """
+
+    peaks: list[float]
+    open_windows: list[tuple[int, int]]
+    since: float
+    seen: float
+    is_guess: bool = False
+    was_spiking: bool = False
+
+
+class Known(Struct, frozen=True):
+    """A template. Each of its `patterns` is words with spaces between, and `usual` goes by a kind's label."""
+
+    ids: list[str]
+    text: str
+    patterns: list[str]
+    usual: dict[str, Usual]
+
+
+class Pulse(Struct, frozen=True):
+    """How busy one log is. `heard` is when a run last found lines in it; `first` and `last` are by its own clock."""
+
+    heard: float
+    first: float
+    last: float
+    lines: int
+    longest_gap: float
+
+
+class Memory(Struct, frozen=True):
+    cursor: Cursor | None = None
+    time: float = 0.0
+    templates: list[Known] = []
+    pulses: dict[str, Pulse] = {}
+
+
+def restore(known: list[Known]) -> TemplateTable:
+    table = TemplateTable()
+    for each in known:
+        first, *twins = (table.add(Template(tuple(words.split(" ")), each.text, each.ids)) for words in each.patterns)
+        for twin in twins:
+            twin.join(first)
+    return table
+
+
+def remember(table: TemplateTable, before: list[Known], learnt: Mapping[Template, dict[str, Usual]]) -> list[Known]:
+    """When there are too many, those that were seen longest ago are forgotten, and errors last."""
+    earlier = {each.ids[0]: each.usual for each in before}
+    known: dict[Template, Known] = {}
+    for pattern in table:
+        template = pattern.current
+        if template not in known:
+            usual = {label: rate for name in reversed(template.ids) for label, rate in earlier.get(name, {}).items()}
+            ids = template.ids[:_KEPT_IDS] or [template.id]
+            known[template] = Known(ids, template.text, [], usual | learnt.get(template, {}))
+        known[template].patterns.append(" ".join(pattern.words))
+    kept, room = [], _KEPT_PATTERNS
+    for each in sorted((each for each in known.values() if each.usual), key=_worth, reverse=True):
+        if room > 0:
+            kept.append(structs.replace(each, patterns=each.patterns[:room]))
+            room -= len(each.patterns)
+    return kept
+
+
+def _worth(known: Known) -> float:
+    head_start = 30 * 86_400 * any(label.startswith(("error", "fatal")) for label in known.usual)
+    return max(usual.seen for usual in known.usual.values()) + head_start

@@ -1,0 +1,124 @@
+"""What kind of event a line is. This is the slow path, which each shape of line takes once."""
+
+import re
+from collections import Counter
+from functools import lru_cache
+from typing import NamedTuple
+
+from reach_ci.logs.mining.likeness import SLOTS
+from reach_ci.logs.mining.table import Template, TemplateTable
+from reach_ci.logs.mining.wildcards import mask, words_of
+from reach_ci.logs.parsing.codes import read_codes
+from reach_ci.logs.parsing.entry import Entry, parse
+from reach_ci.logs.parsing.levels import Level, is_error, sounds_like_failure, worse
+from reach_ci.logs.parsing.plain_text import printable
+from reach_ci.redaction.credentials import MASK
+from reach_ci.redaction.redactor import Redactor
+
+MOST_TEMPLATES = 10_000
+OVERFLOW = "(lines for which the table of templates had no room)"
+STRAY_FRAMES = "(stack frames with no start)"
+BLANK = "(no text)"
+PLACEHOLDERS = (OVERFLOW, STRAY_FRAMES, BLANK)
+
+_ROOM_FOR_ERRORS = 2_000
+_MOST_CODES = 32
+_LONGEST_LINE = 16_384
+_LONGEST_EXAMPLE = 400
+# A row of a private key, which the redactor cannot know without the rows around it.
+_KEY_ROW = re.compile(r"(?<!\S)(?=\S*[A-Z])(?=\S*[a-z])(?:[A-Za-z0-9+/]{60,}=*|[A-Za-z0-9+/]{10,}=+)$")
+# Words of hexadecimal letters alone, which the shortcuts cannot tell apart.
+_LOST_IN_A_KEY = re.compile(rb" (added|dead|bad)\b")
+
+
+class Kind:
+    """The events of a template that are counted together: those with one level and one `code`, such as `5xx`."""
+
+    __slots__ = ("code", "example", "level", "template")
+
+    def __init__(self, template: Template, level: Level, code: str, example: str) -> None:
+        self.template = template
+        self.level = level
+        self.code = code
+        self.example = example
+
+    @property
+    def label(self) -> str:
+        return f"{self.level} {self.code}".strip()
+
+
+class Verdict(NamedTuple):
+    """`finder` reads the digits that matter in lines of this shape, and `telling_words` are the words that do."""
+
+    kind: Kind
+    finder: re.Pattern[bytes] | None
+    telling_words: list[str]
+
+
+class Classifier:
+    """Whatever is kept of a line has been redacted first."""
+
+    def __init__(self, table: TemplateTable, redactor: Redactor) -> None:
+        self._table = table
+        self._redact = lru_cache(1)(redactor.log_text)  # A line that starts a template is its example too.
+        self._kinds: dict[tuple[Template, Level, str], Kind] = {}
+        self._codes: Counter[Template] = Counter()
+        self._overflow, self._stray, self._blank = (Template((text,), text) for text in PLACEHOLDERS)
+
+    def line(self, line: bytes) -> Verdict:
+        text = _text(line)
+        entry = parse(text)
+        codes = read_codes(line[:_LONGEST_LINE] if text.encode() == line else text.encode())
+        masked = mask(entry.message)
+        level = worse(entry.level, codes.level) or ("error" if sounds_like_failure(masked) else "")
+        words = words_of(masked)
+        template = self._table.find(words) if words else self._blank
+        if template is None and self._is_full(level):
+            template = self._overflow
+        elif template is None:
+            redacted = self._redact(text)
+            template = self._table.learn(words, masked) if redacted == text else self._learn(parse(redacted), level)
+        kind = self._kind(template, level, codes.label, text)
+        constants = {*template.words, *template.current.words}
+        telling = [word for word in words if word in constants and word not in SLOTS]
+        finder = codes.finder or (_LOST_IN_A_KEY if _LOST_IN_A_KEY.search(line) else None)
+        return Verdict(kind, finder, [*telling, entry.level_words])
+
+    def trace(self, lead: bytes, summary: bytes) -> Kind:
+        """`lead` is the line that was logged with the trace, if there is one."""
+        if not (lead or summary):
+            return self._kind(self._stray, "", "", "")
+        texts = [self._redact(_text(part)) for part in (lead, summary) if part]
+        entries = [parse(text) for text in texts]
+        level: Level = entries[0].level if lead and entries[0].level else "error"
+        entry = Entry(" | ".join(each.message for each in entries), level, "")
+        return self._kind(self._learn(entry, level), level, "", " | ".join(texts))
+
+    def _learn(self, redacted: Entry, level: Level) -> Template:
+        masked = mask(redacted.message)
+        if not (words := words_of(masked)):
+            return self._blank
+        if found := self._table.find(words):
+            return found
+        return self._overflow if self._is_full(level) else self._table.learn(words, masked)
+
+    def _is_full(self, level: Level) -> bool:
+        return len(self._table) >= MOST_TEMPLATES + _ROOM_FOR_ERRORS * is_error(level)
+
+    def _kind(self, template: Template, level: Level, code: str, text: str) -> Kind:
+        template = template.current
+        if (template, level, code) not in self._kinds and self._codes[template] >= _MOST_CODES:
+            code = code and "other codes"
+        if not (kind := self._kinds.get((template, level, code))):
+            example = _KEY_ROW.sub(MASK, self._redact(text).strip())
+            example = example if len(example) <= _LONGEST_EXAMPLE else f"{example[:_LONGEST_EXAMPLE]} …"
+            kind = self._kinds[template, level, code] = Kind(template, level, code, example)
+            self._codes[template] += 1
+        return kind
+
+
+def _text(line: bytes) -> str:
+    """A huge line is cut far beyond what is ever shown, and between words, so that no half of a secret is left."""
+    if len(line) > _LONGEST_LINE:
+        line = re.sub(rb"[\w+/=.-]*", b"", line[_LONGEST_LINE::-1], count=1)[::-1]
+    return printable(line)

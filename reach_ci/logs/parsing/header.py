@@ -1,0 +1,94 @@
+"""Take the time, host, program, thread, logger and level off the front of a text line."""
+
+import re
+
+from reach_ci.logs.parsing.levels import LEVEL_WORDS, Level, level_of, worse
+from reach_ci.logs.parsing.timestamps import MONTHS, WEEKDAYS
+
+_CALENDAR = "|".join(MONTHS + WEEKDAYS)
+_NAMES = "|".join(word for word in LEVEL_WORDS if len(word) > 1)
+_BRACKETS = r"\[(?:[^\[\]]|\[[^\[\]]*+\])*+\]"
+
+_TIME = (
+    r"(?:(?<![\d:])\d\d?:\d\d?:\d\d?|\b\d{4}[-/.]\d\d[-/.]\d\d(?:[T _-]\d\d[:.]\d\d(?:[:.]\d\d)?)?"
+    r"|(?<![^\s\[|])1\d{9}\b|^\d{6} \d{6}|^\[ *\d+\.\d+(?=\]))"
+    r"[\d.,:+Z-]*+(?: (?:[AP]M|UTC|GMT|[A-Z]{1,2}[SDE]T|[+-]\d{4}|\d{4}(?=\]))\b)*\]?"
+)
+_FIRST_TIME = re.compile(_TIME)
+_PLAIN_WORD = re.compile(rf"(?<!\S)(?!(?:{_CALENDAR}|{_NAMES.upper()})\b)[^\W\d_]+:?(?!\S)")
+
+# What may stand between two parts of a header: anything but a word of a sentence.
+_FIELD = rf"(?:{_BRACKETS}|(?<=[-|] )\w+(?= +[-|] )|(?:{_CALENDAR})\b|(?![A-Za-z][a-z]*+[:,]?\s)[^\s|\[]++)"
+_LEVEL = (
+    rf"(?:[\[<(] *(?:\w+:)?((?i:{_NAMES})|[DIWEF]) *[\]>)]|(?:\w+\.)?({_NAMES.upper()})(?![\w=.'-])"
+    rf"|((?i:{_NAMES}))(?=:|\t|  | [-|\[])|(?<=\d )([VDIWEF])(?=[ /]))"
+)
+_NEXT_LEVEL = re.compile(rf"[\s|:,-]*+{_LEVEL}")
+_LATER_LEVEL = re.compile(rf"(?:[\s|]*+{_FIELD}){{1,6}}?[\s|]*+{_LEVEL}")
+_LEVEL_BEFORE_TIME = re.compile(rf"(?<![\w.-])(?:{_LEVEL}|([IWEF])(?=\d{{4}} |, \[))")
+_LATER_TIME = re.compile(rf"(?:[\s|]*+{_FIELD}){{0,4}}?[\s|]*+\[?{_TIME}")
+_PROGRAM = re.compile(r" +(?:[^\s:\[]+ +){0,3}[^\s:\[]+\[\d+\](?: \([^()]*\))?:")
+_SYSLOG_DATE = re.compile(r"[^\W\d]{3,5}\.? +\d\d? \d\d:\d\d:\d\d[\d.]*$")
+_SYSLOG_NAMES = re.compile(r" \S+(?: +[^\s:]+:(?= |$))?")
+_ISO_SYSLOG_NAMES = re.compile(r"(?<=[+-]\d\d:\d\d) [a-z][\w.-]* [a-z][\w./-]*:(?= )")
+_CONTAINER = re.compile(r"[\w.-]+ +\| (?=\S*\d|[\[{ ]|[A-Z]+\b)|\S+ std(?:out|err) [FP] |<\d{1,3}>(?:1 (?:\S+ ){6})?")
+_LOGGER = r"(?![\w.$]*(?:Error|Exception)\b)[\w$]++(?:\.[\w$]++)++(?::\d+)?(?: *+[:\]](?=\s)| +-(?= )|(?= \[))"
+_TRAILING_FIELDS = re.compile(rf"(?:[\s|:,-]++|[^\s\[\]]*+\]|{_BRACKETS}|{_LOGGER}|\d++(?= \S+:\d+\]))*+")
+_RUBY = re.compile(r"[DIWEFA], \[[^\]]{15,50}\] +([A-Z]{3,5}) -- [^\[]{0,100}?:(?: |$)(?:\[[^\]]*+\] )*+")
+_WORD = re.compile(r"[^\W\d_]")
+_DIGIT = re.compile(r"\d")
+_REACH = 120
+
+
+def split_header(line: str) -> tuple[str, Level, str]:
+    """The message, the level, and the level as it was spelt."""
+    at = container.end() if (container := _CONTAINER.match(line)) else 0
+    line = line[at:]
+    if line.startswith("{"):
+        return line, "", ""
+    if ruby := _RUBY.match(line):
+        return line[ruby.end() :], level_of(ruby[1]), ruby[1]
+    at = _after_time(line)
+    spelt = [_spelling(match) for match in [_LEVEL_BEFORE_TIME.search(line, 0, at)] if match]
+    for _ in range(5):
+        can_skip = at and not spelt
+        if match := _NEXT_LEVEL.match(line, at) or (can_skip and _LATER_LEVEL.match(line, at)):
+            spelt.append(_spelling(match))
+            at = match.end()
+        elif match := at and (_PROGRAM.match(line, at) or _ISO_SYSLOG_NAMES.match(line, at)):
+            at = match.end()
+        elif match := can_skip and _LATER_TIME.match(line, at):
+            at = _after_syslog_names(line, match.end())
+        else:
+            break
+    level: Level = ""
+    for word in spelt:
+        level = worse(level, level_of(word))
+    trailing = _TRAILING_FIELDS.match(line, at) if at else None
+    starts = (trailing.end() if trailing else at, at)
+    message = next((line[start:] for start in starts if _WORD.search(line, start)), line[at:])
+    return message, level, " ".join(spelt)
+
+
+def _spelling(match: re.Match[str]) -> str:
+    return match[match.lastindex or 0]
+
+
+def _after_time(line: str) -> int:
+    """Where the header's time ends, or 0. A time that follows a few words is part of a sentence."""
+    if not (_DIGIT.search(line) and (match := _FIRST_TIME.search(line, 0, 2 * _REACH))) or match.start() > _REACH:
+        return 0
+    before = line[: match.start()]
+    words = len(_PLAIN_WORD.findall(before))
+    if len(before.split()) > 6 or words > (3 if line[0].isdigit() else 1) or re.search(r"[={\"]", before):
+        return 0
+    if words and not _WORD.search(line, match.end()):
+        return 0
+    return _after_syslog_names(line, match.end())
+
+
+def _after_syslog_names(line: str, at: int) -> int:
+    if _SYSLOG_DATE.search(line, max(0, at - 30), at) and not _NEXT_LEVEL.match(line, at):
+        names = _PROGRAM.match(line, at) or _SYSLOG_NAMES.match(line, at)
+        return names.end() if names else at
+    return at

@@ -1,0 +1,127 @@
+"""Open a merge request for a run: its commits, whose settings count, and the link to its forge."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from msgspec import structs
+
+from reach_ci.config.environment import Environment
+from reach_ci.config.project import Project
+from reach_ci.core.deadline import Deadline
+from reach_ci.core.errors import ToolError, UsageError
+from reach_ci.core.events import Say
+from reach_ci.forges.merge_request import TOKEN_VARIABLES, MergeRequest, from_url
+from reach_ci.forges.merge_request_session import Link
+from reach_ci.forges.protocol import AccessRefused, connect
+from reach_ci.git.change_range import Scope
+from reach_ci.git.fetch import Fetcher
+from reach_ci.git.repository import GitError, Repository
+from reach_ci.merge_requests.pipeline_range import fetcher_for, merge_request_scope, target_tip
+
+_PARTS = {"mr": "comment", "mr=description": "description"}
+
+
+class OnMergeRequest:
+    def __init__(
+        self,
+        recipe: str,
+        destinations: Sequence[str],
+        environment: Environment,
+        deadline: Deadline,
+        say: Say,
+        *,
+        with_history: bool,
+    ) -> None:
+        self._recipe = recipe
+        self._uses = frozenset(_PARTS[name] for name in destinations if name in _PARTS)
+        self._environment = environment
+        self._deadline = deadline
+        self._say = say
+        self._with_history = with_history
+
+    def _link(self, request: MergeRequest) -> Link:
+        return Link(request, token_for(request, self._environment), self._recipe, self._uses, self._deadline, self._say)
+
+    def _scope(self, link: Link, fetcher: Fetcher) -> Scope:
+        missing = fetcher.missing(link.request.base, link.request.head)
+        link.start_asking()  # Only now, or loading the forge's library would hold up the start of the fetch.
+        return merge_request_scope(link.request, fetcher, missing, self._say, with_history=self._with_history)
+
+    def in_pipeline(self, request: MergeRequest, here: Project) -> tuple[Project, Scope, Link]:
+        if here.repository is None:
+            # Without git, actions/checkout unpacks an archive instead.
+            first = "check the repository out first (actions/checkout, GIT_STRATEGY)"
+            raise UsageError(
+                f"the job has no git clone; {first if shutil.which('git') else 'install git before the checkout'}"
+            )
+        link = self._link(request)
+        scope = self._scope(link, fetcher_for(request, here.repository, link.token))
+        return Project(here.folder, here.repository, scope.pin), scope, link
+
+    def without_change(self, request: MergeRequest, here: Project) -> tuple[Project, None, Link]:
+        """For a run that comments but reads no code, and so must work where the clone is what failed."""
+        link = self._link(request)
+        link.start_asking()
+        return target_branch_project(request, here, self._say), None, link
+
+    def at_url(self, url: str, here: Project, cleanup: ExitStack) -> tuple[Project, Scope, Link]:
+        link = self._link(look_up(url, self._environment, self._deadline, self._say))
+        request = link.request
+        if here.repository and (remote := _remote_of(request, here.repository)):
+            scope = self._scope(
+                link, Fetcher(here.repository, [remote, request.clone_url], request.clone_url, link.token, "")
+            )
+            return Project(here.folder, here.repository, scope.pin), scope, link
+        # Outside a clone of the project, the run works as its pipeline would, on a clone of its own.
+        scratch = Repository(Path(cleanup.enter_context(tempfile.TemporaryDirectory())).resolve(), is_scratch=True)
+        scratch.run("init", "--quiet")
+        fetcher = Fetcher(scratch, [request.clone_url], request.clone_url, link.token, "")
+        scope = self._scope(link, fetcher)
+        return Project(scratch.root, scratch, scope.pin), scope, link
+
+
+def token_for(request: MergeRequest, environment: Environment) -> str:
+    return (environment.get(TOKEN_VARIABLES[request.forge]) or "").strip()
+
+
+def look_up(url: str, environment: Environment, deadline: Deadline, say: Say) -> MergeRequest:
+    """Ask the forge for what a pipeline's variables would have said."""
+    failures = []
+    for request in from_url(url):
+        try:
+            details = connect(request, token_for(request, environment), deadline, say).details()
+        except ToolError as error:
+            failures.append(error)
+            if error.retryable or getattr(error, "status", 0) == 401:
+                break
+        else:
+            known = {name: getattr(details, name) for name in ("head", "base", "target_branch", "title", "description")}
+            return structs.replace(request, **known)
+    likeliest = next((each for each in failures if isinstance(each, AccessRefused)), failures[0])
+    raise ToolError(f"{likeliest}. Check the address after --mr too")
+
+
+def _remote_of(request: MergeRequest, repository: Repository) -> str | None:
+    """The remote that is the merge request's project, or `origin` if this clone is related to it in another way."""
+    remotes = [
+        row.split(" ", 1) for row in (repository.ask("config", "--get-regexp", r"^remote\..*\.url$") or "").splitlines()
+    ]
+    for key, url in remotes:
+        if url.lower().rstrip("/").removesuffix(".git").endswith(request.project.lower()):
+            return key.removeprefix("remote.").removesuffix(".url")
+    is_local = any(key == "remote.origin.url" and url.startswith(("/", ".", "file:")) for key, url in remotes)
+    return "origin" if is_local or repository.commit(request.head) else None
+
+
+def target_branch_project(request: MergeRequest, here: Project, say: Say) -> Project:
+    """For a run in a merge request's pipeline that needs only the settings."""
+    if here.repository:
+        with suppress(GitError):
+            fetcher = fetcher_for(request, here.repository, os.environ.get(TOKEN_VARIABLES[request.forge], ""))
+            return here.pinned(target_tip(request, fetcher, say, []))
+        say("WARNING", f"The project's settings are not read, because {request.target_branch} could not be fetched")
+    return here.pinned(None)

@@ -1,0 +1,147 @@
+"""Inline threads: start one for each new finding, and settle those whose finding has gone."""
+
+from contextlib import suppress
+from itertools import islice
+
+from msgspec import structs
+
+from reach_ci.calls.context import Context
+from reach_ci.core.errors import ToolError
+from reach_ci.core.markup import code_block, code_span, escape_prose
+from reach_ci.core.records import Finding, Report, rank
+from reach_ci.core.text import clip
+from reach_ci.forges import marker
+from reach_ci.forges.merge_request_session import Link, Thread
+from reach_ci.forges.protocol import AccessRefused, ContentRefused, Details, Draft
+from reach_ci.formats.layout import headline, paragraphs
+from reach_ci.git.diff import FileDiff, Line
+from reach_ci.merge_requests.inert import can_be_applied, inert
+
+_LONGEST_RANGE = 100
+_LONGEST_TEXT = 8000
+
+
+class Threads:
+    """`inline` has the fingerprints that a thread explains, and `refused` those that the forge would not place."""
+
+    def __init__(self, link: Link, details: Details, context: Context) -> None:
+        earlier = link.earlier()
+        self._link = link
+        self._details = details
+        self._context = context
+        self._standing = [thread for thread in earlier.threads if not thread.state.fixed]
+        self.inline = {thread.state.fingerprint for thread in self._standing}
+        self.refused = set(earlier.state.refused)
+        self.started = self.settled = 0
+        self.failure: ToolError | None = None
+
+    def settle_fixed(self, report: Report, *, complete: bool) -> None:
+        """A thread that a person resolved is left as it is, so that its finding stays dismissed."""
+        if not (complete or report.mr.memory):
+            return  # A finding may be absent only because its step failed.
+        stands = {*report.mr.keep_open, *(finding.fingerprint for finding in report.findings)}
+        for thread in list(self._standing):
+            if thread.comment.resolved_by is None and thread.state.fingerprint not in stands and not self.failure:
+                try:
+                    self._settle(thread, is_unchanged=thread.state.fingerprint in report.mr.unchanged)
+                except AccessRefused:
+                    raise
+                except ToolError as error:
+                    self.failure = error
+
+    def _settle(self, thread: Thread, *, is_unchanged: bool) -> None:
+        verdict = "**No longer reported**, though this line is the same," if is_unchanged else "**Fixed**"
+        note = f"{verdict} as of {self._details.head:.10}."
+        if thread.state.rule.startswith("secret"):
+            note += " The credential is still in git's history, so revoke it if you have not."
+        first_line = marker.write(self._link.recipe, structs.replace(thread.state, fixed=True))
+        was = thread.comment.body.partition("\n")[2].replace("\n```suggestion", "\n```text ")
+        # Marked first: resolved but unmarked, it would pass for a person's dismissal.
+        self._link.forge.edit_thread(thread.comment, f"{first_line}\n{note}\n\n{was}")
+        self._standing.remove(thread)
+        self.settled += 1
+        with suppress(AccessRefused):  # GitHub wants `contents: write` for this, which is much to ask.
+            self._link.forge.resolve(thread.comment)
+
+    def start_new(self, report: Report) -> None:
+        """The worst first, while fewer than `review.max_comments` are open."""
+        findings = report.findings
+        self.refused &= {finding.fingerprint for finding in findings}
+        known = self.inline | self.refused
+        new = [finding for finding in findings if finding.path and finding.line and finding.fingerprint not in known]
+        scope = self._context.scope
+        if not (new and scope):
+            return
+        if not self._details.base:
+            self._details = self._details._replace(base=scope.base, start=scope.pin.commit or scope.base)
+        files = {file.path: file for file in self._link.files(scope, self._context.project.repository)}
+        # Drafted only when there is room for them: a report may have thousands of findings.
+        waiting = (
+            (finding.fingerprint, Draft(self._text(finding, lines, report), files[finding.path], lines))
+            for finding in sorted(new, key=lambda finding: -rank(finding.severity))
+            if finding.path in files and (lines := _lines(files[finding.path], finding))
+        )
+        room = self._context.settings.review.max_comments
+        room -= sum(thread.comment.resolved_by is None for thread in self._standing)
+        while self.started < room and not self.failure:
+            if not (batch := list(islice(waiting, min(room - self.started, self._link.forge.threads_per_request)))):
+                break
+            self._post(batch)
+
+    def addresses(self) -> dict[str, str]:
+        """By fingerprint, the address of each thread in `inline`; empty where it is not known."""
+        threads = self._standing
+        if self.started and not self.failure:
+            # GitHub does not say which comments a review made. The summary is worth posting without its links.
+            with suppress(ToolError):
+                threads = [thread for thread in self._link.threads() if not thread.state.fixed]
+        known = {each.state.fingerprint: self._link.forge.thread_url(each.comment, self._details) for each in threads}
+        return {fingerprint: known.get(fingerprint, "") for fingerprint in self.inline}
+
+    def _post(self, batch: list[tuple[str, Draft]]) -> None:
+        try:
+            self._link.forge.add_threads([draft for _, draft in batch], self._details)
+        except AccessRefused:
+            raise
+        except ContentRefused as error:
+            # GitHub turns down a whole review for one position, without saying which.
+            if len(batch) > 1:
+                self._post(batch[: len(batch) // 2])
+                self._post(batch[len(batch) // 2 :])
+            else:
+                self.refused.add(batch[0][0])
+                self._context.say("WARNING", f"A finding in {batch[0][1].file.path} goes in the summary: {error}")
+        except ToolError as error:
+            self.failure = error
+        else:
+            self.inline |= {fingerprint for fingerprint, _ in batch}
+            self.started += len(batch)
+
+    def _text(self, finding: Finding, lines: list[Line], report: Report) -> str:
+        anchor = report.mr.anchors.get(finding.fingerprint, "")
+        state = marker.ThreadState(
+            fingerprint=finding.fingerprint, rule=finding.rule, path=finding.path or "", anchor=anchor
+        )
+        title = f"{headline(finding)} ({finding.severity}, {code_span(finding.rule)})"
+        parts = [title, escape_prose(clip(finding.body, _LONGEST_TEXT))]
+        click = ""
+        if finding.suggestion is not None and len(finding.suggestion) <= _LONGEST_TEXT:
+            covers_it = lines[0].sign != "-" and lines[-1].new == (finding.end_line or finding.line)
+            if covers_it and can_be_applied(finding.suggestion):
+                click = code_block(finding.suggestion, self._link.forge.suggestion_fence(len(lines)))
+            else:
+                parts.append(code_block(finding.suggestion))
+        return f"{marker.write(self._link.recipe, state)}\n{paragraphs(inert(paragraphs(*parts)), click)}"
+
+
+def _lines(file: FileDiff, finding: Finding) -> list[Line]:
+    """The finding's lines within one hunk; none if the diff does not show them."""
+    if finding.old_line:
+        return [line for line in file.lines() if line.sign == "-" and line.old == finding.old_line]
+    first = finding.line or 0
+    last = min(finding.end_line or first, first + _LONGEST_RANGE - 1)
+    for hunk in file.hunks:
+        lines = [line for line in hunk.lines() if line.sign != "-" and first <= line.new <= last]
+        if lines and lines[0].new == first:
+            return lines
+    return []

@@ -1,0 +1,105 @@
+"""The builtin `review.change`: read the change, and decide what each file gets."""
+
+import re
+from collections.abc import Iterator
+
+from reach_ci.calls.context import Context
+from reach_ci.forges.marker import authors_text
+from reach_ci.git import path_kinds
+from reach_ci.git.change_range import ScopeRequest, resolve_scope
+from reach_ci.git.commits import commit_messages
+from reach_ci.git.contents import FILE_LIMIT, changed_files
+from reach_ci.git.diff import FileDiff
+from reach_ci.git.file_types import language_of
+from reach_ci.redaction.credentials import find_credentials
+from reach_ci.redaction.secret_names import is_placeholder
+from reach_ci.review.attributes import marked_files
+from reach_ci.review.step_outputs import Change, ChangedFile, Treatment
+
+_MOST_LEARNT = 200  # Each costs a search of every text. All are masked where they stand.
+_DOCUMENT_SUFFIXES = (".md", ".markdown", ".rst", ".adoc")
+_GENERATED_NOTICE = r"\W{1,6}(?:@generated\b|(?i:(?:\w+ ){0,4}(?:auto-?)?generated\b.{0,200}\bdo not (?:edit|modify)))"
+
+
+def read_change(context: Context, *, base: str = "", head: str = "", diff: str = "", commits: bool = False) -> Change:
+    """`commits` asks for all of them, with their messages, even where the clone is shallow."""
+    request = ScopeRequest(base, head, diff)
+    repository = context.project.repository
+    scope = context.scope if context.scope and context.scope.request == request else resolve_scope(request, repository)
+    link = context.link if scope is context.scope else None
+    diffs = link.files(scope, repository) if link else changed_files(scope, repository)
+    is_ignored = path_kinds.matcher(context.settings.review.ignore)
+    marks = marked_files([file.path for file in diffs], context.project)
+    files = [
+        ChangedFile(file, "skip", "ignored by review.ignore")
+        # Moving a file into an ignored folder must not hide what is done to it on the way.
+        if is_ignored(file.path) and is_ignored(file.old_path)
+        else _scanned(file, *_treatment(file, marks.get(file.path)), context)
+        for file in diffs
+    ]
+    context.redactor.add(list(dict.fromkeys(_shapeless_secrets(files)))[:_MOST_LEARNT])
+    messages = commit_messages(scope, repository) if commits or not link else []
+    title, description = (link.request.title, authors_text(link.request.description)) if link else _about(messages)
+    return Change(
+        label=scope.label,
+        title=title,
+        description=description,
+        commits=messages,
+        base=scope.base,
+        head=scope.head,
+        origin="diff" if scope.patch is not None else "commits" if scope.head else "work tree",
+        files=files,
+        series=scope.series,
+    )
+
+
+def _about(messages: list[str]) -> tuple[str, str]:
+    if len(messages) == 1:
+        subject, _, body = messages[0].partition("\n")
+        return subject, body.strip()
+    return "", "\n".join("- " + message.partition("\n")[0] for message in messages)
+
+
+def _treatment(file: FileDiff, mark: str | None) -> tuple[Treatment, str]:
+    if file.kind == "submodule":
+        return "skip", "submodule"
+    if file.kind == "binary":
+        too_large = (file.size or 0) > FILE_LIMIT
+        if too_large and language_of(file.path) not in ("", "json", "prose"):
+            return "source", f"it is larger than the limit of {FILE_LIMIT // 2**20} MiB; add it to review.ignore"
+        return "checks", "too large to read" if too_large else "binary"
+    if not file.hunks:
+        return "checks", {"renamed": "renamed, no edits", "modified": "no lines changed"}.get(file.status, "empty")
+    if file.status == "deleted" and file.path.lower().endswith(_DOCUMENT_SUFFIXES):
+        return "checks", "deleted document"
+    if mark is None:
+        by_path = path_kinds.not_written_by_hand(file.old_path) and path_kinds.not_written_by_hand(file.path)
+        mark = by_path or ("generated" if _says_it_is_generated(file) else "")
+    return ("checks", mark) if mark else ("source", "")
+
+
+def _says_it_is_generated(file: FileDiff) -> bool:
+    """A notice that the change itself adds to an existing file does not count."""
+    hunk = file.hunks[0]
+    top = hunk.rows[:8] if min(hunk.old_start, hunk.new_start) == 1 else []
+    notices = [row for row in top if "enerated" in row.lower() and re.match(_GENERATED_NOTICE, row[1:])]
+    return any(row[0] == " " or file.status in ("added", "deleted") for row in notices)
+
+
+def _scanned(file: FileDiff, treatment: Treatment, reason: str, context: Context) -> ChangedFile:
+    context.deadline.check()
+    return ChangedFile(
+        file, treatment, reason, find_credentials(file.text(), env_file=path_kinds.is_env_file(file.path))
+    )
+
+
+def _shapeless_secrets(files: list[ChangedFile]) -> Iterator[str]:
+    """A password is known only by where it stands, but must stay hidden wherever else it turns up."""
+    for file in files:
+        text = file.diff.text() if file.credentials else ""
+        for credential in file.credentials:
+            value = text[credential.start : credential.end]
+            is_a_name = credential.kind != "env" and value.replace("_", "").replace("-", "").isalpha()
+            has_no_shape = credential.kind in ("env", "url", "assignment")
+            if has_no_shape and len(value) >= 8 and not is_a_name and not is_placeholder(value):
+                yield value

@@ -1,0 +1,43 @@
+"""The checks that need no model. Each is a module with `check(subject: Subject) -> Iterable[Hit]`."""
+
+from typing import NamedTuple
+
+from reach_ci.calls.context import Context
+from reach_ci.core.records import Severity
+from reach_ci.review.step_outputs import Change, ChangedFile
+from reach_ci.review.versions import VersionReader
+
+# By the rule that the check reports, or the family of rules, as in `secret/token`.
+CHECKS = {
+    "secret": "reach_ci.review.checks.secrets",
+    "secret/history": "reach_ci.review.checks.past_secrets",
+    "conflict-marker": "reach_ci.review.checks.conflicts",
+    "syntax": "reach_ci.review.checks.data_files",
+    "python": "reach_ci.review.checks.python_errors",
+    "debugger": "reach_ci.review.checks.debuggers",
+    "focused-test": "reach_ci.review.checks.focused_tests",
+    "bidi": "reach_ci.review.checks.bidi",
+    "large-binary": "reach_ci.review.checks.binaries",
+}
+
+
+class Subject(NamedTuple):
+    """`files` are those of the change that are not skipped."""
+
+    files: list[ChangedFile]
+    versions: VersionReader
+    change: Change
+    context: Context
+
+
+class Hit(NamedTuple):
+    """`line` counts in the old file if `removed`. `salt` tells apart hits whose masked lines look the same."""
+
+    rule: str
+    severity: Severity
+    path: str
+    line: int | None
+    title: str
+    body: str
+    removed: bool = False
+    salt: str = ""

@@ -1,0 +1,70 @@
+"""Tie this run's findings to the threads of earlier runs, and say what became of the other threads."""
+
+from typing import Any, NamedTuple
+
+from msgspec import structs
+
+from reach_ci.core.records import Finding, ForMergeRequest, fingerprint
+from reach_ci.merge_requests.recall import OpenThread, Recall
+from reach_ci.review import placement
+from reach_ci.review.anchors import Spot, anchors_of, locate
+from reach_ci.review.edits import content_name
+from reach_ci.review.step_outputs import Change, CheckResults, ModelResults
+
+_UNPARSED = ("python/syntax", "conflict-marker")
+
+
+class Sources(NamedTuple):
+    checks: CheckResults
+    lint: CheckResults | None
+    model: ModelResults
+
+
+def _kind(finding: Finding) -> str:
+    """Tells two findings of one rule on one line apart. A model words the same one differently each time."""
+    return "" if finding.rule == placement.RULE else fingerprint(finding.title)[:8]
+
+
+def carry_on(
+    found: list[Finding], change: Change, sources: Sources, recall: Recall
+) -> tuple[list[Finding], ForMergeRequest]:
+    """The findings, each under the fingerprint of its thread if it has one."""
+    paths = {file.path for file in change.files}
+    wanted = {finding.path for finding in found} | {thread.path for thread in recall.threads}
+    anchors = anchors_of(file.diff for file in change.files if file.path in wanted or not wanted <= paths)
+    located = locate(recall.threads, anchors, paths)
+    at = {
+        (located[each.fingerprint], each.rule, each.title): each.fingerprint
+        for each in recall.threads
+        if each.fingerprint in located
+    }
+    spoken_for = {thread.fingerprint for thread in recall.threads}
+    findings = []
+    for finding in found:
+        name = at.pop((Spot.of(finding), finding.rule, _kind(finding)), None)
+        if name is None:
+            name = finding.fingerprint
+            while name in spoken_for:  # By a thread on an equal line elsewhere.
+                name = fingerprint(name)
+        findings.append(structs.replace(finding, fingerprint=name))
+
+    present = {finding.fingerprint for finding in findings}
+    absent = [
+        thread for thread in recall.threads if thread.fingerprint not in present and thread.fingerprint in located
+    ]
+    memory: dict[str, Any] = {"change": content_name([file.diff for file in change.files])}
+    return findings, ForMergeRequest(
+        memory=memory | {"model": sources.model.memory or {}},
+        anchors={each.fingerprint: f"{_kind(each)}:{anchors.get(Spot.of(each), '')}" for each in findings},
+        keep_open=[each.fingerprint for each in absent if _may_stand(each, located[each.fingerprint], sources)],
+        unchanged=[thread.fingerprint for thread in absent],
+    )
+
+
+def _may_stand(thread: OpenThread, spot: Spot, sources: Sources) -> bool:
+    """Whether a finding whose line is still there is absent only because nobody looked."""
+    if thread.rule == placement.RULE:
+        return spot not in map(Spot.of, sources.model.doubted)
+    source = sources.lint if thread.rule.startswith("lint/") else sources.checks
+    is_unparsed = any(each.rule in _UNPARSED and each.path == spot.path for each in sources.checks.findings)
+    return not (source and source.complete) or (is_unparsed and thread.rule.startswith(("python/", "lint/")))

@@ -1,0 +1,91 @@
+"""What the model is shown besides the recipe's own instructions, and the form of its answer."""
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import accumulate
+
+from msgspec import Struct
+
+from reach_ci.config.schema import ReviewSection
+from reach_ci.core.markup import one_line
+from reach_ci.core.records import Finding
+from reach_ci.core.text import clip
+from reach_ci.git.path_kinds import matcher
+from reach_ci.llm.schemas import closed_object, typed_shape
+from reach_ci.redaction.redactor import Redactor
+from reach_ci.review import chunks
+from reach_ci.review.step_outputs import Change, Claim
+
+_DESCRIPTION_LENGTH = 2000
+_OTHER_FILES_LENGTH = 600
+_USES_LENGTH = 3000
+
+
+class Answer(Struct):
+    findings: list[Claim]
+
+
+_TEXT = {"type": "string"}
+_CLAIM = closed_object(
+    path=_TEXT,
+    line={"type": "integer"},
+    quote=_TEXT,
+    scenario=_TEXT,
+    title=_TEXT,
+    severity={"type": "string", "enum": ["major", "minor"]},
+    replacement={"type": ["string", "null"]},
+)
+ANSWER = typed_shape(
+    Answer,
+    closed_object(analysis=_TEXT, findings={"type": "array", "items": _CLAIM}),
+    'Answer with JSON alone: {"analysis": "brief reasoning", "findings": [{"path": "a.py", "line": 1, "quote": "...", '
+    '"scenario": "...", "title": "...", "severity": "major|minor", "replacement": null}]}',
+)
+
+
+def instructions_by_path(settings: ReviewSection) -> list[tuple[str, str]]:
+    given = settings.instructions
+    if isinstance(given, str):
+        return [("**", given)] if given else []
+    return list(given.items()) if isinstance(given, dict) else [(entry.path, entry.instructions) for entry in given]
+
+
+class PromptWriter:
+    def __init__(
+        self,
+        task: str,
+        change: Change,
+        settings: ReviewSection,
+        redactor: Redactor,
+        doubtful: Sequence[Finding],
+        uses: Mapping[str, list[str]],
+    ) -> None:
+        self._uses = uses
+        self._doubtful = doubtful
+        self._task = task.strip() + (
+            f"\nWrite titles and scenarios in {settings.language}." if settings.language else ""
+        )
+        self._paths = [file.path for file in change.files]
+        self._instructions: list[tuple[Callable[[str], bool], str]] = [
+            (lambda _: True, text) if pattern == "**" else (matcher([pattern]), f"For {pattern}: {text}")
+            for pattern, text in instructions_by_path(settings)
+        ]
+        description = clip(redactor.text(change.description), _DESCRIPTION_LENGTH)
+        # Quoted, so that the author's text cannot pass for a file of the change.
+        self._about = [f"Title: {one_line(change.title)}"] if change.title else []
+        self._about += ["Description:\n> " + description.replace("\n", "\n> ")] if description else []
+
+    def system(self, chunk: chunks.Chunk) -> str:
+        notes = [text for matches, text in self._instructions if any(matches(file.path) for file in chunk)]
+        return "\n".join([self._task, *(["\nThe team's instructions:", *notes] if notes else [])])
+
+    def question(self, chunk: chunks.Chunk) -> str:
+        shown = {file.path for file in chunk}
+        others = ", ".join(one_line(path) for path in self._paths if path not in shown)
+        elsewhere = [f"Also changed, not shown here: {clip(others, _OTHER_FILES_LENGTH)}"] if others else []
+        earlier = "".join(f"\n- {one_line(each.place)} {each.title}" for each in self._doubtful if each.path in shown)
+        again = [f"Reported before this code was edited; report again what still holds:{earlier}"] if earlier else []
+        uses = [note for path in dict.fromkeys(file.path for file in chunk) for note in self._uses.get(path, ())]
+        # Whole notes, and never so many that they crowd out the change.
+        room = max(min(chunks.size(chunk), _USES_LENGTH), _USES_LENGTH // 2)
+        fitting = [note for note, end in zip(uses, accumulate(map(len, uses)), strict=True) if end <= room]
+        return "\n\n".join([*self._about, *elsewhere, *again, *fitting, *map(chunks.render, chunk)])

@@ -1,0 +1,64 @@
+"""Which definitions a change removes or gives another signature, by patterns that fit most languages."""
+
+import re
+from collections.abc import Iterator
+
+from reach_ci.git.diff import FileDiff, Hunk
+
+_LINE_LENGTH = 300
+_SIGNATURE_LINES = 40
+_COMMENT = ("#", "//", "*", "/*")
+_IS_CLASS = re.compile(r"\s*+(?:export\s++)?class\s")
+_IMPORT = re.compile(r"\s*+(?:from\s++\S++\s++)?(?:import\s|use\s|export\s*+\{)")
+_DEFINITION = re.compile(
+    r"\s*+(?:[a-z()]+ ){0,3}(?:class|defp?|function\*?|fn|fun|func(?: \([^)]*\))?|sub)"
+    r" +(?:self\.)?(\w+)\s*(?:[(<\[{:]|$)"
+    r"|\s*+(?:export\s+)?(?:const|let)\s+(\w+)[^=(]{0,80}=\s*(?:async\s*)?(?:function\b|\((?:[^()]*\).{0,80}=>|$))"
+    r"|\s*+(?:(?:public|private|protected|internal|static)\s+)[\w<>\[\],.?*&: ]{0,120}?\b(\w+)\("
+    r"|(?!return\b|else\b)[A-Za-z_][\w:<>]*[ *&]+(?:\w+[ *&:]+){0,4}(\w+)\([^;]*$"
+)
+
+
+def is_comment(line: str) -> bool:
+    return line.lstrip().startswith(_COMMENT)
+
+
+def is_import(line: str) -> bool:
+    return bool(_IMPORT.match(line))
+
+
+def defined_name(line: str) -> str:
+    if is_comment(line) or not (match := _DEFINITION.match(line[:_LINE_LENGTH])):
+        return ""
+    return match[match.lastindex or 0]
+
+
+def _parameters(definition: str) -> str:
+    return re.sub(r"\s|,(?=\s*$)", "", definition.partition("(")[2].rpartition(")")[0])
+
+
+def _signatures(hunk: Hunk, other_side: str) -> Iterator[tuple[str, str]]:
+    lines = [row[1 : 10 * _LINE_LENGTH] for row in hunk.rows if row[0] != other_side]
+    # A long signature may start above the hunk, where only git's heading shows it.
+    opening = "".join(lines[:_SIGNATURE_LINES])
+    if hunk.heading.rstrip().endswith(("(", ",")) and ")" in opening and "(" not in opening.partition(")")[0]:
+        lines.insert(0, hunk.heading)
+    for at, line in enumerate(lines):
+        if name := defined_name(line):
+            end, depth = at + 1, line.count("(") - line.count(")")
+            while depth > 0 and end < min(len(lines), at + _SIGNATURE_LINES):
+                end, depth = end + 1, depth + lines[end].count("(") - lines[end].count(")")
+            yield name, "" if _IS_CLASS.match(line) else _parameters("".join(lines[at:end]))
+
+
+def altered_definitions(file: FileDiff) -> dict[str, str]:
+    """By name: what the change did to a definition in this file."""
+    before = {pair for hunk in file.hunks for pair in _signatures(hunk, "+")} if file.status != "added" else set()
+    after = {pair for hunk in file.hunks for pair in _signatures(hunk, "-")} if before else set()
+    if not (gone := {name for name, _ in before - after}):
+        return {}
+    kept = {name for name, _ in after}
+    imports = " ".join(row for hunk in file.hunks for row in hunk.rows if row[0] == "+" and is_import(row[1:]))
+    gone -= set(re.findall(r"\w+", imports))
+    names = sorted(name for name in gone if len(name) > 2 and not name.startswith("__"))
+    return {name: "has a new signature" if name in kept else "is no longer defined here" for name in names}

@@ -1,0 +1,106 @@
+"""What the review's steps hand to each other."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from reach_ci.core.records import Finding, Usage
+from reach_ci.git.diff import FileDiff
+from reach_ci.redaction.credentials import Credential
+
+Treatment = Literal["source", "checks", "skip"]
+
+
+class ChangedFile(Struct, frozen=True):
+    """`reason` says why a file is not source. `credentials` are offsets into `diff.text()`."""
+
+    diff: FileDiff
+    treatment: Treatment
+    reason: str = ""
+    credentials: list[Credential] = []
+
+    @property
+    def path(self) -> str:
+        return self.diff.path
+
+
+class Change(Struct, frozen=True, kw_only=True):
+    """`origin` says where whole files can be read: in git's objects, on disk, or only in the diff itself.
+
+    `series` has the patches of a diff file that changes a file more than once.
+    """
+
+    label: str
+    title: str
+    description: str
+    commits: list[str]
+    base: str
+    head: str
+    origin: Literal["commits", "work tree", "diff"]
+    files: list[ChangedFile]
+    series: tuple[FileDiff, ...] = ()
+
+
+class CheckResults(Struct, frozen=True, kw_only=True):
+    """`notes` has, by path, what could not be checked."""
+
+    findings: list[Finding] = []
+    silenced: int = 0
+    notes: dict[str, str] = {}
+    complete: bool = True
+
+
+class Claim(Struct, frozen=True, kw_only=True):
+    """A defect as the model reports it. Only its quote is trusted to say where it is."""
+
+    path: str = ""
+    line: int | None = None
+    quote: str
+    scenario: str = ""
+    title: str
+    severity: str = "minor"
+    replacement: str | None = None
+
+
+class Verdict(Struct, frozen=True):
+    """What the second pass makes of a finding."""
+
+    verdict: Literal["refuted", "stands"]
+    reason: str = ""
+
+
+class KeptFinding(Struct, frozen=True):
+    """Stored in the summary's marker. It stands `offset` lines into the edit that is named."""
+
+    claim: Claim
+    edit: str
+    offset: int
+    removed: bool
+
+
+class ModelMemory(Struct, frozen=True):
+    """Stored in the summary's marker: which edits this reviewer has read, what it found, and what that cost."""
+
+    reviewer: str = ""
+    edits: list[str] = []
+    findings: list[KeptFinding] = []
+    usage: Usage = Usage()
+
+
+class ModelResults(Struct, frozen=True, kw_only=True):
+    """`absent` says why no model took part; `failures` has, by path, why a file was not fully reviewed.
+
+    `unchanged` are the paths that were reviewed before, and `doubted` the earlier findings that it judged anew.
+    `fresh` has the fingerprints of the findings that are this run's own.
+    """
+
+    findings: list[Finding] = []
+    absent: str = ""
+    failures: dict[str, str] = {}
+    dropped: int = 0
+    unchanged: frozenset[str] = frozenset()
+    doubted: list[Finding] = []
+    memory: ModelMemory | None = None
+    fresh: frozenset[str] = frozenset()
+    refuted: int = 0
+    seconds: float = 0.0

@@ -1,0 +1,160 @@
+"""The builtin `review.summary`: the verdict, and an account of every changed file.
+
+Its Markdown needs no escapes, since outside text stands only in code spans, so it also reads well as plain text.
+"""
+
+from collections import Counter, defaultdict
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from reach_ci.calls.context import Context
+from reach_ci.core.markup import code_span
+from reach_ci.core.records import SEVERITIES, Finding, ForMergeRequest, Usage, rank
+from reach_ci.core.text import count
+from reach_ci.merge_requests.recall import Recall
+from reach_ci.review.continuity import Sources, carry_on
+from reach_ci.review.placement import says_the_same
+from reach_ci.review.step_outputs import Change, ChangedFile, CheckResults, ModelResults
+from reach_ci.review.verify import UNVERIFIED
+
+FileStatus = Literal["reviewed", "unchanged", "checked", "skipped", "failed"]
+
+_HEADINGS: dict[FileStatus, str] = {
+    "failed": "NOT reviewed",
+    "reviewed": "Reviewed by the checks and the model",
+    "unchanged": "Reviewed before, and unchanged since",
+    "checked": "Checks only",
+    "skipped": "Skipped",
+}
+_COUNTED = {
+    "silenced": ("finding", "silenced by a marker or a setting"),
+    "dropped": ("model finding", "dropped, for quoting code that is not in the change"),
+    "refuted": ("model finding", "dropped, refuted by the second pass"),
+    "unverified": ("model finding", "kept that the second pass could not check"),
+    "dismissed": ("finding", "resolved by a reviewer"),
+    "own": ("finding", "resolved by the author, which counts until a reviewer resolves it"),
+    "open": ("earlier thread", "left open, on code that is still there"),
+}
+_NO_MODEL = "no model took part"
+
+
+class FileAccount(Struct, frozen=True):
+    path: str
+    added: int
+    removed: int
+    status: FileStatus
+    reason: str
+
+
+def summarise(
+    context: Context,
+    *,
+    change: Change,
+    checks: CheckResults,
+    model: ModelResults,
+    lint: CheckResults | None = None,
+    recall: Recall | None = None,
+) -> dict[str, Any]:
+    recall = recall or Recall()
+    files = [_account(file, checks, model) for file in change.files]
+    found = list(checks.findings)
+    for further in (lint.findings if lint else [], model.findings):
+        found += _not_yet_said(further, found)
+    found, for_mr = (
+        carry_on(found, change, Sources(checks, lint, model), recall) if recall.posts else (found, ForMergeRequest())
+    )
+    findings = [finding for finding in found if finding.fingerprint not in recall.dismissed]
+    counts = {
+        "silenced": checks.silenced + (lint.silenced if lint else 0),
+        "dropped": model.dropped,
+        "refuted": model.refuted,
+        "unverified": sum(finding.body.startswith(UNVERIFIED) for finding in findings),
+        "dismissed": len(found) - len(findings),
+    }
+    of_threads = {
+        "own": sum(finding.fingerprint in recall.resolved for finding in findings),
+        "open": len(set(for_mr.keep_open) - set(recall.resolved)),
+    }
+    failed = [file for file in files if file.status == "failed"]
+    others = [file for file in files if file.status != "failed"]
+    return {
+        "title": _title(files, findings, model, complete=checks.complete and (not lint or lint.complete)),
+        "body": "\n\n".join([_overview(change, files, model), *_file_lists(failed)]),
+        "footer": "\n\n".join([*_file_lists(others), _notes(context, counts | of_threads, model)]),
+        "findings": findings,
+        "data": {"files": files, **counts},
+        "mr": for_mr,
+    }
+
+
+def _account(file: ChangedFile, checks: CheckResults, model: ModelResults) -> FileAccount:
+    status: FileStatus
+    if file.path in model.failures:
+        status, reason = "failed", model.failures[file.path]
+    elif file.treatment == "source":
+        status = "checked" if model.absent else "unchanged" if file.path in model.unchanged else "reviewed"
+        reason = _NO_MODEL if model.absent else ""
+    else:
+        status, reason = "skipped" if file.treatment == "skip" else "checked", file.reason
+    reason = "; ".join(filter(None, (reason, checks.notes.get(file.path))))
+    return FileAccount(file.path, file.diff.added, file.diff.removed, status, reason)
+
+
+def _not_yet_said(findings: list[Finding], said: list[Finding]) -> list[Finding]:
+    by_place = defaultdict(list)
+    for finding in said:
+        by_place[finding.place].append(finding)
+
+    def is_said(finding: Finding) -> bool:
+        as_severe = (other for other in by_place[finding.place] if rank(other.severity) >= rank(finding.severity))
+        return any(says_the_same(other, finding) for other in as_severe)
+
+    return [finding for finding in findings if not is_said(finding)]
+
+
+def _title(files: list[FileAccount], findings: list[Finding], model: ModelResults, *, complete: bool) -> str:
+    numbers = Counter(finding.severity for finding in findings)
+    tally = ", ".join(f"{numbers[severity]} {severity}" for severity in reversed(SEVERITIES) if numbers[severity])
+    failed = sum(file.status == "failed" for file in files)
+    if failed or not complete:
+        gap = f"{failed} of {count(len(files), 'file')} not reviewed" if failed else "not all checks ran"
+        return f"Review incomplete: {gap}" + (f"; {tally} so far" if tally else "")
+    if not files:
+        return "Review: nothing changed"
+    return f"Review{' (checks only)' if model.absent else ''}: {tally or 'no findings'}"
+
+
+def _overview(change: Change, files: list[FileAccount], model: ModelResults) -> str:
+    lines = f"+{sum(file.added for file in files):,} -{sum(file.removed for file in files):,}"
+    overview = f"{count(len(files), 'file')} changed ({lines}) in {code_span(change.label)}."
+    return f"{overview} No model took part: {model.absent}." if model.absent else overview
+
+
+def _file_lists(files: list[FileAccount]) -> list[str]:
+    groups: defaultdict[tuple[FileStatus, str], list[FileAccount]] = defaultdict(list)
+    for file in sorted(files, key=lambda file: list(_HEADINGS).index(file.status)):
+        groups[file.status, file.reason].append(file)
+    lists = []
+    for (status, reason), group in groups.items():
+        why = f", because {code_span(reason)}" if status == "failed" else f" ({reason})" if reason else ""
+        rows = [f"- {code_span(file.path)} +{file.added} -{file.removed}" for file in group]
+        lists.append("\n".join([f"{_HEADINGS[status]}{why}:", *rows]))
+    return lists
+
+
+def _notes(context: Context, counts: dict[str, int], model: ModelResults) -> str:
+    notes = [f"{count(counts[key], noun)} {what}." for key, (noun, what) in _COUNTED.items() if counts[key]]
+    usage = context.models.usage
+    total = model.memory.usage if model.memory else usage
+    if total.calls:
+        names = " and ".join(map(code_span, sorted(context.models.answered))) or "Model"
+        notes.append(
+            f"{names}: {_spent(usage)}" + (f"; with earlier runs, {_spent(total)}." if total != usage else ".")
+        )
+    return " ".join(notes)
+
+
+def _spent(usage: Usage) -> str:
+    tokens = f", {usage.input_tokens:,} tokens in, {usage.output_tokens:,} out" if usage.calls else ""
+    return count(usage.calls, "call") + tokens

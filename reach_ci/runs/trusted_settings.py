@@ -1,0 +1,18 @@
+"""Whose settings count, for work that is about no change."""
+
+import os
+
+from reach_ci.config.environment import Environment
+from reach_ci.config.project import Project
+from reach_ci.core.events import Say
+from reach_ci.forges.merge_request import from_pipeline
+
+
+def surroundings(say: Say) -> tuple[Project, Environment]:
+    """Those of the current folder, or in a merge request's pipeline those of the target branch."""
+    project = Project.at()
+    if pipeline := from_pipeline(os.environ):
+        from reach_ci.merge_requests.opening import target_branch_project
+
+        project = target_branch_project(pipeline, project, say)
+    return project, Environment.of(project, say)

@@ -1,1 +1,0 @@
-from tests.fakes.postgres import database_url, postgres  # noqa: F401

@@ -1,8 +1,0 @@
-import pytest
-
-from tests.store.support import Inbox
-
-
-@pytest.fixture
-def inbox(serve):
-    return serve(Inbox())
