@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 from reach_ci.agent.callee import CallFailed, NeedsConsent, callee, checked_arguments
 from reach_ci.agent.guards import mentions
-from reach_ci.agent.task import Failure, Task
+from reach_ci.agent.task import AgentTask, Failure
 from reach_ci.agent.tool import Tool
 from reach_ci.calls.context import Context
-from reach_ci.calls.invoke import Outcome, invoke
+from reach_ci.calls.invoke import CallOutcome, invoke
 from reach_ci.core.parallel import parallel_map
 from reach_ci.core.records import FailureKind
 from reach_ci.core.text import clip, suggest
@@ -52,7 +52,7 @@ def parsed_arguments(call: ToolCall) -> Any:
 
 
 class Caller:
-    def __init__(self, task: Task, tools: Callable[[], Sequence[Tool]], context: Context) -> None:
+    def __init__(self, task: AgentTask, tools: Callable[[], Sequence[Tool]], context: Context) -> None:
         self._task = task
         self._tools = tools
         self._context = context
@@ -142,7 +142,7 @@ class Caller:
 
     def _with_consent(
         self, chain: list[Tool], arguments: Json, agreed: Tool | None = None
-    ) -> tuple[Outcome, list[CallFailed]]:
+    ) -> tuple[CallOutcome, list[CallFailed]]:
         """A yes counts only for the tool that asked, and the chain goes on from that one."""
         start = chain.index(agreed) if agreed else 0
         callees = [

@@ -10,7 +10,7 @@ from reach_ci.agent.caller import Caller, Done, parsed_arguments
 from reach_ci.agent.conversation import Conversation
 from reach_ci.agent.guards import IN_A_ROW, Repeats
 from reach_ci.agent.streaming import RedactedStream
-from reach_ci.agent.task import Task, TaskResult
+from reach_ci.agent.task import AgentTask, TaskResult
 from reach_ci.agent.tool import Tool
 from reach_ci.calls.context import Context
 from reach_ci.core.errors import ToolError
@@ -36,19 +36,19 @@ class _Stopped(Exception):
         self.status = status
 
 
-def run_task(task: Task, context: Context) -> TaskResult:
+def run_task(task: AgentTask, context: Context) -> TaskResult:
     """A guard or a failing model gives a result that says so. Its trace is added to the context's."""
     deadline = context.deadline.well_within(task.settings.deadline)
     return _Loop(task, structs.replace(context, deadline=deadline)).run()
 
 
-def _context_limit(task: Task) -> int:
+def _context_limit(task: AgentTask) -> int:
     endpoint, wanted = task.endpoints[0], task.settings.max_task_context_tokens
     return min(filter(None, (endpoint.prompt_room, wanted)), default=_USUAL_CONTEXT_TOKENS)
 
 
 class _Loop:
-    def __init__(self, task: Task, context: Context) -> None:
+    def __init__(self, task: AgentTask, context: Context) -> None:
         self._task = task
         self._settings = task.settings
         self._context = context

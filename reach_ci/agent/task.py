@@ -35,7 +35,7 @@ class Hooks(Struct, frozen=True, kw_only=True):
     on_business_error: Callable[[Failure], str | None] | None = None
 
 
-class Task(Struct, frozen=True, kw_only=True):
+class AgentTask(Struct, frozen=True, kw_only=True):
     """`tools` gives those that may be called at this moment. `shape` is the form of the answer.
 
     A fallback that `is_registered` must be among them too.

@@ -38,7 +38,7 @@ class _Standing(Struct, frozen=True):
     told: float
 
 
-def changes(
+def tell_news(
     context: Context,
     *,
     findings: list[Finding] | None = None,

@@ -11,7 +11,7 @@ from msgspec import structs
 
 from reach_ci.agent.registry import ToolRegistry
 from reach_ci.agent.run_function import settled
-from reach_ci.agent.task import Hooks, Task, TaskResult
+from reach_ci.agent.task import AgentTask, Hooks, TaskResult
 from reach_ci.agent.tool import Tool
 from reach_ci.agent.tool_schema import Schema
 from reach_ci.api.agent_options import AgentOptions
@@ -36,7 +36,7 @@ from reach_ci.llm.transport import SdkClient
 from reach_ci.redaction.redactor import Redactor
 from reach_ci.redaction.speaker import speaker
 from reach_ci.runs.request import new_run_id
-from reach_ci.runs.trusted_settings import surroundings
+from reach_ci.runs.trusted_settings import trusted_settings
 
 _MODEL_OPTIONS = ("tool_format", "max_tokens", "temperature", "context_window")
 
@@ -103,7 +103,7 @@ class Agent:
                 print(visible(event.text), file=sys.stderr)
 
         say = speaker(redactor, listener)
-        project, environment = surroundings(say)
+        project, environment = trusted_settings(say)
         settings = load_settings(project, environment, self._settings_file, redactor, say)
         limits = structs.replace(settings.agent, **self._limits)
         is_verbose = limits.verbose
@@ -118,7 +118,7 @@ class Agent:
             show=listener,
             checkpoints=Checkpoints(),
         )
-        task = Task(
+        task = AgentTask(
             text=text,
             system=self._system,
             request_id=request_id,

@@ -10,18 +10,18 @@ from reach_ci.core.checkpoints import Checkpoints
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.events import Listener, Say
 from reach_ci.core.records import Trace
-from reach_ci.git.change_range import Scope
+from reach_ci.git.change_range import ChangeRange
 from reach_ci.llm.pool import ModelPool
 from reach_ci.redaction.redactor import Redactor
 
 if TYPE_CHECKING:
-    from reach_ci.forges.merge_request_session import Link
+    from reach_ci.forges.merge_request_session import MergeRequestSession
 
 
 class Context(Struct, frozen=True, kw_only=True):
-    """`say` redacts. `scope` is the change that the run is about, where that was known before it started.
+    """`say` redacts. `change_range` is the change that the run is about, where that was known before it started.
 
-    `link` leads to the merge request that holds that change, if there is one. Each agent task adds to `traces`.
+    `mr_session` leads to the merge request that holds that change, if there is one. Each agent task adds to `traces`.
     A run is `attended` if a person is at its terminal. `allow` has what the command line grants to agents.
     """
 
@@ -35,8 +35,8 @@ class Context(Struct, frozen=True, kw_only=True):
     show: Listener
     checkpoints: Checkpoints
     traces: list[Trace] = []
-    scope: Scope | None = None
-    link: "Link | None" = None
+    change_range: ChangeRange | None = None
+    mr_session: "MergeRequestSession | None" = None
     has_fallback: bool = False
     dry_run: bool = False
     debug: bool = False

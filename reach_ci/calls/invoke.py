@@ -21,7 +21,7 @@ class Callee(Struct, frozen=True):
     first_pause: float = FIRST_PAUSE
 
 
-class Outcome(Struct, frozen=True):
+class CallOutcome(Struct, frozen=True):
     """`errors` has the last failure of each tool that gave up. With none left to try, `succeeded` is false.
 
     `checkpoints` are the last attempt's, for the caller to adopt if it uses that attempt's output.
@@ -34,7 +34,7 @@ class Outcome(Struct, frozen=True):
     checkpoints: Checkpoints
 
 
-def invoke(tools: Sequence[Callee], arguments: dict[str, Any], context: Context) -> Outcome:
+def invoke(tools: Sequence[Callee], arguments: dict[str, Any], context: Context) -> CallOutcome:
     """Call the first tool, and each later one as the fallback of the one before."""
     attempts = 0
     trial = context.checkpoints
@@ -66,7 +66,7 @@ def invoke(tools: Sequence[Callee], arguments: dict[str, Any], context: Context)
 
     for tool in tools:
         try:
-            return Outcome(True, call(tool), attempts, errors, trial)
+            return CallOutcome(True, call(tool), attempts, errors, trial)
         except ToolError as error:
             errors.append(error)
-    return Outcome(False, None, attempts, errors, trial)
+    return CallOutcome(False, None, attempts, errors, trial)

@@ -21,4 +21,4 @@ def _open_missing_streams() -> None:
     """After `2>&-`, the next file to be opened would take that number, and with it all that is meant for the log."""
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
-            setattr(sys, name, open(os.devnull, mode))
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115

@@ -83,9 +83,9 @@ def diagnose(log: str | None, full: bool, **options: Any) -> None:
 
     In a pipeline, the logs of its failed jobs are read. In a merge request's, the diagnosis is posted there.
     """
-    from reach_ci.forges.merge_request import job_forge
+    from reach_ci.forges.merge_request import ci_forge
 
-    if not (log or options["vars"].get("log") or options["mr_url"] or job_forge(os.environ)):
+    if not (log or options["vars"].get("log") or options["mr_url"] or ci_forge(os.environ)):
         raise click.UsageError(
             "outside a GitLab pipeline or a GitHub run, name a log with --log FILE, or pass --mr URL"
         )

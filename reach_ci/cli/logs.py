@@ -28,7 +28,7 @@ def group(session: Session, files: tuple[str, ...], per_line: bool, format_name:
     """Show the templates of some logs, with their ids and counts. A file may be compressed, or - for standard input."""
     from reach_ci.core.markup import one_line
     from reach_ci.logs.reading.streams import file_blocks
-    from reach_ci.logs.whole_files import ids_by_line, templates_of
+    from reach_ci.logs.whole_files import clusters_of, ids_by_line
 
     if per_line and format_name == "json":
         raise click.UsageError("--per-line prints plain ids; leave out --format")
@@ -38,7 +38,7 @@ def group(session: Session, files: tuple[str, ...], per_line: bool, format_name:
     elif format_name == "json":
         from reach_ci.formats.json import dump
 
-        write(sys.stdout, dump(templates_of(map(file_blocks, files), session.redactor)), is_json=True)
+        write(sys.stdout, dump(clusters_of(map(file_blocks, files), session.redactor)), is_json=True)
     else:
-        rows = templates_of(map(file_blocks, files), session.redactor)
+        rows = clusters_of(map(file_blocks, files), session.redactor)
         write(sys.stdout, "".join(one_line(_line(row, len(str(rows[0]["count"])))) + "\n" for row in rows))

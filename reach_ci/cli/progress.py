@@ -9,7 +9,17 @@ from typing import TextIO, get_args
 
 from reach_ci.cli.session import is_terminal, write, write_exactly
 from reach_ci.cli.shown_events import Shown, answer
-from reach_ci.core.events import Draft, Event, Level, Listener, Message, Preview, Question, RunnerCommand, StepEvent
+from reach_ci.core.events import (
+    AnswerDraft,
+    Event,
+    Level,
+    Listener,
+    Message,
+    Preview,
+    Question,
+    RunnerCommand,
+    StepEvent,
+)
 from reach_ci.core.markup import one_line, visible
 
 _LEVELS: tuple[Level, ...] = get_args(Level)
@@ -23,7 +33,7 @@ def show_progress(level: Level, runner_stream: TextIO) -> Iterator[Listener]:
     def plain(event: Shown) -> None:
         if isinstance(event, Question):
             answer(event)
-        elif not isinstance(event, Draft) and (line := _plain_line(event)):
+        elif not isinstance(event, AnswerDraft) and (line := _plain_line(event)):
             with lock, suppress(OSError):  # A closed log must not stop a run half-way.
                 write(sys.stderr, f"{line}\n")
 

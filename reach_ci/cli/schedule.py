@@ -50,7 +50,7 @@ def run(
 
     from reach_ci.cli.schedule_output import load, service_output
     from reach_ci.core.durations import parse_duration
-    from reach_ci.scheduler.service import Service
+    from reach_ci.scheduler.service import SchedulerService
     from reach_ci.store.opening import open_store
 
     seconds = parse_duration(grace)
@@ -60,7 +60,9 @@ def run(
         alive_file.touch()
     gc.set_threshold(700)  # Python's own: this process lives long enough for garbage to matter.
     with closing(open_store(timetable.settings.environment)) as store:
-        service = Service(store, timetable, lambda: load(session, may_be_empty=True, **where), concurrency, out)
+        service = SchedulerService(
+            store, timetable, lambda: load(session, may_be_empty=True, **where), concurrency, out
+        )
         service.run(seconds, alive_file)
 
 

@@ -1,8 +1,8 @@
 """The events that a person is shown, and the one that they answer."""
 
-from reach_ci.core.events import Draft, Message, Question, StepEvent
+from reach_ci.core.events import AnswerDraft, Message, Question, StepEvent
 
-Shown = Message | StepEvent | Draft | Question
+Shown = Message | StepEvent | AnswerDraft | Question
 
 
 def answer(question: Question) -> None:

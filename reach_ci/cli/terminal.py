@@ -12,7 +12,7 @@ from rich.progress import Progress, SpinnerColumn, TaskID, TextColumn, TimeElaps
 from rich.text import Text
 
 from reach_ci.cli.shown_events import Shown, answer
-from reach_ci.core.events import Draft, Message, Question
+from reach_ci.core.events import AnswerDraft, Message, Question
 from reach_ci.core.markup import one_line, visible
 from reach_ci.core.records import RunResult
 from reach_ci.formats import text
@@ -62,7 +62,7 @@ def live_progress() -> Iterator[Callable[[Shown], None]]:
 
     def show(event: Shown) -> None:
         with lock:
-            if isinstance(event, Draft):
+            if isinstance(event, AnswerDraft):
                 progress.draft = (progress.draft + visible(event.text))[-_DRAFT_LENGTH:]
             elif isinstance(event, Question):
                 progress.stop()

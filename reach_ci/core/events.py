@@ -38,7 +38,7 @@ class Preview(Struct, frozen=True):
     text: str
 
 
-class Draft(Struct, frozen=True):
+class AnswerDraft(Struct, frozen=True):
     """The next words of a model's answer. Only an attended run has these."""
 
     text: str
@@ -52,7 +52,7 @@ class Question(Struct, frozen=True):
     deadline: Deadline
 
 
-Event = Message | StepEvent | RunnerCommand | Preview | Draft | Question
+Event = Message | StepEvent | RunnerCommand | Preview | AnswerDraft | Question
 Listener = Callable[[Event], None]
 Say = Callable[[Level, str], None]
 

@@ -24,7 +24,7 @@ _CONNECT_SECONDS = 10.0
 _HARMLESS_HEADERS = frozenset({"accept", "accept-encoding", "content-length", "content-type", "user-agent"})
 
 
-class Answer(NamedTuple):
+class HttpAnswer(NamedTuple):
     status: int
     headers: Mapping[str, str]
     body: bytes
@@ -109,7 +109,7 @@ def send(
     headers: Mapping[str, str],
     on_block: Callable[[bytes], None] | None = None,
     **options: Any,
-) -> Answer:
+) -> HttpAnswer:
     """Make one request. `options` go to `requests`. Any status is an answer; the caller judges it.
 
     `on_block` gets each piece of the body as it arrives.
@@ -117,13 +117,13 @@ def send(
     if any(name.lower() == "authorization" for name in headers):
         options["auth"] = lambda request: request  # Otherwise ~/.netrc replaces the header.
 
-    def exchange() -> Answer:
+    def exchange() -> HttpAnswer:
         with _Session() as session:
             session.headers["User-Agent"] = USER_AGENT
             session.mount("https://", _Adapter())
             timeout = (_CONNECT_SECONDS, min(deadline.remaining + 1, 86400))
             with session.request(method, url, headers=headers, stream=True, timeout=timeout, **options) as response:
-                return Answer(response.status_code, response.headers, _read(response, deadline, on_block))
+                return HttpAnswer(response.status_code, response.headers, _read(response, deadline, on_block))
 
     try:
         # Socket timeouts restart at every byte, so they cannot bound a server that dribbles.

@@ -96,7 +96,7 @@ class Courier:
     def _words(self, error: ReachError) -> str:
         return clip(" ".join(self._redactor.text(str(error)).split()), 500)
 
-    def _send(self, message: outbox.Message, own: Target | None) -> None:
+    def _send(self, message: outbox.OutboxMessage, own: Target | None) -> None:
         parts = list(message.parts)
 
         def attempt() -> None:
@@ -141,7 +141,7 @@ class Courier:
         recent = [*recent, time.time()][-max(most for most, _ in rates) :]
         history.save_checkpoint(self._store, job, "sent", json.dumps(recent))
 
-    def _receipt(self, target: Target, message: outbox.Message | None, visit: _Round) -> Receipt:
+    def _receipt(self, target: Target, message: outbox.OutboxMessage | None, visit: _Round) -> Receipt:
         if visit.refusal or (message and message.status == "failed"):
             return Receipt(target.label, "failed", visit.refusal or (message.detail if message else ""))
         if visit.obstacle and (message is None or message.status == "queued"):

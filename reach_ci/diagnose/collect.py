@@ -14,85 +14,93 @@ from reach_ci.core.records import fingerprint
 from reach_ci.core.text import clip, count
 from reach_ci.diagnose.evidence import Evidence, examine
 from reach_ci.diagnose.excerpt import excerpt
-from reach_ci.diagnose.failure_groups import Failure, Failures
+from reach_ci.diagnose.failure_groups import FailureGroup, PipelineFailures
 from reach_ci.forges.ci_job_api import connect_to_jobs
 from reach_ci.forges.merge_request import TOKEN_VARIABLES
-from reach_ci.forges.pipeline import Job, Pipeline, current_pipeline
+from reach_ci.forges.pipeline import CiJob, Pipeline, current_pipeline
 from reach_ci.logs.reading.streams import file_blocks, name_of, stream_blocks
 
 if TYPE_CHECKING:
-    from reach_ci.forges.ci_job_api import JobApi
+    from reach_ci.forges.ci_job_api import CiJobApi
 
 _MOST_LOGS = 20
 _SMALLEST_SHARE = 1000
 
 
 class _Case(NamedTuple):
-    failure: Failure
+    failure: FailureGroup
     evidence: Evidence | None = None
 
 
-def collect(context: Context, *, log: str = "", budget: int = 8000, skip_jobs: tuple[str, ...] = ()) -> Failures:
+def collect(
+    context: Context, *, log: str = "", budget: int = 8000, skip_jobs: tuple[str, ...] = ()
+) -> PipelineFailures:
     if budget < 1:
         raise ToolError(f"the budget is {budget}; give a number of characters, such as 8000")
     return _from_file(log, budget, context) if log else _from_pipeline(skip_jobs, budget, context)
 
 
-def _from_file(path: str, budget: int, context: Context) -> Failures:
+def _from_file(path: str, budget: int, context: Context) -> PipelineFailures:
     name = name_of(path)
     evidence = _examine(file_blocks(path), budget, context)
     if not evidence.candidates:
         raise ToolError(f"{name} is empty, so there is nothing to diagnose; send the job's standard error there too")
     headline = f"What failed in {name}" if evidence.shows_failure else f"No error was recognised in {name}"
-    return _within(budget, headline, [_case(Job(name=name, state="failed"), evidence)], [], context)
+    return _within(budget, headline, [_case(CiJob(name=name, state="failed"), evidence)], [], context)
 
 
-def _from_pipeline(skip_jobs: tuple[str, ...], budget: int, context: Context) -> Failures:
+def _from_pipeline(skip_jobs: tuple[str, ...], budget: int, context: Context) -> PipelineFailures:
     environment = context.settings.environment
-    by_address = context.link.request if context.link and not context.link.request.in_pipeline else None
+    by_address = (
+        context.mr_session.request if context.mr_session and not context.mr_session.request.in_pipeline else None
+    )
     pipeline = Pipeline(by_address) if by_address else current_pipeline(environment.process)
     if pipeline is None:
         raise ToolError("this is no GitLab pipeline or GitHub run; name a log with --log FILE, or - for standard input")
     token = (environment.get(TOKEN_VARIABLES[pipeline.server.forge]) or "").strip()
     mask_key(token, context.redactor)
     api = connect_to_jobs(pipeline, token, context.deadline, context.say)
-    jobs = sorted(api.jobs(), key=lambda job: job.name)
+    jobs = sorted(api.jobs(), key=lambda ci_job: ci_job.name)
     # Beside a failure, a cancelled job is its consequence. Alone, it may have run out of time.
-    broken = [job for job in jobs if job.state == "failed"] or [job for job in jobs if job.state == "cancelled"]
-    wanted = [job for job in broken if job.name not in skip_jobs]
-    passed_over = [job.name for job in jobs if job.state == "tolerated" or (job in broken and job not in wanted)]
+    broken = [ci_job for ci_job in jobs if ci_job.state == "failed"] or [
+        ci_job for ci_job in jobs if ci_job.state == "cancelled"
+    ]
+    wanted = [ci_job for ci_job in broken if ci_job.name not in skip_jobs]
+    passed_over = [
+        ci_job.name for ci_job in jobs if ci_job.state == "tolerated" or (ci_job in broken and ci_job not in wanted)
+    ]
     cases, problems = [], []
-    for job in wanted[:_MOST_LOGS]:
+    for ci_job in wanted[:_MOST_LOGS]:
         try:
-            cases.append(_read_job(api, job, budget, context))
+            cases.append(_read_ci_job(api, ci_job, budget, context))
         except ToolError as error:
             context.deadline.check()
             problems.append(str(error))
-            cases.append(_case(job, None, "Its log could not be read."))
-    cases += [_case(job, None, f"Only the first {_MOST_LOGS} logs are read.") for job in wanted[_MOST_LOGS:]]
+            cases.append(_case(ci_job, None, "Its log could not be read."))
+    cases += [_case(ci_job, None, f"Only the first {_MOST_LOGS} logs are read.") for ci_job in wanted[_MOST_LOGS:]]
     failures = _within(budget, _headline(jobs, wanted, passed_over), _merged(cases), passed_over, context)
     if problems:
         raise ToolError("; ".join(dict.fromkeys(problems)), partial=failures)
     return failures
 
 
-def _headline(jobs: list[Job], wanted: list[Job], passed_over: list[str]) -> str:
+def _headline(jobs: list[CiJob], wanted: list[CiJob], passed_over: list[str]) -> str:
     if wanted:
         verb = "failed" if wanted[0].state == "failed" else "did not finish"
         return f"{count(len(wanted), 'job')} {verb}"
     other = "other " if passed_over else ""
-    if unfinished := sum(job.state == "unfinished" for job in jobs):
+    if unfinished := sum(ci_job.state == "unfinished" for ci_job in jobs):
         return f"No {other}job has failed so far, with {unfinished:,} still to finish"
     return f"No {other}job failed"
 
 
-def _read_job(api: "JobApi", job: Job, budget: int, context: Context) -> _Case:
-    if not job.log_path:
-        return _case(job, None, "It has no log.")
+def _read_ci_job(api: "CiJobApi", ci_job: CiJob, budget: int, context: Context) -> _Case:
+    if not ci_job.log_path:
+        return _case(ci_job, None, "It has no log.")
     with tempfile.TemporaryFile() as file:
-        api.download_log(job, file)
-        evidence = _examine(stream_blocks(file.read, f"the log of {job.name}"), budget, context)
-    return _case(job, evidence) if evidence.candidates else _case(job, None, "Its log is empty.")
+        api.download_log(ci_job, file)
+        evidence = _examine(stream_blocks(file.read, f"the log of {ci_job.name}"), budget, context)
+    return _case(ci_job, evidence) if evidence.candidates else _case(ci_job, None, "Its log is empty.")
 
 
 def _examine(blocks: Iterable[bytes], budget: int, context: Context) -> Evidence:
@@ -104,14 +112,14 @@ def _examine(blocks: Iterable[bytes], budget: int, context: Context) -> Evidence
     return examine(watched(), budget, context.redactor)
 
 
-def _case(job: Job, evidence: Evidence | None, note: str = "") -> _Case:
-    note = " ".join(filter(None, (job.reason and f"The forge gives the reason: {job.reason}.", note)))
-    failure = Failure(jobs=[job.name], url=job.url, note=note, steps=list(job.steps))
+def _case(ci_job: CiJob, evidence: Evidence | None, note: str = "") -> _Case:
+    note = " ".join(filter(None, (ci_job.reason and f"The forge gives the reason: {ci_job.reason}.", note)))
+    failure = FailureGroup(jobs=[ci_job.name], url=ci_job.url, note=note, steps=list(ci_job.steps))
     if evidence:
         # The forge knows the names that the workflow gave its steps; the log has only their commands.
         steps = failure.steps or evidence.steps
         failure = structs.replace(failure, steps=steps, tests=evidence.tests, files=evidence.files)
-    signature = fingerprint(note, *job.steps, evidence.signature if evidence else "")
+    signature = fingerprint(note, *ci_job.steps, evidence.signature if evidence else "")
     return _Case(structs.replace(failure, signature=signature), evidence)
 
 
@@ -124,7 +132,9 @@ def _merged(cases: list[_Case]) -> list[_Case]:
     return list(merged.values())
 
 
-def _within(budget: int, headline: str, cases: list[_Case], passed_over: list[str], context: Context) -> Failures:
+def _within(
+    budget: int, headline: str, cases: list[_Case], passed_over: list[str], context: Context
+) -> PipelineFailures:
     """Share the budget out. Short logs go first, and leave what they do not need to the others."""
     readable = [(failure, evidence.candidates) for failure, evidence in cases if evidence]
     shown = readable[: max(1, budget // _SMALLEST_SHARE)]
@@ -142,7 +152,7 @@ def _within(budget: int, headline: str, cases: list[_Case], passed_over: list[st
         else structs.replace(failure, excerpt=excerpts.get(failure.signature, ""))
         for failure, evidence in cases
     ]
-    return Failures(
+    return PipelineFailures(
         headline=headline,
         failures=failures,
         excerpt="\n\n".join(parts[failure.signature] for failure, _ in shown),

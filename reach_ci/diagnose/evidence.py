@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 from reach_ci.core.records import fingerprint
 from reach_ci.diagnose.excerpt import Candidate, best_first
-from reach_ci.diagnose.outline import Line, Step, failed_steps, read_lines
+from reach_ci.diagnose.outline import CiStep, LogLine, failed_steps, read_lines
 from reach_ci.diagnose.places import place_in
 from reach_ci.diagnose.ranking import rank
 from reach_ci.diagnose.runner_markup import strip_markup
 from reach_ci.diagnose.shrink_log import sift
-from reach_ci.diagnose.signals import Kind, steady
+from reach_ci.diagnose.signals import SignalKind, steady
 from reach_ci.redaction.redactor import Redactor
 
-_STATEMENTS = (Kind.TEST, Kind.ERROR, Kind.DETAIL)
+_STATEMENTS = (SignalKind.TEST, SignalKind.ERROR, SignalKind.DETAIL)
 _LAST_WORDS = 15
 _NEAR = 12
 
@@ -39,19 +39,19 @@ def examine(blocks: Iterable[bytes], budget: int, redactor: Redactor) -> Evidenc
     statements = [line for line in output if line.kind in _STATEMENTS]
     if not (tests or any(place_in(line.text) for line in statements)):
         # No tool that reports in a known way, so the step's last words are all that tells two failures apart.
-        statements += [line for line in output[-_LAST_WORDS:] if line.kind is not Kind.ROUTINE]
-    said = {steady(line.text) for line in statements} | {line.text for line in lines if line.kind is Kind.EXIT}
+        statements += [line for line in output[-_LAST_WORDS:] if line.kind is not SignalKind.ROUTINE]
+    said = {steady(line.text) for line in statements} | {line.text for line in lines if line.kind is SignalKind.EXIT}
     return Evidence(
         list(dict.fromkeys(titles)),
         tests,
         files,
         best_first(lines, rank(lines, steps), budget),
         fingerprint(*map(steady, titles), *sorted(said)),
-        any(line.kind not in (Kind.PLAIN, Kind.ROUTINE, Kind.DETAIL) for line in lines),
+        any(line.kind not in (SignalKind.PLAIN, SignalKind.ROUTINE, SignalKind.DETAIL) for line in lines),
     )
 
 
-def _command(lines: list[Line], title: int) -> str:
+def _command(lines: list[LogLine], title: int) -> str:
     """GitHub's title has only the first line of a command that goes on. It is echoed in full below."""
     command = lines[title].text.removeprefix("$ ")
     for line in lines[title + 2 : title + _NEAR] if lines[title].tag == "group" else ():
@@ -60,18 +60,18 @@ def _command(lines: list[Line], title: int) -> str:
     return command
 
 
-def _files(lines: list[Line], steps: list[Step]) -> list[str]:
+def _files(lines: list[LogLine], steps: list[CiStep]) -> list[str]:
     """Those named in or near an error, each with the first line number given for it."""
     numbers: dict[str, int] = {}
     for step in steps:
         looked_at = step.start
         for index in range(step.start, step.end):
-            if lines[index].kind in (Kind.TEST, Kind.ERROR, Kind.EXIT) or index == step.end - 1:
+            if lines[index].kind in (SignalKind.TEST, SignalKind.ERROR, SignalKind.EXIT) or index == step.end - 1:
                 near = lines[max(looked_at, index - _NEAR) : (looked_at := min(index + _NEAR, step.end))]
                 for path, number in filter(None, (place_in(each.text) for each in near if _may_blame(each))):
                     numbers[path] = numbers.get(path) or number
     return [f"{path}:{number}" if number else path for path, number in numbers.items()]
 
 
-def _may_blame(line: Line) -> bool:
-    return line.text.startswith("[warn] ") or (line.kind is not Kind.ROUTINE and "Warning: " not in line.text)
+def _may_blame(line: LogLine) -> bool:
+    return line.text.startswith("[warn] ") or (line.kind is not SignalKind.ROUTINE and "Warning: " not in line.text)

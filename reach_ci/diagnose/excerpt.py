@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from reach_ci.diagnose.outline import GAP, Line
+from reach_ci.diagnose.outline import GAP, LogLine
 from reach_ci.redaction.redactor import Redactor
 
 _GAP_COST = len(GAP) + 1
@@ -15,7 +15,7 @@ class Candidate(NamedTuple):
     text: str
 
 
-def best_first(lines: Sequence[Line], scores: Sequence[float], budget: int) -> list[Candidate]:
+def best_first(lines: Sequence[LogLine], scores: Sequence[float], budget: int) -> list[Candidate]:
     """As many as any excerpt within `budget` could use."""
     shown = [(line.text, score) for line, score in zip(lines, scores, strict=True) if line.text]
     is_short = sum(len(text) + 1 for text, _ in shown) <= budget

@@ -10,7 +10,7 @@ from reach_ci.core.errors import ToolError
 from reach_ci.core.markup import code_block, code_span, escape_markdown, escape_prose
 from reach_ci.core.records import fingerprint
 from reach_ci.core.text import clip
-from reach_ci.diagnose.failure_groups import Failure, Failures
+from reach_ci.diagnose.failure_groups import FailureGroup, PipelineFailures
 from reach_ci.llm.schemas import closed_object, typed_shape
 from reach_ci.merge_requests.recall import Recall
 from reach_ci.merge_requests.reviewer import chunk_limit, models_for, reviewer_name
@@ -34,7 +34,7 @@ _ANSWER = typed_shape(
 )
 
 
-def explain(context: Context, *, found: Failures, prompt: str, recall: Recall) -> dict[str, Any]:
+def explain(context: Context, *, found: PipelineFailures, prompt: str, recall: Recall) -> dict[str, Any]:
     # The comment is rewritten only when its title or this memory changes.
     failure = fingerprint(*((each.jobs, each.signature) for each in found.failures), found.passed_over)
     memory: dict[str, Any] = {"failure": failure}
@@ -56,7 +56,7 @@ def explain(context: Context, *, found: Failures, prompt: str, recall: Recall) -
     return _report(found, advice, note, asked | {"advice": advice}, recall)
 
 
-def _ask(found: Failures, prompt: str, limit: int, context: Context) -> Advice:
+def _ask(found: PipelineFailures, prompt: str, limit: int, context: Context) -> Advice:
     from reach_ci.llm.shrinking import ask_shrinking
 
     facts = "\n\n".join(_facts(failure) for failure in found.failures[:_NAMES_SHOWN])
@@ -76,14 +76,14 @@ def _names(names: list[str]) -> str:
     return listed + (f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else "")
 
 
-def _facts(failure: Failure) -> str:
+def _facts(failure: FailureGroup) -> str:
     rows = {"Step": failure.steps, "Test": failure.tests, "File": failure.files}
     listed = "\n".join(f"- {label}{'s' * (len(names) > 1)}: {_names(names)}" for label, names in rows.items() if names)
     return "\n\n".join(filter(None, (f"### {_names(failure.jobs)}", listed, escape_markdown(failure.note))))
 
 
 def _report(
-    found: Failures, advice: Advice | None, note: str, memory: dict[str, Any], recall: Recall
+    found: PipelineFailures, advice: Advice | None, note: str, memory: dict[str, Any], recall: Recall
 ) -> dict[str, Any]:
     parts = ["### Cause", escape_prose(advice.cause), "### Fix", escape_prose(advice.fix)] if advice else []
     for failure in found.failures:

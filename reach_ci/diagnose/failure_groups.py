@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 
-class Failure(Struct, frozen=True, kw_only=True):
+class FailureGroup(Struct, frozen=True, kw_only=True):
     """One way of failing, and the jobs that did so. `note` says why there is no excerpt, or what the forge said."""
 
     jobs: list[str]
@@ -16,10 +16,10 @@ class Failure(Struct, frozen=True, kw_only=True):
     signature: str = ""
 
 
-class Failures(Struct, frozen=True, kw_only=True):
+class PipelineFailures(Struct, frozen=True, kw_only=True):
     """`excerpt` joins those of the failures. `passed_over` has the jobs that failed but were not looked into."""
 
     headline: str
-    failures: list[Failure] = []
+    failures: list[FailureGroup] = []
     excerpt: str = ""
     passed_over: list[str] = []

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from reach_ci.core.markup import visible
 from reach_ci.core.text import clip
 from reach_ci.diagnose.runner_markup import split_tag
-from reach_ci.diagnose.signals import Kind, classify
+from reach_ci.diagnose.signals import SignalKind, classify
 
 GAP = "…"
 _LONGEST_LINE = 500
@@ -24,14 +24,14 @@ _GITLAB_AFTERWARDS = re.compile(
 )
 
 
-class Line(NamedTuple):
+class LogLine(NamedTuple):
     text: str
-    kind: Kind
+    kind: SignalKind
     test: str = ""
     tag: str = ""
 
 
-class Step(NamedTuple):
+class CiStep(NamedTuple):
     """`title` is the index of the line that names it, if one does. Its own output is `lines[start:end]`."""
 
     title: int | None
@@ -39,16 +39,16 @@ class Step(NamedTuple):
     end: int
 
 
-def read_lines(runs: Iterable[str]) -> list[Line]:
+def read_lines(runs: Iterable[str]) -> list[LogLine]:
     """`runs` must be redacted already, since long lines are cut here. Blank lines are dropped."""
-    lines: list[Line] = []
+    lines: list[LogLine] = []
     for run in runs:
-        lines += [Line(GAP, Kind.ROUTINE)] if lines else []
+        lines += [LogLine(GAP, SignalKind.ROUTINE)] if lines else []
         for raw in run.split("\n"):
             tag, text = split_tag(raw.rstrip())
             if text or tag:
                 text = _shortened(text)
-                lines.append(Line(text, *classify(text), tag))
+                lines.append(LogLine(text, *classify(text), tag))
     _calm_routine_output(lines)
     return lines
 
@@ -59,29 +59,29 @@ def _shortened(text: str) -> str:
     return clip(visible(text), _LONGEST_LINE)
 
 
-def _calm_routine_output(lines: list[Line]) -> None:
+def _calm_routine_output(lines: list[LogLine]) -> None:
     """The source that a warning quotes is routine too, and so is all that a test printed before it passed."""
     running: tuple[str, int] = ("", 0)
     for index, line in enumerate(lines):
         first = index + 1
-        if index and lines[index - 1].kind is Kind.ROUTINE and _QUOTED_SOURCE.match(line.text):
+        if index and lines[index - 1].kind is SignalKind.ROUTINE and _QUOTED_SOURCE.match(line.text):
             first = index
-        elif line.kind is Kind.ROUTINE and (edge := _TEST_EDGE.search(line.text)):
+        elif line.kind is SignalKind.ROUTINE and (edge := _TEST_EDGE.search(line.text)):
             if edge["starts"]:
                 running = (edge["name"], index)
             elif edge["name"] == running[0]:
                 first, running = running[1], ("", 0)
         for each in range(first, index + 1):
-            if lines[each].kind is not Kind.ROUTINE and not lines[each].test:
-                lines[each] = lines[each]._replace(kind=Kind.ROUTINE)
+            if lines[each].kind is not SignalKind.ROUTINE and not lines[each].test:
+                lines[each] = lines[each]._replace(kind=SignalKind.ROUTINE)
 
 
-def failed_steps(lines: list[Line]) -> list[Step]:
+def failed_steps(lines: list[LogLine]) -> list[CiStep]:
     """A log that shows no steps is one step."""
-    return _on_gitlab(lines) or _on_github(lines) or [Step(None, 0, len(lines))]
+    return _on_gitlab(lines) or _on_github(lines) or [CiStep(None, 0, len(lines))]
 
 
-def _on_github(lines: list[Line]) -> list[Step]:
+def _on_github(lines: list[LogLine]) -> list[CiStep]:
     starts = [
         index
         for index, line in enumerate(lines)
@@ -96,12 +96,12 @@ def _on_github(lines: list[Line]) -> list[Step]:
         title = start if start >= 0 and lines[start].tag else None
         header = range(start + 1, errors[0]) if title is not None else ()
         output = next((index for index in header if lines[index].tag == "endgroup"), start) + 1
-        last = next((index for index in reversed(errors) if lines[index].kind is Kind.EXIT), errors[-1])
-        steps.append(Step(title, output, last + 1))
+        last = next((index for index in reversed(errors) if lines[index].kind is SignalKind.EXIT), errors[-1])
+        steps.append(CiStep(title, output, last + 1))
     return steps
 
 
-def _has_header(lines: list[Line], title: int) -> bool:
+def _has_header(lines: list[LogLine], title: int) -> bool:
     """A script can print a group called "Run ..." too, but only the runner's holds the step's shell or inputs."""
     for index in range(title + 1, min(title + 500, len(lines))):
         line = lines[index]
@@ -110,7 +110,7 @@ def _has_header(lines: list[Line], title: int) -> bool:
     return False
 
 
-def _on_gitlab(lines: list[Line]) -> list[Step]:
+def _on_gitlab(lines: list[LogLine]) -> list[CiStep]:
     """The last command before the runner began to tidy up."""
     verdict = next((index for index, line in enumerate(lines) if line.text.startswith("ERROR: Job failed")), None)
     script = next((index for index, line in enumerate(lines) if line.text.startswith(_GITLAB_SCRIPT)), None)
@@ -125,4 +125,4 @@ def _on_gitlab(lines: list[Line]) -> list[Step]:
         or [index for index in earlier if lines[index].text.startswith("$ ")]  # The log has lost its colours.
         or [index for index in earlier if index == script or _GITLAB_STAGES.match(lines[index].text)]
     )
-    return [Step(titles[0], titles[0] + 1, end) if titles else Step(None, 0, end)]
+    return [CiStep(titles[0], titles[0] + 1, end) if titles else CiStep(None, 0, end)]

@@ -5,11 +5,17 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import takewhile
 
-from reach_ci.diagnose.outline import GAP, Line, Step
+from reach_ci.diagnose.outline import GAP, CiStep, LogLine
 from reach_ci.diagnose.places import place_in
-from reach_ci.diagnose.signals import Kind
+from reach_ci.diagnose.signals import SignalKind
 
-_WEIGHTS = {Kind.TALLY: 10.0, Kind.TEST: 10.0, Kind.ERROR: 10.0, Kind.DETAIL: 3.0, Kind.HINT: 4.0}
+_WEIGHTS = {
+    SignalKind.TALLY: 10.0,
+    SignalKind.TEST: 10.0,
+    SignalKind.ERROR: 10.0,
+    SignalKind.DETAIL: 3.0,
+    SignalKind.HINT: 4.0,
+}
 _ESSENTIAL = 100.0
 _BEFORE_THE_STEP, _AFTER_THE_STEP = 0.25, 0.1
 # The share of an error's worth that its neighbours get. Most tools explain an error after it.
@@ -33,7 +39,7 @@ class _Repeats:
     def __init__(self) -> None:
         self._seen: Counter[object] = Counter()
 
-    def share(self, line: Line) -> float:
+    def share(self, line: LogLine) -> float:
         words = tuple(_VALUES.sub("#", line.text).split())
         keys = (line.text.strip(), (line.kind, *words), (line.kind, words[:_FAMILY_WORDS]))
         same, alike, related = (self._seen[key] for key in keys)
@@ -41,7 +47,7 @@ class _Repeats:
         return float(1 / ((1 + 4 * same) * (1 + 0.25 * alike) * (1 + related) ** 0.33))
 
 
-def rank(lines: list[Line], steps: list[Step]) -> list[float]:
+def rank(lines: list[LogLine], steps: list[CiStep]) -> list[float]:
     """A score for each line. One that scores 0 is never shown."""
     scores = [0.0] * len(lines)
 
@@ -50,7 +56,7 @@ def rank(lines: list[Line], steps: list[Step]) -> list[float]:
             scores[index] = max(scores[index], worth * share)
 
     def is_on_topic(index: int) -> bool:
-        return lines[index].kind is not Kind.ROUTINE and not lines[index].tag
+        return lines[index].kind is not SignalKind.ROUTINE and not lines[index].tag
 
     # The failed steps go first, so that their errors are never taken for repeats of harmless ones.
     inside = {index: step for step in steps for index in range(step.start, step.end)}
@@ -72,13 +78,13 @@ def rank(lines: list[Line], steps: list[Step]) -> list[float]:
     for index, line in enumerate(lines):
         if scores[index]:
             # A neighbour is damped more gently: a list of files or a diff is made of similar lines.
-            share = repeats.share(line) ** 0.5 * (_ROUTINE_SHARE if line.kind is Kind.ROUTINE else 1)
+            share = repeats.share(line) ** 0.5 * (_ROUTINE_SHARE if line.kind is SignalKind.ROUTINE else 1)
             scores[index] *= share * (_PLACE_BONUS if place_in(line.text) else 1)
         scores[index] = max(scores[index], own.get(index, 0)) + 0.3 * min(scores[index], own.get(index, 0))
         if not line.text or line.text == GAP:
             scores[index] = 0
-        elif line.kind is Kind.EXIT or line.text.startswith("Complete job name:"):
-            scores[index] = _ESSENTIAL / (1 if line.kind is Kind.EXIT else 15) * repeats.share(line)
+        elif line.kind is SignalKind.EXIT or line.text.startswith("Complete job name:"):
+            scores[index] = _ESSENTIAL / (1 if line.kind is SignalKind.EXIT else 15) * repeats.share(line)
     for order, step in enumerate(steps, 1):
         if step.title is not None:
             scores[step.title] = _ESSENTIAL / 2 / order

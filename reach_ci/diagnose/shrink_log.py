@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import NamedTuple, TypeVar
 
 from reach_ci.diagnose.runner_markup import SCRIPT_TAG
-from reach_ci.diagnose.signals import STEMS, Kind, classify
+from reach_ci.diagnose.signals import STEMS, SignalKind, classify
 from reach_ci.logs.parsing.plain_text import decoded
 from reach_ci.logs.reading.unpacking import cost_of
 
@@ -24,7 +24,7 @@ _LOOKED_AT = 400
 _STEMS = [stem.encode() for stem in STEMS]
 _STEP_STARTS = (b"##[group]Run ", SCRIPT_TAG, b'Executing "step_script"')
 _STEP_ENDS = (b"##[error]Process completed", b"Running after_script", b"Uploading artifacts for failed")
-_ALARMS = (Kind.EXIT, Kind.TALLY, Kind.TEST, Kind.ERROR)
+_ALARMS = (SignalKind.EXIT, SignalKind.TALLY, SignalKind.TEST, SignalKind.ERROR)
 _DIGITS = b"0123456789"
 _NAME_GOES_ON = re.compile(rb"[a-z]*+[_/-]")
 

@@ -5,7 +5,7 @@ from enum import Enum
 from typing import NamedTuple
 
 
-class Kind(Enum):
+class SignalKind(Enum):
     EXIT = "the runner's verdict"
     TALLY = "a count of failures"
     TEST = "a failed test"
@@ -17,7 +17,7 @@ class Kind(Enum):
 
 
 class Signal(NamedTuple):
-    kind: Kind
+    kind: SignalKind
     test: str = ""
 
 
@@ -94,26 +94,26 @@ _VOLATILE = re.compile(
 
 def classify(line: str) -> Signal:
     if _EXIT.match(line):
-        return Signal(Kind.EXIT)
+        return Signal(SignalKind.EXIT)
     whole = line.strip()
     text = unlabelled(whole)
     if test := _TEST.match(whole) or (text != whole and _TEST.match(text)):
-        return Signal(Kind.TEST, test[test.lastindex or 0])
+        return Signal(SignalKind.TEST, test[test.lastindex or 0])
     if _ROUTINE.match(text) or _PASSED.search(text):
-        return Signal(Kind.ROUTINE)
+        return Signal(SignalKind.ROUTINE)
     lower = whole.lower()
     if ("fail" in lower or "error" in lower or "problem" in lower) and not _DIAGNOSTIC.match(text):
         if _TALLY.search(lower):
-            return Signal(Kind.TALLY)
+            return Signal(SignalKind.TALLY)
         if _NONE_FAILED.search(lower):
-            return Signal(Kind.ROUTINE)
+            return Signal(SignalKind.ROUTINE)
     if "##[error]" in whole or _DIAGNOSTIC.match(text) or _ERROR.match(text) or _ERROR.match(whole):
-        return Signal(Kind.ERROR)
+        return Signal(SignalKind.ERROR)
     if _ERROR_STEM.search(lower) and _ERROR.search(whole):
-        return Signal(Kind.ERROR)
+        return Signal(SignalKind.ERROR)
     if _DETAIL.match(text):
-        return Signal(Kind.DETAIL)
-    return Signal(Kind.HINT if _HINT_STEM.search(lower) and _HINT.search(lower) else Kind.PLAIN)
+        return Signal(SignalKind.DETAIL)
+    return Signal(SignalKind.HINT if _HINT_STEM.search(lower) and _HINT.search(lower) else SignalKind.PLAIN)
 
 
 def unlabelled(line: str) -> str:

@@ -15,7 +15,7 @@ from reach_ci.core.deadline import Deadline
 from reach_ci.core.events import Say
 from reach_ci.core.retry import retry
 from reach_ci.forges.merge_request import TOKEN_VARIABLES
-from reach_ci.forges.pipeline import Job, Pipeline
+from reach_ci.forges.pipeline import CiJob, Pipeline
 from reach_ci.forges.protocol import AccessRefused, ForgeError
 from reach_ci.forges.rest_api import REQUEST_SECONDS, Api
 
@@ -25,7 +25,7 @@ _REDIRECTS = 5
 _RETRIES_FOR_A_MISSING_LOG = 2
 
 
-class JobApi(Api, ABC):
+class CiJobApi(Api, ABC):
     forge_name: ClassVar[str]
     cure: ClassVar[str]
 
@@ -36,7 +36,7 @@ class JobApi(Api, ABC):
         self._root = pipeline.server.api_url.rstrip("/")
 
     @abstractmethod
-    def jobs(self) -> list[Job]:
+    def jobs(self) -> list[CiJob]:
         """The latest attempt of each job, without this one unless it has failed."""
 
     @abstractmethod
@@ -49,23 +49,22 @@ class JobApi(Api, ABC):
     def none_ran(self) -> ForgeError:
         return ForgeError(f"no pipeline has run for the head of {self.pipeline.server.label}; name a log with --log")
 
-    def download_log(self, job: Job, file: IO[bytes]) -> None:
+    def download_log(self, ci_job: CiJob, file: IO[bytes]) -> None:
         """Leaves `file` at its start."""
 
         def attempt() -> None:
             try:
-                self.retried(lambda: self.judged(lambda: self._download(job.log_path, file)))
+                self.retried(lambda: self.judged(lambda: self._download(ci_job.log_path, file)))
             except ForgeError as error:
                 if error.status not in (404, 410):
                     error.retryable = False  # It has had its retries.
                     raise
-                if job.is_running:
+                if ci_job.is_running:
                     cure = "diagnose from a later job, or keep the output in a file and pass --log"
-                    raise ForgeError(f"{job.name} is still running, so it has no log yet; {cure}") from None
+                    raise ForgeError(f"{ci_job.name} is still running, so it has no log yet; {cure}") from None
                 # The log of a job that has just ended takes a moment to appear.
-                gone = (
-                    f"{self.name} has no log of {job.name} ({error.status}): it has expired, or the token cannot see it"
-                )
+                why = "it has expired, or the token cannot see it"
+                gone = f"{self.name} has no log of {ci_job.name} ({error.status}): {why}"
                 raise ForgeError(f"{gone}. {self.cure}", retryable=error.status == 404) from None
 
         retry(attempt, self.deadline, retries=_RETRIES_FOR_A_MISSING_LOG)
@@ -86,11 +85,11 @@ class JobApi(Api, ABC):
             verify=self.ca_bundle,
         )
 
-    def _get_whole(self, method: str, path: str, query: dict[str, int], body: Any) -> http.Answer:
+    def _get_whole(self, method: str, path: str, query: dict[str, int], body: Any) -> http.HttpAnswer:
         with self._get(self._root + path, query, with_token=True) as response:
-            return http.Answer(response.status_code, response.headers, response.content)
+            return http.HttpAnswer(response.status_code, response.headers, response.content)
 
-    def _download(self, path: str, file: IO[bytes]) -> http.Answer:
+    def _download(self, path: str, file: IO[bytes]) -> http.HttpAnswer:
         url = self._root + path
         for hop in range(_REDIRECTS):
             try:
@@ -101,12 +100,12 @@ class JobApi(Api, ABC):
                         url = urljoin(url, response.headers["Location"])
                     elif status == 200:
                         self._save(response, file)
-                        return http.Answer(status, response.headers, b"")
+                        return http.HttpAnswer(status, response.headers, b"")
                     elif hop and status != 404:
                         said = f"{http.host_of(url)}, where {self.name} keeps the log, answered {status}"
                         raise ForgeError(f"{said}; run the job again later", retryable=http.is_temporary(status))
                     else:
-                        return http.Answer(status, response.headers, response.content)
+                        return http.HttpAnswer(status, response.headers, response.content)
             except requests.RequestException as error:
                 failure = http.connection_failure(error, url)
                 raise ForgeError(str(failure), retryable=failure.retryable) from None
@@ -125,6 +124,6 @@ class JobApi(Api, ABC):
 JOB_APIS = {"gitlab": "reach_ci.forges.gitlab.ci_jobs", "github": "reach_ci.forges.github.ci_jobs"}
 
 
-def connect_to_jobs(pipeline: Pipeline, token: str, deadline: Deadline, say: Say) -> "JobApi":
-    api: JobApi = import_module(JOB_APIS[pipeline.server.forge]).Jobs(pipeline, token, deadline, say)
+def connect_to_jobs(pipeline: Pipeline, token: str, deadline: Deadline, say: Say) -> "CiJobApi":
+    api: CiJobApi = import_module(JOB_APIS[pipeline.server.forge]).CiJobs(pipeline, token, deadline, say)
     return api

@@ -50,14 +50,14 @@ class MergeRequest(Struct, frozen=True, kw_only=True):
         return f"refs/{'merge-requests' if self.forge == 'gitlab' else 'pull'}/{self.number}/head"
 
 
-def job_forge(env: Mapping[str, str]) -> ForgeName | None:
+def ci_forge(env: Mapping[str, str]) -> ForgeName | None:
     """The forge whose job this process is."""
     if env.get("GITLAB_CI") or env.get("CI_MERGE_REQUEST_IID"):
         return "gitlab"
     return "github" if env.get("GITHUB_ACTIONS") or env.get("GITHUB_EVENT_NAME") else None
 
 
-def job_server(forge: ForgeName, env: Mapping[str, str]) -> MergeRequest:
+def ci_server(forge: ForgeName, env: Mapping[str, str]) -> MergeRequest:
     """The forge and the project that a job runs in, whatever started it."""
     if forge == "gitlab":
         api_url = env.get("CI_API_V4_URL") or f"{env.get('CI_SERVER_URL', '').rstrip('/')}/api/v4"
@@ -81,7 +81,7 @@ def _gitlab(env: Mapping[str, str]) -> MergeRequest:
     project = known("PROJECT_ID") or env.get("CI_PROJECT_ID", "")
     project_url = known("PROJECT_URL") or env.get("CI_PROJECT_URL", "")
     return structs.replace(
-        job_server("gitlab", env),
+        ci_server("gitlab", env),
         project=project,
         number=int(known("IID")),
         clone_url=project_url and f"{project_url}.git",
@@ -113,7 +113,7 @@ def _github(env: Mapping[str, str]) -> MergeRequest:
         source = pull["head"].get("repo", {"full_name": project}) or {}  # Null once the fork is deleted.
         is_outsiders = source.get("full_name", project) != project or env.get("GITHUB_ACTOR") == "dependabot[bot]"
         return structs.replace(
-            job_server("github", env),
+            ci_server("github", env),
             graphql_url=env.get("GITHUB_GRAPHQL_URL", ""),
             number=int(pull.get("number") or event["number"]),
             clone_url=f"{server}/{project}.git" if (server := env.get("GITHUB_SERVER_URL")) else "",

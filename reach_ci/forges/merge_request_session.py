@@ -12,7 +12,7 @@ from reach_ci.forges import marker
 from reach_ci.forges.marker import DescriptionState, SummaryState, ThreadState
 from reach_ci.forges.merge_request import MergeRequest
 from reach_ci.forges.protocol import Comment, Details, Forge, connect
-from reach_ci.git.change_range import Scope
+from reach_ci.git.change_range import ChangeRange
 from reach_ci.git.contents import changed_files
 from reach_ci.git.diff import FileDiff
 from reach_ci.git.repository import Repository
@@ -25,7 +25,7 @@ class Thread(NamedTuple):
     state: ThreadState
 
 
-class Earlier(NamedTuple):
+class SaidSoFar(NamedTuple):
     """What this recipe has said on the merge request so far."""
 
     summary: Comment | None
@@ -33,7 +33,7 @@ class Earlier(NamedTuple):
     threads: list[Thread]
 
 
-class Link:
+class MergeRequestSession:
     """`uses` has the parts of the merge request that the run delivers to: "comment" or "description"."""
 
     def __init__(
@@ -66,16 +66,16 @@ class Link:
     def details(self) -> Details:
         return self._once("details", self.forge.details)
 
-    def files(self, scope: Scope, repository: Repository | None) -> list[FileDiff]:
-        return self._once("files", lambda: changed_files(scope, repository))
+    def files(self, change_range: ChangeRange, repository: Repository | None) -> list[FileDiff]:
+        return self._once("files", lambda: changed_files(change_range, repository))
 
-    def earlier(self) -> Earlier:
+    def earlier(self) -> SaidSoFar:
         return self._once("earlier", self._read_earlier)
 
-    def _read_earlier(self) -> Earlier:
+    def _read_earlier(self) -> SaidSoFar:
         comments = ((each, marker.read(self.recipe, SummaryState, each.body)) for each in self.forge.comments())
         summary, state = next(((each, state) for each, state in comments if state), (None, SummaryState()))
-        return Earlier(summary, state, self.threads())
+        return SaidSoFar(summary, state, self.threads())
 
     def threads(self) -> list[Thread]:
         """This recipe's threads, as they are now."""

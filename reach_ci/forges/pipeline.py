@@ -3,28 +3,28 @@
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-from reach_ci.forges.merge_request import MergeRequest, github_event, job_forge, job_server
+from reach_ci.forges.merge_request import MergeRequest, ci_forge, ci_server, github_event
 
-JobState = Literal["failed", "tolerated", "cancelled", "unfinished", "fine"]
+CiJobState = Literal["failed", "tolerated", "cancelled", "unfinished", "fine"]
 
 
 class Pipeline(NamedTuple):
     """`server` names the project that the pipeline runs in, which for a fork is not the merge request's.
 
     With no `id`, it is a merge request, and what ran for its head is meant.
-    `own_job` is the id of this job on GitLab, and the name of its runner on GitHub, which tells a job no id.
+    `own_ci_job` is the id of this job on GitLab, and the name of its runner on GitHub, which tells a job no id.
     """
 
     server: MergeRequest
     id: int = 0
-    own_job: str = ""
+    own_ci_job: str = ""
 
 
-class Job(NamedTuple):
+class CiJob(NamedTuple):
     """A `tolerated` job failed and is allowed to. `steps` and `reason` are what the forge knows of the failure."""
 
     name: str
-    state: JobState
+    state: CiJobState
     url: str = ""
     log_path: str = ""
     steps: tuple[str, ...] = ()
@@ -33,11 +33,11 @@ class Job(NamedTuple):
 
 
 def current_pipeline(env: Mapping[str, str]) -> Pipeline | None:
-    forge = job_forge(env)
+    forge = ci_forge(env)
     if forge == "gitlab":
-        number, own_job = env.get("CI_PIPELINE_ID", ""), env.get("CI_JOB_ID", "")
+        number, own_ci_job = env.get("CI_PIPELINE_ID", ""), env.get("CI_JOB_ID", "")
     elif env.get("GITHUB_EVENT_NAME") == "workflow_run":  # This run exists only to look at that one.
-        number, own_job = str((github_event(env).get("workflow_run") or {}).get("id")), ""
+        number, own_ci_job = str((github_event(env).get("workflow_run") or {}).get("id")), ""
     else:
-        number, own_job = env.get("GITHUB_RUN_ID", ""), env.get("RUNNER_NAME", "")
-    return Pipeline(job_server(forge, env), int(number), own_job) if forge and number.isdecimal() else None
+        number, own_ci_job = env.get("GITHUB_RUN_ID", ""), env.get("RUNNER_NAME", "")
+    return Pipeline(ci_server(forge, env), int(number), own_ci_job) if forge and number.isdecimal() else None

@@ -8,7 +8,7 @@ from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import RateLimited, ToolError
 from reach_ci.core.events import Say
 from reach_ci.forges.merge_request import MergeRequest
-from reach_ci.git.diff import FileDiff, Line
+from reach_ci.git.diff import DiffLine, FileDiff
 
 FORGES = {"gitlab": "reach_ci.forges.gitlab.client", "github": "reach_ci.forges.github.client"}
 
@@ -53,12 +53,12 @@ class Comment(NamedTuple):
     resolved_by: str | None = None
 
 
-class Draft(NamedTuple):
+class ThreadDraft(NamedTuple):
     """A thread to start on these consecutive lines."""
 
     body: str
     file: FileDiff
-    lines: list[Line]
+    lines: list[DiffLine]
 
 
 class Forge(Protocol):
@@ -74,7 +74,7 @@ class Forge(Protocol):
     def threads(self) -> list[Comment]: ...
     def add_comment(self, body: str) -> None: ...
     def edit_comment(self, comment: Comment, body: str) -> None: ...
-    def add_threads(self, drafts: Sequence[Draft], details: Details) -> None: ...
+    def add_threads(self, drafts: Sequence[ThreadDraft], details: Details) -> None: ...
     def edit_thread(self, thread: Comment, body: str) -> None: ...
     def resolve(self, thread: Comment) -> None: ...
     def set_description(self, text: str) -> None: ...

@@ -30,7 +30,7 @@ REQUEST_SECONDS = 15
 _RETRIES = 8
 _PAGE_LIMIT = 1000
 
-Exchange = Callable[[str, str, dict[str, int], Any], http.Answer]
+Exchange = Callable[[str, str, dict[str, int], Any], http.HttpAnswer]
 
 
 class Api:
@@ -51,7 +51,7 @@ class Api:
         """The runner's CA file may hold no public roots, or be meant for a proxy alone, so it is added to ours."""
         if not os.path.isfile(self._request.ca_file):
             return http.trusted_roots()
-        self._bundle = tempfile.NamedTemporaryFile(suffix=".pem", buffering=0)
+        self._bundle = tempfile.NamedTemporaryFile(suffix=".pem", buffering=0)  # noqa: SIM115 - lives as long as we do
         self._bundle.write(
             b"\n".join(Path(name).read_bytes() for name in (self._request.ca_file, http.trusted_roots()))
         )
@@ -63,7 +63,7 @@ class Api:
     def pages(self, path: str, kind: type[T]) -> list[T]:
         return [item for answer in self.answers(path) for item in self.decode(answer, list[kind])]  # type: ignore[valid-type]
 
-    def answers(self, path: str) -> Iterator[http.Answer]:
+    def answers(self, path: str) -> Iterator[http.HttpAnswer]:
         """A page can be short although more follow, so only the headers say where a list ends."""
         for page in count(1):
             answer = self.send("GET", path, query={"per_page": 100, "page": page})
@@ -73,13 +73,13 @@ class Api:
             if page == _PAGE_LIMIT:
                 raise ForgeError(f"{self.name}'s list at {path} is longer than the limit of {page:,} pages")
 
-    def decode(self, answer: http.Answer, kind: type[T]) -> T:
+    def decode(self, answer: http.HttpAnswer, kind: type[T]) -> T:
         try:
             return msgspec.json.decode(answer.body, type=kind, strict=False)
         except msgspec.DecodeError as error:
             raise ForgeError(f"{self._request.api_url} does not answer as {self.name} does ({error})") from None
 
-    def send(self, method: str, path: str, body: Any = None, query: dict[str, int] | None = None) -> http.Answer:
+    def send(self, method: str, path: str, body: Any = None, query: dict[str, int] | None = None) -> http.HttpAnswer:
         """For requests that do no harm when repeated."""
         return self.retried(lambda: self.once(method, path, body, query))
 
@@ -117,10 +117,10 @@ class Api:
 
         return retry(attempt, self.deadline, retries=_RETRIES, patience=OUTAGE_PATIENCE, on_retry=announce)
 
-    def once(self, method: str, path: str, body: Any = None, query: dict[str, int] | None = None) -> http.Answer:
+    def once(self, method: str, path: str, body: Any = None, query: dict[str, int] | None = None) -> http.HttpAnswer:
         return self.judged(lambda: self._exchange(method, path, query or {}, body))
 
-    def judged(self, exchange: Callable[[], http.Answer]) -> http.Answer:
+    def judged(self, exchange: Callable[[], http.HttpAnswer]) -> http.HttpAnswer:
         """The answer if it is a success, and otherwise the error that it stands for."""
         try:
             answer = self.deadline.wait_for(exchange)
@@ -133,7 +133,7 @@ class Api:
             raise refusal
         return answer
 
-    def _failure(self, answer: http.Answer) -> ForgeError:
+    def _failure(self, answer: http.HttpAnswer) -> ForgeError:
         said = f"{self.name} answered {answer.status} ({_message(answer)})"
         is_limit = "rate limit" in said.lower() or "too quickly" in said or "Retry-After" in answer.headers
         if answer.status == 429 or (answer.status in (403, 422) and is_limit):
@@ -152,7 +152,7 @@ class Api:
         )
 
 
-def _message(answer: http.Answer) -> str:
+def _message(answer: http.HttpAnswer) -> str:
     try:
         body = json.loads(answer.body)
         words = [str(body[key]) for key in ("message", "error", "errors") if body.get(key)]

@@ -24,16 +24,16 @@ _NOT_PART_OF_A_CHANGE = (".env", "agent_reach.y*ml", ".venv/", "venv/", "node_mo
 _OWN_REVIEW = "a change cannot alter its own review"
 
 
-class ScopeRequest(NamedTuple):
+class RangeRequest(NamedTuple):
     base: str = ""
     head: str = ""
     diff: str = ""
 
 
-class Scope(NamedTuple):
+class ChangeRange(NamedTuple):
     """An empty `head` is the work tree. With a `patch`, git plays no part, and `series` may have its steps."""
 
-    request: ScopeRequest
+    request: RangeRequest
     label: str
     pin: Pin
     base: str = ""
@@ -43,7 +43,7 @@ class Scope(NamedTuple):
     series: "tuple[FileDiff, ...]" = ()
 
 
-def resolve_scope(request: ScopeRequest, repository: Repository | None) -> Scope:
+def resolve_range(request: RangeRequest, repository: Repository | None) -> ChangeRange:
     if request.diff:
         if request.base or request.head:
             raise UsageError("give either --diff or --base and --head, not both")
@@ -61,17 +61,20 @@ def resolve_scope(request: ScopeRequest, repository: Repository | None) -> Scope
         return between(request, repository, base, head, f"{request.base}..{request.head or 'HEAD'}")
     branch, base = _default_fork_point(repository, head)
     if not request.head:
-        scope = _work_tree(request, repository, base, head, branch)
-        if scope.untracked or repository.ask("diff", "--quiet", "--no-ext-diff", "--no-textconv", base, "--") is None:
-            return scope
+        change_range = _work_tree(request, repository, base, head, branch)
+        if (
+            change_range.untracked
+            or repository.ask("diff", "--quiet", "--no-ext-diff", "--no-textconv", base, "--") is None
+        ):
+            return change_range
     elif base != head:
         return between(request, repository, base, head, f"{branch}..{request.head}")
     return between(request, repository, parent_of(repository, head), head, f"commit {head:.10}")
 
 
-def between(request: ScopeRequest, repository: Repository, base: str, head: str, label: str) -> Scope:
+def between(request: RangeRequest, repository: Repository, base: str, head: str, label: str) -> ChangeRange:
     # Only the reviewed commits that are checked out can have touched the work tree's files.
-    return Scope(request, label, _pin(repository, base, repository.merge_base("HEAD", head)), base, head)
+    return ChangeRange(request, label, _pin(repository, base, repository.merge_base("HEAD", head)), base, head)
 
 
 def parent_of(repository: Repository, commit: str) -> str:
@@ -111,14 +114,14 @@ def _default_fork_point(repository: Repository, head: str) -> tuple[str, str]:
     return "HEAD", head
 
 
-def _work_tree(request: ScopeRequest, repository: Repository, base: str, head: str | None, against: str) -> Scope:
+def _work_tree(request: RangeRequest, repository: Repository, base: str, head: str | None, against: str) -> ChangeRange:
     excluded = [f"--exclude={pattern}" for pattern in _NOT_PART_OF_A_CHANGE]
     names = repository.run("ls-files", "-z", "--others", "--exclude-standard", *excluded).split(b"\0")
     # An empty file is most likely where the shell is sending this very report.
     untracked = tuple(
         name for name in names[:-1] if name[-1:] != b"/" and (repository.root / os.fsdecode(name)).lstat().st_size
     )
-    return Scope(request, f"the work tree against {against}", _pin(repository, base, head), base, "", untracked)
+    return ChangeRange(request, f"the work tree against {against}", _pin(repository, base, head), base, "", untracked)
 
 
 def _pin(repository: Repository, base: str, tip: str | None) -> Pin:
@@ -126,7 +129,7 @@ def _pin(repository: Repository, base: str, tip: str | None) -> Pin:
     return Pin(base, frozenset(map(os.fsdecode, listing.split(b"\0"))), _OWN_REVIEW)
 
 
-def _from_diff(request: ScopeRequest) -> Scope:
+def _from_diff(request: RangeRequest) -> ChangeRange:
     from reach_ci.git.diff_parser import parse_diff
     from reach_ci.git.series import OutOfOrder, joined
 
@@ -149,4 +152,4 @@ def _from_diff(request: ScopeRequest) -> Scope:
         problem = f"{name} has patches to {error} that do not follow from each other"
         raise UsageError(f"{problem}; give them all, oldest first, or make one diff with git diff A B") from None
     series = tuple(files) if len(whole) < len(files) else ()
-    return Scope(request, name, Pin(None, touched, _OWN_REVIEW), patch=whole, series=series)
+    return ChangeRange(request, name, Pin(None, touched, _OWN_REVIEW), patch=whole, series=series)

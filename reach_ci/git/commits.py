@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from reach_ci.core.events import Say
 from reach_ci.core.text import byte_size
-from reach_ci.git.change_range import Scope
+from reach_ci.git.change_range import ChangeRange
 from reach_ci.git.contents import BIG_FILES, FILE_LIMIT, PATCH, batches
 from reach_ci.git.diff import FileDiff
 from reach_ci.git.diff_parser import parse_diff
@@ -17,11 +17,11 @@ _LARGEST_COMMIT = 4 * FILE_LIMIT
 _EACH_COMMIT = ("diff-tree", "--stdin", "-r", "--find-renames", "--diff-filter=d")
 
 
-def commit_messages(scope: Scope, repository: Repository | None) -> list[str]:
+def commit_messages(change_range: ChangeRange, repository: Repository | None) -> list[str]:
     """Oldest first."""
-    if scope.patch is not None or repository is None:
+    if change_range.patch is not None or repository is None:
         return []
-    selection = [f"--max-count={_COMMITS_SHOWN}", scope.head or "HEAD", "--not", scope.base, "--"]
+    selection = [f"--max-count={_COMMITS_SHOWN}", change_range.head or "HEAD", "--not", change_range.base, "--"]
     listing = repository.attempt(
         "log", "-z", "--no-show-signature", "--encoding=UTF-8", "--format=%B", *selection
     ).output

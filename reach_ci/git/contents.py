@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import structs
 
 from reach_ci.core.text import decode, printable_path
-from reach_ci.git.change_range import Scope
+from reach_ci.git.change_range import ChangeRange
 from reach_ci.git.diff import FileDiff
 from reach_ci.git.diff_parser import parse_diff
 from reach_ci.git.file_types import language_of
@@ -26,18 +26,22 @@ PATCH = (
 _DIFF = (*BIG_FILES, "diff", *PATCH)
 
 
-def changed_files(scope: Scope, repository: Repository | None) -> list[FileDiff]:
-    if scope.patch is not None or repository is None:
-        return scope.patch or []
-    output = repository.run(*_DIFF, "--find-renames", "-l5000", *filter(None, (scope.base, scope.head)), "--")
+def changed_files(change_range: ChangeRange, repository: Repository | None) -> list[FileDiff]:
+    if change_range.patch is not None or repository is None:
+        return change_range.patch or []
+    output = repository.run(
+        *_DIFF, "--find-renames", "-l5000", *filter(None, (change_range.base, change_range.head)), "--"
+    )
     files = parse_diff(output.decode(errors="replace"), "git diff")
-    for name in scope.untracked:
+    for name in change_range.untracked:
         path = printable_path(name)
         is_link = (repository.root / os.fsdecode(name)).is_symlink()
         files.append(
             FileDiff(path=path, old_path=path, disk_path=name, status="added", kind="symlink" if is_link else "binary")
         )
-    opened = iter(_look_inside([file for file in files if _is_opaque(file)], repository, in_work_tree=not scope.head))
+    opened = iter(
+        _look_inside([file for file in files if _is_opaque(file)], repository, in_work_tree=not change_range.head)
+    )
     return sorted((next(opened) if _is_opaque(file) else file for file in files), key=lambda file: file.path)
 
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 LONGEST_PATH = 4096
 
 
-class Line(NamedTuple):
+class DiffLine(NamedTuple):
     """`old` and `new` count in the two files. On the side that lacks the line, they name the next line."""
 
     sign: str
@@ -26,11 +26,11 @@ class Hunk(Struct, frozen=True):
     rows: list[str]
     heading: str = ""
 
-    def lines(self) -> Iterator[Line]:
+    def lines(self) -> Iterator[DiffLine]:
         old, new = self.old_start, self.new_start
         for row in self.rows:
             sign = row[0]
-            yield Line(sign, old, new, row[1:])
+            yield DiffLine(sign, old, new, row[1:])
             old += sign != "+"
             new += sign != "-"
 
@@ -50,7 +50,7 @@ class FileDiff(Struct, frozen=True, kw_only=True):
     new_id: str = ""
     size: int | None = None
 
-    def lines(self) -> Iterator[Line]:
+    def lines(self) -> Iterator[DiffLine]:
         for hunk in self.hunks:
             yield from hunk.lines()
 

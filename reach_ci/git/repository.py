@@ -16,7 +16,7 @@ class GitError(ToolError):
     pass
 
 
-class Outcome(NamedTuple):
+class GitOutput(NamedTuple):
     status: int
     output: bytes
     complaint: str
@@ -42,7 +42,7 @@ class Repository:
 
     def attempt(
         self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, timeout: float | None = None
-    ) -> Outcome:
+    ) -> GitOutput:
         import tempfile
 
         command = ["git", "-c", "core.quotePath=true", "--literal-pathspecs", "--no-optional-locks", *arguments]
@@ -60,7 +60,7 @@ class Repository:
                 kill_after_timeout=timeout,
                 env=env,
             )
-        return Outcome(status, output, complaint.strip())
+        return GitOutput(status, output, complaint.strip())
 
     def run(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
         outcome = self.attempt(*arguments, stdin=stdin, env=env)

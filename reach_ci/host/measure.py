@@ -9,7 +9,7 @@ from reach_ci.core.markup import code_span
 from reach_ci.core.text import byte_size, suggest
 from reach_ci.host import readings
 from reach_ci.host.forecast import Sample, seconds_until_full, with_sample
-from reach_ci.host.mounts import Mount, Survey, survey
+from reach_ci.host.mounts import Mount, MountSurvey, survey
 
 CHECKS = ("space", "inodes", "memory", "load")
 
@@ -36,7 +36,7 @@ def measure(
     if mount_seconds <= 0:
         raise ToolError("mount_seconds must be above 0, or no mount could answer in time")
     wants_disks = "space" in checks or "inodes" in checks
-    disks = survey(paths, mount_seconds, context.deadline) if wants_disks else Survey([], {}, [])
+    disks = survey(paths, mount_seconds, context.deadline) if wants_disks else MountSurvey([], {}, [])
     days_left = _forecasts(disks, context)
     of_disks = []
     for mount in disks.mounts:
@@ -65,7 +65,7 @@ def _samples(context: Context) -> dict[str, list[Sample]]:
     return context.checkpoints.recall(dict[str, list[Sample]]) or {}
 
 
-def _forecasts(disks: Survey, context: Context) -> dict[str, float | None]:
+def _forecasts(disks: MountSurvey, context: Context) -> dict[str, float | None]:
     now, stored = int(time.time()), _samples(context)
     kept = {point: samples for point, samples in stored.items() if samples and now - samples[-1][0] < 7 * _DAY}
     days_left = {}
@@ -90,7 +90,7 @@ def _mount_data(mount: Mount, days: float | None) -> dict[str, Any]:
     }
 
 
-def _table(disks: Survey, days_left: dict[str, float | None]) -> str:
+def _table(disks: MountSurvey, days_left: dict[str, float | None]) -> str:
     """Padded, so that it reads as a table without being rendered."""
     rows = [["Mount", "Used", "Free", "Inodes", "Full in"]]
     for mount in disks.mounts:

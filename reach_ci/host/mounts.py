@@ -49,7 +49,7 @@ def _percent(used: int, free: int) -> int:
     return -(-used * 100 // (used + free)) if used + free else 0
 
 
-class Survey(NamedTuple):
+class MountSurvey(NamedTuple):
     """`silent` says, by mount point, why it gave no figures. `problems` are named paths that cannot be used."""
 
     mounts: list[Mount]
@@ -64,7 +64,7 @@ def mount_table() -> dict[str, Any]:
     return {each.mountpoint: each for each in psutil.disk_partitions(all=True)}
 
 
-def survey(paths: Sequence[str], seconds: float, deadline: Deadline) -> Survey:
+def survey(paths: Sequence[str], seconds: float, deadline: Deadline) -> MountSurvey:
     """The mounts that hold `paths`, or else all real ones."""
     table = mount_table()
     # A container's root is an overlay, and is its disk.
@@ -74,7 +74,7 @@ def survey(paths: Sequence[str], seconds: float, deadline: Deadline) -> Survey:
         if each.fstype not in _NOT_DISKS or (point, each.fstype) == ("/", "overlay")
     ]
     by_device: dict[object, Mount] = {}
-    result = Survey([], {}, [])
+    result = MountSurvey([], {}, [])
     for path, found in sorted(
         probe("measure", paths or real, seconds, deadline).items(), key=lambda pair: len(pair[0])
     ):

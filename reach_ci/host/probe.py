@@ -76,12 +76,12 @@ def weigh(path: str, found: "dict[str, Any]", mount_points: set[str]) -> None:
 
 
 def main() -> None:
-    job, paths, mount_points, seconds = json.load(sys.stdin)
+    errand, paths, mount_points, seconds = json.load(sys.stdin)
     results: dict[str, dict[str, Any]] = {path: {} for path in paths}
 
     def work(path: str) -> None:
         try:
-            measure(path, results[path]) if job == "measure" else weigh(path, results[path], set(mount_points))
+            measure(path, results[path]) if errand == "measure" else weigh(path, results[path], set(mount_points))
         except OSError as error:
             results[path].update(errno=error.errno, error=error.strerror)
         results[path]["done"] = True

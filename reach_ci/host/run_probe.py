@@ -16,7 +16,7 @@ _SECONDS_TO_START = 20
 
 
 def probe(
-    job: Literal["measure", "weigh"],
+    errand: Literal["measure", "weigh"],
     paths: Sequence[str],
     seconds: float,
     deadline: Deadline,
@@ -31,7 +31,7 @@ def probe(
     assert process.stdin and process.stdout
     try:
         with suppress(BrokenPipeError), process.stdin:
-            process.stdin.write(json.dumps([job, list(paths), list(mount_points), seconds]).encode())
+            process.stdin.write(json.dumps([errand, list(paths), list(mount_points), seconds]).encode())
         line = deadline.within(seconds + _SECONDS_TO_START).wait_for(process.stdout.readline)
     finally:
         process.kill()

@@ -141,7 +141,7 @@ class Model:
             reply = wire.reply(endpoint, sent, wire.assemble(events) or json.loads(answer.body))
         except (ValidationError, ValueError, RecursionError, LookupError, TypeError, AttributeError):
             if events:
-                answer = http.Answer(502, {}, json.dumps(events[-1]).encode())  # The stream broke off.
+                answer = http.HttpAnswer(502, {}, json.dumps(events[-1]).encode())  # The stream broke off.
             raise failures.classify(endpoint, answer) from None
         self._spend(Usage(1, reply.input_tokens, reply.output_tokens))
         # A model that is shown another's calls as text may well write its own in the same way.

@@ -56,7 +56,7 @@ def wrong_form(endpoint: Endpoint, problem: ValueError) -> ToolError:
     return ToolError(f"{endpoint.label} twice gave an answer in the wrong form: {problem}. {cure}")
 
 
-def classify(endpoint: Endpoint, answer: http.Answer) -> ToolError:
+def classify(endpoint: Endpoint, answer: http.HttpAnswer) -> ToolError:
     """Branch on the status first, and on wording only where providers give nothing better."""
     error = _error_of(answer)
     # Some gateways put the upstream's failure inside a 200.
@@ -95,7 +95,7 @@ def classify(endpoint: Endpoint, answer: http.Answer) -> ToolError:
     return kind(f"{said}. Check the llm settings against what this model accepts")
 
 
-def _error_of(answer: http.Answer) -> dict[str, Any]:
+def _error_of(answer: http.HttpAnswer) -> dict[str, Any]:
     try:
         body = json.loads(answer.body)
     except (ValueError, RecursionError):

@@ -15,10 +15,10 @@ from reach_ci.core.errors import ToolError, UsageError
 from reach_ci.llm.wire import Json, WireRequest
 
 OnEvent = Callable[[Json], None]
-Transport = Callable[[WireRequest, Deadline, OnEvent], http.Answer]
+Transport = Callable[[WireRequest, Deadline, OnEvent], http.HttpAnswer]
 
 
-def over_http(request: WireRequest, deadline: Deadline, on_event: OnEvent) -> http.Answer:
+def over_http(request: WireRequest, deadline: Deadline, on_event: OnEvent) -> http.HttpAnswer:
     unfinished = b""
 
     def on_block(block: bytes) -> None:
@@ -68,7 +68,7 @@ class SdkClient:
             **settings,
         )
 
-    def __call__(self, request: WireRequest, deadline: Deadline, on_event: OnEvent) -> http.Answer:
+    def __call__(self, request: WireRequest, deadline: Deadline, on_event: OnEvent) -> http.HttpAnswer:
         client, body = self._client, json.loads(_encoded(request.body))
         route = request.url.partition("?")[0].rpartition("/")[2]
         api = client.chat.completions if route == "completions" else getattr(client, route)
@@ -76,22 +76,22 @@ class SdkClient:
             version = {"anthropic-version": request.headers["anthropic-version"]}
             body |= {"extra_body": {"temperature": body.pop("temperature")}, "extra_headers": version}
 
-        def exchange() -> http.Answer:
+        def exchange() -> http.HttpAnswer:
             answer = api.create(**body, timeout=deadline.remaining + 1)
             if not body.get("stream"):
-                return http.Answer(200, {}, json.dumps(_plain(answer), default=vars).encode())
+                return http.HttpAnswer(200, {}, json.dumps(_plain(answer), default=vars).encode())
             for event in answer:
                 deadline.check()
                 on_event(_plain(event))
-            return http.Answer(200, {}, b"")
+            return http.HttpAnswer(200, {}, b"")
 
-        def explained() -> http.Answer:
+        def explained() -> http.HttpAnswer:
             try:
                 return exchange()
             except Exception as error:
                 deadline.check()
                 if (response := getattr(error, "response", None)) is not None and response.status_code != 200:
-                    return http.Answer(response.status_code, response.headers, response.content)
+                    return http.HttpAnswer(response.status_code, response.headers, response.content)
                 is_api_error = hasattr(error, "request")
                 raise ToolError(
                     f"model_client raised {type(error).__name__}: {error}", retryable=is_api_error

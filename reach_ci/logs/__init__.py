@@ -1,1 +1,1 @@
-"""Logs: read what is new, group it into templates, and say what stands out."""
+"""Logs: read what is new, group it into clusters, and say what stands out."""

@@ -27,7 +27,7 @@ def tools(tree: DiskTree) -> list[Tool]:
             paths: Files, folders or globs, parted by commas. By default every log that you can read
             hours: Only the lines of this many last hours
         """
-        from reach_ci.logs.whole_files import templates_of
+        from reach_ci.logs.whole_files import clusters_of
 
         patterns = [each.strip() for each in paths.split(",") if each.strip()] or list(map(str, tree.roots))
         files = list(dict.fromkeys(name for each in patterns for name in _files(each, tree, context.deadline)))
@@ -42,7 +42,7 @@ def tools(tree: DiskTree) -> list[Tool]:
                 context.deadline.check()
                 unread.append(f"NOT read: {error}")
 
-        rows = sorted(templates_of(map(blocks, files), context.redactor), key=_urgency)
+        rows = sorted(clusters_of(map(blocks, files), context.redactor), key=_urgency)
         events = count(sum(row["count"] for row in rows), "event")
         more = [f"[and {count(len(rows) - _MOST_KINDS, 'further kind')}]"] * (len(rows) > _MOST_KINDS)
         heading = f"{events} of {count(len(rows), 'kind')} in {clip(', '.join(files), 1000)}. Each with an example:"

@@ -7,42 +7,42 @@ from typing import Any
 from reach_ci.core.markup import code_span
 from reach_ci.core.records import Finding
 from reach_ci.core.text import count
-from reach_ci.logs.mining.table import Template
+from reach_ci.logs.mining.table import Cluster
 from reach_ci.logs.novelty import STATES, Judged
 from reach_ci.logs.parsing.levels import is_error
 from reach_ci.logs.reading.reader import LogReader
 
-_LISTED_TEMPLATES = 1000
+_LISTED_CLUSTERS = 1000
 _LISTED_ERRORS = 5
 _DIGEST_CHARACTERS = 8000
 
 
-def template_rows(judged: Sequence[Judged]) -> list[dict[str, Any]]:
+def cluster_rows(judged: Sequence[Judged]) -> list[dict[str, Any]]:
     """The notable ones first, and then the most frequent."""
-    by_template: dict[Template, list[Judged]] = defaultdict(list)
+    by_cluster: dict[Cluster, list[Judged]] = defaultdict(list)
     for each in judged:
-        by_template[each.template].append(each)
+        by_cluster[each.cluster].append(each)
     ranked = [
-        (max(STATES.index(each.state) for each in kinds), sum(each.events for each in kinds), template)
-        for template, kinds in by_template.items()
+        (max(STATES.index(each.state) for each in kinds), sum(each.events for each in kinds), cluster)
+        for cluster, kinds in by_cluster.items()
     ]
     ranked.sort(key=lambda row: row[:2], reverse=True)
     return [
         {
-            "id": template.id,
-            "template": template.text,
+            "id": cluster.id,
+            "template": cluster.text,
             "count": events,
             "state": STATES[state],
-            "counts": {each.kind.label or "plain": each.events for each in by_template[template]},
+            "counts": {each.kind.label or "plain": each.events for each in by_cluster[cluster]},
         }
-        for state, events, template in ranked[:_LISTED_TEMPLATES]
+        for state, events, cluster in ranked[:_LISTED_CLUSTERS]
     ]
 
 
 def overview(judged: Sequence[Judged], lines: int, reader: LogReader) -> str:
     """Markdown."""
-    templates = count(len({each.template for each in judged}), "template")
-    text = f"Read {count(lines, 'line')} from {count(len(reader.sources), 'log')}, in {templates}."
+    clusters = count(len({each.cluster for each in judged}), "template")
+    text = f"Read {count(lines, 'line')} from {count(len(reader.sources), 'log')}, in {clusters}."
     text += " This is the baseline, which later runs are compared with." * (reader.is_baseline and bool(reader.sources))
     if waiting := len(reader.half_written):
         text += f" The end of {count(waiting, 'log')} is half written, and waits for the rest."
@@ -55,8 +55,8 @@ def overview(judged: Sequence[Judged], lines: int, reader: LogReader) -> str:
 
 
 def _known_error(judged: Judged) -> str:
-    which = ", ".join(filter(None, [judged.kind.code, judged.template.id]))
-    return f"- {count(judged.events, 'time')}: {code_span(judged.template.text)} ({which})"
+    which = ", ".join(filter(None, [judged.kind.code, judged.cluster.id]))
+    return f"- {count(judged.events, 'time')}: {code_span(judged.cluster.text)} ({which})"
 
 
 def digest(findings: Sequence[Finding], background: str) -> str:

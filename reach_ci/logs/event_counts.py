@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import compress, count, islice
 
 from reach_ci.logs.memory import Memory, Usual
-from reach_ci.logs.mining.classifier import Kind
+from reach_ci.logs.mining.classifier import EventKind
 from reach_ci.logs.mining.grouper import Batch
 from reach_ci.logs.parsing.timestamps import time_of
 from reach_ci.logs.rates import Rate
@@ -31,31 +31,31 @@ class Tally:
         self.first_line = self.last_line = b""
 
 
-class Survey:
+class EventCounts:
     def __init__(self, memory: Memory, now: float) -> None:
         self.now = now
-        self.tallies: dict[Kind, Tally] = {}
+        self.tallies: dict[EventKind, Tally] = {}
         self.timelines: dict[str, Timeline] = {}
         self.undated_sources: set[str] = set()
         self._memory = memory
-        self._usual = {known.ids[0]: known.usual for known in memory.templates}
+        self._usual = {known.ids[0]: known.usual for known in memory.clusters}
         self._carried_on: set[int] = set()
 
     @property
     def lines(self) -> int:
         return sum(timeline.lines for timeline in self.timelines.values())
 
-    def usual(self, kind: Kind) -> list[Usual]:
-        found = (self._usual.get(name, {}).get(kind.label) for name in kind.template.current.ids)
+    def usual(self, kind: EventKind) -> list[Usual]:
+        found = (self._usual.get(name, {}).get(kind.label) for name in kind.cluster.current.ids)
         return [usual for usual in found if usual]
 
     def take(self, source: str, batches: Iterable[Batch]) -> None:
         timeline = self.timelines.setdefault(source, Timeline(self._memory.pulses.get(source)))
-        undated: Counter[Kind | None] = Counter()
+        undated: Counter[EventKind | None] = Counter()
         for lines, kinds in batches:
             timeline.lines += len(lines)
             size = min(max(timeline.lines // _STRETCHES, _SHORTEST_STRETCH), _LONGEST_STRETCH)
-            seen: set[Kind | None] = set()
+            seen: set[EventKind | None] = set()
             for at in range(0, len(lines), size):
                 stretch, counts = lines[at : at + size], Counter(kinds[at : at + size])
                 seen.update(counts)
@@ -71,7 +71,7 @@ class Survey:
         if undated:
             self._spread(source, timeline, undated)
 
-    def _spread(self, source: str, timeline: Timeline, undated: Counter[Kind | None]) -> None:
+    def _spread(self, source: str, timeline: Timeline, undated: Counter[EventKind | None]) -> None:
         """Lines with no time were written at some time since the last run."""
         span = max(self.now - self._memory.time, 0) if self._memory.time else 0
         if timeline.last is None:
@@ -86,7 +86,7 @@ class Survey:
         return None
 
     def _count(
-        self, source: str, counts: dict[Kind | None, int], end: float, span: float, *, is_even: bool = False
+        self, source: str, counts: dict[EventKind | None, int], end: float, span: float, *, is_even: bool = False
     ) -> None:
         for kind, events in counts.items():
             if kind:
@@ -95,24 +95,26 @@ class Survey:
                 if events:
                     tally.rate.add(events, end, span, is_even=is_even)
 
-    def _open(self, kind: Kind, source: str, since: float) -> Tally:
+    def _open(self, kind: EventKind, source: str, since: float) -> Tally:
         # Kinds that are merged later must not both carry on the same window.
         usual = next((each for each in self.usual(kind) if id(each) not in self._carried_on), None)
         self._carried_on.add(id(usual))
         tally = self.tallies[kind] = Tally(source, Rate(since, usual))
         return tally
 
-    def _note_ends(self, lines: list[bytes], kinds: list[Kind | None], seen: set[Kind | None]) -> None:
+    def _note_ends(self, lines: list[bytes], kinds: list[EventKind | None], seen: set[EventKind | None]) -> None:
         for kind, line in _first_lines(lines[::-1], kinds[::-1], seen).items():
             self.tallies[kind].last_line = line
-        newcomers: set[Kind | None] = {kind for kind in seen if kind and not self.tallies[kind].first_line}
+        newcomers: set[EventKind | None] = {kind for kind in seen if kind and not self.tallies[kind].first_line}
         for kind, line in _first_lines(lines, kinds, newcomers).items():
             self.tallies[kind].first_line = line
 
 
-def _first_lines(lines: list[bytes], kinds: list[Kind | None], wanted: set[Kind | None]) -> dict[Kind, bytes]:
+def _first_lines(
+    lines: list[bytes], kinds: list[EventKind | None], wanted: set[EventKind | None]
+) -> dict[EventKind, bytes]:
     """Most kinds are frequent, so the search seldom goes far."""
-    found: dict[Kind, bytes] = {}
+    found: dict[EventKind, bytes] = {}
     missing = wanted - {None}
     for at in compress(count(), map(missing.__contains__, kinds)) if missing else ():
         if kind := kinds[at]:

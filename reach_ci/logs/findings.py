@@ -41,7 +41,7 @@ def conditions(judged: Sequence[Judged], backlog: dict[str, int], silent: dict[s
         gap = count(max(1, round(pulse.longest_gap / 60)), "minute")
         body = f"No line has come since the run at {_clock(pulse.heard)}. It is normally quiet for {gap} at most."
         found.append(Finding(rule="silence", severity="major", title="The log has gone silent", body=body, path=log))
-    if lines := sum(each.events for each in judged if each.template.text == OVERFLOW):
+    if lines := sum(each.events for each in judged if each.cluster.text == OVERFLOW):
         body = f"{count(lines, 'line')} got no template, so something new among them may have been missed."
         found.append(Finding(rule="too-varied", severity="minor", title="The table of templates is full", body=body))
     return found
@@ -59,11 +59,11 @@ def _severity(judged: Judged) -> Severity:
 
 
 def _finding(judged: Judged, now: float) -> Finding:
-    kind, template = judged.kind, judged.template
+    kind, cluster = judged.kind, judged.cluster
     noun = "error" if is_error(kind.level) else "warning" if kind.level == "warning" else "template"
     rule = "spike" if judged.spike else "error" if judged.state == "baseline" else f"new-{noun}"
     code = f" ({kind.code})" if kind.code else ""
-    text = template.text if len(template.text) <= _LONGEST_TITLE else f"{template.text[:_LONGEST_TITLE]} …"
+    text = cluster.text if len(cluster.text) <= _LONGEST_TITLE else f"{cluster.text[:_LONGEST_TITLE]} …"
     sentences = [f"{count(judged.events, 'time')}, {_period(judged, now)}."]
     if spike := judged.spike:
         window = "minute" if spike.window == 60 else "hour"
@@ -72,10 +72,10 @@ def _finding(judged: Judged, now: float) -> Finding:
         rule=rule,
         severity=_severity(judged),
         title=f"{rule.replace('-', ' ').capitalize()}{code}: {text}",
-        body=" ".join([*sentences, f"Template {template.id}."]),
+        body=" ".join([*sentences, f"Template {cluster.id}."]),
         path=judged.tallies[0].source,
         quote=kind.example,
-        fingerprint=fingerprint(rule, template.id, kind.label),
+        fingerprint=fingerprint(rule, cluster.id, kind.label),
     )
 
 

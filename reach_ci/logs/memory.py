@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 
-from msgspec import Struct, structs
+from msgspec import Struct, field, structs
 
-from reach_ci.logs.mining.classifier import MOST_TEMPLATES
-from reach_ci.logs.mining.table import Template, TemplateTable
+from reach_ci.logs.mining.classifier import MOST_CLUSTERS
+from reach_ci.logs.mining.table import Cluster, ClusterTable
 from reach_ci.logs.reading.cursor import Cursor
 
 # The rest is room for what the next run finds.
-_KEPT_PATTERNS = MOST_TEMPLATES * 4 // 5
+_KEPT_PATTERNS = MOST_CLUSTERS * 4 // 5
 _KEPT_IDS = 8
 
 
@@ -29,7 +29,7 @@ class Usual(Struct, frozen=True, omit_defaults=True):
 
 
 class Known(Struct, frozen=True):
-    """A template. Each of its `patterns` is words with spaces between, and `usual` goes by a kind's label."""
+    """A cluster. Each of its `patterns` is words with spaces between, and `usual` goes by a kind's label."""
 
     ids: list[str]
     text: str
@@ -50,30 +50,30 @@ class Pulse(Struct, frozen=True):
 class Memory(Struct, frozen=True):
     cursor: Cursor | None = None
     time: float = 0.0
-    templates: list[Known] = []
+    clusters: list[Known] = field(default_factory=list, name="templates")
     pulses: dict[str, Pulse] = {}
 
 
-def restore(known: list[Known]) -> TemplateTable:
-    table = TemplateTable()
+def restore(known: list[Known]) -> ClusterTable:
+    table = ClusterTable()
     for each in known:
-        first, *twins = (table.add(Template(tuple(words.split(" ")), each.text, each.ids)) for words in each.patterns)
+        first, *twins = (table.add(Cluster(tuple(words.split(" ")), each.text, each.ids)) for words in each.patterns)
         for twin in twins:
             twin.join(first)
     return table
 
 
-def remember(table: TemplateTable, before: list[Known], learnt: Mapping[Template, dict[str, Usual]]) -> list[Known]:
+def remember(table: ClusterTable, before: list[Known], learnt: Mapping[Cluster, dict[str, Usual]]) -> list[Known]:
     """When there are too many, those that were seen longest ago are forgotten, and errors last."""
     earlier = {each.ids[0]: each.usual for each in before}
-    known: dict[Template, Known] = {}
+    known: dict[Cluster, Known] = {}
     for pattern in table:
-        template = pattern.current
-        if template not in known:
-            usual = {label: rate for name in reversed(template.ids) for label, rate in earlier.get(name, {}).items()}
-            ids = template.ids[:_KEPT_IDS] or [template.id]
-            known[template] = Known(ids, template.text, [], usual | learnt.get(template, {}))
-        known[template].patterns.append(" ".join(pattern.words))
+        cluster = pattern.current
+        if cluster not in known:
+            usual = {label: rate for name in reversed(cluster.ids) for label, rate in earlier.get(name, {}).items()}
+            ids = cluster.ids[:_KEPT_IDS] or [cluster.id]
+            known[cluster] = Known(ids, cluster.text, [], usual | learnt.get(cluster, {}))
+        known[cluster].patterns.append(" ".join(pattern.words))
     kept, room = [], _KEPT_PATTERNS
     for each in sorted((each for each in known.values() if each.usual), key=_worth, reverse=True):
         if room > 0:

@@ -60,7 +60,7 @@ class Rate:
 
 
 class History:
-    """One kind's rates in this run, and its usual ones. There are several of each where templates were merged."""
+    """One kind's rates in this run, and its usual ones. There are several of each where clusters were merged."""
 
     def __init__(self, rates: Sequence[Rate], usual: Sequence[Usual], now: float) -> None:
         self._rates = rates

@@ -1,4 +1,4 @@
-"""The templates of whole files, each given as its blocks of lines. Nothing is remembered."""
+"""The clusters of whole files, each given as its blocks of lines. Nothing is remembered."""
 
 from array import array
 from collections import Counter
@@ -6,45 +6,45 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from reach_ci.logs.mining.classifier import Kind
+from reach_ci.logs.mining.classifier import EventKind
 from reach_ci.logs.mining.grouper import Batch, Grouper
-from reach_ci.logs.mining.table import Template, TemplateTable
+from reach_ci.logs.mining.table import Cluster, ClusterTable
 from reach_ci.redaction.redactor import Redactor
 
 _LINES_AT_A_TIME = 65_536
 
 
 def _batches(logs: Iterable[Iterable[bytes]], redactor: Redactor) -> Iterator[Batch]:
-    grouper = Grouper(TemplateTable(), redactor)
+    grouper = Grouper(ClusterTable(), redactor)
     for blocks in logs:
         yield from grouper.batches(blocks)
 
 
-def templates_of(logs: Iterable[Iterable[bytes]], redactor: Redactor) -> list[dict[str, Any]]:
+def clusters_of(logs: Iterable[Iterable[bytes]], redactor: Redactor) -> list[dict[str, Any]]:
     """The most frequent first. A stack trace counts once."""
-    counts: Counter[Kind | None] = Counter()
+    counts: Counter[EventKind | None] = Counter()
     for batch in _batches(logs, redactor):
         counts.update(batch.kinds)
-    rows: dict[Template, dict[str, Any]] = {}
+    rows: dict[Cluster, dict[str, Any]] = {}
     for kind, count in counts.items():
         if kind:
-            template = kind.template.current
-            empty = {"id": template.id, "template": template.text, "count": 0, "counts": Counter()}
-            row = rows.setdefault(template, empty | {"example": kind.example})
+            cluster = kind.cluster.current
+            empty = {"id": cluster.id, "template": cluster.text, "count": 0, "counts": Counter()}
+            row = rows.setdefault(cluster, empty | {"example": kind.example})
             row["count"] += count
             row["counts"][kind.label or "plain"] += count
     return sorted(rows.values(), key=lambda row: -row["count"])
 
 
 def ids_by_line(logs: Iterable[Iterable[bytes]], redactor: Redactor) -> Iterator[str]:
-    """Text with one id on each line. It comes at the end, because a later line may still merge two templates."""
-    numbers: dict[Kind, int] = {}
+    """Text with one id on each line. It comes at the end, because a later line may still merge two clusters."""
+    numbers: dict[EventKind, int] = {}
     lines, number = array("I"), 0
     for batch in _batches(logs, redactor):
         for kind in batch.kinds:
             number = numbers.setdefault(kind, len(numbers)) if kind else number
             lines.append(number)
-    ids = [f"{kind.template.current.id}\n" for kind in numbers]
+    ids = [f"{kind.cluster.current.id}\n" for kind in numbers]
     rows = map(ids.__getitem__, lines)
     while text := "".join(islice(rows, _LINES_AT_A_TIME)):
         yield text

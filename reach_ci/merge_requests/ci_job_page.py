@@ -8,7 +8,7 @@ from reach_ci.core.events import RunnerCommand
 from reach_ci.core.markup import visible
 from reach_ci.core.records import Finding, RunResult, rank
 from reach_ci.core.text import clip
-from reach_ci.forges.merge_request import job_forge
+from reach_ci.forges.merge_request import ci_forge
 from reach_ci.merge_requests.summary_text import summary_text
 
 CODE_QUALITY_FILE = "gl-code-quality-report.json"
@@ -20,7 +20,7 @@ _KEPT_PER_LEVEL = 10
 
 def attach(result: RunResult, context: Context) -> None:
     env = context.settings.environment.process
-    if job_forge(env) == "gitlab" and context.scope:  # With no change, it would only overwrite a review's report.
+    if ci_forge(env) == "gitlab" and context.change_range:  # With no change, it would only overwrite a review's report.
         file = Path(env.get("CI_PROJECT_DIR") or context.project.folder, CODE_QUALITY_FILE)
         file.unlink(missing_ok=True)  # The change may have put a link to some other file here.
         file.write_bytes(formats.render("codequality", result).encode())
@@ -31,7 +31,7 @@ def attach(result: RunResult, context: Context) -> None:
 
 def annotate(result: RunResult, context: Context) -> str:
     """For when no thread could be started. Says where the findings are."""
-    forge = job_forge(context.settings.environment.process) if context.scope else None
+    forge = ci_forge(context.settings.environment.process) if context.change_range else None
     if forge != "github":
         return f"The findings are in {CODE_QUALITY_FILE}" if forge else "The report is printed"
     findings = sorted(result.report.findings if result.report else (), key=lambda finding: -rank(finding.severity))

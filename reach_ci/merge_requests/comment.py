@@ -7,7 +7,7 @@ from reach_ci.core.errors import ToolError
 from reach_ci.core.records import Receipt, Report, RunResult, fingerprint
 from reach_ci.core.text import count
 from reach_ci.forges import marker
-from reach_ci.forges.merge_request_session import Link
+from reach_ci.forges.merge_request_session import MergeRequestSession
 from reach_ci.forges.protocol import Details
 from reach_ci.merge_requests import ci_job_page
 from reach_ci.merge_requests.skip_reasons import CannotPost, guarded
@@ -17,7 +17,7 @@ from reach_ci.merge_requests.threads import Threads
 
 def deliver(result: RunResult, context: Context) -> Receipt:
     try:
-        return guarded("mr", result, context, lambda link, details: _post(result, link, details, context))
+        return guarded("mr", result, context, lambda mr_session, details: _post(result, mr_session, details, context))
     except CannotPost as why:
         return Receipt("mr", "unchanged", f"Nothing was posted, because {why}. {ci_job_page.annotate(result, context)}")
     except ToolError:
@@ -28,9 +28,9 @@ def deliver(result: RunResult, context: Context) -> Receipt:
             ci_job_page.attach(result, context)
 
 
-def _post(result: RunResult, link: Link, details: Details, context: Context) -> Receipt:
-    earlier = link.earlier()
-    threads = Threads(link, details, context)
+def _post(result: RunResult, mr_session: MergeRequestSession, details: Details, context: Context) -> Receipt:
+    earlier = mr_session.earlier()
+    threads = Threads(mr_session, details, context)
     if result.report:
         threads.settle_fixed(result.report, complete=result.status == "ok")
         threads.start_new(result.report)
@@ -40,17 +40,21 @@ def _post(result: RunResult, link: Link, details: Details, context: Context) -> 
     changed = earlier.summary is None or state.digest != earlier.state.digest or state.refused != earlier.state.refused
     # The summary goes last: its marker says that all before it is done.
     if changed:
-        body = _body(result, state, threads.addresses(), link, context)
+        body = _body(result, state, threads.addresses(), mr_session, context)
         if earlier.summary:
-            link.forge.edit_comment(earlier.summary, body)
+            mr_session.forge.edit_comment(earlier.summary, body)
         else:
-            link.forge.add_comment(body)
+            mr_session.forge.add_comment(body)
     if threads.failure:
         raise ToolError(f"the summary has every finding, but the threads are not up to date: {threads.failure}")
     if not (changed or threads.started or threads.settled):
-        return Receipt("mr", "unchanged", f"Nothing new to say on {link.request.label}")
-    done = f": the summary, {count(threads.started, 'new thread')}, {threads.settled} fixed" if context.scope else ""
-    return Receipt("mr", "sent", f"Posted on {link.request.label}{done}")
+        return Receipt("mr", "unchanged", f"Nothing new to say on {mr_session.request.label}")
+    done = (
+        f": the summary, {count(threads.started, 'new thread')}, {threads.settled} fixed"
+        if context.change_range
+        else ""
+    )
+    return Receipt("mr", "sent", f"Posted on {mr_session.request.label}{done}")
 
 
 def _digest(result: RunResult, inline: set[str]) -> str:
@@ -62,11 +66,17 @@ def _digest(result: RunResult, inline: set[str]) -> str:
     return fingerprint(msgspec.json.encode([report.title, report.mr.memory, findings, result.errors], order="sorted"))
 
 
-def _body(result: RunResult, state: marker.SummaryState, threads: dict[str, str], link: Link, context: Context) -> str:
-    limit = link.forge.comment_limit
-    first_line = marker.write(link.recipe, state)
+def _body(
+    result: RunResult,
+    state: marker.SummaryState,
+    threads: dict[str, str],
+    mr_session: MergeRequestSession,
+    context: Context,
+) -> str:
+    limit = mr_session.forge.comment_limit
+    first_line = marker.write(mr_session.recipe, state)
     if len(first_line) > limit * 3 // 4:
         context.say("WARNING", "What was reviewed is too much to record in a comment, so the next run starts afresh")
-        first_line = marker.write(link.recipe, msgspec.structs.replace(state, memory={}))
-    last_line = f"<sub>reach-ci, at {link.request.head:.10}</sub>"
+        first_line = marker.write(mr_session.recipe, msgspec.structs.replace(state, memory={}))
+    last_line = f"<sub>reach-ci, at {mr_session.request.head:.10}</sub>"
     return f"{first_line}\n{summary_text(result, limit - len(first_line) - len(last_line) - 3, threads)}\n\n{last_line}"

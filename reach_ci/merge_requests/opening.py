@@ -1,4 +1,4 @@
-"""Open a merge request for a run: its commits, whose settings count, and the link to its forge."""
+"""Open a merge request for a run: its commits, whose settings count, and the session with its forge."""
 
 import os
 import shutil
@@ -15,12 +15,12 @@ from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import ToolError, UsageError
 from reach_ci.core.events import Say
 from reach_ci.forges.merge_request import TOKEN_VARIABLES, MergeRequest, from_url
-from reach_ci.forges.merge_request_session import Link
+from reach_ci.forges.merge_request_session import MergeRequestSession
 from reach_ci.forges.protocol import AccessRefused, connect
-from reach_ci.git.change_range import Scope
+from reach_ci.git.change_range import ChangeRange
 from reach_ci.git.fetch import Fetcher
 from reach_ci.git.repository import GitError, Repository
-from reach_ci.merge_requests.pipeline_range import fetcher_for, merge_request_scope, target_tip
+from reach_ci.merge_requests.pipeline_range import fetcher_for, merge_request_range, target_tip
 
 _PARTS = {"mr": "comment", "mr=description": "description"}
 
@@ -43,45 +43,48 @@ class OnMergeRequest:
         self._say = say
         self._with_history = with_history
 
-    def _link(self, request: MergeRequest) -> Link:
-        return Link(request, token_for(request, self._environment), self._recipe, self._uses, self._deadline, self._say)
+    def _mr_session(self, request: MergeRequest) -> MergeRequestSession:
+        return MergeRequestSession(
+            request, token_for(request, self._environment), self._recipe, self._uses, self._deadline, self._say
+        )
 
-    def _scope(self, link: Link, fetcher: Fetcher) -> Scope:
-        missing = fetcher.missing(link.request.base, link.request.head)
-        link.start_asking()  # Only now, or loading the forge's library would hold up the start of the fetch.
-        return merge_request_scope(link.request, fetcher, missing, self._say, with_history=self._with_history)
+    def _change_range(self, mr_session: MergeRequestSession, fetcher: Fetcher) -> ChangeRange:
+        missing = fetcher.missing(mr_session.request.base, mr_session.request.head)
+        mr_session.start_asking()  # Only now, or loading the forge's library would hold up the start of the fetch.
+        return merge_request_range(mr_session.request, fetcher, missing, self._say, with_history=self._with_history)
 
-    def in_pipeline(self, request: MergeRequest, here: Project) -> tuple[Project, Scope, Link]:
+    def in_pipeline(self, request: MergeRequest, here: Project) -> tuple[Project, ChangeRange, MergeRequestSession]:
         if here.repository is None:
             # Without git, actions/checkout unpacks an archive instead.
             first = "check the repository out first (actions/checkout, GIT_STRATEGY)"
             raise UsageError(
                 f"the job has no git clone; {first if shutil.which('git') else 'install git before the checkout'}"
             )
-        link = self._link(request)
-        scope = self._scope(link, fetcher_for(request, here.repository, link.token))
-        return Project(here.folder, here.repository, scope.pin), scope, link
+        mr_session = self._mr_session(request)
+        change_range = self._change_range(mr_session, fetcher_for(request, here.repository, mr_session.token))
+        return Project(here.folder, here.repository, change_range.pin), change_range, mr_session
 
-    def without_change(self, request: MergeRequest, here: Project) -> tuple[Project, None, Link]:
+    def without_change(self, request: MergeRequest, here: Project) -> tuple[Project, None, MergeRequestSession]:
         """For a run that comments but reads no code, and so must work where the clone is what failed."""
-        link = self._link(request)
-        link.start_asking()
-        return target_branch_project(request, here, self._say), None, link
+        mr_session = self._mr_session(request)
+        mr_session.start_asking()
+        return target_branch_project(request, here, self._say), None, mr_session
 
-    def at_url(self, url: str, here: Project, cleanup: ExitStack) -> tuple[Project, Scope, Link]:
-        link = self._link(look_up(url, self._environment, self._deadline, self._say))
-        request = link.request
+    def at_url(self, url: str, here: Project, cleanup: ExitStack) -> tuple[Project, ChangeRange, MergeRequestSession]:
+        mr_session = self._mr_session(look_up(url, self._environment, self._deadline, self._say))
+        request = mr_session.request
         if here.repository and (remote := _remote_of(request, here.repository)):
-            scope = self._scope(
-                link, Fetcher(here.repository, [remote, request.clone_url], request.clone_url, link.token, "")
+            change_range = self._change_range(
+                mr_session,
+                Fetcher(here.repository, [remote, request.clone_url], request.clone_url, mr_session.token, ""),
             )
-            return Project(here.folder, here.repository, scope.pin), scope, link
+            return Project(here.folder, here.repository, change_range.pin), change_range, mr_session
         # Outside a clone of the project, the run works as its pipeline would, on a clone of its own.
         scratch = Repository(Path(cleanup.enter_context(tempfile.TemporaryDirectory())).resolve(), is_scratch=True)
         scratch.run("init", "--quiet")
-        fetcher = Fetcher(scratch, [request.clone_url], request.clone_url, link.token, "")
-        scope = self._scope(link, fetcher)
-        return Project(scratch.root, scratch, scope.pin), scope, link
+        fetcher = Fetcher(scratch, [request.clone_url], request.clone_url, mr_session.token, "")
+        change_range = self._change_range(mr_session, fetcher)
+        return Project(scratch.root, scratch, change_range.pin), change_range, mr_session
 
 
 def token_for(request: MergeRequest, environment: Environment) -> str:

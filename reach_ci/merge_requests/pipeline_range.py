@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from reach_ci.core.events import Say
-from reach_ci.forges.merge_request import MergeRequest, github_event, job_forge
-from reach_ci.git.change_range import Scope, ScopeRequest, between, parent_of
+from reach_ci.forges.merge_request import MergeRequest, ci_forge, github_event
+from reach_ci.git.change_range import ChangeRange, RangeRequest, between, parent_of
 from reach_ci.git.fetch import Fetcher
 from reach_ci.git.pin import target_branch_pin
 from reach_ci.git.repository import GitError, Repository
@@ -35,9 +35,9 @@ def target_tip(request: MergeRequest, fetcher: Fetcher, say: Say, along_with: li
         raise
 
 
-def merge_request_scope(
+def merge_request_range(
     request: MergeRequest, fetcher: Fetcher, missing: list[str], say: Say, *, with_history: bool
-) -> Scope:
+) -> ChangeRange:
     """Fetches the `missing` commits and, `with_history`, those between base and head."""
     repository = fetcher.repository
     tip = target_tip(request, fetcher, say, missing)
@@ -55,13 +55,13 @@ def merge_request_scope(
     if not base:
         raise GitError(f"{request.label} shares no history with {request.target_branch}; rebase it onto that branch")
     if request.in_pipeline or repository.is_scratch:
-        return Scope(ScopeRequest(), request.label, target_branch_pin(tip), base, request.head)
-    return between(ScopeRequest(), repository, base, request.head, request.label)
+        return ChangeRange(RangeRequest(), request.label, target_branch_pin(tip), base, request.head)
+    return between(RangeRequest(), repository, base, request.head, request.label)
 
 
-def push_scope(env: Mapping[str, str], repository: Repository, token: str) -> Scope | None:
+def pushed_range(env: Mapping[str, str], repository: Repository, token: str) -> ChangeRange | None:
     """The pushed commits; for a new or rewritten branch, all that the default branch lacks."""
-    if job_forge(env) == "gitlab":
+    if ci_forge(env) == "gitlab":
         before, default = env.get("CI_COMMIT_BEFORE_SHA", ""), env.get("CI_DEFAULT_BRANCH", "")
         project_url = env.get("CI_PROJECT_URL", "")
     else:
@@ -81,7 +81,7 @@ def push_scope(env: Mapping[str, str], repository: Repository, token: str) -> Sc
         if fetcher.is_shallow and not repository.commit(f"{head}^"):
             fetcher.fetch([head], 2)
         base = parent_of(repository, head)
-    return between(ScopeRequest(), repository, base, head, f"{base:.10}..{head:.10}")
+    return between(RangeRequest(), repository, base, head, f"{base:.10}..{head:.10}")
 
 
 def _pushed_from(fetcher: Fetcher, before: str, head: str) -> str | None:

@@ -45,17 +45,21 @@ class Recall(Struct, frozen=True, kw_only=True):
 
 
 def recall(context: Context, *, afresh: bool = False) -> Recall:
-    link = context.link
-    if not (link and link.token and link.uses):
+    mr_session = context.mr_session
+    if not (mr_session and mr_session.token and mr_session.uses):
         return Recall()
     try:
-        memory: dict[str, Any] = link.memory()
-        threads = [each for each in link.earlier().threads if not each.state.fixed] if "comment" in link.uses else []
+        memory: dict[str, Any] = mr_session.memory()
+        threads = (
+            [each for each in mr_session.earlier().threads if not each.state.fixed]
+            if "comment" in mr_session.uses
+            else []
+        )
         resolved = [each for each in threads if each.comment.resolved_by is not None]
         # An author may silence a thread on their own change, but not open the gate.
-        dismissed = [each for each in resolved if each.comment.resolved_by != link.details().author]
+        dismissed = [each for each in resolved if each.comment.resolved_by != mr_session.details().author]
     except ToolError:
-        # The link keeps this failure, and raises it before the model is paid and at delivery. The checks still run.
+        # The session keeps this failure, and raises it before the model is paid and at delivery. The checks still run.
         return Recall()
     return Recall(
         posts=True,

@@ -16,7 +16,7 @@ _CHARACTERS_PER_TOKEN = 3
 def models_for(context: Context) -> tuple[list[Endpoint], str]:
     """The models to ask, or else why there is none."""
     endpoints = context.settings.endpoints()
-    is_outsiders = context.link and context.link.request.is_outsiders
+    is_outsiders = context.mr_session and context.mr_session.request.is_outsiders
     if is_outsiders and not any(each.api_key or each.provider == "ollama" for each in endpoints):
         return [], "a fork's or a bot's run gets no key"
     return endpoints, "" if endpoints else f"none is configured ({HOW_TO_SET_A_MODEL})"

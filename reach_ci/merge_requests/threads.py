@@ -11,10 +11,10 @@ from reach_ci.core.markup import code_block, code_span, escape_prose
 from reach_ci.core.records import Finding, Report, rank
 from reach_ci.core.text import clip
 from reach_ci.forges import marker
-from reach_ci.forges.merge_request_session import Link, Thread
-from reach_ci.forges.protocol import AccessRefused, ContentRefused, Details, Draft
+from reach_ci.forges.merge_request_session import MergeRequestSession, Thread
+from reach_ci.forges.protocol import AccessRefused, ContentRefused, Details, ThreadDraft
 from reach_ci.formats.layout import headline, paragraphs
-from reach_ci.git.diff import FileDiff, Line
+from reach_ci.git.diff import DiffLine, FileDiff
 from reach_ci.merge_requests.inert import can_be_applied, inert
 
 _LONGEST_RANGE = 100
@@ -24,9 +24,9 @@ _LONGEST_TEXT = 8000
 class Threads:
     """`inline` has the fingerprints that a thread explains, and `refused` those that the forge would not place."""
 
-    def __init__(self, link: Link, details: Details, context: Context) -> None:
-        earlier = link.earlier()
-        self._link = link
+    def __init__(self, mr_session: MergeRequestSession, details: Details, context: Context) -> None:
+        earlier = mr_session.earlier()
+        self._mr_session = mr_session
         self._details = details
         self._context = context
         self._standing = [thread for thread in earlier.threads if not thread.state.fixed]
@@ -54,14 +54,14 @@ class Threads:
         note = f"{verdict} as of {self._details.head:.10}."
         if thread.state.rule.startswith("secret"):
             note += " The credential is still in git's history, so revoke it if you have not."
-        first_line = marker.write(self._link.recipe, structs.replace(thread.state, fixed=True))
+        first_line = marker.write(self._mr_session.recipe, structs.replace(thread.state, fixed=True))
         was = thread.comment.body.partition("\n")[2].replace("\n```suggestion", "\n```text ")
         # Marked first: resolved but unmarked, it would pass for a person's dismissal.
-        self._link.forge.edit_thread(thread.comment, f"{first_line}\n{note}\n\n{was}")
+        self._mr_session.forge.edit_thread(thread.comment, f"{first_line}\n{note}\n\n{was}")
         self._standing.remove(thread)
         self.settled += 1
         with suppress(AccessRefused):  # GitHub wants `contents: write` for this, which is much to ask.
-            self._link.forge.resolve(thread.comment)
+            self._mr_session.forge.resolve(thread.comment)
 
     def start_new(self, report: Report) -> None:
         """The worst first, while fewer than `review.max_comments` are open."""
@@ -69,22 +69,26 @@ class Threads:
         self.refused &= {finding.fingerprint for finding in findings}
         known = self.inline | self.refused
         new = [finding for finding in findings if finding.path and finding.line and finding.fingerprint not in known]
-        scope = self._context.scope
-        if not (new and scope):
+        change_range = self._context.change_range
+        if not (new and change_range):
             return
         if not self._details.base:
-            self._details = self._details._replace(base=scope.base, start=scope.pin.commit or scope.base)
-        files = {file.path: file for file in self._link.files(scope, self._context.project.repository)}
+            self._details = self._details._replace(
+                base=change_range.base, start=change_range.pin.commit or change_range.base
+            )
+        files = {file.path: file for file in self._mr_session.files(change_range, self._context.project.repository)}
         # Drafted only when there is room for them: a report may have thousands of findings.
         waiting = (
-            (finding.fingerprint, Draft(self._text(finding, lines, report), files[finding.path], lines))
+            (finding.fingerprint, ThreadDraft(self._text(finding, lines, report), files[finding.path], lines))
             for finding in sorted(new, key=lambda finding: -rank(finding.severity))
             if finding.path in files and (lines := _lines(files[finding.path], finding))
         )
         room = self._context.settings.review.max_comments
         room -= sum(thread.comment.resolved_by is None for thread in self._standing)
         while self.started < room and not self.failure:
-            if not (batch := list(islice(waiting, min(room - self.started, self._link.forge.threads_per_request)))):
+            if not (
+                batch := list(islice(waiting, min(room - self.started, self._mr_session.forge.threads_per_request)))
+            ):
                 break
             self._post(batch)
 
@@ -94,13 +98,15 @@ class Threads:
         if self.started and not self.failure:
             # GitHub does not say which comments a review made. The summary is worth posting without its links.
             with suppress(ToolError):
-                threads = [thread for thread in self._link.threads() if not thread.state.fixed]
-        known = {each.state.fingerprint: self._link.forge.thread_url(each.comment, self._details) for each in threads}
+                threads = [thread for thread in self._mr_session.threads() if not thread.state.fixed]
+        known = {
+            each.state.fingerprint: self._mr_session.forge.thread_url(each.comment, self._details) for each in threads
+        }
         return {fingerprint: known.get(fingerprint, "") for fingerprint in self.inline}
 
-    def _post(self, batch: list[tuple[str, Draft]]) -> None:
+    def _post(self, batch: list[tuple[str, ThreadDraft]]) -> None:
         try:
-            self._link.forge.add_threads([draft for _, draft in batch], self._details)
+            self._mr_session.forge.add_threads([draft for _, draft in batch], self._details)
         except AccessRefused:
             raise
         except ContentRefused as error:
@@ -117,7 +123,7 @@ class Threads:
             self.inline |= {fingerprint for fingerprint, _ in batch}
             self.started += len(batch)
 
-    def _text(self, finding: Finding, lines: list[Line], report: Report) -> str:
+    def _text(self, finding: Finding, lines: list[DiffLine], report: Report) -> str:
         anchor = report.mr.anchors.get(finding.fingerprint, "")
         state = marker.ThreadState(
             fingerprint=finding.fingerprint, rule=finding.rule, path=finding.path or "", anchor=anchor
@@ -128,13 +134,13 @@ class Threads:
         if finding.suggestion is not None and len(finding.suggestion) <= _LONGEST_TEXT:
             covers_it = lines[0].sign != "-" and lines[-1].new == (finding.end_line or finding.line)
             if covers_it and can_be_applied(finding.suggestion):
-                click = code_block(finding.suggestion, self._link.forge.suggestion_fence(len(lines)))
+                click = code_block(finding.suggestion, self._mr_session.forge.suggestion_fence(len(lines)))
             else:
                 parts.append(code_block(finding.suggestion))
-        return f"{marker.write(self._link.recipe, state)}\n{paragraphs(inert(paragraphs(*parts)), click)}"
+        return f"{marker.write(self._mr_session.recipe, state)}\n{paragraphs(inert(paragraphs(*parts)), click)}"
 
 
-def _lines(file: FileDiff, finding: Finding) -> list[Line]:
+def _lines(file: FileDiff, finding: Finding) -> list[DiffLine]:
     """The finding's lines within one hunk; none if the diff does not show them."""
     if finding.old_line:
         return [line for line in file.lines() if line.sign == "-" and line.old == finding.old_line]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from reach_ci.calls.context import Context
 from reach_ci.forges.marker import authors_text
 from reach_ci.git import path_kinds
-from reach_ci.git.change_range import ScopeRequest, resolve_scope
+from reach_ci.git.change_range import RangeRequest, resolve_range
 from reach_ci.git.commits import commit_messages
 from reach_ci.git.contents import FILE_LIMIT, changed_files
 from reach_ci.git.diff import FileDiff
@@ -23,11 +23,15 @@ _GENERATED_NOTICE = r"\W{1,6}(?:@generated\b|(?i:(?:\w+ ){0,4}(?:auto-?)?generat
 
 def read_change(context: Context, *, base: str = "", head: str = "", diff: str = "", commits: bool = False) -> Change:
     """`commits` asks for all of them, with their messages, even where the clone is shallow."""
-    request = ScopeRequest(base, head, diff)
+    request = RangeRequest(base, head, diff)
     repository = context.project.repository
-    scope = context.scope if context.scope and context.scope.request == request else resolve_scope(request, repository)
-    link = context.link if scope is context.scope else None
-    diffs = link.files(scope, repository) if link else changed_files(scope, repository)
+    change_range = (
+        context.change_range
+        if context.change_range and context.change_range.request == request
+        else resolve_range(request, repository)
+    )
+    mr_session = context.mr_session if change_range is context.change_range else None
+    diffs = mr_session.files(change_range, repository) if mr_session else changed_files(change_range, repository)
     is_ignored = path_kinds.matcher(context.settings.review.ignore)
     marks = marked_files([file.path for file in diffs], context.project)
     files = [
@@ -38,18 +42,20 @@ def read_change(context: Context, *, base: str = "", head: str = "", diff: str =
         for file in diffs
     ]
     context.redactor.add(list(dict.fromkeys(_shapeless_secrets(files)))[:_MOST_LEARNT])
-    messages = commit_messages(scope, repository) if commits or not link else []
-    title, description = (link.request.title, authors_text(link.request.description)) if link else _about(messages)
+    messages = commit_messages(change_range, repository) if commits or not mr_session else []
+    title, description = (
+        (mr_session.request.title, authors_text(mr_session.request.description)) if mr_session else _about(messages)
+    )
     return Change(
-        label=scope.label,
+        label=change_range.label,
         title=title,
         description=description,
         commits=messages,
-        base=scope.base,
-        head=scope.head,
-        origin="diff" if scope.patch is not None else "commits" if scope.head else "work tree",
+        base=change_range.base,
+        head=change_range.head,
+        origin="diff" if change_range.patch is not None else "commits" if change_range.head else "work tree",
         files=files,
-        series=scope.series,
+        series=change_range.series,
     )
 
 

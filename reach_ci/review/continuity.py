@@ -14,7 +14,7 @@ from reach_ci.review.step_outputs import Change, CheckResults, ModelResults
 _UNPARSED = ("python/syntax", "conflict-marker")
 
 
-class Sources(NamedTuple):
+class FindingSources(NamedTuple):
     checks: CheckResults
     lint: CheckResults | None
     model: ModelResults
@@ -26,7 +26,7 @@ def _kind(finding: Finding) -> str:
 
 
 def carry_on(
-    found: list[Finding], change: Change, sources: Sources, recall: Recall
+    found: list[Finding], change: Change, sources: FindingSources, recall: Recall
 ) -> tuple[list[Finding], ForMergeRequest]:
     """The findings, each under the fingerprint of its thread if it has one."""
     paths = {file.path for file in change.files}
@@ -61,7 +61,7 @@ def carry_on(
     )
 
 
-def _may_stand(thread: OpenThread, spot: Spot, sources: Sources) -> bool:
+def _may_stand(thread: OpenThread, spot: Spot, sources: FindingSources) -> bool:
     """Whether a finding whose line is still there is absent only because nobody looked."""
     if thread.rule == placement.RULE:
         return spot not in map(Spot.of, sources.model.doubted)

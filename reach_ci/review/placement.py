@@ -9,7 +9,7 @@ from msgspec import structs
 
 from reach_ci.core.records import Finding, fingerprint, worst
 from reach_ci.core.text import clip
-from reach_ci.git.diff import FileDiff, Line
+from reach_ci.git.diff import DiffLine, FileDiff
 from reach_ci.redaction.credentials import MASK
 from reach_ci.review.step_outputs import Claim
 
@@ -21,7 +21,7 @@ _LINE_PREFIX = r"^(?:\d+[+ ]|[+-])"
 
 class _Place(NamedTuple):
     file: FileDiff
-    lines: list[Line]
+    lines: list[DiffLine]
     whole: bool
 
 
@@ -88,7 +88,7 @@ def _finding(claim: Claim, found: _Place) -> Finding:
     )
 
 
-def _fingerprint(file: FileDiff, line: Line) -> str:
+def _fingerprint(file: FileDiff, line: DiffLine) -> str:
     """It holds no line number and none of the model's wording. Equal lines are told apart by their order."""
     is_removed, words = line.sign == "-", line.text.split()
     above = takewhile(line.__ne__, file.lines())

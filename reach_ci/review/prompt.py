@@ -20,7 +20,7 @@ _OTHER_FILES_LENGTH = 600
 _USES_LENGTH = 3000
 
 
-class Answer(Struct):
+class ModelAnswer(Struct):
     findings: list[Claim]
 
 
@@ -35,7 +35,7 @@ _CLAIM = closed_object(
     replacement={"type": ["string", "null"]},
 )
 ANSWER = typed_shape(
-    Answer,
+    ModelAnswer,
     closed_object(analysis=_TEXT, findings={"type": "array", "items": _CLAIM}),
     'Answer with JSON alone: {"analysis": "brief reasoning", "findings": [{"path": "a.py", "line": 1, "quote": "...", '
     '"scenario": "...", "title": "...", "severity": "major|minor", "replacement": null}]}',
@@ -52,7 +52,7 @@ def instructions_by_path(settings: ReviewSection) -> list[tuple[str, str]]:
 class PromptWriter:
     def __init__(
         self,
-        task: str,
+        brief: str,
         change: Change,
         settings: ReviewSection,
         redactor: Redactor,
@@ -61,7 +61,7 @@ class PromptWriter:
     ) -> None:
         self._uses = uses
         self._doubtful = doubtful
-        self._task = task.strip() + (
+        self._brief = brief.strip() + (
             f"\nWrite titles and scenarios in {settings.language}." if settings.language else ""
         )
         self._paths = [file.path for file in change.files]
@@ -76,7 +76,7 @@ class PromptWriter:
 
     def system(self, chunk: chunks.Chunk) -> str:
         notes = [text for matches, text in self._instructions if any(matches(file.path) for file in chunk)]
-        return "\n".join([self._task, *(["\nThe team's instructions:", *notes] if notes else [])])
+        return "\n".join([self._brief, *(["\nThe team's instructions:", *notes] if notes else [])])
 
     def question(self, chunk: chunks.Chunk) -> str:
         shown = {file.path for file in chunk}

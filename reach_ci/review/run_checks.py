@@ -13,9 +13,9 @@ from reach_ci.config.schema import ReviewSection
 from reach_ci.core.errors import ToolError
 from reach_ci.core.records import Finding, fingerprint
 from reach_ci.core.text import clip, suggest
-from reach_ci.git.diff import Line
+from reach_ci.git.diff import DiffLine
 from reach_ci.redaction.redactor import Redactor
-from reach_ci.review.checks import CHECKS, Hit, Subject
+from reach_ci.review.checks import CHECKS, CheckedChange, Hit
 from reach_ci.review.masked_hunks import masked
 from reach_ci.review.silencing import disabled_rules, is_covered, marked_rules, rules_by_glob
 from reach_ci.review.step_outputs import Change, ChangedFile, CheckResults
@@ -27,7 +27,7 @@ _LONGEST_NAMED = 4000
 
 def run_checks(context: Context, *, change: Change) -> CheckResults:
     files = [file for file in change.files if file.treatment != "skip"]
-    subject = Subject(files, VersionReader(change, context.project), change, context)
+    subject = CheckedChange(files, VersionReader(change, context.project), change, context)
     for problem in unknown_rules(context.settings.review):
         context.say("WARNING", problem)
     hits: list[Hit] = []
@@ -67,7 +67,7 @@ class _Quoted(NamedTuple):
     silenced: Sequence[str] = ()
 
 
-def _quoted(line: Line, raw: str) -> _Quoted:
+def _quoted(line: DiffLine, raw: str) -> _Quoted:
     """Worked out once for a line, which may be a megabyte long and have thousands of hits."""
     name = " ".join(line.text.split())
     name = name if len(name) <= _LONGEST_NAMED else fingerprint(name)

@@ -13,7 +13,7 @@ from reach_ci.core.markup import code_span
 from reach_ci.core.records import SEVERITIES, Finding, ForMergeRequest, Usage, rank
 from reach_ci.core.text import count
 from reach_ci.merge_requests.recall import Recall
-from reach_ci.review.continuity import Sources, carry_on
+from reach_ci.review.continuity import FindingSources, carry_on
 from reach_ci.review.placement import says_the_same
 from reach_ci.review.step_outputs import Change, ChangedFile, CheckResults, ModelResults
 from reach_ci.review.verify import UNVERIFIED
@@ -62,7 +62,9 @@ def summarise(
     for further in (lint.findings if lint else [], model.findings):
         found += _not_yet_said(further, found)
     found, for_mr = (
-        carry_on(found, change, Sources(checks, lint, model), recall) if recall.posts else (found, ForMergeRequest())
+        carry_on(found, change, FindingSources(checks, lint, model), recall)
+        if recall.posts
+        else (found, ForMergeRequest())
     )
     findings = [finding for finding in found if finding.fingerprint not in recall.dismissed]
     counts = {

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from reach_ci.agent.loop import run_task
-from reach_ci.agent.task import Task
+from reach_ci.agent.task import AgentTask
 from reach_ci.agent.tools import files
 from reach_ci.agent.tools.commit_tree import CommitTree
 from reach_ci.agent.tools.disk_tree import DiskTree
@@ -65,7 +65,7 @@ class Refuter:
         if finding.path in self._absent:
             self._context.say("WARNING", f"{finding.place} was not verified: its file is not in this folder")
             return None
-        task = Task(
+        task = AgentTask(
             text=self._question(finding),
             system=self._prompt,
             request_id=self._context.run_id,

@@ -55,19 +55,19 @@ def prepare(
     _mind_the_database(environment, redactor, say)
     _require_models(recipe, settings)
     targets = resolve_targets([name for name in request.to if name not in MR_DESTINATIONS], settings, redactor)
-    link = subject.link
+    mr_session = subject.mr_session
     context = Context(
         settings=settings,
         project=subject.project,
         redactor=redactor,
-        models=ModelPool(redactor, say, link.check_before_paying if link and not request.dry_run else None),
+        models=ModelPool(redactor, say, mr_session.check_before_paying if mr_session and not request.dry_run else None),
         deadline=deadline,
         say=say,
         show=listener,
         checkpoints=Checkpoints(),
         run_id=request.run_id,
-        scope=subject.scope,
-        link=link,
+        change_range=subject.change_range,
+        mr_session=mr_session,
         dry_run=request.dry_run,
         debug=request.debug,
         attended=request.attended,

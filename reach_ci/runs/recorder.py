@@ -14,14 +14,14 @@ from reach_ci.core.errors import ReachError, TimedOut
 from reach_ci.core.records import Receipt, RunResult, fingerprint
 from reach_ci.core.stored_json import to_json
 from reach_ci.delivery.target import Target
-from reach_ci.forges.merge_request import job_forge
+from reach_ci.forges.merge_request import ci_forge
 from reach_ci.redaction.redactor import Redactor
 from reach_ci.runs.job import job_of, place_of
 from reach_ci.runs.prepare import Prepared
 from reach_ci.runs.request import RunRequest
-from reach_ci.runs.resume import Earlier
+from reach_ci.runs.resume import EarlierAttempt
 from reach_ci.runs.resume_plan import Plan
-from reach_ci.runs.saved_progress import Progress
+from reach_ci.runs.saved_progress import SavedProgress
 from reach_ci.runs.traits import remembers
 from reach_ci.store import history, metrics, outbox, queued_runs
 from reach_ci.store.database import Store
@@ -34,7 +34,7 @@ _WAIT_FOR_TURN_SECONDS = 600
 _LAST_WORDS_SECONDS = 4  # A scheduled run is killed 5 s after its timeout.
 
 
-class Journal:
+class Recorder:
     """`problem` says why the store is not the real one, where the run depends on that.
 
     With `earlier`, the caller holds the run's lock. `committed` is an earlier attempt's result, if only its delivery
@@ -42,7 +42,12 @@ class Journal:
     """
 
     def __init__(
-        self, request: RunRequest, prepared: Prepared, store: Store | None, earlier: Earlier | None, cleanup: ExitStack
+        self,
+        request: RunRequest,
+        prepared: Prepared,
+        store: Store | None,
+        earlier: EarlierAttempt | None,
+        cleanup: ExitStack,
     ) -> None:
         self.problem = ""
         self.committed: RunResult | None = None
@@ -71,7 +76,7 @@ class Journal:
                     deliveries=[],
                 )
                 plan = structs.replace(plan, committed=before.committed)
-        self.progress = Progress(self._run_id, plan, prepared, self._write)
+        self.progress = SavedProgress(self._run_id, plan, prepared, self._write)
         try:
             self._open(store)
         except StoreError as error:
@@ -88,8 +93,12 @@ class Journal:
         store = self._store = store or lasting_store(environment)
         self._is_open = True
         with store.explaining():
-            task = queued_runs.find(store, self._run_id) if store.is_shared and self._earlier else None
-            place = place_of(prepared.recipe, environment, task.queue if task else None) if store.is_shared else ""
+            queued_run = queued_runs.find(store, self._run_id) if store.is_shared and self._earlier else None
+            place = (
+                place_of(prepared.recipe, environment, queued_run.queue if queued_run else None)
+                if store.is_shared
+                else ""
+            )
             # Also without state: one host's success says nothing of another's failure.
             self._job = place and fingerprint(prepared.recipe.name, place)
             if self._is_job:
@@ -204,7 +213,7 @@ class Journal:
                 history.save_checkpoint(store, self._job, name, value)
             for target, parts in messages:
                 # A CI job's store goes into a cache that others can read, so only that job can send it later.
-                secrets = "" if job_forge(os.environ) else to_json(target)
+                secrets = "" if ci_forge(os.environ) else to_json(target)
                 outbox.add(store, self._run_id, target.address, target.label, secrets, parts)
 
         self._write(write)
@@ -212,7 +221,7 @@ class Journal:
     def deliver(self) -> list[Receipt]:
         context, targets = self._context, self._prepared.targets
         # Somebody is waiting for a review; other runs also clear what other jobs left.
-        others_too = context.scope is None
+        others_too = context.change_range is None
 
         def send() -> list[Receipt]:
             if not (targets or (others_too and outbox.waiting_addresses(self._store))):

@@ -25,7 +25,7 @@ from reach_ci.store.database import Store
 from reach_ci.store.errors import LockLost
 
 
-class Earlier(Struct, frozen=True):
+class EarlierAttempt(Struct, frozen=True):
     """What the store has of a run. With no `plan`, it starts afresh; if it `has_ended`, `result` is the answer."""
 
     plan: Plan | None = None
@@ -33,7 +33,7 @@ class Earlier(Struct, frozen=True):
     has_ended: bool = False
 
 
-def take_up(store: Store, request: RunRequest, deadline: Deadline, say: Say, cleanup: ExitStack) -> Earlier:
+def take_up(store: Store, request: RunRequest, deadline: Deadline, say: Say, cleanup: ExitStack) -> EarlierAttempt:
     """The run's lock is held until `cleanup`."""
 
     def announce() -> None:
@@ -45,22 +45,22 @@ def take_up(store: Store, request: RunRequest, deadline: Deadline, say: Say, cle
             lock = store.locks.hold(history.lock_name(request.run_id), patience, announce, tidy=True, guards=deadline)
             cleanup.enter_context(lock)
         except TimedOut:
-            # A task is tried again after a `LockLost`.
+            # A queued run is tried again after a `LockLost`.
             kind = UsageError if request.retry else LockLost
             raise kind(f"run {request.run_id} is still going; wait for it, or end it") from None
     if not (row := history.exactly(store, request.run_id)):
-        return Earlier()
+        return EarlierAttempt()
     if request.retry and store.is_shared:
         _refuse_another_host(store, row)
     has_ended = row["status"] == "ok" or (row["status"] == "failed" and not request.retry)
     result = history.result_of(store, row) if row["result"] else None
-    return Earlier(from_json(row["plan"], Plan) if row["plan"] else None, result, has_ended)
+    return EarlierAttempt(from_json(row["plan"], Plan) if row["plan"] else None, result, has_ended)
 
 
 def _refuse_another_host(store: Store, row: Mapping[str, Any]) -> None:
-    """Only a task that any worker could have taken may go on anywhere. Another's steps may be about its machine."""
-    task = queued_runs.find(store, row["id"])
-    if row["host"] != Environment.of().host and not (task and not task.queue):
+    """Only a run that any worker could have taken may go on anywhere. Another's steps may be about its machine."""
+    queued_run = queued_runs.find(store, row["id"])
+    if row["host"] != Environment.of().host and not (queued_run and not queued_run.queue):
         cure = f"resume it there or, if this is that machine, set AGENT_REACH_HOST={row['host']}"
         raise UsageError(f"run {row['id']} was made on {row['host']}; {cure}")
 

@@ -23,7 +23,7 @@ from reach_ci.runs.request import RunRequest, new_run_id
 from reach_ci.runs.traits import remembers
 
 if TYPE_CHECKING:
-    from reach_ci.runs.recorder import Journal
+    from reach_ci.runs.recorder import Recorder
     from reach_ci.store.database import Store
 
 
@@ -47,7 +47,7 @@ def run(
     try:
         result = _run(request, redactor, deadline, listener, store)
     except BaseException as error:
-        if not (_is_task(request) and (deadline.cancelled_by or isinstance(error, StoreError))):
+        if not (_is_queued(request) and (deadline.cancelled_by or isinstance(error, StoreError))):
             monitor.ping("/fail", redactor.text(str(error)))
         raise
     monitor.ping("/fail" if result.errors else "", "\n".join(result.errors))
@@ -72,39 +72,39 @@ def _run(
             plan = earlier.plan
         recipe = plan.load_recipe(request.python_path) if plan else current_recipe(request.recipe, request.python_path)
         prepared = prepare(recipe, request, redactor, deadline, listener, cleanup)
-        if not _needs_journal(prepared) and not earlier:
+        if not _needs_recorder(prepared) and not earlier:
             execution = execute(recipe, prepared.values, prepared.context, listener)
             return _deliver(_result(request.run_id, recipe, execution, prepared.context), prepared, None)
-        from reach_ci.runs.recorder import Journal
+        from reach_ci.runs.recorder import Recorder
 
-        journal = Journal(request, prepared, store, earlier, cleanup)
-        result = journal.committed
+        recorder = Recorder(request, prepared, store, earlier, cleanup)
+        result = recorder.committed
         if not result:
-            progress = journal.progress
+            progress = recorder.progress
             values = {"today_date": progress.plan.today} | prepared.values
             execution = execute(recipe, values, prepared.context, listener, progress)
             result = _result(request.run_id, recipe, execution, prepared.context)
             result = _with_earlier(result, earlier.result if earlier else None, progress.spent)
         is_whole = not result.errors
-        result = _deliver(result, prepared, journal)
-        if _is_task(request) and is_whole and result.errors and deadline.cancelled_by:
+        result = _deliver(result, prepared, recorder)
+        if _is_queued(request) and is_whole and result.errors and deadline.cancelled_by:
             raise Cancelled(f"stopped by {deadline.cancelled_by}")  # Whoever resumes it finishes the delivery.
         if not request.dry_run:
-            journal.finish(result)
-        if result.errors and journal.is_kept and request.attended:
+            recorder.finish(result)
+        if result.errors and recorder.is_kept and request.attended:
             prepared.context.say("INFO", f"To continue this run: agent-reach history resume {request.run_id}")
     return result
 
 
-def _is_task(request: RunRequest) -> bool:
+def _is_queued(request: RunRequest) -> bool:
     """If it is left unfinished, another process will resume it."""
     return request.resume and not request.retry
 
 
-def _needs_journal(prepared: Prepared) -> bool:
+def _needs_recorder(prepared: Prepared) -> bool:
     """A merge request's job leaves its record in the comment, and its runner's disk is thrown away."""
-    link = prepared.context.link
-    return not (link and link.request.in_pipeline) or bool(prepared.targets) or remembers(prepared.recipe)
+    mr_session = prepared.context.mr_session
+    return not (mr_session and mr_session.request.in_pipeline) or bool(prepared.targets) or remembers(prepared.recipe)
 
 
 def _with_earlier(result: RunResult, before: RunResult | None, spent: Usage) -> RunResult:
@@ -115,11 +115,11 @@ def _with_earlier(result: RunResult, before: RunResult | None, spent: Usage) -> 
     return msgspec.structs.replace(result, usage=spent + result.usage, traces=traces)
 
 
-def _deliver(result: RunResult, prepared: Prepared, journal: "Journal | None") -> RunResult:
+def _deliver(result: RunResult, prepared: Prepared, recorder: "Recorder | None") -> RunResult:
     context = prepared.context
-    receipts = _send_to_channels(result, prepared, journal) if journal else []
+    receipts = _send_to_channels(result, prepared, recorder) if recorder else []
     receipts = context.redactor.data(receipts + deliver_to_mr(result, prepared.mr_destinations, context))
-    errors = result.errors + ([journal.problem] if journal and journal.problem else [])
+    errors = result.errors + ([recorder.problem] if recorder and recorder.problem else [])
     for receipt in receipts:
         if receipt.status in ("failed", "queued"):
             errors.append(f"delivery to {receipt.to} failed: {receipt.detail}")
@@ -128,17 +128,17 @@ def _deliver(result: RunResult, prepared: Prepared, journal: "Journal | None") -
     return msgspec.structs.replace(result, status="failed" if errors else "ok", deliveries=receipts, errors=errors)
 
 
-def _send_to_channels(result: RunResult, prepared: Prepared, journal: "Journal") -> list[Receipt]:
+def _send_to_channels(result: RunResult, prepared: Prepared, recorder: "Recorder") -> list[Receipt]:
     messages = []
-    if audience := journal.audience(result):
+    if audience := recorder.audience(result):
         from reach_ci.delivery.channels import channel_of
         from reach_ci.delivery.letter import Letter
 
         letter = Letter.of(result, prepared.context.settings.environment.host)
         messages = [(target, channel_of(target).compose(letter, target)) for target in audience]
     if not prepared.context.dry_run:
-        journal.commit(result, messages)
-        return journal.deliver()
+        recorder.commit(result, messages)
+        return recorder.deliver()
     for target, parts in messages:
         for number, part in enumerate(parts, 1):
             heading = f"--- {target.label} would get ({number} of {len(parts)}) ---"

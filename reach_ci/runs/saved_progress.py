@@ -21,7 +21,7 @@ from reach_ci.store.errors import StoreError
 Write = Callable[[Callable[[Store], None]], None]
 
 
-class Progress:
+class SavedProgress:
     """The engine's ledger. `write` does work on the store in one transaction. `spent` is earlier attempts' usage."""
 
     def __init__(self, run_id: str, plan: Plan, prepared: Prepared, write: Write) -> None:

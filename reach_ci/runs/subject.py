@@ -13,32 +13,32 @@ from reach_ci.core.errors import UsageError
 from reach_ci.core.events import Say, say_nothing
 from reach_ci.delivery import MR_DESTINATIONS
 from reach_ci.engine.recipe.plan import Recipe
-from reach_ci.forges.merge_request import TOKEN_VARIABLES, from_pipeline, job_forge
-from reach_ci.git.change_range import Scope, ScopeRequest, resolve_scope
+from reach_ci.forges.merge_request import TOKEN_VARIABLES, ci_forge, from_pipeline
+from reach_ci.git.change_range import ChangeRange, RangeRequest, resolve_range
 from reach_ci.redaction.redactor import Redactor
 from reach_ci.runs.request import RunRequest
 from reach_ci.runs.traits import calls_to, change_request, environment_of, reads_a_change
 
 if TYPE_CHECKING:
-    from reach_ci.forges.merge_request_session import Link
+    from reach_ci.forges.merge_request_session import MergeRequestSession
 
 
-class Subject(Struct, frozen=True):
+class RunSubject(Struct, frozen=True):
     project: Project
     destinations: list[str]
-    scope: Scope | None = None
-    link: "Link | None" = None
+    change_range: ChangeRange | None = None
+    mr_session: "MergeRequestSession | None" = None
 
 
 def find_subject(
     recipe: Recipe, request: RunRequest, redactor: Redactor, deadline: Deadline, say: Say, cleanup: ExitStack
-) -> Subject:
+) -> RunSubject:
     here = Project.at()
     pipeline = None if request.mr_url else from_pipeline(os.environ)
     reviews = reads_a_change(recipe)
     to_mr = [name for name in request.to if name in MR_DESTINATIONS]
     if recipe.document.faults or not (reviews or pipeline or request.mr_url or to_mr or request.to_if_mr):
-        return Subject(here, [])
+        return RunSubject(here, [])
 
     # Until it is known what the change touched, only what cannot have come with it is trusted.
     early = environment_of(recipe, here.pinned(None) if pipeline else here, say_nothing)
@@ -58,35 +58,35 @@ def find_subject(
             opener = OnMergeRequest(recipe.name, destinations, early, deadline, say, with_history=with_history)
             only_logs = calls_to(recipe, "name", "ci.failures") and not reviews
             in_pipeline = opener.without_change if only_logs else opener.in_pipeline
-            project, scope, link = (
+            project, change_range, mr_session = (
                 in_pipeline(pipeline, here) if pipeline else opener.at_url(request.mr_url, here, cleanup)
             )
-            return Subject(project, destinations, scope, link)
-    if to_mr and not job_forge(os.environ):
+            return RunSubject(project, destinations, change_range, mr_session)
+    if to_mr and not ci_forge(os.environ):
         raise UsageError(f"--to {to_mr[0]} needs a merge request; run in its pipeline, or add --mr URL")
 
-    own = _own_scope(wanted, here, say, is_pipeline=bool(pipeline)) if reviews else None
+    own = _own_range(wanted, here, say, is_pipeline=bool(pipeline)) if reviews else None
     if pipeline:
         from reach_ci.merge_requests.opening import target_branch_project
 
         if request.to_if_mr:
             say("INFO", f"Nothing will be posted on {pipeline.label}, because another change was named")
-        return Subject(target_branch_project(pipeline, here, say), [], own)
-    if (to_mr or (request.to_if_mr and job_forge(os.environ))) and not reviews:
+        return RunSubject(target_branch_project(pipeline, here, say), [], own)
+    if (to_mr or (request.to_if_mr and ci_forge(os.environ))) and not reviews:
         say("INFO", "This is no merge request's pipeline, so nothing will be posted")
-    return Subject(Project(here.folder, here.repository, own.pin if own else None), [], own)
+    return RunSubject(Project(here.folder, here.repository, own.pin if own else None), [], own)
 
 
-def _own_scope(wanted: ScopeRequest | None, here: Project, say: Say, *, is_pipeline: bool) -> Scope | None:
-    forge = job_forge(os.environ)
-    if forge and not is_pipeline and here.repository and wanted == ScopeRequest():
-        from reach_ci.merge_requests.pipeline_range import push_scope
+def _own_range(wanted: RangeRequest | None, here: Project, say: Say, *, is_pipeline: bool) -> ChangeRange | None:
+    forge = ci_forge(os.environ)
+    if forge and not is_pipeline and here.repository and wanted == RangeRequest():
+        from reach_ci.merge_requests.pipeline_range import pushed_range
 
         say("INFO", "This is no merge request's pipeline, so the pushed commits are reviewed and nothing is posted")
-        if pushed := push_scope(os.environ, here.repository, os.environ.get(TOKEN_VARIABLES[forge], "")):
+        if pushed := pushed_range(os.environ, here.repository, os.environ.get(TOKEN_VARIABLES[forge], "")):
             return pushed
     try:
-        return resolve_scope(wanted or ScopeRequest(), here.repository)
+        return resolve_range(wanted or RangeRequest(), here.repository)
     except UsageError:
         if wanted:
             raise

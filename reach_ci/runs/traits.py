@@ -9,7 +9,7 @@ from reach_ci.core.events import Say
 from reach_ci.core.values import TemplateError, is_true, to_text
 from reach_ci.engine.recipe.plan import PlannedStep, Recipe
 from reach_ci.engine.recipe.variables import resolve_vars
-from reach_ci.git.change_range import ScopeRequest
+from reach_ci.git.change_range import RangeRequest
 from reach_ci.redaction.redactor import Redactor
 
 
@@ -39,13 +39,13 @@ def reads_a_change(recipe: Recipe) -> bool:
 
 def change_request(
     recipe: Recipe, given: Mapping[str, Any], environment: Environment, redactor: Redactor
-) -> tuple[ScopeRequest | None, bool]:
+) -> tuple[RangeRequest | None, bool]:
     """Which change the recipe reads, and whether with its commits. None where earlier steps have a say in that."""
     values, _ = resolve_vars(recipe, given, environment, redactor)
     try:
         for step in calls_to(recipe, "name", "review.change"):
             arguments = step.input.render(values)
-            request = ScopeRequest(*(to_text(arguments.get(key)) for key in ScopeRequest._fields))
+            request = RangeRequest(*(to_text(arguments.get(key)) for key in RangeRequest._fields))
             return None if step.after else request, is_true(arguments.get("commits"))
         for step, called in sub_recipes(recipe):
             if reads_a_change(called) and not step.after:

@@ -8,7 +8,7 @@ from reach_ci.core.events import Say
 from reach_ci.forges.merge_request import from_pipeline
 
 
-def surroundings(say: Say) -> tuple[Project, Environment]:
+def trusted_settings(say: Say) -> tuple[Project, Environment]:
     """Those of the current folder, or in a merge request's pipeline those of the target branch."""
     project = Project.at()
     if pipeline := from_pipeline(os.environ):

@@ -17,7 +17,7 @@ from reach_ci.core.text import clip
 from reach_ci.redaction.redactor import Redactor
 from reach_ci.redaction.speaker import speaker
 from reach_ci.runs.run import run
-from reach_ci.scheduler.launcher_protocol import Ended, Heard, Run, Work
+from reach_ci.scheduler.launcher_protocol import Ended, Heard, StartRun, Work
 from reach_ci.store.ticks import Status
 
 _DETAIL_LENGTH = 2000
@@ -58,7 +58,7 @@ def _outcome(work: Work, deadline: Deadline, listener: Listener) -> Ended:
     redactor = Redactor()
     report, broke_off = "", False
     try:
-        if isinstance(work, Run):
+        if isinstance(work, StartRun):
             os.chdir(work.folder)
             result = run(work.request, redactor, deadline, listener)
             errors = result.errors

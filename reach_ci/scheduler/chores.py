@@ -15,10 +15,10 @@ from reach_ci.delivery.courier import Courier
 from reach_ci.delivery.letter import Letter
 from reach_ci.delivery.resolve import resolve_targets
 from reach_ci.delivery.target import Target
-from reach_ci.forges.merge_request import job_forge
+from reach_ci.forges.merge_request import ci_forge
 from reach_ci.redaction.redactor import Redactor
 from reach_ci.runs.monitor import Monitor
-from reach_ci.runs.trusted_settings import surroundings
+from reach_ci.runs.trusted_settings import trusted_settings
 from reach_ci.scheduler.launcher_protocol import Alarm, Chore, Drain, Notice
 from reach_ci.store import history, outbox, ticks
 from reach_ci.store.database import Store
@@ -32,7 +32,7 @@ def do(chore: Chore, redactor: Redactor, deadline: Deadline, say: Say) -> list[s
         return []
     if isinstance(chore, Notice):
         os.chdir(chore.folder)
-    project, environment = surroundings(say_nothing)
+    project, environment = trusted_settings(say_nothing)
     store = lasting_store(environment)
     courier = Courier(store, redactor, deadline, say)
     if isinstance(chore, Drain):
@@ -66,7 +66,7 @@ def _queue_once(store: Store, notice: Notice, targets: list[Target], redactor: R
             history.save_result(store, result, finished=True)
         letter = Letter.of(result, host)
         for target in targets:
-            secrets = "" if job_forge(os.environ) else to_json(target)  # As in a run's journal.
+            secrets = "" if ci_forge(os.environ) else to_json(target)  # As in a run's journal.
             outbox.add(
                 store, ended.id, target.address, target.label, secrets, channel_of(target).compose(letter, target)
             )

@@ -26,7 +26,7 @@ _LATE = "it makes up for downtime"
 
 def register(store: Store, timetable: Iterable[Schedule], now: float) -> None:
     entries = [
-        schedules.Entry(
+        schedules.ScheduleEntry(
             *(each.id, each.name, each.origin, each.request.recipe),
             *(str(each.timing), each.timeout, _next_due(each.timing, now)),
         )

@@ -10,7 +10,7 @@ from reach_ci.runs.request import new_run_id
 from reach_ci.scheduler.forks import Forks, Gone, News
 from reach_ci.scheduler.launcher_protocol import Alarm, Chore, Drain, Ended, Heard, Keep, Notice, StopAll
 from reach_ci.scheduler.output import Output
-from reach_ci.scheduler.runners import InProcesses, OnWorkers, Runner
+from reach_ci.scheduler.runners import InProcesses, OnWorkers, TickRunner
 from reach_ci.scheduler.schedule import Schedule
 from reach_ci.scheduler.timetable import Timetable
 from reach_ci.store import history, schedules, ticks
@@ -34,7 +34,7 @@ class Dispatcher:
         self._output = output
         self._hear = hear
         self._launcher: Forks | None = None
-        self._runner: Runner = OnWorkers(store) if store.is_shared else InProcesses(store, self.forks)
+        self._runner: TickRunner = OnWorkers(store) if store.is_shared else InProcesses(store, self.forks)
         self._runs: dict[str, tuple[Schedule, Tick]] = {}
         self._ready: deque[Tick] = deque()
         self._chores: dict[str, Chore] = {}

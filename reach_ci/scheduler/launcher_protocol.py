@@ -27,7 +27,7 @@ class Ended(NamedTuple):
     broke_off: bool = False
 
 
-class Run(NamedTuple):
+class StartRun(NamedTuple):
     id: str
     timeout: float
     folder: Path
@@ -79,4 +79,4 @@ class Heard(NamedTuple):
 
 
 Chore = Drain | Alarm | Notice
-Work = Run | Chore
+Work = StartRun | Chore

@@ -8,7 +8,7 @@ from msgspec import structs
 from reach_ci.core.durations import timed_out
 from reach_ci.runs.request import new_run_id
 from reach_ci.scheduler.forks import Forks
-from reach_ci.scheduler.launcher_protocol import Ended, Run
+from reach_ci.scheduler.launcher_protocol import Ended, StartRun
 from reach_ci.scheduler.schedule import Schedule
 from reach_ci.store import history, queued_runs, ticks
 from reach_ci.store.database import Store
@@ -17,7 +17,7 @@ from reach_ci.workers.perform import ATTEMPT_LIMIT
 from reach_ci.workers.queue import submit
 
 
-class Runner(Protocol):
+class TickRunner(Protocol):
     def start(self, schedule: Schedule, tick: Tick) -> Tick | None:
         """The running tick, or None if another scheduler was first."""
 
@@ -34,7 +34,7 @@ class InProcesses:
         forks, run_id = self._forks(), new_run_id()
         if started := ticks.start(self._store, tick, run_id, forks.owner):
             request = structs.replace(schedule.request, run_id=run_id)
-            forks.order(Run(run_id, schedule.timeout, schedule.folder, request))
+            forks.order(StartRun(run_id, schedule.timeout, schedule.folder, request))
         return started
 
     def ended_unheard(self) -> Iterator[tuple[Tick, Ended]]:
@@ -59,7 +59,7 @@ class InProcesses:
 
 
 class OnWorkers:
-    """A worker that dies is taken over by another, so a tick ends only when its task does."""
+    """A worker that dies is taken over by another, so a tick ends only when its queued run does."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -72,17 +72,19 @@ class OnWorkers:
         return started
 
     def ended_unheard(self) -> Iterator[tuple[Tick, Ended]]:
-        for tick in ticks.without_a_live_task(self._store):
-            task = queued_runs.find(self._store, tick.run or "")
-            yield tick, self._end_of(task) if task else Ended(tick.run or "", "crashed", "its task is gone")
+        for tick in ticks.without_a_live_queued_run(self._store):
+            queued_run = queued_runs.find(self._store, tick.run or "")
+            yield tick, self._end_of(queued_run) if queued_run else Ended(tick.run or "", "crashed", "its task is gone")
 
-    def _end_of(self, task: queued_runs.Task) -> Ended:
-        if task.status == "ok":
-            return Ended(task.id, "ok")
-        if task.attempts > ATTEMPT_LIMIT:
-            return Ended(task.id, "crashed", task.error, was_killed=True)
-        row = history.exactly(self._store, task.id)
+    def _end_of(self, queued_run: queued_runs.QueuedRun) -> Ended:
+        if queued_run.status == "ok":
+            return Ended(queued_run.id, "ok")
+        if queued_run.attempts > ATTEMPT_LIMIT:
+            return Ended(queued_run.id, "crashed", queued_run.error, was_killed=True)
+        row = history.exactly(self._store, queued_run.id)
         broke_off = not (row and row["result"])
-        if task.timeout and task.timed_out:
-            return Ended(task.id, "timeout", f"{timed_out(task.timeout)}; {task.error}", broke_off=broke_off)
-        return Ended(task.id, "failed", task.error, broke_off=broke_off)
+        if queued_run.timeout and queued_run.timed_out:
+            return Ended(
+                queued_run.id, "timeout", f"{timed_out(queued_run.timeout)}; {queued_run.error}", broke_off=broke_off
+            )
+        return Ended(queued_run.id, "failed", queued_run.error, broke_off=broke_off)

@@ -23,7 +23,7 @@ _FRESH_SECONDS = 0.5
 _SECONDS_BETWEEN_PRUNES = 3600
 
 
-class Service:
+class SchedulerService:
     def __init__(
         self, store: Store, timetable: Timetable, load: Callable[[], Timetable], concurrency: int, output: Output
     ) -> None:

@@ -10,7 +10,7 @@ from reach_ci.config.environment import Environment
 from reach_ci.core.errors import UsageError
 from reach_ci.core.events import say_nothing
 from reach_ci.core.text import suggest
-from reach_ci.runs.trusted_settings import surroundings
+from reach_ci.runs.trusted_settings import trusted_settings
 from reach_ci.scheduler.timetable import Timetable
 from reach_ci.scheduler.zones import local_time
 from reach_ci.store import schedules, ticks
@@ -79,7 +79,7 @@ def record(timetable: Timetable, name: str | None, limit: int) -> list[dict[str,
 
 
 def forget(label: str) -> str:
-    environment = surroundings(say_nothing)[1]
+    environment = trusted_settings(say_nothing)[1]
     with _opened(environment) as store:
         by_label = {each.label: each for each in schedules.standings(store)}
         if label not in by_label:

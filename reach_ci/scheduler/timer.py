@@ -22,13 +22,13 @@ class _FromNow(ScheduleTrigger):
 
 
 class Timer:
-    """One job serves all the schedules with one timing. `ring` is called on the timer's thread, and must not wait."""
+    """One alarm serves all the schedules with one timing. `ring` is called on the timer's thread, and must not wait."""
 
     def __init__(self, ring: Callable[[Timing], None]) -> None:
         self._ring = ring
-        self._jobs: dict[Timing, Job] = {}
+        self._alarms: dict[Timing, Job] = {}
         self._clock_offset = time.time() - time.monotonic()
-        # By default, a job that is a second late is dropped. This executor calls it in place.
+        # By default, an alarm that is a second late is dropped. This executor calls it in place.
         self._scheduler = BackgroundScheduler(
             timezone=UTC,
             executors={"default": DebugExecutor()},
@@ -37,18 +37,18 @@ class Timer:
         self._scheduler.start()
 
     def set(self, timings: Collection[Timing]) -> None:
-        for timing in self._jobs.keys() - timings:
-            self._jobs.pop(timing).remove()
-        for timing in set(timings) - self._jobs.keys():
-            self._jobs[timing] = self._scheduler.add_job(self._ring, _FromNow(timing), [timing])
+        for timing in self._alarms.keys() - timings:
+            self._alarms.pop(timing).remove()
+        for timing in set(timings) - self._alarms.keys():
+            self._alarms[timing] = self._scheduler.add_job(self._ring, _FromNow(timing), [timing])
 
     def follow_the_clock(self) -> bool:
         """Whether the clock was set or the machine slept, which a wait that is under way does not notice."""
         before, self._clock_offset = self._clock_offset, time.time() - time.monotonic()
         if abs(self._clock_offset - before) < _JUMP_SECONDS:
             return False
-        for job in self._jobs.values():
-            job.modify(next_run_time=job.trigger.get_next_fire_time(None, datetime.now(UTC)))
+        for alarm in self._alarms.values():
+            alarm.modify(next_run_time=alarm.trigger.get_next_fire_time(None, datetime.now(UTC)))
         return True
 
     def close(self) -> None:

@@ -14,7 +14,7 @@ from reach_ci.core.events import Say
 from reach_ci.core.records import fingerprint
 from reach_ci.core.text import suggest
 from reach_ci.redaction.redactor import Redactor
-from reach_ci.runs.trusted_settings import surroundings
+from reach_ci.runs.trusted_settings import trusted_settings
 from reach_ci.scheduler.checks import Checker
 from reach_ci.scheduler.schedule import Schedule, read_schedule
 from reach_ci.store.address import database_address
@@ -59,7 +59,7 @@ def read_all(paths: Iterable[str | Path]) -> Contents:
 def _settings(named: Path | None, redactor: Redactor, say: Say) -> tuple[Settings, Contents, Contents]:
     """With the very contents that they were read from, even if somebody is saving a file just now."""
     while True:
-        project, environment = surroundings(say)
+        project, environment = trusted_settings(say)
         nearby = [folder / name for folder in project.folders for name in PROJECT_FILE_NAMES]
         contents = read_all([environment.home / "config.toml", *([named] if named else nearby)])
         dotenvs = read_all(folder / ".env" for folder in project.folders)

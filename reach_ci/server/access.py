@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from reach_ci.redaction.redactor import Redactor
 from reach_ci.server import dashboard
-from reach_ci.server.answers import Refusal
+from reach_ci.server.answers import RequestRefused
 from reach_ci.server.serve_options import Options
 from reach_ci.server.sessions import COOKIE, TOKEN_VARIABLE, Credentials
 from reach_ci.store.errors import StoreError
@@ -37,7 +37,7 @@ def split_authority(authority: str) -> tuple[str, str]:
 
 
 async def read_body(request: Request, limit: int) -> bytes:
-    too_large = Refusal(413, f"the body is larger than the limit of {limit:,} bytes; send less")
+    too_large = RequestRefused(413, f"the body is larger than the limit of {limit:,} bytes; send less")
     length = request.headers.get("content-length", "")
     if length.isdecimal() and int(length) > limit:
         raise too_large
@@ -48,7 +48,7 @@ async def read_body(request: Request, limit: int) -> bytes:
             if len(body) > limit:
                 raise too_large
     except ClientDisconnect:
-        raise Refusal(400, "the body was cut short") from None
+        raise RequestRefused(400, "the body was cut short") from None
     return bytes(body)
 
 
@@ -89,26 +89,30 @@ class Guard:
         )
         return None
 
-    def _refusal_for(self, error: Exception) -> Refusal:
-        if isinstance(error, Refusal):
+    def _refusal_for(self, error: Exception) -> RequestRefused:
+        if isinstance(error, RequestRefused):
             return error
         _log.error("%s", in_words(error, self._redactor))
         if isinstance(error, StoreError):
-            return Refusal(503, "the store cannot be used just now; the server's log says why")
+            return RequestRefused(503, "the store cannot be used just now; the server's log says why")
         if _log.isEnabledFor(logging.DEBUG):
             import traceback
 
             _log.debug("%s", self._redactor.text(traceback.format_exc()))
-        return Refusal(500, "a bug in reach-ci; the server's log has more")
+        return RequestRefused(500, "a bug in reach-ci; the server's log has more")
 
     def _turn_away(self, request: Request) -> Response | None:
         # Some health checkers send no Host, and no browser leaves it out.
         host = split_authority(request.headers.get("host", "localhost"))
         # A web page can point a name of its own at 127.0.0.1, and would then count as this server's.
         if self._options.is_loopback and not (is_loopback(host[0]) or host[0] in self._allowed):
-            return Refusal(403, "this Host is foreign; use localhost, or start the server with --allow-host").response
+            return RequestRefused(
+                403, "this Host is foreign; use localhost, or start the server with --allow-host"
+            ).response
         if not all(self._is_own(origin, host) for origin in request.headers.getlist("origin")):
-            return Refusal(403, "this Origin is foreign; behind a proxy, start the server with --allow-host").response
+            return RequestRefused(
+                403, "this Origin is foreign; behind a proxy, start the server with --allow-host"
+            ).response
         if not self._credentials or request.scope["path"] in self._open:
             return None
         if self._credentials.is_bearer(request.headers.get("authorization", "")):
@@ -122,7 +126,7 @@ class Guard:
                 page = dashboard.sign_in_page(next_path=self._redactor.text(target.decode("latin-1")))
                 page.headers["WWW-Authenticate"] = "Bearer"
                 return page
-        return Refusal(401, f"send the value of {TOKEN_VARIABLE} as Authorization: Bearer TOKEN").response
+        return RequestRefused(401, f"send the value of {TOKEN_VARIABLE} as Authorization: Bearer TOKEN").response
 
     def _is_own(self, origin: str, host: tuple[str, str]) -> bool:
         scheme, _, authority = origin.partition("://")

@@ -15,7 +15,7 @@ from reach_ci.store.database import Store
 Time = Annotated[float, Meta(description="Seconds since 1970")]
 
 
-class Problem(Struct):
+class ProblemAnswer(Struct):
     """`detail` names the cause and the cure, and repeats no value."""
 
     detail: str
@@ -30,7 +30,7 @@ class Accepted(Struct):
     task_id: Annotated[str, Meta(description="Also the id of its run")]
 
 
-class Report(Struct):
+class ReportAnswer(Struct):
     title: str
     severity: Severity
     markdown: str
@@ -38,7 +38,7 @@ class Report(Struct):
     data: dict[str, Any]
 
 
-class Run(Struct):
+class RunAnswer(Struct):
     """The same as `--format json`."""
 
     run_id: str
@@ -47,13 +47,13 @@ class Run(Struct):
     steps: list[StepResult]
     outputs: dict[str, Any]
     usage: Usage
-    report: Report | None
+    report: ReportAnswer | None
     deliveries: list[Receipt]
     errors: list[str]
     traces: list[Trace]
 
 
-class Task(Struct):
+class TaskAnswer(Struct):
     """`result` is null until the task has ended."""
 
     task_id: str
@@ -62,10 +62,10 @@ class Task(Struct):
     created: Time
     started: Time | None
     finished: Time | None
-    result: Run | None
+    result: RunAnswer | None
 
 
-class Refusal(Exception):
+class RequestRefused(Exception):
     def __init__(self, status: int, detail: str) -> None:
         self.status = status
         self.detail = detail
@@ -73,30 +73,32 @@ class Refusal(Exception):
     @property
     def response(self) -> Response:
         headers = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "5"}}
-        return as_json(Problem(self.detail), self.status, headers.get(self.status))
+        return as_json(ProblemAnswer(self.detail), self.status, headers.get(self.status))
 
 
 def as_json(data: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:
     return Response(msgspec.json.encode(data), status, headers, media_type="application/json")
 
 
-def run_answer(result: RunResult) -> Run:
+def run_answer(result: RunResult) -> RunAnswer:
     data = result_data(result)
-    return Run(**{name: data[name] for name in Run.__struct_fields__})
+    return RunAnswer(**{name: data[name] for name in RunAnswer.__struct_fields__})
 
 
-def task_answer(store: Store, task: queued_runs.Task) -> Task:
+def task_answer(store: Store, queued_run: queued_runs.QueuedRun) -> TaskAnswer:
     answer = None
-    if task.status in ("ok", "failed"):
-        row = history.exactly(store, task.id)
+    if queued_run.status in ("ok", "failed"):
+        row = history.exactly(store, queued_run.id)
         # A task can fail before its run begins, or be given up while its run is unfinished.
-        result = history.result_of(store, row) if row else without_steps(task.id, task.recipe, "")
+        result = history.result_of(store, row) if row else without_steps(queued_run.id, queued_run.recipe, "")
         # `history resume` may since have finished it.
-        if not (row and row["result"] and row["status"] in (task.status, "ok")):
-            result = msgspec.structs.replace(result, status=task.status, errors=task.error.splitlines())
+        if not (row and row["result"] and row["status"] in (queued_run.status, "ok")):
+            result = msgspec.structs.replace(result, status=queued_run.status, errors=queued_run.error.splitlines())
         answer = run_answer(result)
-    times = (task.created, task.started, task.finished)
-    return Task(task.id, Path(task.recipe).stem, answer.status if answer else task.status, *times, answer)
+    times = (queued_run.created, queued_run.started, queued_run.finished)
+    return TaskAnswer(
+        queued_run.id, Path(queued_run.recipe).stem, answer.status if answer else queued_run.status, *times, answer
+    )
 
 
 def without_steps(run_id: str, recipe: str, error: str) -> RunResult:

@@ -11,8 +11,8 @@ from starlette.types import Receive, Scope, Send
 
 from reach_ci.server import answers, event_stream, exposition
 from reach_ci.server.access import read_body
-from reach_ci.server.answers import Refusal, as_json
-from reach_ci.server.lifecycle import Service
+from reach_ci.server.answers import RequestRefused, as_json
+from reach_ci.server.lifecycle import ServerLifecycle
 from reach_ci.server.openapi import CALL, responses
 from reach_ci.server.serve_options import BODY_LIMIT, STREAM_LIMIT
 
@@ -20,7 +20,7 @@ TaskId = Annotated[str, Path(alias="id", description="The task_id from POST /tas
 LastEventId = Annotated[str, Header(alias="Last-Event-ID", description="Go on after the event with this id")]
 
 
-def router(service: Service) -> APIRouter:
+def router(service: ServerLifecycle) -> APIRouter:
     routes = APIRouter()
     options = service.options
     streams: set[Response] = set()
@@ -30,14 +30,14 @@ def router(service: Service) -> APIRouter:
 
         async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
             if len(streams) >= STREAM_LIMIT:
-                raise Refusal(429, f"{STREAM_LIMIT} streams are open, which is the limit; poll the task instead")
+                raise RequestRefused(429, f"{STREAM_LIMIT} streams are open, which is the limit; poll the task instead")
             streams.add(self)
             try:
                 await super().__call__(scope, receive, send)
             finally:
                 streams.remove(self)
 
-    @routes.post("/run", responses=responses(200, answers.Run, 400, 404, 413, 422, 429, 503), openapi_extra=CALL)
+    @routes.post("/run", responses=responses(200, answers.RunAnswer, 400, 404, 413, 422, 429, 503), openapi_extra=CALL)
     async def run(request: Request) -> Response:
         """Run a recipe and wait for its result. A run that failed is a 200 too, with the status "failed"."""
         return as_json(await service.run(await read_body(request, BODY_LIMIT)))
@@ -50,7 +50,7 @@ def router(service: Service) -> APIRouter:
         task_id = await run_in_threadpool(service.submit, await read_body(request, BODY_LIMIT))
         return as_json(answers.Accepted(task_id), 202, {"Location": f"/tasks/{task_id}"})
 
-    @routes.get("/tasks/{id}", responses=responses(200, answers.Task, 404, 503))
+    @routes.get("/tasks/{id}", responses=responses(200, answers.TaskAnswer, 404, 503))
     def read_a_task(task_id: TaskId) -> Response:
         """A task's status and, once it has ended, its result."""
         return as_json(service.task(task_id))
@@ -78,7 +78,7 @@ def router(service: Service) -> APIRouter:
     def metrics() -> Response:
         """Counters and gauges for Prometheus."""
         if not options.enable_metrics:
-            raise Refusal(404, "metrics are off; start the server with --enable-metrics")
+            raise RequestRefused(404, "metrics are off; start the server with --enable-metrics")
         return Response(exposition.render(service.store), media_type=exposition.CONTENT_TYPE)
 
     return routes

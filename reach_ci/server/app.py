@@ -13,7 +13,7 @@ from reach_ci.server import api_routes, dashboard, reference, sign_in
 from reach_ci.server.access import Guard
 from reach_ci.server.answers import as_json
 from reach_ci.server.exposed import Exposed
-from reach_ci.server.lifecycle import Service
+from reach_ci.server.lifecycle import ServerLifecycle
 from reach_ci.server.openapi import describe
 from reach_ci.server.serve_options import Options
 from reach_ci.server.sessions import TOKEN_VARIABLE, Credentials
@@ -39,7 +39,7 @@ def look_around(options: Options, redactor: Redactor) -> Surroundings:
 def build(options: Options, surroundings: Surroundings, redactor: Redactor) -> ASGIApp:
     environment, token, exposed = surroundings
     credentials = Credentials(token) if token else None
-    service = Service(options, exposed, lasting_store(environment))
+    service = ServerLifecycle(options, exposed, lasting_store(environment))
 
     def store_for_a_page() -> AbstractContextManager[Store]:
         """Its own: a slow page must not hold up the runs, nor wait out an outage as they do."""

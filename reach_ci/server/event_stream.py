@@ -8,7 +8,7 @@ import msgspec
 from fastapi.concurrency import run_in_threadpool
 
 from reach_ci.server.answers import task_answer
-from reach_ci.server.lifecycle import Service
+from reach_ci.server.lifecycle import ServerLifecycle
 from reach_ci.store import queued_runs
 
 _BATCH = 500
@@ -18,7 +18,7 @@ _LONGEST_PAUSE = 0.5
 _KEEP_ALIVE_SECONDS = 15
 
 
-async def stream(service: Service, task_id: str, after: int) -> AsyncIterator[str]:
+async def stream(service: ServerLifecycle, task_id: str, after: int) -> AsyncIterator[str]:
     """It closes after `end`. If the server is stopping it closes sooner, and a client reconnects."""
     yield "retry: 1000\n\n"
     pause, spoke = _SHORTEST_PAUSE, time.monotonic()
@@ -38,9 +38,9 @@ async def stream(service: Service, task_id: str, after: int) -> AsyncIterator[st
         pause = min(pause * 1.5, _LONGEST_PAUSE)
 
 
-def _read(service: Service, task_id: str, after: int) -> tuple[list[queued_runs.TaskEvent], str]:
-    task = service.find(task_id)  # First, so that no event can come between the last that is read and the end.
+def _read(service: ServerLifecycle, task_id: str, after: int) -> tuple[list[queued_runs.QueuedRunEvent], str]:
+    queued_run = service.find(task_id)  # First, so that no event can come between the last that is read and the end.
     events = queued_runs.events(service.store, task_id, after, _BATCH)
-    if task.finished is None or len(events) == _BATCH:
+    if queued_run.finished is None or len(events) == _BATCH:
         return events, ""
-    return events, msgspec.json.encode(task_answer(service.store, task)).decode()
+    return events, msgspec.json.encode(task_answer(service.store, queued_run)).decode()

@@ -22,7 +22,7 @@ from reach_ci.redaction.secret_names import is_secret_name
 from reach_ci.runs.prepare import prepare
 from reach_ci.runs.request import RunRequest, new_run_id
 from reach_ci.runs.traits import environment_of
-from reach_ci.server.answers import Refusal
+from reach_ci.server.answers import RequestRefused
 from reach_ci.server.serve_options import NESTING_LIMIT, SECRET_CHARACTERS_LIMIT, SECRETS_LIMIT, Options
 
 _SHAPE = 'the body must be a JSON object such as {"recipe": "name", "vars": {"name": "value"}}'
@@ -33,7 +33,7 @@ _PLAIN_NAME = r"(?:[a-z_-]{1,40}|[A-Z_]{1,40})[0-9]?"
 _log = logging.getLogger(__name__)
 
 
-class Offer(NamedTuple):
+class ExposedRecipe(NamedTuple):
     """`request` has all that the operator decided. `words` are the vars that reach a script, a host or a path."""
 
     name: str
@@ -49,7 +49,7 @@ class Exposed:
         self._options = options
         self._project = project
         self._redactor = redactor
-        self.offers: dict[str, Offer] = {}
+        self.offers: dict[str, ExposedRecipe] = {}
         self._names: dict[str, str] = {}
         for reference in filter(None, (options.config, *options.expose)):
             offer = self._load(reference)
@@ -60,7 +60,7 @@ class Exposed:
         self._names |= {name: name for name in self.offers}
         self.default = options.config and self._names[options.config]
 
-    def _load(self, reference: str) -> Offer:
+    def _load(self, reference: str) -> ExposedRecipe:
         options = self._options
         recipe = current_recipe(reference, options.python_path)
         recipe.document.raise_faults()
@@ -77,7 +77,7 @@ class Exposed:
             settings_file=options.settings_file,
             python_path=options.python_path,
         )
-        return Offer(recipe.file.stem, recipe, request, settable, required, words)
+        return ExposedRecipe(recipe.file.stem, recipe, request, settable, required, words)
 
     def check_fixed_vars(self) -> None:
         known = {name for offer in self.offers.values() for name in var_names(offer.recipe)}
@@ -98,30 +98,32 @@ class Exposed:
                 raise UsageError(f"{offer.name} cannot be served from here: {error}") from None
 
     def admit(self, body: bytes) -> RunRequest:
-        """The request to run, with an id. Raises a `Refusal`, which never repeats a value."""
+        """The request to run, with an id. Raises a `RequestRefused`, which never repeats a value."""
         name, given = _parse(body)
         offer = self._current(name)
         problems = list(self._problems(offer, given))
         if problems:
-            raise Refusal(422, "; ".join(problems[:_PROBLEMS_TOLD]))
+            raise RequestRefused(422, "; ".join(problems[:_PROBLEMS_TOLD]))
         return msgspec.structs.replace(offer.request, vars=given | offer.request.vars, run_id=new_run_id())
 
-    def _current(self, asked: str | None) -> Offer:
+    def _current(self, asked: str | None) -> ExposedRecipe:
         name = self.default if asked is None else self._names.get(asked)
         if not name:
             problem = 'the body needs a "recipe"' if asked is None else "no such recipe is exposed"
             cure = f"choose from {', '.join(self.offers)}" if self.offers else "start the server with --expose"
-            raise Refusal(404, f"{problem}; {cure}")
+            raise RequestRefused(404, f"{problem}; {cure}")
         offer = self.offers[name]
         if not offer.recipe.sources.are_current():
             try:
                 offer = self.offers[name] = self._load(offer.request.recipe)
             except UsageError as error:
                 _log.error("%s", self._redactor.text(str(error)))
-                raise Refusal(503, f"the recipe {name} was edited and has faults; the server's log has them") from None
+                raise RequestRefused(
+                    503, f"the recipe {name} was edited and has faults; the server's log has them"
+                ) from None
         return offer
 
-    def _problems(self, offer: Offer, given: dict[str, Any]) -> Iterator[str]:
+    def _problems(self, offer: ExposedRecipe, given: dict[str, Any]) -> Iterator[str]:
         if closed := [name for name in given if name not in offer.settable]:
             # An odd name could be a secret in the wrong place.
             shown = [self._redactor.text(name) if re.fullmatch(_PLAIN_NAME, name) else "?" for name in closed[:5]]
@@ -154,14 +156,14 @@ def _parse(body: bytes) -> tuple[str | None, dict[str, Any]]:
     try:
         data = msgspec.json.decode(body.removeprefix(b"\xef\xbb\xbf").strip() or b"{}")
     except (ValueError, msgspec.DecodeError, RecursionError):
-        raise Refusal(400, f"this is not JSON in UTF-8, or is nested too deeply; {_SHAPE}") from None
+        raise RequestRefused(400, f"this is not JSON in UTF-8, or is nested too deeply; {_SHAPE}") from None
     if not isinstance(data, dict):
-        raise Refusal(422, _SHAPE)
+        raise RequestRefused(422, _SHAPE)
     name, given = data.pop("recipe", None), data.pop("vars", None)
     if data:
-        raise Refusal(422, f'a caller gives only "recipe" and "vars", and the operator all else; {_SHAPE}')
+        raise RequestRefused(422, f'a caller gives only "recipe" and "vars", and the operator all else; {_SHAPE}')
     if not isinstance(name, str | None) or not isinstance(given, dict | None):
-        raise Refusal(422, _SHAPE)
+        raise RequestRefused(422, _SHAPE)
     return name, {key: value for key, value in (given or {}).items() if value is not None}
 
 

@@ -19,7 +19,7 @@ from reach_ci.core.events import Event, Message
 from reach_ci.redaction.redactor import Redactor
 from reach_ci.runs.run import run
 from reach_ci.server import answers
-from reach_ci.server.answers import Refusal
+from reach_ci.server.answers import RequestRefused
 from reach_ci.server.exposed import Exposed
 from reach_ci.server.serve_options import Options
 from reach_ci.store import metrics, queued_runs
@@ -36,7 +36,7 @@ _ENDING = "the server's shutdown"
 _log = logging.getLogger(__name__)
 
 
-class Service:
+class ServerLifecycle:
     """`draining` is cancelled when the process is told to end, and the runs' deadline a grace period later."""
 
     def __init__(self, options: Options, exposed: Exposed, store: Store) -> None:
@@ -79,9 +79,11 @@ class Service:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, handle)
 
-    async def run(self, body: bytes) -> answers.Run:
+    async def run(self, body: bytes) -> answers.RunAnswer:
         if self._running >= self.options.concurrency:
-            raise Refusal(429, f"{self._running} runs are under way, which is the limit; try again, or use /tasks")
+            raise RequestRefused(
+                429, f"{self._running} runs are under way, which is the limit; try again, or use /tasks"
+            )
         self._running += 1
         try:
             if self.options.queue:
@@ -90,7 +92,7 @@ class Service:
         finally:
             self._running -= 1
 
-    def _run_here(self, body: bytes) -> answers.Run:
+    def _run_here(self, body: bytes) -> answers.RunAnswer:
         request = self.exposed.admit(body)
         redactor = Redactor()
 
@@ -108,12 +110,12 @@ class Service:
             _log.warning("Run %s failed: %s", result.run_id, result.errors[0])
         return answers.run_answer(result)
 
-    async def _run_elsewhere(self, body: bytes) -> answers.Run:
+    async def _run_elsewhere(self, body: bytes) -> answers.RunAnswer:
         task_id = await run_in_threadpool(self.submit, body)
         patience = Deadline(self.options.timeout or math.inf)
-        while not (result := (await run_in_threadpool(self.task, task_id)).result):
+        while not (result := (await run_in_threadpool(self.queued_run, task_id)).result):
             if self._stop.cancelled_by or not patience.remaining:
-                raise Refusal(503, f"no worker has finished the run yet; follow it at /tasks/{task_id}")
+                raise RequestRefused(503, f"no worker has finished the run yet; follow it at /tasks/{task_id}")
             await asyncio.sleep(0.1)
         return result
 
@@ -124,17 +126,17 @@ class Service:
                 self.store, request, queue=options.queue, timeout=options.timeout, limit=options.max_queued
             )
         except QueueFull:
-            raise Refusal(429, f"the queue is at its limit of {options.max_queued:,}; try again later") from None
+            raise RequestRefused(429, f"the queue is at its limit of {options.max_queued:,}; try again later") from None
         if self._worker:
             self._worker.wake()
         return task_id
 
-    def find(self, task_id: str) -> queued_runs.Task:
-        if task_id.isprintable() and (task := queued_runs.find(self.store, task_id)):
-            return task
-        raise Refusal(404, "there is no such task; one that has ended is kept as long as the history")
+    def find(self, task_id: str) -> queued_runs.QueuedRun:
+        if task_id.isprintable() and (queued_run := queued_runs.find(self.store, task_id)):
+            return queued_run
+        raise RequestRefused(404, "there is no such task; one that has ended is kept as long as the history")
 
-    def task(self, task_id: str) -> answers.Task:
+    def queued_run(self, task_id: str) -> answers.TaskAnswer:
         return answers.task_answer(self.store, self.find(task_id))
 
 

@@ -13,11 +13,11 @@ from reach_ci.engine.recipe.variables import type_of
 from reach_ci.redaction.redactor import Redactor
 from reach_ci.redaction.secret_names import is_secret_name
 from reach_ci.server import answers
-from reach_ci.server.exposed import Exposed, Offer
+from reach_ci.server.exposed import Exposed, ExposedRecipe
 from reach_ci.server.serve_options import BODY_LIMIT
 
 _SCHEMAS = "#/components/schemas/"
-_RECORDS = (answers.Run, answers.Task, answers.Accepted, answers.Health, answers.Problem)
+_RECORDS = (answers.RunAnswer, answers.TaskAnswer, answers.Accepted, answers.Health, answers.ProblemAnswer)
 _REFUSALS = {
     400: "The body is not JSON",
     401: "The token is missing or wrong",
@@ -44,7 +44,7 @@ def responses(status: int, answer: type | str, *refusals: int) -> dict[int | str
         status: {"description": HTTPStatus(status).phrase, "content": content}
     }
     for code in sorted((403, *refusals, *([] if answer is answers.Health else [401]))):
-        described[code] = {"description": _REFUSALS[code], "content": _json("Problem")}
+        described[code] = {"description": _REFUSALS[code], "content": _json(answers.ProblemAnswer.__name__)}
     return described
 
 
@@ -62,7 +62,7 @@ def describe(app: FastAPI, exposed: Exposed, redactor: Redactor, *, has_token: b
     return document
 
 
-def _call(offer: Offer, redactor: Redactor, *, is_default: bool) -> dict[str, Any]:
+def _call(offer: ExposedRecipe, redactor: Redactor, *, is_default: bool) -> dict[str, Any]:
     values = {name: _var(name, offer.recipe.vars.get(name, Var()), redactor) for name in sorted(offer.settable)}
     closed = {"type": "object", "additionalProperties": False}
     return closed | {

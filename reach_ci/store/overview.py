@@ -10,14 +10,14 @@ Row = Mapping[str, Any]
 
 SEARCHED_AT_ONCE = 20_000
 
-_TASKS_LOOKED_AT = 5000
+_QUEUED_RUNS_LOOKED_AT = 5000
 _LISTED = "id, recipe, job, host, status, severity, started, finished, title"
 # A checkpoint is named after its step, which users name, so its tool is known by its shape.
 _STANDING = '{"' + "_" * 16 + '":{"severity":%'
 _DISK_SAMPLES = '{"/%":[[%'
 
 
-class Place(NamedTuple):
+class PagePosition(NamedTuple):
     """A point in the order of runs. Runs that arrive or are pruned do not move it, as they would an offset."""
 
     started: float
@@ -89,7 +89,7 @@ def in_progress(store: Store) -> int:
     return int(store.query("SELECT COUNT(*) FROM run WHERE status = 'running'")[0][0])
 
 
-def waiting_tasks(store: Store, queued_before: float) -> list[Row]:
+def waiting_queued_runs(store: Store, queued_before: float) -> list[Row]:
     return store.query(
         "SELECT queue, COUNT(*) AS number, MIN(created) AS since FROM task"
         " WHERE finished IS NULL AND status = 'queued' AND created < ? GROUP BY queue",
@@ -97,13 +97,13 @@ def waiting_tasks(store: Store, queued_before: float) -> list[Row]:
     )
 
 
-def tasks_without_a_run(store: Store, since: float) -> list[Row]:
-    """Of the latest tasks, those that failed before their first step, oldest first."""
+def queued_but_never_begun(store: Store, since: float) -> list[Row]:
+    """Of the latest queued runs, those that failed before their first step, oldest first."""
     return store.query(
         "SELECT id, recipe, error, finished FROM (SELECT id, recipe, status, error, finished FROM task"
         " WHERE finished > ? ORDER BY finished DESC LIMIT ?) AS latest"
         " WHERE status = 'failed' AND NOT EXISTS (SELECT 1 FROM run WHERE run.id = latest.id) ORDER BY finished",
-        *(since, _TASKS_LOOKED_AT),
+        *(since, _QUEUED_RUNS_LOOKED_AT),
     )
 
 
@@ -112,7 +112,9 @@ def recipes_and_hosts(store: Store) -> tuple[list[str], list[str]]:
     return sorted({row["recipe"] for row in rows}), sorted({row["host"] for row in rows} - {""})
 
 
-def runs(store: Store, filters: Filters, before: Place | None, limit: int) -> tuple[list[Row], Place | None]:
+def runs(
+    store: Store, filters: Filters, before: PagePosition | None, limit: int
+) -> tuple[list[Row], PagePosition | None]:
     """The newest runs that match, and where to go on if there may be more.
 
     A filter that no index answers is tried on `SEARCHED_AT_ONCE` runs, so a page may be short and yet not the last.
@@ -133,9 +135,9 @@ def runs(store: Store, filters: Filters, before: Place | None, limit: int) -> tu
 
     horizon = None
     if unindexed and (last := _newest(store, "started, id", indexed, 1, SEARCHED_AT_ONCE - 1)):
-        horizon = unindexed["(started, id) >= (?, ?)"] = Place(last[0]["started"], last[0]["id"])
+        horizon = unindexed["(started, id) >= (?, ?)"] = PagePosition(last[0]["started"], last[0]["id"])
     rows = _newest(store, _LISTED, indexed | unindexed, limit + 1)
-    return rows[:limit], Place(rows[limit - 1]["started"], rows[limit - 1]["id"]) if rows[limit:] else horizon
+    return rows[:limit], PagePosition(rows[limit - 1]["started"], rows[limit - 1]["id"]) if rows[limit:] else horizon
 
 
 def _newest(

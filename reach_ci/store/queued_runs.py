@@ -1,6 +1,6 @@
-"""Queued runs and their progress. A task's id is also its run's.
+"""Queued runs and their progress. A queued run's id is also its run's.
 
-A task's request holds its vars, which may be secret. It is erased when the task ends.
+A queued run's request holds its vars, which may be secret. It is erased when the queued run ends.
 """
 
 import json
@@ -15,7 +15,7 @@ Status = Literal["queued", "running", "ok", "failed"]
 _PRUNED_AT_ONCE = 200
 
 
-class Task(NamedTuple):
+class QueuedRun(NamedTuple):
     """`error` says why it failed. `attempts` counts the starts that no orderly stop took back."""
 
     id: str
@@ -31,7 +31,7 @@ class Task(NamedTuple):
     timed_out: int
 
 
-class TaskEvent(NamedTuple):
+class QueuedRunEvent(NamedTuple):
     """`data` is one line of JSON."""
 
     number: int
@@ -39,26 +39,26 @@ class TaskEvent(NamedTuple):
     data: str
 
 
-_COLUMNS = ", ".join(Task._fields)
+_COLUMNS = ", ".join(QueuedRun._fields)
 
 
-def add(store: Store, task_id: str, recipe: str, queue: str, request: str, timeout: float | None) -> bool:
-    """False if there is such a task already."""
+def add(store: Store, run_id: str, recipe: str, queue: str, request: str, timeout: float | None) -> bool:
+    """False if there is such a queued run already."""
     return bool(
         store.query(
             "INSERT INTO task (id, recipe, queue, status, request, timeout, owner, attempts, error, created)"
             " VALUES (?, ?, ?, 'queued', ?, ?, '', 0, '', ?) ON CONFLICT (id) DO NOTHING RETURNING id",
-            *(task_id, recipe, queue, request, timeout, time.time()),
+            *(run_id, recipe, queue, request, timeout, time.time()),
         )
     )
 
 
-def find(store: Store, task_id: str) -> Task | None:
-    return next((Task(*row) for row in store.query(f"SELECT {_COLUMNS} FROM task WHERE id = ?", task_id)), None)
+def find(store: Store, run_id: str) -> QueuedRun | None:
+    return next((QueuedRun(*row) for row in store.query(f"SELECT {_COLUMNS} FROM task WHERE id = ?", run_id)), None)
 
 
 def pending(store: Store) -> dict[tuple[Status, str], int]:
-    """How many tasks have not ended, by status and queue."""
+    """How many queued runs have not ended, by status and queue."""
     rows = store.query("SELECT status, queue, COUNT(*) FROM task WHERE finished IS NULL GROUP BY status, queue")
     return {(status, queue): count for status, queue, count in rows}
 
@@ -69,12 +69,12 @@ def waiting(store: Store, queue: str) -> int:
 
 
 def claim(store: Store, queue: str, owner: str, limit: int) -> list[str]:
-    """Take the oldest waiting tasks. Only for SQLite, where a statement excludes all other writers."""
+    """Take the oldest waiting queued runs. Only for SQLite, where a statement excludes all other writers."""
     oldest = "SELECT id FROM task WHERE finished IS NULL AND status = 'queued' AND queue = ? ORDER BY created LIMIT ?"
     if not store.query(oldest, queue, 1):  # An idle server takes no write lock.
         return []
     update = f"UPDATE task SET status = 'running', owner = ? WHERE id IN ({oldest}) RETURNING created, id"
-    return [task_id for _, task_id in sorted(map(tuple, store.query(update, owner, queue, limit)))]
+    return [run_id for _, run_id in sorted(map(tuple, store.query(update, owner, queue, limit)))]
 
 
 def owners(store: Store) -> list[str]:
@@ -90,49 +90,49 @@ def take_from(store: Store, owner: str) -> None:
     )
 
 
-def start(store: Store, task_id: str) -> tuple[Task, str] | None:
-    """The task and its request, unless it has ended."""
+def start(store: Store, run_id: str) -> tuple[QueuedRun, str] | None:
+    """The queued run and its request, unless it has ended."""
     rows = store.query(
         "UPDATE task SET status = 'running', attempts = attempts + 1, started = COALESCE(started, ?)"
         f" WHERE id = ? AND finished IS NULL RETURNING request, {_COLUMNS}",
-        *(time.time(), task_id),
+        *(time.time(), run_id),
     )
-    return next(((Task(*columns), request) for request, *columns in rows), None)
+    return next(((QueuedRun(*columns), request) for request, *columns in rows), None)
 
 
-def take_back_attempt(store: Store, task_id: str) -> None:
-    store.query("UPDATE task SET attempts = attempts - 1 WHERE id = ? AND finished IS NULL", task_id)
+def take_back_attempt(store: Store, run_id: str) -> None:
+    store.query("UPDATE task SET attempts = attempts - 1 WHERE id = ? AND finished IS NULL", run_id)
 
 
-def put_back(store: Store, task_id: str) -> None:
-    store.query("UPDATE task SET status = 'queued', owner = '' WHERE id = ? AND finished IS NULL", task_id)
+def put_back(store: Store, run_id: str) -> None:
+    store.query("UPDATE task SET status = 'queued', owner = '' WHERE id = ? AND finished IS NULL", run_id)
 
 
 def end(
-    store: Store, task_id: str, status: Literal["ok", "failed"], error: str = "", *, timed_out: bool = False
+    store: Store, run_id: str, status: Literal["ok", "failed"], error: str = "", *, timed_out: bool = False
 ) -> bool:
     """False if it had ended already."""
     return bool(
         store.query(
             "UPDATE task SET status = ?, error = ?, finished = ?, timed_out = ?, request = '', owner = ''"
             " WHERE id = ? AND finished IS NULL RETURNING id",
-            *(status, error, time.time(), int(timed_out), task_id),
+            *(status, error, time.time(), int(timed_out), run_id),
         )
     )
 
 
-def add_event(store: Store, task_id: str, kind: str, data: Mapping[str, object]) -> None:
+def add_event(store: Store, run_id: str, kind: str, data: Mapping[str, object]) -> None:
     store.query(
         "INSERT INTO task_event (task, number, kind, data)"
         " VALUES (?, (SELECT COALESCE(MAX(number), 0) + 1 FROM task_event WHERE task = ?), ?, ?)"
         " ON CONFLICT (task, number) DO NOTHING",
-        *(task_id, task_id, kind, json.dumps(data)),
+        *(run_id, run_id, kind, json.dumps(data)),
     )
 
 
-def events(store: Store, task_id: str, after: int, limit: int) -> list[TaskEvent]:
+def events(store: Store, run_id: str, after: int, limit: int) -> list[QueuedRunEvent]:
     query = "SELECT number, kind, data FROM task_event WHERE task = ? AND number > ? ORDER BY number LIMIT ?"
-    return [TaskEvent(*row) for row in store.query(query, task_id, after, limit)]
+    return [QueuedRunEvent(*row) for row in store.query(query, run_id, after, limit)]
 
 
 def prune(store: Store, ended_before: float) -> None:

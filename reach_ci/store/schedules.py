@@ -14,7 +14,7 @@ OVERDUE_AFTER_SECONDS = 120
 _BRIEFLY_GONE_SECONDS = 60
 
 
-class Entry(NamedTuple):
+class ScheduleEntry(NamedTuple):
     """`source` names the settings file, and `timing` says in words when it is due."""
 
     id: str
@@ -67,14 +67,14 @@ def standings(store: Store, now: float | None = None) -> list[Standing]:
     ]
 
 
-def register(store: Store, entries: Sequence[Entry], now: float) -> None:
+def register(store: Store, entries: Sequence[ScheduleEntry], now: float) -> None:
     """A new schedule starts now. So does a new timing, unless a tick of the old one is still to be made up for."""
     afresh = "(schedule.retired < ? OR (schedule.timing != excluded.timing AND schedule.next_due > excluded.claimed))"
     long_gone = now - _BRIEFLY_GONE_SECONDS
     with store.transaction():
         for entry in sorted(entries):  # One order, so that two schedulers cannot deadlock.
             store.query(
-                f"INSERT INTO schedule ({', '.join(Entry._fields)}, claimed) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+                f"INSERT INTO schedule ({', '.join(ScheduleEntry._fields)}, claimed) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
                 " ON CONFLICT (id) DO UPDATE SET source = excluded.source, recipe = excluded.recipe,"
                 " timing = excluded.timing, timeout = excluded.timeout, retired = NULL,"
                 f" claimed = CASE WHEN {afresh} THEN excluded.claimed ELSE schedule.claimed END,"

@@ -46,7 +46,7 @@ def running(store: Store) -> list[Tick]:
     return _ticks(store, "status = 'running'")
 
 
-def without_a_live_task(store: Store) -> list[Tick]:
+def without_a_live_queued_run(store: Store) -> list[Tick]:
     live = "SELECT 1 FROM task WHERE task.id = tick.run AND task.finished IS NULL"
     return _ticks(store, f"status = 'running' AND NOT EXISTS ({live})")
 

@@ -1,4 +1,4 @@
-"""Run a stored task to its end. Every kind of worker calls this, and keeps others off the task meanwhile."""
+"""Take a queued run to its end. Every kind of worker calls this, and keeps others off the run meanwhile."""
 
 import math
 import threading
@@ -18,7 +18,7 @@ from reach_ci.store import metrics, queued_runs
 from reach_ci.store.database import Store
 from reach_ci.store.errors import StoreError
 
-# A task that takes its process down must not do so for ever.
+# A queued run that takes its process down must not do so for ever.
 ATTEMPT_LIMIT = 5
 MESSAGE_LIMIT = 1000
 
@@ -33,43 +33,43 @@ def in_words(error: Exception, redactor: Redactor) -> str:
     return clip(redactor.text(explain(error)), _ERROR_LENGTH)
 
 
-def perform(store: Store, task_id: str, stop: Deadline, listener: Listener | None = None) -> queued_runs.Status:
-    """The task's status afterwards. Cancelling `stop` ends its steps and leaves it "queued", to be resumed.
+def perform(store: Store, run_id: str, stop: Deadline, listener: Listener | None = None) -> queued_runs.Status:
+    """The queued run's status afterwards. Cancelling `stop` ends its steps and leaves it "queued", to be resumed.
 
-    A task that has ended is left alone. After a `StoreError`, call again: no finished step is repeated.
+    A queued run that has ended is left alone. After a `StoreError`, call again: no finished step is repeated.
     """
-    if not (started := queued_runs.start(store, task_id)):
-        task = queued_runs.find(store, task_id)
-        return task.status if task else "failed"
-    task, request = started
-    if task.attempts > ATTEMPT_LIMIT:
-        return _fail(store, task_id, f"given up, because its process died {ATTEMPT_LIMIT} times; check its memory use")
+    if not (started := queued_runs.start(store, run_id)):
+        queued_run = queued_runs.find(store, run_id)
+        return queued_run.status if queued_run else "failed"
+    queued_run, request = started
+    if queued_run.attempts > ATTEMPT_LIMIT:
+        return _fail(store, run_id, f"given up, because its process died {ATTEMPT_LIMIT} times; check its memory use")
     redactor = Redactor()
-    progress = _Progress(store, task_id, stop, listener)
+    progress = _Progress(store, run_id, stop, listener)
     progress.note("status", {"status": "running"})
-    deadline = stop.within(task.timeout or math.inf)
+    deadline = stop.within(queued_run.timeout or math.inf)
     try:
         result = run(from_json(request, RunRequest), redactor, deadline, progress, store)
     except StoreError:
         with suppress(StoreError):
-            queued_runs.take_back_attempt(store, task_id)
+            queued_runs.take_back_attempt(store, run_id)
         raise
     except (_Interrupted, Exception) as error:
         if isinstance(error, Exception) and not stop.cancelled_by:
-            return _fail(store, task_id, in_words(error, redactor), timed_out=not deadline.remaining)
+            return _fail(store, run_id, in_words(error, redactor), timed_out=not deadline.remaining)
         progress.note("status", {"status": "queued"})
         with store.transaction():
-            queued_runs.take_back_attempt(store, task_id)
-            queued_runs.put_back(store, task_id)
+            queued_runs.take_back_attempt(store, run_id)
+            queued_runs.put_back(store, run_id)
         return "queued"
     errors = clip("\n".join(result.errors), _ERROR_LENGTH)
-    queued_runs.end(store, task_id, result.status, errors, timed_out=bool(errors) and not deadline.remaining)
+    queued_runs.end(store, run_id, result.status, errors, timed_out=bool(errors) and not deadline.remaining)
     return result.status
 
 
-def _fail(store: Store, task_id: str, error: str, *, timed_out: bool = False) -> queued_runs.Status:
+def _fail(store: Store, run_id: str, error: str, *, timed_out: bool = False) -> queued_runs.Status:
     with store.transaction():
-        if queued_runs.end(store, task_id, "failed", error, timed_out=timed_out):
+        if queued_runs.end(store, run_id, "failed", error, timed_out=timed_out):
             metrics.count_failure(store)
     return "failed"
 
@@ -77,9 +77,9 @@ def _fail(store: Store, task_id: str, error: str, *, timed_out: bool = False) ->
 class _Progress:
     """Events go through the store, so that a server in another process or on another machine can stream them."""
 
-    def __init__(self, store: Store, task_id: str, stop: Deadline, listener: Listener | None) -> None:
+    def __init__(self, store: Store, run_id: str, stop: Deadline, listener: Listener | None) -> None:
         self._store = store
-        self._task_id = task_id
+        self._run_id = run_id
         self._listener = listener
         self._stop = stop
         self._under_way: set[int] = set()
@@ -112,4 +112,4 @@ class _Progress:
 
     def note(self, kind: str, data: dict[str, object]) -> None:
         with self._lock, suppress(StoreError):  # Progress that nobody sees is no reason to stop.
-            queued_runs.add_event(self._store, self._task_id, kind, data)
+            queued_runs.add_event(self._store, self._run_id, kind, data)

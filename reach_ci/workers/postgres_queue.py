@@ -1,4 +1,4 @@
-"""Tasks on Procrastinate's queue. A job holds only its task's id: the vars stay in the store, which erases them."""
+"""Runs on Procrastinate's queue. An entry holds only its run's id: the vars stay in the store, which erases them."""
 
 import json
 
@@ -6,7 +6,7 @@ from reach_ci.core.records import fingerprint
 from reach_ci.store.database import Store
 
 DEFAULT_QUEUE = "default"
-JOB_NAME = "reach_ci.perform"
+ENTRY_NAME = "reach_ci.perform"
 
 # A queue's name goes into that of a notification channel, which has at most 63 bytes.
 _LONGEST_NAME = 40
@@ -19,12 +19,12 @@ def queue_name(queue: str) -> str:
     return f"{name.encode('ascii', 'ignore').decode()[: _LONGEST_NAME - 17]}-{fingerprint(name)}"
 
 
-def defer(store: Store, task_id: str, queue: str) -> None:
+def defer(store: Store, run_id: str, queue: str) -> None:
     """Through Procrastinate's SQL interface, so that the job commits with the caller's transaction."""
     job = "ROW(?::text, ?::text, 0, ?::text, NULL, ?::jsonb, NULL)::procrastinate_job_to_defer_v1"
     with store.transaction(alone=False):
         # Not the job's id, which would differ if an outage made the store repeat the transaction.
         store.query(
             f"SELECT cardinality(procrastinate_defer_jobs_v1(ARRAY[{job}]))",
-            *(queue_name(queue), JOB_NAME, task_id, json.dumps({"task_id": task_id})),
+            *(queue_name(queue), ENTRY_NAME, run_id, json.dumps({"task_id": run_id})),
         )

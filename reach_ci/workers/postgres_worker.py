@@ -1,4 +1,4 @@
-"""A worker: Procrastinate hands out the jobs and keeps the heartbeats, and each task runs on a thread."""
+"""A worker: Procrastinate hands out the entries and keeps the heartbeats, and each run has a thread."""
 
 import asyncio
 import logging
@@ -28,7 +28,7 @@ from reach_ci.store.postgres import PostgresStore
 from reach_ci.workers import alive
 from reach_ci.workers.connector import PatientConnector
 from reach_ci.workers.perform import in_words, perform
-from reach_ci.workers.postgres_queue import JOB_NAME, queue_name
+from reach_ci.workers.postgres_queue import ENTRY_NAME, queue_name
 
 _BEAT_SECONDS = 1
 # Early enough for its steps to be gone before others may take its runs.
@@ -40,7 +40,7 @@ _FORGET_SECONDS = 7 * 86_400
 
 
 class _HandedBack(Exception):
-    """Procrastinate puts a job that raises back on its queue."""
+    """Procrastinate puts an entry that raises back on its queue."""
 
 
 class Worker:
@@ -60,7 +60,7 @@ class Worker:
         self._settled = 0.0  # The last trouble whose effects were looked for.
         self._connector = PatientConnector(store.server.parameters, say)
         self._app = procrastinate.App(connector=self._connector)
-        self._app.task(name=JOB_NAME, pass_context=True, retry=True)(self._do)
+        self._app.task(name=ENTRY_NAME, pass_context=True, retry=True)(self._do)
         self._fetcher: Any = Fetcher(
             self._app,
             queues=[queue_name(queue) for queue in queues],
@@ -93,32 +93,36 @@ class Worker:
             if self._is_stopping:
                 return
             self._say("INFO", f"Taking tasks from {', '.join(self._queues)} in {self._store.label}")
-            jobs = [asyncio.create_task(each) for each in (self._fetcher.run(), self._watch(), self._look_after_jobs())]
-            done, _ = await asyncio.wait(jobs, return_when=asyncio.FIRST_COMPLETED)
+            loops = [
+                asyncio.create_task(each) for each in (self._fetcher.run(), self._watch(), self._look_after_entries())
+            ]
+            done, _ = await asyncio.wait(loops, return_when=asyncio.FIRST_COMPLETED)
             self._stop.cancel("the worker's failure")  # After an orderly stop, no run is left.
-            for job in jobs:
-                job.cancel()
-            await asyncio.wait(jobs)
+            for each in loops:
+                each.cancel()
+            await asyncio.wait(loops)
             done.pop().result()
 
     async def _do(self, context: procrastinate.JobContext, task_id: str) -> None:
+        run_id = task_id  # The keyword is stored in the queue.
+
         def relay(event: Event) -> None:
             if isinstance(event, Message):
-                self._say("DEBUG" if event.level == "INFO" else event.level, f"Task {task_id}: {event.text}")
+                self._say("DEBUG" if event.level == "INFO" else event.level, f"Task {run_id}: {event.text}")
 
         stop = self._stop.within(math.inf)
         self._active[stop] = context.job.id
-        self._say("INFO", f"Task {task_id} started")
+        self._say("INFO", f"Task {run_id} started")
         try:
             loop = asyncio.get_running_loop()
-            status = await loop.run_in_executor(self._threads, perform, self._store, task_id, stop, relay)
+            status = await loop.run_in_executor(self._threads, perform, self._store, run_id, stop, relay)
         except Exception as error:
-            self._say("ERROR", f"Task {task_id}: {in_words(error, Redactor())}")
+            self._say("ERROR", f"Task {run_id}: {in_words(error, Redactor())}")
             await asyncio.sleep(0 if stop.cancelled_by else _PAUSE_AFTER_ERROR)
             status = "queued"
         finally:
             del self._active[stop]
-        self._say("INFO", f"Task {task_id} {'was handed back' if status == 'queued' else f'ended: {status}'}")
+        self._say("INFO", f"Task {run_id} {'was handed back' if status == 'queued' else f'ended: {status}'}")
         if status == "queued":
             raise _HandedBack
 
@@ -152,7 +156,7 @@ class Worker:
                     stop.cancel("the loss of touch with the database")
             await asyncio.sleep(_BEAT_SECONDS / 2)
 
-    async def _look_after_jobs(self) -> None:
+    async def _look_after_entries(self) -> None:
         while True:
             await asyncio.sleep(_BEAT_SECONDS)
             if (worker_id := self._fetcher.worker_id) is not None:
@@ -162,16 +166,16 @@ class Worker:
                 await self._take_over()
 
     async def _return_unclaimed(self, worker_id: int) -> None:
-        """If the answer to a fetch was lost, the job is ours and we never heard. One that just ended also looks so."""
+        """If the answer to a fetch was lost, the entry is ours and we never heard. One that just ended also looks so."""
         troubled_at = self._connector.troubled_at
         if not self._is_calm or self._settled == troubled_at:
             self._unclaimed = set()
             return
         ours = await self._app.job_manager.list_jobs_async(status="doing", worker_id=worker_id)
-        idle = [job for job in ours if job.id not in self._active.values()]
-        for job in (each for each in idle if each.id in self._unclaimed):
-            await self._app.job_manager.retry_job(job)
-        self._unclaimed = {job.id for job in idle} - self._unclaimed
+        idle = [entry for entry in ours if entry.id not in self._active.values()]
+        for entry in (each for each in idle if each.id in self._unclaimed):
+            await self._app.job_manager.retry_job(entry)
+        self._unclaimed = {entry.id for entry in idle} - self._unclaimed
         if not idle:
             self._settled = troubled_at
 
@@ -184,16 +188,16 @@ class Worker:
         manager = self._app.job_manager
         if not (await manager.get_stalled_jobs(seconds_since_heartbeat=LEASE_SECONDS) and self._is_calm):
             return
-        # One worker at a time, or the second would put back a job that a third has just taken.
+        # One worker at a time, or the second would put back an entry that a third has just taken.
         turn = self._store.locks.hold("take-over", Deadline(0))
         try:
             await asyncio.to_thread(turn.__enter__)
         except (TimedOut, StoreError):
             return
         try:
-            for job in await manager.get_stalled_jobs(seconds_since_heartbeat=LEASE_SECONDS):
+            for entry in await manager.get_stalled_jobs(seconds_since_heartbeat=LEASE_SECONDS):
                 if self._is_calm:
-                    self._say("WARNING", f"Task {job.lock} is queued again, because its worker has gone silent")
-                    await manager.retry_job(job)
+                    self._say("WARNING", f"Task {entry.lock} is queued again, because its worker has gone silent")
+                    await manager.retry_job(entry)
         finally:
             await asyncio.to_thread(turn.__exit__, None, None, None)

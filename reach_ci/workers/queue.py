@@ -23,16 +23,16 @@ def stored_name(store: Store, queue: str) -> str:
 def submit(
     store: Store, request: RunRequest, *, queue: str = "", timeout: float | None = None, limit: int | None = None
 ) -> str:
-    """The task's id, which is the request's `run_id` if it has one; submitting that again does nothing.
+    """The queued run's id, which is the request's `run_id` if it has one; submitting that again does nothing.
 
-    `timeout` counts from each start of the task. With `limit` tasks waiting on this queue, it raises `QueueFull`.
+    `timeout` counts from each start of the run. With `limit` runs waiting on this queue, it raises `QueueFull`.
     """
-    task_id = request.run_id or new_run_id()
-    stored = to_json(msgspec.structs.replace(request, run_id=task_id, resume=True, attended=False))
+    run_id = request.run_id or new_run_id()
+    stored = to_json(msgspec.structs.replace(request, run_id=run_id, resume=True, attended=False))
     name = stored_name(store, queue)
     with store.transaction():
         if limit is not None and queued_runs.waiting(store, name) >= limit:
             raise QueueFull
-        if queued_runs.add(store, task_id, request.recipe, name, stored, timeout) and store.is_shared:
-            defer(store, task_id, queue)
-    return task_id
+        if queued_runs.add(store, run_id, request.recipe, name, stored, timeout) and store.is_shared:
+            defer(store, run_id, queue)
+    return run_id

@@ -22,7 +22,7 @@ _log = logging.getLogger(__name__)
 
 
 class LocalWorker:
-    """It holds a lock while it lives, and names that lock on each task that it takes.
+    """It holds a lock while it lives, and names that lock on each queued run that it takes.
 
     Once `draining` is cancelled it takes no more, and cancelling `stop` hands back those under way.
     """
@@ -45,7 +45,7 @@ class LocalWorker:
 
     @contextmanager
     def working(self) -> Iterator[None]:
-        """Leaving it waits for `draining`, and then for the tasks under way."""
+        """Leaving it waits for `draining`, and then for the queued runs under way."""
         try:
             with self._store.locks.hold(self._name, self._stop):
                 self._tell_of_other_queues()
@@ -85,7 +85,7 @@ class LocalWorker:
                 if is_dead:
                     queued_runs.take_from(self._store, owner)
                     self._store.locks.discard(owner)
-        # It syncs the disk, so tasks that end close together share one.
+        # It syncs the disk, so queued runs that end close together share one.
         if self._has_erased and now - self._forgot_at >= _LOOK_SECONDS:
             self._has_erased = False
             self._store.forget_erased()
@@ -93,29 +93,29 @@ class LocalWorker:
 
     def _take(self) -> None:
         self._threads = [thread for thread in self._threads if thread.is_alive()]
-        for task_id in queued_runs.claim(self._store, self._queue, self._name, self._concurrency - len(self._busy)):
-            self._busy.add(task_id)
-            thread = threading.Thread(target=self._work, args=(task_id,), daemon=True)
+        for run_id in queued_runs.claim(self._store, self._queue, self._name, self._concurrency - len(self._busy)):
+            self._busy.add(run_id)
+            thread = threading.Thread(target=self._work, args=(run_id,), daemon=True)
             try:
                 thread.start()
                 self._threads.append(thread)
             except RuntimeError:
-                _log.error("Task %s waits, because the system allows no more threads; lower --concurrency", task_id)
-                self._busy.discard(task_id)
-                queued_runs.put_back(self._store, task_id)
+                _log.error("Task %s waits, because the system allows no more threads; lower --concurrency", run_id)
+                self._busy.discard(run_id)
+                queued_runs.put_back(self._store, run_id)
 
-    def _work(self, task_id: str) -> None:
+    def _work(self, run_id: str) -> None:
         try:
             while not self._stop.cancelled_by:
                 try:
-                    status = perform(self._store, task_id, self._stop)
+                    status = perform(self._store, run_id, self._stop)
                 except StoreError as error:
-                    _log.error("Task %s waits for the store: %s", task_id, error)
+                    _log.error("Task %s waits for the store: %s", run_id, error)
                     time.sleep(_PAUSE_SECONDS)
                 else:
-                    _log.log(logging.WARNING if status == "failed" else logging.INFO, "Task %s: %s", task_id, status)
+                    _log.log(logging.WARNING if status == "failed" else logging.INFO, "Task %s: %s", run_id, status)
                     return
         finally:
             self._has_erased = True
-            self._busy.discard(task_id)
+            self._busy.discard(run_id)
             self.wake()

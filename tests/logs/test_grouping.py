@@ -11,23 +11,23 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reach_ci.logs.mining.classifier import MOST_TEMPLATES, OVERFLOW
+from reach_ci.logs.mining.classifier import MOST_CLUSTERS, OVERFLOW
 from reach_ci.logs.mining.grouper import Grouper
-from reach_ci.logs.mining.table import TemplateTable
+from reach_ci.logs.mining.table import ClusterTable
 from reach_ci.logs.parsing.timestamps import time_of
 from reach_ci.redaction.redactor import Redactor
 from tests.support import github_token, made_up
 
 
 def kinds_of(*blocks, table=None):
-    grouper = Grouper(TemplateTable() if table is None else table, Redactor())
+    grouper = Grouper(ClusterTable() if table is None else table, Redactor())
     data = [block if isinstance(block, bytes) else block.encode() for block in blocks]
     return [kind for batch in grouper.batches(data) for kind in batch.kinds]
 
 
 def events(*lines):
     kinds = kinds_of("".join(f"{line}\n" for line in lines))
-    return Counter((kind.template.current.text, kind.label) for kind in kinds if kind)
+    return Counter((kind.cluster.current.text, kind.label) for kind in kinds if kind)
 
 
 def name(rng):
@@ -232,7 +232,7 @@ def test_where_blocks_end_makes_no_difference(parts, data):
     lines = "".join(f"{part}\n" for part in parts).splitlines(keepends=True)
     cuts = sorted(data.draw(st.lists(st.integers(0, len(lines)), max_size=6)))
     blocks = ["".join(lines[start:end]) for start, end in zip([0, *cuts], [*cuts, len(lines)], strict=True)]
-    whole, pieces = ([kind and kind.template.id for kind in kinds_of(*each)] for each in (["".join(lines)], blocks))
+    whole, pieces = ([kind and kind.cluster.id for kind in kinds_of(*each)] for each in (["".join(lines)], blocks))
     assert whole == pieces
     assert len(whole) == len(lines)
 
@@ -255,15 +255,15 @@ def test_any_bytes_give_one_answer_for_each_line(pieces):
 def test_a_huge_line_is_cut(filler):
     [kind] = kinds_of(f"ERROR dump {filler * (1_000_000 // len(filler))}\n")
     assert kind.level == "error"
-    assert len(kind.template.text) + len(kind.example) < 1000
+    assert len(kind.cluster.text) + len(kind.example) < 1000
 
 
 def test_the_table_is_bounded_and_keeps_room_for_errors():
-    rng, table = random.Random(1), TemplateTable()
-    noise = "".join(f"{name(rng)}x {name(rng)}x\n" for _ in range(MOST_TEMPLATES + 500))
+    rng, table = random.Random(1), ClusterTable()
+    noise = "".join(f"{name(rng)}x {name(rng)}x\n" for _ in range(MOST_CLUSTERS + 500))
     kinds = kinds_of(noise + "ERROR the disk is gone\n", table=table)
-    assert len(table) <= MOST_TEMPLATES + 1
-    assert [kind.template.text for kind in kinds[-2:]] == [OVERFLOW, "the disk is gone"]
+    assert len(table) <= MOST_CLUSTERS + 1
+    assert [kind.cluster.text for kind in kinds[-2:]] == [OVERFLOW, "the disk is gone"]
 
 
 def test_the_command_lists_templates_and_ids(folder):

@@ -8,7 +8,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reach_ci.logs.event_counts import Survey
+from reach_ci.logs.event_counts import EventCounts
 from reach_ci.logs.memory import Memory, remember, restore
 from reach_ci.logs.mining.grouper import Grouper
 from reach_ci.logs.novelty import Ignored, judge, learnt
@@ -224,11 +224,11 @@ class Runs:
 
     def states(self, text, second):
         now, before = START + second, self.memory
-        table, survey = restore(before.templates), Survey(before, now)
-        survey.take("log", Grouper(table, Redactor()).batches([text.encode()]))
-        judged = judge(survey, Ignored([]), 5, is_baseline=not before.time)
-        pulses = {"log": survey.timelines["log"].pulse(now)}
-        self.memory = Memory(None, now, remember(table, before.templates, learnt(judged)), pulses)
+        table, event_counts = restore(before.clusters), EventCounts(before, now)
+        event_counts.take("log", Grouper(table, Redactor()).batches([text.encode()]))
+        judged = judge(event_counts, Ignored([]), 5, is_baseline=not before.time)
+        pulses = {"log": event_counts.timelines["log"].pulse(now)}
+        self.memory = Memory(None, now, remember(table, before.clusters, learnt(judged)), pulses)
         return [each.state for each in judged if each.state != "known"]
 
 
@@ -256,9 +256,9 @@ def test_a_nightly_error_alerts_the_first_night_and_when_it_is_much_worse():
 def test_a_second_user_is_not_news():
     runs = Runs()
     runs.states(stamped(0, "INFO Accepted key for kiwi from 10.0.0.1"), 1)
-    [before] = runs.memory.templates
+    [before] = runs.memory.clusters
     assert runs.states(stamped(60, "INFO Accepted key for plum from 10.0.0.2"), 61) == []
-    assert [known.ids[0] for known in runs.memory.templates] == before.ids
+    assert [known.ids[0] for known in runs.memory.clusters] == before.ids
 
 
 def test_a_second_name_is_news_only_in_an_error():

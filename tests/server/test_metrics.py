@@ -74,7 +74,9 @@ def test_agents_steps_schedules_and_the_outbox_are_measured(start, store):
     store.query("UPDATE message SET created = created - 600")
     now = time.time()
     due = {"well": now + 3600, "late": now - 3600}
-    schedules.register(store, [schedules.Entry(name, name, "", "x", "hourly", 60, due[name]) for name in due], now)
+    schedules.register(
+        store, [schedules.ScheduleEntry(name, name, "", "x", "hourly", 60, due[name]) for name in due], now
+    )
     ticks.add(store, tick := ticks.Tick("well", now, "waiting"))
     ticks.finish(store, ticks.start(store, tick, "r", "owner"), "ok", "")
 

@@ -10,7 +10,7 @@ from reach_ci.delivery.letter import Letter
 from reach_ci.delivery.target import Target
 
 if TYPE_CHECKING:
-    from reach_ci.core.http import Answer
+    from reach_ci.core.http import HttpAnswer
     from reach_ci.delivery.chat.dialect import Dialect
 
 _KEYWORD_LIMIT = 50
@@ -22,7 +22,7 @@ class ChatService(NamedTuple):
     dialect: "Dialect"
     request: Callable[[str, Target], tuple[str, Any]]
     rates: tuple[tuple[int, float], ...]
-    judge: Callable[["Answer"], None] | None = None
+    judge: Callable[["HttpAnswer"], None] | None = None
     signs: bool = False
 
     def check(self, target: Target) -> None:

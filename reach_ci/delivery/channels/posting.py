@@ -9,12 +9,12 @@ from reach_ci.core.errors import ToolError
 from reach_ci.delivery.channels import Refused
 
 if TYPE_CHECKING:
-    from reach_ci.core.http import Answer
+    from reach_ci.core.http import HttpAnswer
 
 _CHECK = "Check the destination's url, secret and keyword"
 
 
-def post(url: str, body: bytes, deadline: Deadline, headers: Mapping[str, str] | None = None) -> "Answer":
+def post(url: str, body: bytes, deadline: Deadline, headers: Mapping[str, str] | None = None) -> "HttpAnswer":
     """Any answer but a 2xx is raised, as temporary or final."""
     from reach_ci.core import http
 
@@ -32,7 +32,7 @@ def post(url: str, body: bytes, deadline: Deadline, headers: Mapping[str, str] |
     raise ToolError(said, retryable=True, retry_after=pause)
 
 
-def _json_of(answer: "Answer") -> dict[str, Any]:
+def _json_of(answer: "HttpAnswer") -> dict[str, Any]:
     try:
         body = json.loads(answer.body)
     except (ValueError, RecursionError):
@@ -40,22 +40,22 @@ def _json_of(answer: "Answer") -> dict[str, Any]:
     return body if isinstance(body, dict) else {}
 
 
-def _not_an_answer(answer: "Answer") -> ToolError:
+def _not_an_answer(answer: "HttpAnswer") -> ToolError:
     """A proxy's page, say. The message may well go through later."""
     return ToolError(f"the answer does not say that the message was taken ({answer.text.strip() or 'it is empty'})")
 
 
-def expect_ok(answer: "Answer") -> None:
+def expect_ok(answer: "HttpAnswer") -> None:
     fields = _json_of(answer)
     if answer.text.strip() != "ok" and True not in (fields.get("ok"), fields.get("success")):
         is_error = fields.get("ok") is False or answer.text.strip().isidentifier()
         raise Refused(f"the service answered {answer.text.strip()}. {_CHECK}") if is_error else _not_an_answer(answer)
 
 
-def expect_zero(*keys: str, temporary: Collection[int]) -> Callable[["Answer"], None]:
+def expect_zero(*keys: str, temporary: Collection[int]) -> Callable[["HttpAnswer"], None]:
     """For services that answer 200 whatever happened, with a code under one of `keys`."""
 
-    def judge(answer: "Answer") -> None:
+    def judge(answer: "HttpAnswer") -> None:
         fields = _json_of(answer)
         code = next((fields[key] for key in keys if key in fields), None)
         said = f"the service answered code {code} ({fields.get('msg') or fields.get('errmsg')})"

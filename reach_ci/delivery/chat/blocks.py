@@ -16,7 +16,7 @@ _WIDEST_TABLE = 72
 _DEEPEST_INDENT = 12
 
 
-class Span(NamedTuple):
+class TextSpan(NamedTuple):
     text: str
     bold: bool = False
     italic: bool = False
@@ -24,10 +24,10 @@ class Span(NamedTuple):
     url: str = ""
 
 
-class Line(NamedTuple):
+class ChatLine(NamedTuple):
     """`lead` is its indentation and bullet. A `gap` is a blank line before it."""
 
-    spans: list[Span]
+    spans: list[TextSpan]
     lead: str = ""
     gap: bool = True
 
@@ -36,11 +36,11 @@ class Code(NamedTuple):
     rows: list[str]
 
 
-Block = Line | Code
+Block = ChatLine | Code
 
 _TEXT, _STYLE = itemgetter(0), itemgetter(slice(1, None))
-_Row = list[list[Span]]
-_ReadLines = Callable[[Token, bool], list[list[Span]]]
+_Row = list[list[TextSpan]]
+_ReadLines = Callable[[Token, bool], list[list[TextSpan]]]
 
 
 def to_blocks(markdown: str, *, has_monospace: bool) -> Iterator[Block]:
@@ -49,9 +49,9 @@ def to_blocks(markdown: str, *, has_monospace: bool) -> Iterator[Block]:
     tokens = inert_parser().disable(["inline", "text_join"]).parse(markdown, env)
     parse = inline_parser(env)
 
-    def lines(token: Token, is_bold: bool) -> list[list[Span]]:
+    def lines(token: Token, is_bold: bool) -> list[list[TextSpan]]:
         if is_plain(token.content):
-            return [[Span(visible(token.content), is_bold)] if token.content else []]
+            return [[TextSpan(visible(token.content), is_bold)] if token.content else []]
         return _lines(parse(token.content), is_bold)
 
     return _blocks(iter(tokens), lines, has_monospace)
@@ -64,7 +64,7 @@ def parsed_blocks(tokens: Iterable[Token]) -> Iterator[Block]:
 
 def _blocks(tokens: Iterator[Token], lines: _ReadLines, has_monospace: bool) -> Iterator[Block]:
     depth, is_first_item = 0, False
-    bullet: Line | None = None  # An item's, while it waits for the item's first line.
+    bullet: ChatLine | None = None  # An item's, while it waits for the item's first line.
     for token in tokens:
         kind = token.type
         if bullet and kind not in ("paragraph_open", "heading_open", "blockquote_open"):
@@ -73,15 +73,15 @@ def _blocks(tokens: Iterator[Token], lines: _ReadLines, has_monospace: bool) -> 
         if kind in ("paragraph_open", "heading_open"):
             first, *rest = lines(next(tokens), kind == "heading_open")
             if bullet:
-                yield Line(first, bullet.lead, bullet.gap or (depth == 1 and not token.hidden))
+                yield ChatLine(first, bullet.lead, bullet.gap or (depth == 1 and not token.hidden))
             else:
-                yield Line(first, _indent(depth), gap=not depth)
+                yield ChatLine(first, _indent(depth), gap=not depth)
             bullet = None
             for spans in rest:
-                yield Line(spans, _indent(depth), gap=False)
+                yield ChatLine(spans, _indent(depth), gap=False)
         elif kind == "list_item_open":
             sign = f"{token.info}. " if token.info else "• "
-            bullet = Line([], _indent(depth) + sign, gap=is_first_item and not depth)
+            bullet = ChatLine([], _indent(depth) + sign, gap=is_first_item and not depth)
             depth, is_first_item = depth + 1, False
         elif kind == "list_item_close":
             depth -= 1
@@ -97,9 +97,9 @@ def _indent(depth: int) -> str:
     return " " * min(3 * depth, _DEEPEST_INDENT)
 
 
-def _lines(tokens: Iterable[Token], is_bold: bool) -> list[list[Span]]:
-    lines: list[list[Span]] = []
-    spans: list[Span] = []
+def _lines(tokens: Iterable[Token], is_bold: bool) -> list[list[TextSpan]]:
+    lines: list[list[TextSpan]] = []
+    spans: list[TextSpan] = []
     bold, italic, url = int(is_bold), 0, ""
     for token in tokens:
         if token.tag == "br":
@@ -113,15 +113,15 @@ def _lines(tokens: Iterable[Token], is_bold: bool) -> list[list[Span]]:
             url = href if re.match("(?i)https?://", href := str(token.attrs.get("href", ""))) else ""
         elif token.content:  # An entity may have stood for a line break or a control character.
             spans.append(
-                Span(visible(token.content).replace("\n", " "), bold > 0, italic > 0, token.tag == "code", url)
+                TextSpan(visible(token.content).replace("\n", " "), bold > 0, italic > 0, token.tag == "code", url)
             )
     return [*lines, _merged(spans)]
 
 
-def _merged(spans: list[Span]) -> list[Span]:
+def _merged(spans: list[TextSpan]) -> list[TextSpan]:
     if len(spans) < 2:
         return spans
-    return [Span("".join(map(_TEXT, run)), *style) for style, run in groupby(spans, _STYLE)]
+    return [TextSpan("".join(map(_TEXT, run)), *style) for style, run in groupby(spans, _STYLE)]
 
 
 def _cells(tokens: Iterator[Token], lines: _ReadLines) -> Iterator[_Row]:
@@ -147,12 +147,12 @@ def _table(cells: Iterator[_Row], has_monospace: bool) -> Iterator[Block]:
     if len(rows) == 1 or (has_monospace and not has_links and sum(widths) + 2 * len(widths) <= _WIDEST_TABLE):
         yield Code([_aligned(row, widths) for row in texts])
         return
-    labels = [Span(f" · {name}: " if name else " · ") for name in texts[0][1:]]
+    labels = [TextSpan(f" · {name}: " if name else " · ") for name in texts[0][1:]]
     for index, row in enumerate(chain(rows[1:], cells)):
-        spans = [Span(span.text, True, *span[2:]) for span in row[0]]
+        spans = [TextSpan(span.text, True, *span[2:]) for span in row[0]]
         for label, cell in zip(labels, row[1:], strict=True):
             spans += [label, *cell] if cell else []
-        yield Line(_merged(spans), "• ", gap=not index)
+        yield ChatLine(_merged(spans), "• ", gap=not index)
 
 
 def _aligned(cells: Sequence[str], widths: Sequence[int]) -> str:

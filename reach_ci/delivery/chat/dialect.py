@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from reach_ci.delivery.chat.blocks import Span
+from reach_ci.delivery.chat.blocks import TextSpan
 from reach_ci.delivery.chat.escapes import BREAK, as_it_is, without_backticks, without_mentions
 
 NO_BREAK_SPACE = "\u00a0"
@@ -28,7 +28,7 @@ def json_bytes(text: str) -> int:
     return len(msgspec.json.encode(text)) - 2
 
 
-class Piece(NamedTuple):
+class Rendered(NamedTuple):
     """Rendered text, and the pattern of the emphasis that is still to go around it."""
 
     text: str
@@ -62,10 +62,10 @@ class Dialect(NamedTuple):
         core = text.lstrip(" \t")
         return self.indent * len(text[: len(text) - len(core)].expandtabs(4)) + self.text(core)
 
-    def emphasis(self, span: Span) -> str:
+    def emphasis(self, span: TextSpan) -> str:
         return self.bold if span.bold else self.italic if span.italic else "{}"
 
-    def span(self, span: Span, piece: str) -> str:
+    def span(self, span: TextSpan, piece: str) -> str:
         """A `piece` of the span's text, as a link, code or text."""
         before, core, after = _trimmed(piece)
         if not core:
@@ -81,7 +81,7 @@ class Dialect(NamedTuple):
             text = self.text(core)
         return before + text + after
 
-    def line(self, pieces: Sequence[Piece]) -> str:
+    def line(self, pieces: Sequence[Rendered]) -> str:
         """Neighbours with the same emphasis share its markers, which would otherwise run together."""
         runs: list[tuple[list[str], str]] = []
         for text, emphasis in pieces:

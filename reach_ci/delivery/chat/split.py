@@ -6,8 +6,8 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from reach_ci.delivery.chat.blocks import Block, Code, Line, Span, to_blocks
-from reach_ci.delivery.chat.dialect import Dialect, Piece
+from reach_ci.delivery.chat.blocks import Block, ChatLine, Code, TextSpan, to_blocks
+from reach_ci.delivery.chat.dialect import Dialect, Rendered
 from reach_ci.delivery.chat.escapes import BREAK
 
 PART_LIMIT = 100
@@ -82,23 +82,23 @@ def _rows(block: Block, number: int, dialect: Dialect, room: int) -> Iterator[_R
         yield from (_Row(text, block.gap and not index) for index, text in enumerate(_wrapped(block, dialect, room)))
 
 
-def _lead(line: Line, dialect: Dialect) -> str:
+def _lead(line: ChatLine, dialect: Dialect) -> str:
     bullet = line.lead.lstrip(" ")
     return dialect.indent * (len(line.lead) - len(bullet)) + bullet
 
 
-def _whole(line: Line, dialect: Dialect, room: int) -> str | None:
+def _whole(line: ChatLine, dialect: Dialect, room: int) -> str | None:
     """Most lines fit, and need not be measured span by span."""
     if sum([len(span.text) for span in line.spans]) > room:
         return None
-    pieces = [Piece(dialect.span(span, span.text), dialect.emphasis(span)) for span in line.spans]
-    text = dialect.line([Piece(_lead(line, dialect)), *pieces])
+    pieces = [Rendered(dialect.span(span, span.text), dialect.emphasis(span)) for span in line.spans]
+    text = dialect.line([Rendered(_lead(line, dialect)), *pieces])
     return text if dialect.measure(text) <= room else None
 
 
-def _wrapped(line: Line, dialect: Dialect, room: int) -> Iterator[str]:
+def _wrapped(line: ChatLine, dialect: Dialect, room: int) -> Iterator[str]:
     lead = _lead(line, dialect)
-    pieces, used = [Piece(lead)], dialect.measure(lead)
+    pieces, used = [Rendered(lead)], dialect.measure(lead)
     most = room - used
     for span in (each for whole in line.spans for each in _linkable(whole, dialect, most)):
         emphasis = dialect.emphasis(span)
@@ -108,16 +108,16 @@ def _wrapped(line: Line, dialect: Dialect, room: int) -> Iterator[str]:
             if used + size > room:
                 yield dialect.line(pieces)
                 pieces, used = [], 0
-            pieces.append(Piece(text, emphasis))
+            pieces.append(Rendered(text, emphasis))
             used += size
     yield dialect.line(pieces)
 
 
-def _linkable(span: Span, dialect: Dialect, room: int) -> list[Span]:
+def _linkable(span: TextSpan, dialect: Dialect, room: int) -> list[TextSpan]:
     """An address that would crowd out its label follows it as text, which can be cut."""
     if not span.url or dialect.measure(dialect.span(span, "x")) <= room * 2 // 3:
         return [span]
-    return [span._replace(url=""), *([Span(f" ({span.url})")] if span.text != span.url else [])]
+    return [span._replace(url=""), *([TextSpan(f" ({span.url})")] if span.text != span.url else [])]
 
 
 def _fitting(text: str, render: Callable[[str], str], measure: Callable[[str], int], room: int) -> Iterator[str]:

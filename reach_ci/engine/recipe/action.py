@@ -11,13 +11,13 @@ from reach_ci.engine.recipe.site import Site
 from reach_ci.engine.templates.protocol import Scope
 
 KINDS = {
-    "shell": "reach_ci.engine.steps.shell:Shell",
-    "http": "reach_ci.engine.steps.http:Http",
-    "python": "reach_ci.engine.steps.python:Python",
-    "llm": "reach_ci.engine.steps.llm:Llm",
-    "agent": "reach_ci.engine.steps.agent:Agent",
-    "recipe": "reach_ci.engine.steps.sub_recipe:SubRecipe",
-    "builtin": "reach_ci.engine.steps.builtin:Builtin",
+    "shell": "reach_ci.engine.steps.shell:ShellAction",
+    "http": "reach_ci.engine.steps.http:HttpAction",
+    "python": "reach_ci.engine.steps.python:PythonAction",
+    "llm": "reach_ci.engine.steps.llm:LlmAction",
+    "agent": "reach_ci.engine.steps.agent:AgentAction",
+    "recipe": "reach_ci.engine.steps.sub_recipe:SubRecipeAction",
+    "builtin": "reach_ci.engine.steps.builtin:BuiltinAction",
 }
 
 

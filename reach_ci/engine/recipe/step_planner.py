@@ -15,7 +15,7 @@ _EXPRESSIONS = {"preprocess": "x", "output_filter": "x", "error_handler": "e"}
 _FILTERS = ("preprocess", "output_filter")
 
 
-class Offer(Struct, frozen=True):
+class OfferedTool(Struct, frozen=True):
     """A tool as an agent gets it. `calls` are it and its fallbacks, and `needs` the names that their templates read."""
 
     definition: schema.AnyTool
@@ -53,14 +53,14 @@ class StepPlanner:
             site.references += [each._replace(required=each.required and given is not None) for each in found]
         self._actions[name].link(list(self._tools), self._offer)  # type: ignore[attr-defined]
 
-    def _offer(self, name: str) -> Offer:
+    def _offer(self, name: str) -> OfferedTool:
         step = schema.Step(tool=name)
         names = self._chain(step)
         needs = [found.name for each in names for found in self._sites[each].references if found.required]
         tool = self._tools[name]
         needs += ["prompt"] if isinstance(tool, schema.Asking) and not tool.prompt else []
         filters = [self._expressions[name][key] for key in _FILTERS if key in self._expressions[name]]
-        return Offer(tool, [self._call(each, step) for each in names], filters, list(dict.fromkeys(needs)))
+        return OfferedTool(tool, [self._call(each, step) for each in names], filters, list(dict.fromkeys(needs)))
 
     def plan(self, step: schema.Step, index: int) -> PlannedStep:
         site = self._site("workflow", "steps", index)

@@ -6,33 +6,33 @@ from typing import Any
 
 from msgspec import structs
 
-from reach_ci.agent.task import Hooks, Task
+from reach_ci.agent.task import AgentTask, Hooks
 from reach_ci.agent.tool import Tool
 from reach_ci.agent.tool_schema import Schema
 from reach_ci.agent.tools.grants import parse_grants
 from reach_ci.calls.context import Context
 from reach_ci.config.schema import AgentSection
 from reach_ci.core.errors import ToolError, UsageError
-from reach_ci.core.events import Draft, Question
+from reach_ci.core.events import AnswerDraft, Question
 from reach_ci.engine.recipe.plan import Call, Transform
 from reach_ci.engine.recipe.schema import AgentTool
 from reach_ci.engine.recipe.site import Site
-from reach_ci.engine.recipe.step_planner import Offer
+from reach_ci.engine.recipe.step_planner import OfferedTool
 from reach_ci.engine.steps.agent_setup import start_task
-from reach_ci.engine.steps.llm import Llm
+from reach_ci.engine.steps.llm import LlmAction
 from reach_ci.engine.steps.tool_groups import tool_names
 from reach_ci.engine.templates.protocol import Scope
 from reach_ci.llm.wire import given as set_values
 
 
-class Agent(Llm):
+class AgentAction(LlmAction):
     default_timeout: float = 3600
 
     def __init__(self, tool: AgentTool, site: Site) -> None:
         super().__init__(tool, site)
         self._definition = tool
         self._site = site
-        self._offers: dict[str, Offer] = {}
+        self._offers: dict[str, OfferedTool] = {}
         self._built_in: list[str] = []
         self.may_review = False
         try:
@@ -40,7 +40,7 @@ class Agent(Llm):
         except UsageError as error:
             site.at("allow").fault(str(error))
 
-    def link(self, defined: list[str], offer: Callable[[str], Offer]) -> None:
+    def link(self, defined: list[str], offer: Callable[[str], OfferedTool]) -> None:
         """Called once all the recipe's tools are built."""
         try:
             self._built_in = tool_names([name for name in self._definition.tools if name not in defined], defined)
@@ -77,7 +77,7 @@ class Agent(Llm):
         endpoints, system, prompt = self.question(arguments, scope, context)
         own = set_values(**{key: getattr(self._definition, key, None) for key in AgentSection.__struct_fields__})
         tools = [self._tool(name, scope) for name in self._offers]
-        task = Task(
+        task = AgentTask(
             text=prompt,
             system=system,
             request_id=context.run_id,
@@ -113,4 +113,4 @@ def _terminal_hooks(context: Context) -> Hooks:
         context.show(question := Question(text, [], context.deadline))
         return any(question.answers)
 
-    return Hooks(confirm=confirm, on_text=lambda text: context.show(Draft(text)))
+    return Hooks(confirm=confirm, on_text=lambda text: context.show(AnswerDraft(text)))

@@ -5,7 +5,7 @@ import re
 from msgspec import structs
 
 from reach_ci.agent.loop import run_task
-from reach_ci.agent.task import Task, TaskResult
+from reach_ci.agent.task import AgentTask, TaskResult
 from reach_ci.agent.tool import Tool
 from reach_ci.calls.context import Context
 from reach_ci.core.errors import ToolError
@@ -28,7 +28,7 @@ _REFLECT = (
 )
 
 
-def run_with_memory(task: Task, context: Context) -> TaskResult:
+def run_with_memory(task: AgentTask, context: Context) -> TaskResult:
     store = lasting_store(context.settings.environment)
     remembering = task
     if memory := task.settings.memory:
@@ -48,7 +48,7 @@ def run_with_memory(task: Task, context: Context) -> TaskResult:
     return result
 
 
-def _lesson(task: Task, result: TaskResult, context: Context) -> str:
+def _lesson(task: AgentTask, result: TaskResult, context: Context) -> str:
     calls = (entry for entry in result.trace if entry["kind"] == "call")
     rows = [clip(f"{each['tool']} {to_text(each['arguments'])} -> {each['text']}", 300) for each in calls]
     record = "\n".join(

@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterable
 from msgspec import structs
 
 from reach_ci.agent.loop import run_task
-from reach_ci.agent.task import Task, TaskResult
+from reach_ci.agent.task import AgentTask, TaskResult
 from reach_ci.calls.context import Context
 from reach_ci.config.models import HOW_TO_SET_A_MODEL
 from reach_ci.core.errors import UsageError
 
 
-def start_task(task: Task, built_in: Collection[str], allow: Iterable[str], context: Context) -> TaskResult:
+def start_task(task: AgentTask, built_in: Collection[str], allow: Iterable[str], context: Context) -> TaskResult:
     """`built_in` names packaged tools and groups. A tool of the caller's own hides one of the same name."""
     if not task.endpoints:
         raise UsageError(f"an agent needs a model; {HOW_TO_SET_A_MODEL}")

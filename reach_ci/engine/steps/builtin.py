@@ -18,7 +18,7 @@ from reach_ci.engine.templates.protocol import Scope
 _CLEAN_UP_SECONDS = 1.0
 
 
-class Builtin:
+class BuiltinAction:
     default_timeout: float = 3600
 
     def __init__(self, tool: BuiltinTool, site: Site) -> None:

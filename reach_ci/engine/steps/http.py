@@ -20,7 +20,7 @@ _INPUT: dict[str, type] = {"body": object, "params": dict, "headers": dict}
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 
 
-class Http:
+class HttpAction:
     default_timeout: float = 30
 
     def __init__(self, tool: HttpTool, site: Site) -> None:

@@ -17,7 +17,7 @@ from reach_ci.llm.wire import given as set_values
 _INPUT: dict[str, type] = {"prompt": str, "system": str}
 
 
-class Llm:
+class LlmAction:
     default_timeout: float = 600
 
     def __init__(self, tool: Asking, site: Site) -> None:

@@ -16,7 +16,7 @@ class Packaged(Struct, frozen=True):
 
 
 BUILTINS = {
-    "alerts.changes": Packaged("alerts.news:changes", remembers=True),
+    "alerts.changes": Packaged("alerts.news:tell_news", remembers=True),
     "ci.failures": Packaged("diagnose.collect:collect"),
     "ci.explain": Packaged("diagnose.explain:explain"),
     "host.measure": Packaged("host.measure:measure", remembers=True, inspects_host=True),

@@ -18,7 +18,7 @@ from reach_ci.engine.templates.protocol import Scope
 _CHILD = Path(__file__).with_name("python_child.py")
 
 
-class Python:
+class PythonAction:
     default_timeout: float = 30
     runs_programs = True
 

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-class Refusal(Exception):
+class LastingFailure(Exception):
     """A mistake that trying again cannot mend."""
 
 
@@ -18,7 +18,7 @@ def find(module_name: str, function_name: str) -> "Any":
     module = import_module(module_name)
     if not callable(function := getattr(module, function_name, None)):
         names = [name for name, value in vars(module).items() if callable(value) and not name.startswith("_")]
-        raise Refusal(f"does not exist; the module has {', '.join(names) or 'no functions'}")
+        raise LastingFailure(f"does not exist; the module has {', '.join(names) or 'no functions'}")
     return function
 
 
@@ -31,7 +31,7 @@ def call(function: "Any", arguments: "dict[str, Any]") -> "Any":
         result = function(**arguments)
     except TypeError as error:
         if error.__traceback__ and error.__traceback__.tb_next is None:
-            raise Refusal(f"does not take this input: {error}") from None
+            raise LastingFailure(f"does not take this input: {error}") from None
         raise
     if hasattr(result, "__await__"):
         import asyncio
@@ -48,7 +48,7 @@ def plain(value: object) -> object:
     try:
         return msgspec.to_builtins(value)
     except TypeError:
-        raise Refusal(f"returned a {type(value).__name__}; return text, numbers, lists and mappings") from None
+        raise LastingFailure(f"returned a {type(value).__name__}; return text, numbers, lists and mappings") from None
 
 
 def describe(error: Exception) -> str:
@@ -66,7 +66,7 @@ def main() -> None:
         os.dup2(2, 1)
         try:
             reply = json.dumps({"result": call(find(module_name, function_name), arguments)}, default=plain)
-        except Refusal as error:
+        except LastingFailure as error:
             reply = json.dumps({"problem": str(error), "retryable": False})
         except Exception as error:
             retryable = getattr(error, "retryable", not isinstance(error, ImportError | SyntaxError))

@@ -22,7 +22,7 @@ _OPERATOR = r"(?<!\S)(?:(?:\|\|?|&&?|<)(?!\S)|[12&]?>[>&]?1?(?!=))|;(?!\S)"
 _NOT_FOUND = (126, 127)
 
 
-class Shell:
+class ShellAction:
     default_timeout: float = 30
     runs_programs = True
 

@@ -20,7 +20,7 @@ DEPTH_LIMIT = 10
 LOAD_LIMIT = 1000
 
 
-class SubRecipe:
+class SubRecipeAction:
     default_timeout: float = 3600
 
     def __init__(self, tool: RecipeTool, site: Site) -> None:

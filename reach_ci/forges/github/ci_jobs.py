@@ -2,11 +2,11 @@
 
 from msgspec import Struct
 
-from reach_ci.forges.ci_job_api import JobApi
-from reach_ci.forges.pipeline import Job, JobState
+from reach_ci.forges.ci_job_api import CiJobApi
+from reach_ci.forges.pipeline import CiJob, CiJobState
 
 # Any other conclusion, such as timed_out or one that is added later, is a failure.
-_STATES: dict[str | None, JobState] = {
+_STATES: dict[str | None, CiJobState] = {
     None: "unfinished",
     "cancelled": "cancelled",
     "success": "fine",
@@ -20,7 +20,7 @@ class _Step(Struct):
     conclusion: str | None = None
 
 
-class _Job(Struct):
+class _CiJob(Struct):
     id: int
     name: str
     conclusion: str | None = None
@@ -30,7 +30,7 @@ class _Job(Struct):
 
 
 class _Page(Struct):
-    jobs: list[_Job]
+    jobs: list[_CiJob]
 
 
 class _Run(Struct):
@@ -43,22 +43,24 @@ class _Runs(Struct):
     workflow_runs: list[_Run]
 
 
-class Jobs(JobApi):
+class CiJobs(CiJobApi):
     forge_name = "GitHub"
     cure = "Give GITHUB_TOKEN the permission `actions: read` (for a classic token, the repo scope)"
 
     def credentials(self, token: str) -> dict[str, str]:
         return {"Authorization": f"Bearer {token}"}
 
-    def jobs(self) -> list[Job]:
+    def jobs(self) -> list[CiJob]:
         root = f"/repos/{self.pipeline.server.project}/actions"
         jobs = []
         runs = [self.pipeline.id] if self.pipeline.id else self._latest_runs(root)
         for answer in (answer for run in runs for answer in self.answers(f"{root}/runs/{run}/jobs")):
             for found in self.decode(answer, _Page).jobs:
-                job = _job(found, f"{root}/jobs/{found.id}/logs")
-                if not (job.state == "unfinished" and found.runner_name and found.runner_name == self.pipeline.own_job):
-                    jobs.append(job)
+                ci_job = _ci_job(found, f"{root}/jobs/{found.id}/logs")
+                if not (
+                    ci_job.state == "unfinished" and found.runner_name and found.runner_name == self.pipeline.own_ci_job
+                ):
+                    jobs.append(ci_job)
         return jobs
 
     def _latest_runs(self, root: str) -> list[int]:
@@ -71,10 +73,10 @@ class Jobs(JobApi):
         return list({(run.workflow_id, run.event): run.id for run in runs}.values())
 
 
-def _job(found: _Job, log_path: str) -> Job:
+def _ci_job(found: _CiJob, log_path: str) -> CiJob:
     steps = tuple(step.name for step in found.steps if step.conclusion in ("failure", "timed_out"))
     is_running = found.conclusion is None
     # A job that is still running has failed once one of its steps has.
     state = "failed" if is_running and steps else _STATES.get(found.conclusion, "failed")
     reason = (found.conclusion or "").removeprefix("failure").replace("_", " ")
-    return Job(found.name, state, found.html_url or "", log_path, steps, reason, is_running)
+    return CiJob(found.name, state, found.html_url or "", log_path, steps, reason, is_running)

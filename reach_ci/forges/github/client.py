@@ -15,7 +15,7 @@ from reach_ci.core.text import count
 from reach_ci.forges import marker
 from reach_ci.forges.deferred import deferring
 from reach_ci.forges.merge_request import MergeRequest
-from reach_ci.forges.protocol import AccessRefused, Comment, Details, Draft, ForgeError
+from reach_ci.forges.protocol import AccessRefused, Comment, Details, ForgeError, ThreadDraft
 from reach_ci.forges.rest_api import REQUEST_SECONDS, Api
 
 # PyGithub loads this, and cryptography with it, only to sign in as an app. That is a sixth of a review's memory.
@@ -84,12 +84,12 @@ class Client:
         self._pull = f"{self._repository}/pulls/{request.number}"
         self._comments = f"{self._repository}/issues/{request.number}/comments"
 
-    def _exchange(self, method: str, path: str, query: dict[str, int], body: Any) -> http.Answer:
+    def _exchange(self, method: str, path: str, query: dict[str, int], body: Any) -> http.HttpAnswer:
         try:
             status, headers, text = self._requester.requestJson(method, path, query, input=body)
         except (AssertionError, RuntimeError) as error:  # How PyGithub refuses to take the token to another host.
             raise ForgeError(f"GitHub's addresses disagree ({error}); check GITHUB_API_URL") from None
-        return http.Answer(status, CaseInsensitiveDict(headers), text.encode())
+        return http.HttpAnswer(status, CaseInsensitiveDict(headers), text.encode())
 
     def _graph(self, query: str, **variables: Any) -> Any:
         url = self._request.graphql_url or self._requester.graphql_url
@@ -165,7 +165,7 @@ class Client:
     def edit_comment(self, comment: Comment, body: str) -> None:
         self._api.send("PATCH", f"{self._repository}/issues/comments/{comment.id}", {"body": body})
 
-    def add_threads(self, drafts: Sequence[Draft], details: Details) -> None:
+    def add_threads(self, drafts: Sequence[ThreadDraft], details: Details) -> None:
         review = {"commit_id": details.head, "event": "COMMENT", "comments": list(map(_review_comment, drafts))}
         review["body"] = f"{count(len(drafts), 'new finding')}. The summary comment has the whole review."
         self._api.create(f"{self._pull}/reviews", review, drafts[0].body, lambda: self._ours(f"{self._pull}/comments"))
@@ -187,7 +187,7 @@ class Client:
         return "suggestion"
 
 
-def _review_comment(draft: Draft) -> dict[str, Any]:
+def _review_comment(draft: ThreadDraft) -> dict[str, Any]:
     first, last = draft.lines[0], draft.lines[-1]
     if first.sign == "-":
         return {"path": draft.file.path, "body": draft.body, "side": "LEFT", "line": first.old}

@@ -14,7 +14,7 @@ from reach_ci.core.deadline import Deadline
 from reach_ci.core.events import Say
 from reach_ci.forges import marker
 from reach_ci.forges.merge_request import MergeRequest
-from reach_ci.forges.protocol import Comment, Details, Draft, ForgeError
+from reach_ci.forges.protocol import Comment, Details, ForgeError, ThreadDraft
 from reach_ci.forges.rest_api import REQUEST_SECONDS, Api
 
 _CURE = "Set GITLAB_TOKEN to a personal, project or group access token with the api scope and the Developer role"
@@ -65,7 +65,7 @@ class _Refused(Exception):
 def _stop_at_failure(response: requests.Response, **_: Any) -> None:
     # This also stops a redirect, which would take the token along to any host.
     if response.status_code >= 300:
-        raise _Refused(http.Answer(response.status_code, response.headers, response.content))
+        raise _Refused(http.HttpAnswer(response.status_code, response.headers, response.content))
 
 
 class Client:
@@ -85,13 +85,13 @@ class Client:
         self._request = request
         self._path = f"/projects/{quote(request.project, safe='')}/merge_requests/{request.number}"
 
-    def _exchange(self, method: str, path: str, query: dict[str, int], body: Any) -> http.Answer:
+    def _exchange(self, method: str, path: str, query: dict[str, int], body: Any) -> http.HttpAnswer:
         try:
             response = self._gitlab.http_request(method, path, query_data=query, post_data=body)
         except _Refused as refused:
-            answer: http.Answer = refused.args[0]
+            answer: http.HttpAnswer = refused.args[0]
             return answer
-        return http.Answer(response.status_code, response.headers, response.content)
+        return http.HttpAnswer(response.status_code, response.headers, response.content)
 
     @cached_property
     def _login(self) -> str:
@@ -144,7 +144,7 @@ class Client:
     def edit_comment(self, comment: Comment, body: str) -> None:
         self._api.send("PUT", f"{self._path}/notes/{comment.id}", {"body": body})
 
-    def add_threads(self, drafts: Sequence[Draft], details: Details) -> None:
+    def add_threads(self, drafts: Sequence[ThreadDraft], details: Details) -> None:
         [(body, file, lines)] = drafts
         position: dict[str, Any] = {"position_type": "text", "old_path": file.old_path, "new_path": file.path}
         position |= {"base_sha": details.base, "start_sha": details.start, "head_sha": details.head}

@@ -1,1 +1,1 @@
-"""Group lines into templates."""
+"""Group lines into clusters. Users know a cluster by its text, which reports call a template."""

@@ -6,16 +6,16 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from reach_ci.logs.mining.likeness import SLOTS
-from reach_ci.logs.mining.table import Template, TemplateTable
+from reach_ci.logs.mining.table import Cluster, ClusterTable
 from reach_ci.logs.mining.wildcards import mask, words_of
 from reach_ci.logs.parsing.codes import read_codes
-from reach_ci.logs.parsing.entry import Entry, parse
+from reach_ci.logs.parsing.entry import LogEntry, parse
 from reach_ci.logs.parsing.levels import Level, is_error, sounds_like_failure, worse
 from reach_ci.logs.parsing.plain_text import printable
 from reach_ci.redaction.credentials import MASK
 from reach_ci.redaction.redactor import Redactor
 
-MOST_TEMPLATES = 10_000
+MOST_CLUSTERS = 10_000
 OVERFLOW = "(lines for which the table of templates had no room)"
 STRAY_FRAMES = "(stack frames with no start)"
 BLANK = "(no text)"
@@ -31,13 +31,13 @@ _KEY_ROW = re.compile(r"(?<!\S)(?=\S*[A-Z])(?=\S*[a-z])(?:[A-Za-z0-9+/]{60,}=*|[
 _LOST_IN_A_KEY = re.compile(rb" (added|dead|bad)\b")
 
 
-class Kind:
-    """The events of a template that are counted together: those with one level and one `code`, such as `5xx`."""
+class EventKind:
+    """The events of a cluster that are counted together: those with one level and one `code`, such as `5xx`."""
 
-    __slots__ = ("code", "example", "level", "template")
+    __slots__ = ("cluster", "code", "example", "level")
 
-    def __init__(self, template: Template, level: Level, code: str, example: str) -> None:
-        self.template = template
+    def __init__(self, cluster: Cluster, level: Level, code: str, example: str) -> None:
+        self.cluster = cluster
         self.level = level
         self.code = code
         self.example = example
@@ -47,10 +47,10 @@ class Kind:
         return f"{self.level} {self.code}".strip()
 
 
-class Verdict(NamedTuple):
+class Classification(NamedTuple):
     """`finder` reads the digits that matter in lines of this shape, and `telling_words` are the words that do."""
 
-    kind: Kind
+    kind: EventKind
     finder: re.Pattern[bytes] | None
     telling_words: list[str]
 
@@ -58,43 +58,43 @@ class Verdict(NamedTuple):
 class Classifier:
     """Whatever is kept of a line has been redacted first."""
 
-    def __init__(self, table: TemplateTable, redactor: Redactor) -> None:
+    def __init__(self, table: ClusterTable, redactor: Redactor) -> None:
         self._table = table
-        self._redact = lru_cache(1)(redactor.log_text)  # A line that starts a template is its example too.
-        self._kinds: dict[tuple[Template, Level, str], Kind] = {}
-        self._codes: Counter[Template] = Counter()
-        self._overflow, self._stray, self._blank = (Template((text,), text) for text in PLACEHOLDERS)
+        self._redact = lru_cache(1)(redactor.log_text)  # A line that starts a cluster is its example too.
+        self._kinds: dict[tuple[Cluster, Level, str], EventKind] = {}
+        self._codes: Counter[Cluster] = Counter()
+        self._overflow, self._stray, self._blank = (Cluster((text,), text) for text in PLACEHOLDERS)
 
-    def line(self, line: bytes) -> Verdict:
+    def line(self, line: bytes) -> Classification:
         text = _text(line)
         entry = parse(text)
         codes = read_codes(line[:_LONGEST_LINE] if text.encode() == line else text.encode())
         masked = mask(entry.message)
         level = worse(entry.level, codes.level) or ("error" if sounds_like_failure(masked) else "")
         words = words_of(masked)
-        template = self._table.find(words) if words else self._blank
-        if template is None and self._is_full(level):
-            template = self._overflow
-        elif template is None:
+        cluster = self._table.find(words) if words else self._blank
+        if cluster is None and self._is_full(level):
+            cluster = self._overflow
+        elif cluster is None:
             redacted = self._redact(text)
-            template = self._table.learn(words, masked) if redacted == text else self._learn(parse(redacted), level)
-        kind = self._kind(template, level, codes.label, text)
-        constants = {*template.words, *template.current.words}
+            cluster = self._table.learn(words, masked) if redacted == text else self._learn(parse(redacted), level)
+        kind = self._kind(cluster, level, codes.label, text)
+        constants = {*cluster.words, *cluster.current.words}
         telling = [word for word in words if word in constants and word not in SLOTS]
         finder = codes.finder or (_LOST_IN_A_KEY if _LOST_IN_A_KEY.search(line) else None)
-        return Verdict(kind, finder, [*telling, entry.level_words])
+        return Classification(kind, finder, [*telling, entry.level_words])
 
-    def trace(self, lead: bytes, summary: bytes) -> Kind:
+    def trace(self, lead: bytes, summary: bytes) -> EventKind:
         """`lead` is the line that was logged with the trace, if there is one."""
         if not (lead or summary):
             return self._kind(self._stray, "", "", "")
         texts = [self._redact(_text(part)) for part in (lead, summary) if part]
         entries = [parse(text) for text in texts]
         level: Level = entries[0].level if lead and entries[0].level else "error"
-        entry = Entry(" | ".join(each.message for each in entries), level, "")
+        entry = LogEntry(" | ".join(each.message for each in entries), level, "")
         return self._kind(self._learn(entry, level), level, "", " | ".join(texts))
 
-    def _learn(self, redacted: Entry, level: Level) -> Template:
+    def _learn(self, redacted: LogEntry, level: Level) -> Cluster:
         masked = mask(redacted.message)
         if not (words := words_of(masked)):
             return self._blank
@@ -103,17 +103,17 @@ class Classifier:
         return self._overflow if self._is_full(level) else self._table.learn(words, masked)
 
     def _is_full(self, level: Level) -> bool:
-        return len(self._table) >= MOST_TEMPLATES + _ROOM_FOR_ERRORS * is_error(level)
+        return len(self._table) >= MOST_CLUSTERS + _ROOM_FOR_ERRORS * is_error(level)
 
-    def _kind(self, template: Template, level: Level, code: str, text: str) -> Kind:
-        template = template.current
-        if (template, level, code) not in self._kinds and self._codes[template] >= _MOST_CODES:
+    def _kind(self, cluster: Cluster, level: Level, code: str, text: str) -> EventKind:
+        cluster = cluster.current
+        if (cluster, level, code) not in self._kinds and self._codes[cluster] >= _MOST_CODES:
             code = code and "other codes"
-        if not (kind := self._kinds.get((template, level, code))):
+        if not (kind := self._kinds.get((cluster, level, code))):
             example = _KEY_ROW.sub(MASK, self._redact(text).strip())
             example = example if len(example) <= _LONGEST_EXAMPLE else f"{example[:_LONGEST_EXAMPLE]} …"
-            kind = self._kinds[template, level, code] = Kind(template, level, code, example)
-            self._codes[template] += 1
+            kind = self._kinds[cluster, level, code] = EventKind(cluster, level, code, example)
+            self._codes[cluster] += 1
         return kind
 
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from itertools import compress, count
 from typing import Any, NamedTuple
 
-from reach_ci.logs.mining.classifier import Classifier, Kind
+from reach_ci.logs.mining.classifier import Classifier, EventKind
 from reach_ci.logs.mining.shortcuts import Shortcuts, key_of
-from reach_ci.logs.mining.table import TemplateTable
+from reach_ci.logs.mining.table import ClusterTable
 from reach_ci.logs.parsing.plain_text import printable
-from reach_ci.logs.parsing.traces import LOOK_BACK, Trace, is_frame, trace_at
+from reach_ci.logs.parsing.traces import LOOK_BACK, StackTrace, is_frame, trace_at
 from reach_ci.redaction.redactor import Redactor
 
 _LONGEST_HELD_TRACE = 2_000
@@ -21,7 +21,7 @@ class Batch(NamedTuple):
     """A line that only continues the event before it has the kind None."""
 
     lines: list[bytes]
-    kinds: list[Kind | None]
+    kinds: list[EventKind | None]
 
 
 class _Coded:
@@ -31,7 +31,7 @@ class _Coded:
 
     def __init__(self, finder: re.Pattern[bytes]) -> None:
         self.search = finder.search
-        self.kinds: dict[object, Kind] = {}
+        self.kinds: dict[object, EventKind] = {}
         self.has_one_code = finder.groups == 1
 
 
@@ -43,10 +43,10 @@ _FRAME = _Frame()
 
 
 class Grouper:
-    def __init__(self, table: TemplateTable, redactor: Redactor) -> None:
+    def __init__(self, table: ClusterTable, redactor: Redactor) -> None:
         self._classifier = Classifier(table, redactor)
-        self._shortcuts: Shortcuts[Kind | _Coded | _Frame] = Shortcuts()
-        self._coded: dict[tuple[Kind, re.Pattern[bytes]], _Coded] = {}
+        self._shortcuts: Shortcuts[EventKind | _Coded | _Frame] = Shortcuts()
+        self._coded: dict[tuple[EventKind, re.Pattern[bytes]], _Coded] = {}
 
     def batches(self, blocks: Iterable[bytes]) -> Iterator[Batch]:
         """Every line of one log, once and in order. The end of a block waits, as a trace may go on in the next."""
@@ -61,7 +61,7 @@ class Grouper:
         del lines[-1], keys[-1]
         by_key, by_signature = self._shortcuts.by_key.get, self._shortcuts.find
         found: list[Any] = list(map(by_key, keys))
-        unsettled = {each for each in set(found) if type(each) is not Kind}
+        unsettled = {each for each in set(found) if type(each) is not EventKind}
         floor, end = 0, len(lines) if is_last else max(0, len(lines) - LOOK_BACK)
         # Only the lines that their key does not settle are looked at one by one.
         for at in list(compress(count(), map(unsettled.__contains__, found))) if unsettled else ():
@@ -73,7 +73,7 @@ class Grouper:
                 match = shape.search(lines[at]) or shape.search(printable(lines[at]).encode())
                 codes = match and (match[1] if shape.has_one_code else match.groups())
                 found[at] = shape.kinds.get(codes) or self._learn_code(shape, codes, lines[at])
-            elif type(shape) is Kind:
+            elif type(shape) is EventKind:
                 found[at] = shape
             elif not (trace := trace_at(lines, at, floor)):
                 found[at] = self._classifier.line(lines[at]).kind
@@ -88,7 +88,7 @@ class Grouper:
         del lines[end:], found[end:]
         return Batch(lines, found), held
 
-    def _learn(self, line: bytes, key: bytes) -> Kind | _Coded | _Frame:
+    def _learn(self, line: bytes, key: bytes) -> EventKind | _Coded | _Frame:
         if is_frame(line):
             self._shortcuts.keep_key(key, _FRAME)
             return _FRAME
@@ -99,13 +99,13 @@ class Grouper:
         self._shortcuts.keep(key, shape, telling_words)
         return shape
 
-    def _learn_code(self, shape: _Coded, codes: object, line: bytes) -> Kind:
+    def _learn_code(self, shape: _Coded, codes: object, line: bytes) -> EventKind:
         kind = self._classifier.line(line).kind
         if len(shape.kinds) < _MOST_CODE_VALUES:
             shape.kinds[codes] = kind
         return kind
 
-    def _fold(self, trace: Trace, lines: list[bytes], found: list[Any], floor: int) -> None:
+    def _fold(self, trace: StackTrace, lines: list[bytes], found: list[Any], floor: int) -> None:
         """Make one event of a trace and of the complaint that was logged just before it."""
         before = found[trace.start - 1] if trace.start > floor else None
         has_lead = bool(before and before.level in ("warning", "error", "fatal") and not before.code)

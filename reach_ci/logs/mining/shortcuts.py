@@ -1,7 +1,7 @@
 """Know a line again without parsing it, which is a hundred times slower.
 
 A line's *key* is the line without digits and hexadecimal letters, made for a whole block in one call. Where names
-vary, keys do too; the *signature* is then the key's tokens, with a blank for each that no template has.
+vary, keys do too; the *signature* is then the key's tokens, with a blank for each that no cluster has.
 """
 
 from collections.abc import Iterable, Iterator

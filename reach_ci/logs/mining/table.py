@@ -1,4 +1,4 @@
-"""The templates that are known, and how a new line joins one, widens several into one, or starts its own."""
+"""The clusters that are known, and how a new line joins one, widens several into one, or starts its own."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -22,10 +22,10 @@ _LONGEST_POSTING = 200
 _NEIGHBOURS = 40
 
 
-class Template:
+class Cluster:
     """`ids` are those that earlier runs gave to it and to what it took in, oldest first.
 
-    `is_variation` means that it is an earlier run's template with another name in it, too few yet to merge them.
+    `is_variation` means that it is an earlier run's cluster with another name in it, too few yet to merge them.
     """
 
     __slots__ = ("_successor", "ids", "is_variation", "text", "words")
@@ -35,15 +35,15 @@ class Template:
         self.text = text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]} …"
         self.ids = list(ids)
         self.is_variation = False
-        self._successor: Template | None = None
+        self._successor: Cluster | None = None
 
     @property
-    def current(self) -> "Template":
+    def current(self) -> "Cluster":
         """What this has become."""
-        template = self
-        while template._successor:
-            template = template._successor
-        return template
+        cluster = self
+        while cluster._successor:
+            cluster = cluster._successor
+        return cluster
 
     @property
     def natural_id(self) -> str:
@@ -54,7 +54,7 @@ class Template:
     def id(self) -> str:
         return self.ids[0] if self.ids else self.natural_id
 
-    def join(self, other: "Template") -> None:
+    def join(self, other: "Cluster") -> None:
         mine, theirs = self.current, other.current
         if mine is not theirs:
             theirs.ids += [each for each in mine.ids if each not in theirs.ids]
@@ -62,24 +62,24 @@ class Template:
 
 
 class _Index:
-    """Templates by each of their words and its place."""
+    """Clusters by each of their words and its place."""
 
     def __init__(self) -> None:
-        self._postings: dict[tuple[int, int, str], dict[Template, None]] = {}
+        self._postings: dict[tuple[int, int, str], dict[Cluster, None]] = {}
         self._lengths: set[int] = set()
 
-    def add(self, template: Template) -> None:
-        self._lengths.add(len(template.words))
-        for key in _posting_keys(template.words):
-            self._postings.setdefault(key, {})[template] = None
+    def add(self, cluster: Cluster) -> None:
+        self._lengths.add(len(cluster.words))
+        for key in _posting_keys(cluster.words):
+            self._postings.setdefault(key, {})[cluster] = None
 
-    def remove(self, template: Template) -> None:
-        for key in _posting_keys(template.words):
-            del self._postings[key][template]
+    def remove(self, cluster: Cluster) -> None:
+        for key in _posting_keys(cluster.words):
+            del self._postings[key][cluster]
             if not self._postings[key]:
                 del self._postings[key]
 
-    def neighbours(self, words: Words) -> list[Template]:
+    def neighbours(self, words: Words) -> list[Cluster]:
         """Those of the same length that have the most words in the same places."""
         if len(words) not in self._lengths:
             return []
@@ -92,28 +92,28 @@ def _posting_keys(words: Words) -> list[tuple[int, int, str]]:
     return [(len(words), position, word) for position, word in enumerate(words) if word not in SLOTS]
 
 
-class TemplateTable:
+class ClusterTable:
     def __init__(self) -> None:
-        self._by_words: dict[Words, Template] = {}
-        self._by_outline: dict[Words, Template] = {}
+        self._by_words: dict[Words, Cluster] = {}
+        self._by_outline: dict[Words, Cluster] = {}
         self._all = _Index()
         self._with_slots = _Index()  # Only these can fit other words than their own.
 
     def __len__(self) -> int:
         return len(self._by_words)
 
-    def __iter__(self) -> Iterator[Template]:
+    def __iter__(self) -> Iterator[Cluster]:
         return iter(self._by_words.values())
 
-    def find(self, words: Words) -> Template | None:
+    def find(self, words: Words) -> Cluster | None:
         if found := self._by_words.get(words) or self._by_outline.get(outline_of(words)):
             return found
-        for template in self._with_slots.neighbours(words):
-            if fits(words, template.words):
-                return template
+        for cluster in self._with_slots.neighbours(words):
+            if fits(words, cluster.words):
+                return cluster
         return next(filter(None, map(self._by_outline.get, with_a_name_as_a_value(words))), None)
 
-    def learn(self, words: Words, masked: str) -> Template:
+    def learn(self, words: Words, masked: str) -> Cluster:
         """Add words that `find` did not know."""
         neighbours = {each: differences_of(words, each.words) for each in self._all.neighbours(words)}
         for positions in sorted(dict.fromkeys(neighbours.values()), key=len)[:6]:
@@ -123,40 +123,40 @@ class TemplateTable:
             if wider := widened(words, [each.words for each in members], positions):
                 for member in members:
                     self._remove(member)
-                template = self.add(Template(wider, readable(masked, positions)))
+                cluster = self.add(Cluster(wider, readable(masked, positions)))
                 for member in sorted(members, key=lambda member: not member.current.ids):
-                    member.join(template)
-                self._take_in_fitting(template)
-                return template
-        template = Template(words, readable(masked))
-        template.is_variation = any(
+                    member.join(cluster)
+                self._take_in_fitting(cluster)
+                return cluster
+        cluster = Cluster(words, readable(masked))
+        cluster.is_variation = any(
             each.current.ids and differs_by_a_name(words, each.words, differences)
             for each, differences in neighbours.items()
         )
-        return self.add(template)
+        return self.add(cluster)
 
-    def add(self, template: Template) -> Template:
-        if twin := self._by_words.get(template.words):
-            template.join(twin)
+    def add(self, cluster: Cluster) -> Cluster:
+        if twin := self._by_words.get(cluster.words):
+            cluster.join(twin)
             return twin
-        self._by_words[template.words] = template
-        template.join(self._by_outline.setdefault(outline_of(template.words), template))
-        for index in self._indexes(template):
-            index.add(template)
-        return template
+        self._by_words[cluster.words] = cluster
+        cluster.join(self._by_outline.setdefault(outline_of(cluster.words), cluster))
+        for index in self._indexes(cluster):
+            index.add(cluster)
+        return cluster
 
-    def _take_in_fitting(self, template: Template) -> None:
-        for other in self._all.neighbours(template.words):
-            if other is not template and fits(other.words, template.words):
+    def _take_in_fitting(self, cluster: Cluster) -> None:
+        for other in self._all.neighbours(cluster.words):
+            if other is not cluster and fits(other.words, cluster.words):
                 self._remove(other)
-                other.join(template)
+                other.join(cluster)
 
-    def _remove(self, template: Template) -> None:
-        del self._by_words[template.words]
-        if self._by_outline.get(outline := outline_of(template.words)) is template:
+    def _remove(self, cluster: Cluster) -> None:
+        del self._by_words[cluster.words]
+        if self._by_outline.get(outline := outline_of(cluster.words)) is cluster:
             del self._by_outline[outline]
-        for index in self._indexes(template):
-            index.remove(template)
+        for index in self._indexes(cluster):
+            index.remove(cluster)
 
-    def _indexes(self, template: Template) -> list[_Index]:
-        return [self._all, self._with_slots] if any(slot in template.words for slot in SLOTS) else [self._all]
+    def _indexes(self, cluster: Cluster) -> list[_Index]:
+        return [self._all, self._with_slots] if any(slot in cluster.words for slot in SLOTS) else [self._all]

@@ -64,7 +64,7 @@ def words_of(masked: str) -> tuple[str, ...]:
 
 
 def readable(masked: str, hidden: Container[int] = ()) -> str:
-    """The text of a template, with the words at the positions `hidden` masked as well."""
+    """The text of a cluster, with the words at the positions `hidden` masked as well."""
     positions = count()
     if hidden:
         masked = _WORD.sub(lambda match: VALUE if next(positions) in hidden and match[1] else match[0], masked)

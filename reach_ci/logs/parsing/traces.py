@@ -34,7 +34,7 @@ _GO_PLACE = re.compile(_INDENT + rb"\S+:\d+(?: \+0x\w+)?(?: fp=.*)?\s*+$")
 _GO_OTHER = re.compile(rb"goroutine \d+ .*\]:\s*+$|exit status \d+\s*+$|\.\.\.\w+ frames elided")
 
 
-class Trace(NamedTuple):
+class StackTrace(NamedTuple):
     """Lines `start` up to `end`. `summary` names the exception, and is empty for frames that have lost their head."""
 
     start: int
@@ -53,7 +53,7 @@ def is_head(line: bytes) -> bool:
     return b"Traceback (" in line or bool(_EXCEPTION.search(line) or _PANIC.search(line))
 
 
-def trace_at(lines: list[bytes], at: int, floor: int) -> Trace | None:
+def trace_at(lines: list[bytes], at: int, floor: int) -> StackTrace | None:
     """The trace of which line `at` is the first frame. It does not reach back before `floor`."""
     if not lines[at].startswith(_DOCKER):
         return _trace_at(lines, at, floor)
@@ -72,21 +72,21 @@ def _frame(line: bytes) -> re.Match[bytes] | None:
     return _FRAME.search(line) if len(line) <= _LONGEST_FRAME and b"#012" not in line else None
 
 
-def _trace_at(lines: list[bytes], at: int, floor: int) -> Trace | None:
+def _trace_at(lines: list[bytes], at: int, floor: int) -> StackTrace | None:
     if not (frame := _frame(lines[at])):
         return None
     before = range(at - 1, max(floor, at - _LONGEST_HEAD) - 1, -1)
     if frame["python"]:
         start = at - 1 if before and b"Traceback (most" in lines[at - 1] else at
         end, summary = _python_end(lines, at, frame.start())
-        return Trace(start, end, summary, lacks_its_end=not summary)
+        return StackTrace(start, end, summary, lacks_its_end=not summary)
     head, end = (_PANIC, _go_end(lines, at, frame.start())) if frame["go"] else (_EXCEPTION, _frames_end(lines, at))
     for index in before:
         if match := head.search(lines[index], 0, _LONGEST_FRAME):
             # Node starts an uncaught error with the place, the source line, a caret and a blank line.
             has_excerpt = index - 4 >= floor and lines[index - 2].rstrip().endswith(b"^")
-            return Trace(index - 4 * has_excerpt, end, lines[index][match.start() :] + _root_cause(lines[at:end]))
-    return Trace(at - 1, end, lines[at - 1]) if before and not frame["go"] else Trace(at, end, b"")
+            return StackTrace(index - 4 * has_excerpt, end, lines[index][match.start() :] + _root_cause(lines[at:end]))
+    return StackTrace(at - 1, end, lines[at - 1]) if before and not frame["go"] else StackTrace(at, end, b"")
 
 
 def _root_cause(frames: list[bytes]) -> bytes:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from reach_ci.logs.parsing.timestamps import time_of
-from reach_ci.logs.parsing.traces import LOOK_BACK, Trace, is_frame, is_head, trace_at
+from reach_ci.logs.parsing.traces import LOOK_BACK, StackTrace, is_frame, is_head, trace_at
 
 _LONGEST_TRACE = 256 * 1024
 _LONGEST_HEADER = 100
@@ -60,7 +60,7 @@ def _is_dated(line: bytes) -> bool:
     return time_of(line[:_LONGEST_HEADER], 0) is not None
 
 
-def _last_trace(lines: list[bytes]) -> tuple[int, Trace | None]:
+def _last_trace(lines: list[bytes]) -> tuple[int, StackTrace | None]:
     """Also where the one before it ends."""
     floor, last = 0, None
     for at, line in enumerate(lines):

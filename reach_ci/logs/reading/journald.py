@@ -101,17 +101,17 @@ def _first_cursor(*options: str) -> str:
         return next((entry.cursor for entry in entries), "")
 
 
-class Place(NamedTuple):
+class JournalPosition(NamedTuple):
     """The cursors of the last entry that was read and, if only some units are read, of the whole journal's then."""
 
     last: str = ""
     end: str = ""
 
 
-class Journal:
+class Journald:
     """`selection` is `true`, or units and journal files or folders with commas between them."""
 
-    def __init__(self, selection: str, place: Place) -> None:
+    def __init__(self, selection: str, place: JournalPosition) -> None:
         self.place = place
         self.has_gap = False
         self._options = _options(selection)
@@ -125,14 +125,14 @@ class Journal:
         for entry in self._new_entries():
             waiting.append((entry, line := _line(entry)))
             if (size := size + len(line)) >= BLOCK:
-                self.place = Place(entry.cursor)
+                self.place = JournalPosition(entry.cursor)
                 yield b"".join(line for _, line in waiting)
                 waiting, size = [], 0
         if waiting and abs(time.time() - int(waiting[-1][0].microseconds) / 10**6) < _STILL_WRITING_SECONDS:
             held = bytes_to_hold(b"".join(line for _, line in waiting), lambda: True)
             while held > 0:
                 held -= len(waiting.pop()[1])
-        self.place = Place(waiting[-1][0].cursor if waiting else self.place.last, end)
+        self.place = JournalPosition(waiting[-1][0].cursor if waiting else self.place.last, end)
         yield b"".join(line for _, line in waiting)
 
     def _new_entries(self) -> Iterator[_Entry]:

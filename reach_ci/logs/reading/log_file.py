@@ -27,7 +27,7 @@ class LogFile:
         self.path = path
         self.is_live = is_live
         self.is_named = is_named
-        self._raw = open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb")
+        self._raw = open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb")  # noqa: SIM115 - `close` does it
         status = os.fstat(self._raw.fileno())
         if not stat.S_ISREG(status.st_mode):
             self._raw.close()

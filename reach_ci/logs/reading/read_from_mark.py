@@ -15,7 +15,7 @@ from reach_ci.logs.reading.log_file import WINDOW, LogFile, digest
 _UNFINISHED_SECONDS = 3600
 
 
-class Progress(NamedTuple):
+class Advance(NamedTuple):
     """A block of lines and the mark after it. `is_paused` means that there is more, but no time for it."""
 
     lines: bytes
@@ -24,7 +24,7 @@ class Progress(NamedTuple):
     is_paused: bool
 
 
-def advance(file: LogFile, mark: Mark, budget: Deadline) -> Iterator[Progress]:
+def advance(file: LogFile, mark: Mark, budget: Deadline) -> Iterator[Advance]:
     """There is one block even after the budget, so that a busy log cannot starve the others.
 
     The blocks end early if the file is truncated meanwhile.
@@ -57,7 +57,7 @@ def advance(file: LogFile, mark: Mark, budget: Deadline) -> Iterator[Progress]:
             offset = max(offset, file.next_data(offset))
         stamp = file.stamp if is_end and file.is_compressed else None
         mark = file.mark(offset, tail, mid_line=mid_line, stamp=stamp, was_live=file.is_live)
-        yield Progress(lines, mark, is_end, is_paused)
+        yield Advance(lines, mark, is_end, is_paused)
 
 
 def _before_a_pause(text: bytes) -> int:

@@ -25,7 +25,7 @@ from reach_ci.logs.reading.unpacking import DAMAGE, what_is_wrong
 _RUNS_TO_KEEP_LOOKING = 3
 
 
-class Block(NamedTuple):
+class LogBlock(NamedTuple):
     """Whole lines, each ending in a line feed. `source` is a log's name, which rotation does not change."""
 
     source: str
@@ -55,7 +55,7 @@ class LogReader:
         self._budget = Deadline(seconds)
         self._started = time.time()
         self._logs: dict[str, LogState] = {}
-        self._journal_place = journald.Place(self._earlier.journal, self._earlier.journal_end)
+        self._journal_place = journald.JournalPosition(self._earlier.journal, self._earlier.journal_end)
         self._claimed: set[tuple[str, int]] = set()
 
     @property
@@ -69,19 +69,19 @@ class LogReader:
         state = self._logs.get(source) or self._earlier.logs.get(source)
         return (state and state.shown) or source
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self) -> Iterator[LogBlock]:
         named, self.problems = match_patterns([path for path in self._paths if path != STANDARD_INPUT])
         if STANDARD_INPUT in self._paths:  # It cannot be read again, so it has no budget.
             self.sources.append(name_of(STANDARD_INPUT))
-            yield from (Block(name_of(STANDARD_INPUT), data) for data in file_blocks(STANDARD_INPUT))
+            yield from (LogBlock(name_of(STANDARD_INPUT), data) for data in file_blocks(STANDARD_INPUT))
         # Known logs first, so that a file of theirs under a new name is not taken for a new log.
         for name in dict.fromkeys([*self._earlier.logs, *named]):
-            yield from (Block(name, data) for data in self._read_log(name, named.get(name, [])) if data)
+            yield from (LogBlock(name, data) for data in self._read_log(name, named.get(name, [])) if data)
         if journald.is_wanted(self._journal):
-            yield from (Block("journal", data) for data in self._read_journal() if data)
+            yield from (LogBlock("journal", data) for data in self._read_journal() if data)
 
     def _read_journal(self) -> Iterator[bytes]:
-        entries = journald.Journal(self._journal, self._journal_place)
+        entries = journald.Journald(self._journal, self._journal_place)
         try:
             for data in entries.blocks():
                 self._deadline.check()

@@ -18,7 +18,7 @@ def name_of(path: str) -> str:
 def file_blocks(path: str) -> Iterator[bytes]:
     """A file, compressed or not, or standard input."""
     try:
-        file = nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else open(path, "rb")
+        file = nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else open(path, "rb")  # noqa: SIM115
     except OSError as error:
         raise ToolError(f"cannot read {path}: {error.strerror}; check the path") from None
     with file as raw:

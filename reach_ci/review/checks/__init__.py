@@ -21,7 +21,7 @@ CHECKS = {
 }
 
 
-class Subject(NamedTuple):
+class CheckedChange(NamedTuple):
     """`files` are those of the change that are not skipped."""
 
     files: list[ChangedFile]

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from reach_ci.core.records import Severity
 from reach_ci.git.file_types import language_of
 from reach_ci.git.path_kinds import is_fixture, is_test
-from reach_ci.review.checks import Hit, Subject
+from reach_ci.review.checks import CheckedChange, Hit
 
 _CONTROL = r"[\u202a-\u202e\u2066-\u2069]"
 _RIGHT_TO_LEFT_LETTER = r"[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
 _BODY = "It reorders the text around it, so reviewers see other code than runs. Remove it, or write it as an escape."
 
 
-def check(subject: Subject) -> Iterator[Hit]:
+def check(subject: CheckedChange) -> Iterator[Hit]:
     for file in subject.files:
         text = file.diff.text()
         if text.isascii() or is_fixture(file.path) or not re.search(_CONTROL, text):

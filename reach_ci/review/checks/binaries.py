@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from reach_ci.core.process import MIB
-from reach_ci.review.checks import Hit, Subject
+from reach_ci.review.checks import CheckedChange, Hit
 
 _BODY = "Every clone will carry it for good, even after it is deleted. Keep it in Git LFS or an artifact store."
 
 
-def check(subject: Subject) -> Iterator[Hit]:
+def check(subject: CheckedChange) -> Iterator[Hit]:
     for file in subject.files:
         size = file.diff.size or 0
         if file.diff.kind == "binary" and size >= MIB:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from reach_ci.git.diff import FileDiff, Line
+from reach_ci.git.diff import DiffLine, FileDiff
 from reach_ci.git.file_types import language_of
 from reach_ci.git.path_kinds import is_fixture
-from reach_ci.review.checks import Subject
+from reach_ci.review.checks import CheckedChange
 
 _LONGEST_STATEMENT = 500
 _DELIBERATE = r"noqa|eslint-disable|biome-ignore|rubocop:disable|nolint"
@@ -19,7 +19,7 @@ _COMMENTS_AND_STRINGS = {
 }
 
 
-def added_statements(subject: Subject, patterns: Mapping[str, str]) -> Iterator[tuple[FileDiff, Line]]:
+def added_statements(subject: CheckedChange, patterns: Mapping[str, str]) -> Iterator[tuple[FileDiff, DiffLine]]:
     """Added lines of people's code that start with their language's pattern, unless a linter is told to allow it."""
     for file in subject.files:
         pattern = patterns.get(language_of(file.path))
@@ -37,7 +37,7 @@ def added_statements(subject: Subject, patterns: Mapping[str, str]) -> Iterator[
                 previous = line.text
 
 
-def lines_inside_text(file: FileDiff, subject: Subject) -> set[int]:
+def lines_inside_text(file: FileDiff, subject: CheckedChange) -> set[int]:
     """Lines that start within a string or block comment, as examples and the tests of tools do."""
     inside: set[int] = set()
     pattern = _COMMENTS_AND_STRINGS.get(language_of(file.path), "")
@@ -51,7 +51,7 @@ def lines_inside_text(file: FileDiff, subject: Subject) -> set[int]:
     return inside
 
 
-def nearest_change(file: FileDiff, number: int) -> Line:
+def nearest_change(file: FileDiff, number: int) -> DiffLine:
     """The last changed line up to `number`, or else the first after it. Parsers notice a mistake late."""
     changed = [line for line in file.lines() if line.sign != " "]
     earlier = [line for line in changed if line.new <= number]

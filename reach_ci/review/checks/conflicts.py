@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from reach_ci.git.diff import FileDiff
 from reach_ci.git.file_types import language_of
 from reach_ci.git.path_kinds import is_fixture
-from reach_ci.review.checks import Hit, Subject
+from reach_ci.review.checks import CheckedChange, Hit
 
 # "=======" alone is also how headings are underlined, and SEARCH and REPLACE mark edits in prompts for models.
 _MARKER = re.compile(r"(?:<{7}|>{7}) (?!(?:SEARCH|REPLACE|ORIGINAL|UPDATED)$)[^\s<>]")
 _BODY = "A merge or rebase was committed before this conflict was resolved. Keep one side and remove the markers."
 
 
-def check(subject: Subject) -> Iterator[Hit]:
+def check(subject: CheckedChange) -> Iterator[Hit]:
     for file in subject.files:
         if file.diff.status == "added" and is_fixture(file.path):
             continue
@@ -28,7 +28,7 @@ def check(subject: Subject) -> Iterator[Hit]:
             is_open = line.text[0] == "<"
 
 
-def _fenced_lines(file: FileDiff, subject: Subject) -> set[int]:
+def _fenced_lines(file: FileDiff, subject: CheckedChange) -> set[int]:
     """Where a guide may show what a conflict looks like."""
     fenced, inside = set(), False
     for versions in subject.versions.read([file]):

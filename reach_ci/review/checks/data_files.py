@@ -10,7 +10,7 @@ from reach_ci.core.records import Severity
 from reach_ci.core.yaml_document import Loader
 from reach_ci.git.file_types import base_name, language_of
 from reach_ci.git.path_kinds import is_fixture
-from reach_ci.review.checks import Hit, Subject
+from reach_ci.review.checks import CheckedChange, Hit
 from reach_ci.review.checks.changed_lines import nearest_change
 
 Problem = tuple[int, str] | None
@@ -81,7 +81,7 @@ def _format_of(path: str) -> str:
     return _LOCK_FORMATS.get(base_name(path)) or language_of(path)
 
 
-def check(subject: Subject) -> Iterator[Hit]:
+def check(subject: CheckedChange) -> Iterator[Hit]:
     edited = [file.diff for file in subject.files if file.diff.status != "added"]
     for file, before, after in subject.versions.read([file for file in edited if _format_of(file.path) in _PARSERS]):
         subject.context.deadline.check()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from reach_ci.review.checks import Hit, Subject
+from reach_ci.review.checks import CheckedChange, Hit
 from reach_ci.review.checks.changed_lines import added_statements
 
 _PATTERNS = {
@@ -14,6 +14,6 @@ _PATTERNS = {
 _BODY = "Only this test runs, and the others are skipped while the suite still passes. Remove the focus."
 
 
-def check(subject: Subject) -> Iterator[Hit]:
+def check(subject: CheckedChange) -> Iterator[Hit]:
     for file, line in added_statements(subject, _PATTERNS):
         yield Hit("focused-test", "major", file.path, line.new, "Focused test left in", _BODY)

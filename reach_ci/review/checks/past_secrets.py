@@ -7,7 +7,7 @@ from reach_ci.git.commits import commit_patches
 from reach_ci.git.diff import FileDiff
 from reach_ci.git.path_kinds import is_env_file, matcher
 from reach_ci.redaction.credentials import find_credentials
-from reach_ci.review.checks import Hit, Subject
+from reach_ci.review.checks import CheckedChange, Hit
 from reach_ci.review.checks.secrets import Leak, leaks
 from reach_ci.review.silencing import disabled_rules, is_covered, marked_rules
 from reach_ci.review.step_outputs import ChangedFile
@@ -16,7 +16,7 @@ _MOST_REPORTED = 100
 _ADVICE = "It is gone from the files, but anyone who can read the history has it. Revoke it, if you have not."
 
 
-def check(subject: Subject) -> Iterator[Hit]:
+def check(subject: CheckedChange) -> Iterator[Hit]:
     found: dict[str, tuple[str, str, Leak]] = {}
     for commit, path, leak in _leaks_on_the_way(subject):
         # Of a private key, one row: git searches by lines.
@@ -32,7 +32,7 @@ def check(subject: Subject) -> Iterator[Hit]:
         yield Hit("secret/history", "major", path, None, title, body, salt=leak.salt)
 
 
-def _patches(subject: Subject) -> Iterable[tuple[str, FileDiff]]:
+def _patches(subject: CheckedChange) -> Iterable[tuple[str, FileDiff]]:
     change, repository = subject.change, subject.context.project.repository
     if change.origin == "diff" or repository is None:
         return [("", patch) for patch in change.series]
@@ -43,7 +43,7 @@ def _added(file: FileDiff) -> set[str]:
     return {row for hunk in file.hunks for row in hunk.rows if row[0] == "+"}
 
 
-def _leaks_on_the_way(subject: Subject) -> Iterator[tuple[str, str, Leak]]:
+def _leaks_on_the_way(subject: CheckedChange) -> Iterator[tuple[str, str, Leak]]:
     settings = subject.context.settings.review
     is_ignored, disabled_for, marked = matcher(settings.ignore), disabled_rules(settings), cache(marked_rules)
     final = {file.path: file.diff for file in subject.files}
@@ -60,7 +60,7 @@ def _leaks_on_the_way(subject: Subject) -> Iterator[tuple[str, str, Leak]]:
                 yield commit, patch.path, leak
 
 
-def _gone(values: list[str], subject: Subject) -> list[str]:
+def _gone(values: list[str], subject: CheckedChange) -> list[str]:
     """One that is still there, or that the base had, is not this check's to report."""
     change, repository = subject.change, subject.context.project.repository
     seen = "\n".join(file.diff.text() for file in change.files)

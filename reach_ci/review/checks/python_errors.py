@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from reach_ci.core.records import Severity
 from reach_ci.git import path_kinds
-from reach_ci.git.diff import FileDiff, Line
+from reach_ci.git.diff import DiffLine, FileDiff
 from reach_ci.git.file_types import language_of
-from reach_ci.review.checks import Hit, Subject
+from reach_ci.review.checks import CheckedChange, Hit
 from reach_ci.review.checks.changed_lines import nearest_change
 from reach_ci.review.checks.ruff import Diagnostic, Source, diagnose
 
@@ -30,7 +30,7 @@ _RULES = ",".join([_CERTAIN, *_LIKELY])
 _LONGEST_LINE = 100_000
 
 
-def check(subject: Subject) -> Iterator[Hit]:
+def check(subject: CheckedChange) -> Iterator[Hit]:
     wanted = [file.diff for file in subject.files if language_of(file.path) == "python"]
     versions = subject.versions.read([file for file in wanted if not path_kinds.is_fixture(file.path)])
     after = _diagnose([Source(each.diff.path, each.after) for each in versions], subject)
@@ -50,7 +50,7 @@ def check(subject: Subject) -> Iterator[Hit]:
             yield from _new_problems(each.diff, _without_hidden_names(found, each.after))
 
 
-def _diagnose(sources: list[Source], subject: Subject) -> list[list[Diagnostic]]:
+def _diagnose(sources: list[Source], subject: CheckedChange) -> list[list[Diagnostic]]:
     """The report says which files could not be parsed."""
     fit = [each for each in sources if max(map(len, each.text.split("\n"))) < _LONGEST_LINE]
     found = dict(zip(fit, diagnose(fit, _RULES, subject.context.deadline), strict=True))
@@ -58,7 +58,7 @@ def _diagnose(sources: list[Source], subject: Subject) -> list[list[Diagnostic]]
     return [found.get(each) or [] for each in sources]
 
 
-def _hit(file: FileDiff, line: Line, diagnostic: Diagnostic, body: str) -> Hit:
+def _hit(file: FileDiff, line: DiffLine, diagnostic: Diagnostic, body: str) -> Hit:
     # Tests do wrong things to see them fail, and stubs never run.
     may_be_meant = path_kinds.is_sample(file.path) or (
         path_kinds.is_test(file.path) and diagnostic.code not in (_SYNTAX, "F821")

@@ -7,10 +7,10 @@ from urllib.parse import unquote
 
 from reach_ci.core.records import Severity, fingerprint
 from reach_ci.git import path_kinds
-from reach_ci.git.diff import Line
+from reach_ci.git.diff import DiffLine
 from reach_ci.redaction.credentials import Credential, looks_generated, looks_random
 from reach_ci.redaction.secret_names import is_placeholder
-from reach_ci.review.checks import Hit, Subject
+from reach_ci.review.checks import CheckedChange, Hit
 from reach_ci.review.checks.changed_lines import lines_inside_text
 from reach_ci.review.step_outputs import ChangedFile
 
@@ -28,7 +28,7 @@ _COMMENT = r"\s*+(?:#|//|/?\*|;|<!--|-- )"
 class Leak(NamedTuple):
     credential: Credential
     value: str
-    line: Line
+    line: DiffLine
     severity: Severity
 
     @property
@@ -42,7 +42,7 @@ class Leak(NamedTuple):
         return fingerprint(self.value)[:3]
 
 
-def check(subject: Subject) -> Iterator[Hit]:
+def check(subject: CheckedChange) -> Iterator[Hit]:
     for file in subject.files:
         found = list(leaks(file))
         has_assignment = any(leak.credential.kind == "assignment" for leak in found)

@@ -27,7 +27,7 @@ class Group(NamedTuple):
     problems: list[Problem]
 
 
-class Verdict(NamedTuple):
+class HealthVerdict(NamedTuple):
     """The `tone` is a severity, "ok", or "unknown" where the store cannot vouch for the present."""
 
     tone: str
@@ -46,7 +46,7 @@ def read(store: Store) -> dict[str, Any]:
         Group("schedules", "Failed or overdue schedules", _worst_first(problems.late_or_failed(store, schedules))),
         Group("failures", failures, _worst_first(problems.failed_runs(store, unscheduled))),
         Group("deliveries", "Undelivered reports", _worst_first(problems.undelivered(store))),
-        Group("tasks", "Tasks that have not run", _worst_first(problems.tasks_not_run(store, told))),
+        Group("tasks", "Tasks that have not run", _worst_first(problems.queued_but_not_run(store, told))),
     ]
     groups = [group._replace(problems=[each for each in group.problems if not each.is_old]) for group in found]
     old = [each for group in found for each in group.problems if each.is_old]
@@ -68,14 +68,16 @@ def _worst_first(found: Iterable[Problem]) -> list[Problem]:
     return sorted(found, key=lambda problem: -rank(problem.severity))
 
 
-def _verdict(current: Sequence[Problem], old: Sequence[Problem], jobs: Sequence[Row], is_scheduled: bool) -> Verdict:
+def _verdict(
+    current: Sequence[Problem], old: Sequence[Problem], jobs: Sequence[Row], is_scheduled: bool
+) -> HealthVerdict:
     if wrong := _worst_first(each for each in current if each.severity != "info"):
-        return Verdict(wrong[0].severity, f"{count(len(wrong), 'thing')} need{'s' * (len(wrong) == 1)} attention")
+        return HealthVerdict(wrong[0].severity, f"{count(len(wrong), 'thing')} need{'s' * (len(wrong) == 1)} attention")
     if not jobs:
-        return Verdict("unknown", "No run has finished yet, so nothing is known")
+        return HealthVerdict("unknown", "No run has finished yet, so nothing is known")
     # A schedule would be overdue, but nothing tells of a cron that has stopped.
     if not is_scheduled and (silence := time.time() - jobs[0]["started"]) > _LONGEST_SILENCE:
-        return Verdict("unknown", f"Nothing has run for {span(silence)}")
+        return HealthVerdict("unknown", f"Nothing has run for {span(silence)}")
     if left := sum(each.severity != "info" for each in old):
-        return Verdict("unknown", f"Nothing new, but {count(left, 'old problem')} never cleared")
-    return Verdict("ok", "Nothing needs attention")
+        return HealthVerdict("unknown", f"Nothing new, but {count(left, 'old problem')} never cleared")
+    return HealthVerdict("ok", "Nothing needs attention")

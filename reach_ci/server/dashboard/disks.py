@@ -17,7 +17,7 @@ from reach_ci.store.database import Store
 _CHARTS_AT_ONCE = 40
 
 
-class Mount(msgspec.Struct):
+class ReportedMount(msgspec.Struct):
     """An entry of a report's `data.mounts`. Its forecast is the one that the alerts go by."""
 
     mount: str
@@ -33,7 +33,7 @@ class Disk(NamedTuple):
     host: str
     point: str
     samples: list[Sample]
-    state: Mount | None
+    state: ReportedMount | None
     severity: Severity | None
     run: str
 
@@ -84,7 +84,7 @@ def _disks(store: Store) -> Iterator[Disk]:
             continue
         report = history.result_of(store, run).report
         assert report
-        mounts = {each.mount: each for each in _as(report.data.get("mounts"), list[Mount]) or ()}
+        mounts = {each.mount: each for each in _as(report.data.get("mounts"), list[ReportedMount]) or ()}
         for point, series in samples.items():
             # Samples are kept at intervals, and the report has the very latest.
             if (state := mounts.get(point)) and series and series[-1][0] < int(checkpoint["saved"]):

@@ -16,7 +16,7 @@ class NoSuchRun(Exception):
     pass
 
 
-class Span(NamedTuple):
+class StepBar(NamedTuple):
     """`start` counts from the start of the run."""
 
     start: float
@@ -57,9 +57,9 @@ def _timeline(run: Row, steps: Sequence[StepResult], starts: dict[str, float]) -
     bars, reached = [], 0.0
     for step in steps:
         start = starts[step.name] - origin if step.name in starts else reached
-        bars.append((step, Span(start, step.seconds)))
+        bars.append((step, StepBar(start, step.seconds)))
         reached = max(reached, start + step.seconds)
     end = time.time() if run["status"] == "running" else run["finished"] or origin
     seconds = max(end - origin, reached, 0.001)
-    rest = Span(reached, seconds - reached)
+    rest = StepBar(reached, seconds - reached)
     return {"bars": bars, "seconds": seconds, "rest": rest if bars and rest.seconds > max(seconds / 10, 0.1) else None}

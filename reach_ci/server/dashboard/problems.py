@@ -95,13 +95,13 @@ def late_or_failed(store: Store, schedules: Sequence[Standing]) -> Iterator[Prob
             yield Problem(each.last_status, "critical", each.label, each.last_detail or "", where, *ended)
 
 
-def tasks_not_run(store: Store, but_for: Collection[str | None]) -> Iterator[Problem]:
-    for row in overview.waiting_tasks(store, time.time() - _LONGEST_WAIT):
+def queued_but_not_run(store: Store, but_for: Collection[str | None]) -> Iterator[Problem]:
+    for row in overview.waiting_queued_runs(store, time.time() - _LONGEST_WAIT):
         title = f"{count(row['number'], 'task')} waiting for over {span(_LONGEST_WAIT)}"
         why = "No server or worker takes this queue, or they cannot keep up."
         where = (f"queue {row['queue'] or 'default'}",)
         yield Problem("waiting", "major", title, why, where, "queued", row["since"], None)
-    failed = overview.tasks_without_a_run(store, time.time() - DAY)
+    failed = overview.queued_but_never_begun(store, time.time() - DAY)
     for row in {row["recipe"]: row for row in failed if row["id"] not in but_for}.values():
         title = f"{row['recipe']} could not start"
         yield Problem("failed", "critical", title, row["error"], (), "ended", row["finished"], None)

@@ -12,7 +12,7 @@ from reach_ci.core.text import suggest
 from reach_ci.redaction.redactor import Redactor
 from reach_ci.store import overview
 from reach_ci.store.database import Store
-from reach_ci.store.overview import Filters, Place
+from reach_ci.store.overview import Filters, PagePosition
 
 PAGE_SIZE = 50
 
@@ -48,18 +48,18 @@ def read(store: Store, query: Mapping[str, str]) -> dict[str, Any]:
     }
 
 
-def _place(text: str) -> Place:
+def _place(text: str) -> PagePosition:
     started, _, run_id = text.partition("_")
     try:
         if isfinite(moment := float(started)):
-            return Place(moment, run_id)
+            return PagePosition(moment, run_id)
     except ValueError:
         pass
     raise UsageError("this is not the address of a page of runs; start again from the newest")
 
 
-def _end_of(day: str) -> Place:
+def _end_of(day: str) -> PagePosition:
     try:
-        return Place(datetime.combine(date.fromisoformat(day) + timedelta(days=1), time()).timestamp())
+        return PagePosition(datetime.combine(date.fromisoformat(day) + timedelta(days=1), time()).timestamp())
     except (ValueError, OverflowError):
         raise UsageError(f'"{day}" is not a day; write it as 2026-01-31') from None

@@ -70,7 +70,7 @@ def add_awkward_run(store):
         traces=[Trace(request_id="r", task=AWKWARD, status="loop", iterations=1, usage=Usage(), entries=entries)],
     )
     outbox.add(store, run_id, "address", AWKWARD, "", ["part"])
-    schedules.register(store, [schedules.Entry("id", *[AWKWARD] * 4, 60, time.time() - 3600)], time.time())
+    schedules.register(store, [schedules.ScheduleEntry("id", *[AWKWARD] * 4, 60, time.time() - 3600)], time.time())
     return run_id
 
 

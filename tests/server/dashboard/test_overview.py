@@ -16,7 +16,9 @@ from tests.support import wait_until
 
 def schedule(store, name, *, due_in=HOUR, ended=None, run="0" * 16):
     now = time.time()
-    schedules.register(store, [schedules.Entry(name, name, "settings", "nightly", "daily", HOUR, now + due_in)], now)
+    schedules.register(
+        store, [schedules.ScheduleEntry(name, name, "settings", "nightly", "daily", HOUR, now + due_in)], now
+    )
     if ended:
         ticks.add(store, tick := ticks.Tick(name, now, "waiting", claimed=now, ready=now))
         ticks.finish(store, ticks.start(store, tick, run, "owner"), ended, f"its tick {ended}")
