@@ -53,7 +53,7 @@ def router(service: ServerLifecycle) -> APIRouter:
     @routes.get("/tasks/{id}", responses=responses(200, answers.TaskAnswer, 404, 503))
     def read_a_task(task_id: TaskId) -> Response:
         """A task's status and, once it has ended, its result."""
-        return as_json(service.task(task_id))
+        return as_json(service.queued_run(task_id))
 
     streamed = responses(200, EventStream.media_type, 404, 429, 503)
 

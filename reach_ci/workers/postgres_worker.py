@@ -166,7 +166,7 @@ class Worker:
                 await self._take_over()
 
     async def _return_unclaimed(self, worker_id: int) -> None:
-        """If the answer to a fetch was lost, the entry is ours and we never heard. One that just ended also looks so."""
+        """If the answer to a fetch was lost, the entry is ours and we never heard. One that just ended looks alike."""
         troubled_at = self._connector.troubled_at
         if not self._is_calm or self._settled == troubled_at:
             self._unclaimed = set()
