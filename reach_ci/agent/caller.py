@@ -137,6 +137,7 @@ class Caller:
         if not outcome.succeeded:
             raise CallFailed(errors[0].kind, "; then its fallback: ".join(map(str, errors)))
         failures += errors
+        self._context.checkpoints.adopt(outcome.checkpoints)
         text = to_text(self._context.redactor.data(outcome.output)) or "(no output)"
         return f"{tool.name} failed, so {chain[len(errors)].name} was used: {text}" if errors else text
 

@@ -10,7 +10,6 @@ from reach_ci.core.stored_json import to_json
 from reach_ci.delivery.target import Target
 from reach_ci.engine.recipe.plan import Recipe
 from reach_ci.forges.merge_request import ci_forge
-from reach_ci.runs.traits import reaches
 
 
 def job_of(recipe: Recipe, values: Mapping[str, Any], targets: Sequence[Target], place: str = "") -> str:
@@ -35,6 +34,6 @@ def place_of(recipe: Recipe, environment: Environment, queue: str | None) -> str
     matter which; a run that was started on a machine belongs to that one, unless it is a runner that comes and goes.
     """
     stays_here = queue is None and not ci_forge(os.environ)
-    if reaches(recipe, "inspects_host") or (stays_here and reaches(recipe, "runs_programs")):
+    if recipe.traits.inspects_host or (stays_here and recipe.traits.runs_programs):
         return f"host {environment.host}"
     return f"queue {queue}" if queue else ""

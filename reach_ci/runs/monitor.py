@@ -2,29 +2,45 @@
 
 import os
 import uuid
+from contextlib import suppress
 from urllib.parse import urlsplit
 
-from reach_ci.config.environment import expand
+from reach_ci.config.environment import Environment, expand
+from reach_ci.config.project import Project
 from reach_ci.core import http
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import ToolError, UsageError
 from reach_ci.core.events import Say
 from reach_ci.core.retry import retry
 from reach_ci.delivery.target import Target, is_web_address
+from reach_ci.engine.recipe.locate import locate
+from reach_ci.forges.merge_request import from_pipeline
 from reach_ci.redaction.redactor import Redactor
+from reach_ci.runs.request import RunRequest
 
 _SECONDS = 10
 
 
 def _unset(name: str) -> str:
-    raise UsageError(f"--ping: ${{{name}}} is not set; set it in the environment")
+    raise UsageError(f"--ping: ${{{name}}} is not set; set it in the environment or in .env")
+
+
+def monitor_url(request: RunRequest) -> str:
+    """Looked up as a destination's is, but before the recipe is loaded: the monitor must hear if that fails."""
+    if "${" not in request.ping:
+        return request.ping
+    project, beside = Project.at(), None
+    with suppress(UsageError):
+        beside = locate(request.recipe, project.folder).parent
+    environment = Environment.of(project.pinned(None) if from_pipeline(os.environ) else project, beside=beside)
+    return expand(request.ping, environment.get, _unset)
 
 
 class Monitor:
     """A monitor that cannot be reached fails no run: its own alarm covers that."""
 
     def __init__(self, url: str, redactor: Redactor, say: Say, run_id: str = "") -> None:
-        self._url = expand(url, os.environ.get, _unset).strip()
+        self._url = url.strip()
         self._say = say
         self._redactor = redactor
         # Whoever ends a killed run can then pair its failure with its start.

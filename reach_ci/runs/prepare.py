@@ -25,7 +25,7 @@ from reach_ci.redaction.redactor import Redactor
 from reach_ci.redaction.speaker import speaker
 from reach_ci.runs.request import RunRequest
 from reach_ci.runs.subject import find_subject
-from reach_ci.runs.traits import calls_to, environment_of, sub_recipes
+from reach_ci.runs.trusted_settings import environment_of
 from reach_ci.store.address import VARIABLE, database_address
 
 
@@ -81,8 +81,9 @@ def check_vars(
 ) -> tuple[dict[str, Any], list[Fault]]:
     """The recipe's vars, and the faults in them and in those of every recipe that it calls."""
     values, faults = resolve_vars(recipe, given, environment, redactor)
-    for step, called in sub_recipes(recipe):
-        faults += check_vars(called, dict.fromkeys(step.input_keys, UNKNOWN), environment, redactor)[1]
+    for step in recipe.steps:
+        for called in step.sub_recipes:
+            faults += check_vars(called, dict.fromkeys(step.input_keys, UNKNOWN), environment, redactor)[1]
     return values, faults
 
 
@@ -102,7 +103,7 @@ def refuse_misspelt_vars(recipe: Recipe, given: Mapping[str, Any], say: Say) -> 
 
 
 def _require_models(recipe: Recipe, settings: Settings) -> None:
-    for step in calls_to(recipe, "uses_configured_model", True):
-        if step.is_essential and not settings.endpoints():
-            edit = "" if recipe.is_packaged else ', or add when: "{{ has_model }}"'
-            raise UsageError(f"step {step.name} needs a model; {HOW_TO_SET_A_MODEL}{edit}")
+    if recipe.traits.needs_model and not settings.endpoints():
+        step = next(step for step in recipe.steps if step.traits.needs_model)
+        edit = "" if recipe.is_packaged else ', or add when: "{{ has_model }}"'
+        raise UsageError(f"step {step.name} needs a model; {HOW_TO_SET_A_MODEL}{edit}")

@@ -22,7 +22,6 @@ from reach_ci.runs.request import RunRequest
 from reach_ci.runs.resume import EarlierAttempt
 from reach_ci.runs.resume_plan import Plan
 from reach_ci.runs.saved_progress import SavedProgress
-from reach_ci.runs.traits import remembers
 from reach_ci.store import history, metrics, outbox, queued_runs
 from reach_ci.store.database import Store
 from reach_ci.store.errors import LockLost, StoreError
@@ -57,7 +56,7 @@ class Recorder:
         self._context = context = prepared.context
         self._earlier = earlier
         self._cleanup = cleanup
-        self._remembers = remembers(prepared.recipe)
+        self._remembers = prepared.recipe.traits.remembers
         self._is_job = self._remembers or bool(prepared.targets)
         self._job = ""
         self._held: list[str] = []

@@ -20,7 +20,6 @@ from reach_ci.redaction.redactor import Redactor
 from reach_ci.redaction.speaker import speaker
 from reach_ci.runs.prepare import Prepared, prepare
 from reach_ci.runs.request import RunRequest, new_run_id
-from reach_ci.runs.traits import remembers
 
 if TYPE_CHECKING:
     from reach_ci.runs.recorder import Recorder
@@ -39,10 +38,10 @@ def run(
     say("INFO", f"Running workflow {request.recipe}")
     if not request.ping or request.dry_run:
         return _run(request, redactor, deadline, listener, store)
-    from reach_ci.runs.monitor import Monitor
+    from reach_ci.runs.monitor import Monitor, monitor_url
     from reach_ci.store.errors import StoreError
 
-    monitor = Monitor(request.ping, redactor, say, request.run_id)
+    monitor = Monitor(monitor_url(request), redactor, say, request.run_id)
     monitor.ping("/start")
     try:
         result = _run(request, redactor, deadline, listener, store)
@@ -104,7 +103,11 @@ def _is_queued(request: RunRequest) -> bool:
 def _needs_recorder(prepared: Prepared) -> bool:
     """A merge request's job leaves its record in the comment, and its runner's disk is thrown away."""
     mr_session = prepared.context.mr_session
-    return not (mr_session and mr_session.request.in_pipeline) or bool(prepared.targets) or remembers(prepared.recipe)
+    return (
+        not (mr_session and mr_session.request.in_pipeline)
+        or bool(prepared.targets)
+        or prepared.recipe.traits.remembers
+    )
 
 
 def _with_earlier(result: RunResult, before: RunResult | None, spent: Usage) -> RunResult:

@@ -16,7 +16,6 @@ from reach_ci.engine.recipe.plan import PlannedStep, Recipe
 from reach_ci.redaction.redactor import Redactor
 from reach_ci.redaction.secret_names import is_secret_name
 from reach_ci.runs.saved_output import CannotSave, pack, unpack
-from reach_ci.runs.traits import remembers
 
 RUN_LIMIT = 64 * 1024 * 1024
 
@@ -86,7 +85,9 @@ class SavedSteps:
         for index in TopologicalSorter({index: step.after for index, step in enumerate(steps)}).static_order():
             step = steps[index]
             result, text = rows.get(index + 1, (None, None))
-            is_stale = (state_moved and _remembers(step)) or any(found.name in changed for found in step.references)
+            is_stale = (state_moved and step.traits.remembers) or any(
+                found.name in changed for found in step.references
+            )
             if result and text is not None and not is_stale:
                 saved = json.loads(text)
                 output = unpack(saved["output"]) if "output" in saved else MISSING
@@ -97,7 +98,7 @@ class SavedSteps:
                 self._size += len(text)
                 self._learn_secrets(step, scope)
                 scope |= {step.output_key: output} if output is not MISSING else {}
-            elif result and result.status in ("ok", "recovered") and not (is_stale or _reads_afresh(step)):
+            elif result and result.status in ("ok", "recovered") and not (is_stale or step.traits.reads_afresh):
                 to_repeat.add(index)
             else:
                 changed.add(step.output_key)
@@ -126,12 +127,3 @@ def _secrets_of(step: PlannedStep) -> list[str]:
         for found in step.references
         if any(key in theirs or is_secret_name(str(key)) for key in found.path[2:])
     ]
-
-
-def _remembers(step: PlannedStep) -> bool:
-    return any(getattr(call.action, "remembers", False) for call in step.calls) or any(map(remembers, step.sub_recipes))
-
-
-def _reads_afresh(step: PlannedStep) -> bool:
-    """A packaged tool gives today's diff or log lines, which the steps that used its old output have not seen."""
-    return _remembers(step) or any(hasattr(call.action, "remembers") for call in step.calls)

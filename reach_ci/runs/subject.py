@@ -17,7 +17,8 @@ from reach_ci.forges.merge_request import TOKEN_VARIABLES, ci_forge, from_pipeli
 from reach_ci.git.change_range import ChangeRange, RangeRequest, resolve_range
 from reach_ci.redaction.redactor import Redactor
 from reach_ci.runs.request import RunRequest
-from reach_ci.runs.traits import calls_to, change_request, environment_of, reads_a_change
+from reach_ci.runs.trusted_settings import environment_of
+from reach_ci.runs.wanted_change import change_request
 
 if TYPE_CHECKING:
     from reach_ci.forges.merge_request_session import MergeRequestSession
@@ -35,7 +36,7 @@ def find_subject(
 ) -> RunSubject:
     here = Project.at()
     pipeline = None if request.mr_url else from_pipeline(os.environ)
-    reviews = reads_a_change(recipe)
+    reviews = recipe.traits.reads_change
     to_mr = [name for name in request.to if name in MR_DESTINATIONS]
     if recipe.document.faults or not (reviews or pipeline or request.mr_url or to_mr or request.to_if_mr):
         return RunSubject(here, [])
@@ -52,11 +53,11 @@ def find_subject(
 
     if (pipeline or request.mr_url) and not names_its_own:
         destinations = list(dict.fromkeys(filter(None, (*to_mr, request.to_if_mr))))
-        if reviews or destinations or calls_to(recipe, "may_review", True):
+        if reviews or destinations or recipe.traits.may_review:
             from reach_ci.merge_requests.opening import OnMergeRequest
 
             opener = OnMergeRequest(recipe.name, destinations, early, deadline, say, with_history=with_history)
-            only_logs = calls_to(recipe, "name", "ci.failures") and not reviews
+            only_logs = recipe.traits.reads_ci_logs and not reviews
             in_pipeline = opener.without_change if only_logs else opener.in_pipeline
             project, change_range, mr_session = (
                 in_pipeline(pipeline, here) if pipeline else opener.at_url(request.mr_url, here, cleanup)

@@ -5,6 +5,7 @@ import os
 from reach_ci.config.environment import Environment
 from reach_ci.config.project import Project
 from reach_ci.core.events import Say
+from reach_ci.engine.recipe.plan import Recipe
 from reach_ci.forges.merge_request import from_pipeline
 
 
@@ -16,3 +17,7 @@ def trusted_settings(say: Say) -> tuple[Project, Environment]:
 
         project = target_branch_project(pipeline, project, say)
     return project, Environment.of(project, say)
+
+
+def environment_of(recipe: Recipe, project: Project, say: Say) -> Environment:
+    return Environment.of(project, say, None if recipe.is_packaged else recipe.file.parent)

@@ -12,7 +12,7 @@ from reach_ci.engine.recipe.locate import locate
 from reach_ci.engine.recipe.variables import UNKNOWN
 from reach_ci.redaction.redactor import Redactor
 from reach_ci.runs.prepare import check_vars
-from reach_ci.runs.traits import environment_of
+from reach_ci.runs.trusted_settings import environment_of
 
 
 def validate_recipe(reference: str, given: Mapping[str, str], python_path: tuple[Path, ...], redactor: Redactor) -> str:

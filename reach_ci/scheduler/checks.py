@@ -18,7 +18,7 @@ from reach_ci.engine.recipe.locate import locate
 from reach_ci.engine.recipe.plan import Recipe
 from reach_ci.redaction.redactor import Redactor
 from reach_ci.runs.prepare import check_vars, refuse_misspelt_vars
-from reach_ci.runs.traits import environment_of
+from reach_ci.runs.trusted_settings import environment_of
 from reach_ci.scheduler.schedule import Schedule
 
 

@@ -35,6 +35,7 @@ class SchedulerService:
         self._reloader = Reloader(timetable, load, output.say)
         self._timer = Timer(self._loop.inbox.put)
         self._reloaded: Timetable | None = None
+        self._is_seen_alive = True
         self._awake_since = self._polled_at = self._pruned_at = -math.inf
 
     def run(self, grace: float, alive_file: Path | None) -> None:
@@ -73,7 +74,7 @@ class SchedulerService:
     def _poll(self, alive_file: Path | None) -> None:
         self._polled_at = time.monotonic()
         if alive_file:
-            alive_file.touch()
+            self._show_life(alive_file)
         collect_orphans()
         if self._timer.follow_the_clock():
             self._loop.rung |= {each.timing for each in self._timetable.schedules.values()}
@@ -91,6 +92,15 @@ class SchedulerService:
         if time.monotonic() - self._pruned_at > _SECONDS_BETWEEN_PRUNES:
             ticks.prune(self._store, self._timetable.settings.history.keep_days)
             self._pruned_at = time.monotonic()
+
+    def _show_life(self, file: Path) -> None:
+        try:
+            file.touch()
+            self._is_seen_alive = True
+        except OSError as error:
+            if self._is_seen_alive:
+                self._say("WARNING", f"Cannot touch {file} ({error.strerror}), so its probe will fail; ticks go on")
+            self._is_seen_alive = False
 
     def _adopt(self, timetable: Timetable) -> None:
         claims.register(self._store, timetable.schedules.values(), time.time())

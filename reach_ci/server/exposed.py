@@ -21,7 +21,7 @@ from reach_ci.redaction.redactor import Redactor
 from reach_ci.redaction.secret_names import is_secret_name
 from reach_ci.runs.prepare import prepare
 from reach_ci.runs.request import RunRequest, new_run_id
-from reach_ci.runs.traits import environment_of
+from reach_ci.runs.trusted_settings import environment_of
 from reach_ci.server.answers import RequestRefused
 from reach_ci.server.serve_options import NESTING_LIMIT, SECRET_CHARACTERS_LIMIT, SECRETS_LIMIT, Options
 

@@ -42,7 +42,7 @@ def test_every_key_and_packaged_tool_is_in_its_reference():
     assert missing(keys(settings.SmtpSection, settings.DestinationSection), "destinations.md") == set()
     records = (schema.Step, schema.Var, schema.ReportTemplate, *get_args(schema.AnyTool))
     assert missing({*keys(*records), *BUILTINS}, "recipes.md", "agent.md") == set()
-    assert missing({tool for group in GROUPS.values() for tool in group}, "agent.md") == set()
+    assert missing({tool for group in GROUPS.values() for tool in group.names}, "agent.md") == set()
     assert {name for name in reach_ci.__all__ if name not in page("python.md") + page("schedules.md")} == set()
 
 

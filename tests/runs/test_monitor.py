@@ -31,3 +31,10 @@ def test_a_ping_url_with_an_unset_name_is_refused(folder, serve):
     outcome = gauge(folder, "--ping", monitor.url + "/${CHECK}")
     assert (outcome.code, monitor.requests) == (2, [])
     assert "${CHECK} is not set" in outcome.err
+
+
+def test_a_name_in_the_ping_url_is_looked_up_in_dotenv_even_if_the_recipe_is_broken(folder, serve):
+    monitor = serve(lambda _: Response(b"OK"))
+    folder.write({"jobs/.env": f"CHECK={monitor.url}/check\n", "jobs/broken.yaml": "workflow: 1\n"})
+    assert folder.reach("recipe", "run", "jobs/broken.yaml", "--ping", "${CHECK}").code == 2
+    assert [request.path for request in monitor.requests] == ["/check/start", "/check/fail"]

@@ -121,3 +121,12 @@ def test_two_projects_with_one_home_may_use_the_same_name(folder, start):
         start(within=each, wait=False)
     wait_until(lambda: lines(folder, "ran") and lines(other, "ran"), 60)
     assert sql(folder, "SELECT COUNT(*) FROM schedule WHERE retired IS NULL") == [(2,)]
+
+
+def test_an_alive_file_that_cannot_be_touched_is_told_once_and_stops_no_tick(folder, start):
+    timetable(folder, entry(do="rm -rf live"))
+    (folder.path / "live").mkdir()
+    scheduler = start("--alive-file", "live/ok")
+    scheduler.wait_for("Cannot touch")
+    scheduler.wait_for("job: ok", scheduler.log.count("job: ok") + 2)
+    assert scheduler.log.count("Cannot touch") == 1

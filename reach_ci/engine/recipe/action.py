@@ -1,14 +1,13 @@
-"""What every kind of tool provides, and the table of kinds."""
+"""The table of the kinds of tool, and what their checks share."""
 
 from collections.abc import Collection
 from importlib import import_module
-from typing import Any, Protocol
+from typing import Any
 
-from reach_ci.calls.context import Context
 from reach_ci.core.text import closest
+from reach_ci.engine.recipe.plan import Action
 from reach_ci.engine.recipe.schema import AnyTool
 from reach_ci.engine.recipe.site import Site
-from reach_ci.engine.templates.protocol import Scope
 
 KINDS = {
     "shell": "reach_ci.engine.steps.shell:ShellAction",
@@ -19,22 +18,6 @@ KINDS = {
     "recipe": "reach_ci.engine.steps.sub_recipe:SubRecipeAction",
     "builtin": "reach_ci.engine.steps.builtin:BuiltinAction",
 }
-
-
-class Action(Protocol):
-    """Built as `Kind(definition, site)`, which reports the definition's faults to the site.
-
-    It may have marks that a run asks for beforehand: `remembers`, `inspects_host`, `runs_programs`,
-    `uses_configured_model`, `may_review`, and the `recipe` that it calls.
-    """
-
-    default_timeout: float
-
-    def check_input(self, given: dict[str, Any], site: Site) -> dict[str, Any]:
-        """Report the faults in a step's unrendered input, and return it in the form to render."""
-
-    def run(self, arguments: dict[str, Any], scope: Scope, context: Context) -> Any:
-        """`scope` is what the tool's own templates see: the arguments, then vars and outputs."""
 
 
 def imported(reference: str) -> Any:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import msgspec
 
+from reach_ci.calls.traits import Traits
 from reach_ci.config.project import shown_name
 from reach_ci.core.conform import conform
 from reach_ci.core.document import Document
@@ -73,6 +74,7 @@ def load_recipe(
         report=report,
         wanted=link(source.workflow.steps, steps, report_site.references, declared.keys(), document),
         size=size,
+        traits=Traits().union(*(step.traits for step in steps)),
     )
 
 

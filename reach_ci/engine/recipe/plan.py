@@ -1,22 +1,45 @@
 """A checked recipe, ready to run."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
+from reach_ci.calls.context import Context
+from reach_ci.calls.traits import Traits
 from reach_ci.core.document import Document
 from reach_ci.core.packaged import packaged
-from reach_ci.engine.recipe.action import Action
 from reach_ci.engine.recipe.schema import Var
-from reach_ci.engine.recipe.site import Reference
+from reach_ci.engine.recipe.site import Reference, Site
 from reach_ci.engine.recipe.sources import Sources
+from reach_ci.engine.templates.protocol import Scope
 from reach_ci.engine.templates.template import TemplateTree
 
 ITEM_NAMES = ("item", "index")
 
 Transform = Callable[[Any], Any]
+
+
+class Action(ABC):
+    """A kind of tool. It is built as `Kind(definition, site)`, which reports the definition's faults to the site.
+
+    `recipe` is the one that it runs, if it does. With `model_gives_input`, a step's input says nothing of its calls.
+    """
+
+    default_timeout: float
+    traits = Traits()
+    recipe: "Recipe | None" = None
+    model_gives_input = False
+
+    @abstractmethod
+    def check_input(self, given: dict[str, Any], site: Site) -> dict[str, Any]:
+        """Report the faults in a step's unrendered input, and return it in the form to render."""
+
+    @abstractmethod
+    def run(self, arguments: dict[str, Any], scope: Scope, context: Context) -> Any:
+        """`scope` is what the tool's own templates see: the arguments, then vars and outputs."""
 
 
 class Call(Struct, frozen=True):
@@ -27,10 +50,7 @@ class Call(Struct, frozen=True):
 
 
 class PlannedStep(Struct, frozen=True, kw_only=True):
-    """`calls` are the step's tool and its fallbacks. `after` holds the indexes of the steps that it waits for.
-
-    A step `is_essential` if it always runs and nothing stands in for its tool.
-    """
+    """`calls` are the step's tool and its fallbacks. `after` holds the indexes of the steps that it waits for."""
 
     name: str
     calls: list[Call]
@@ -44,12 +64,12 @@ class PlannedStep(Struct, frozen=True, kw_only=True):
     filters: dict[str, Transform]
     error_handler: Transform | None
     references: list[Reference]
-    is_essential: bool
+    traits: Traits
     after: set[int] = set()
 
     @property
     def sub_recipes(self) -> list["Recipe"]:
-        return [called for call in self.calls if (called := getattr(call.action, "recipe", None))]
+        return [call.action.recipe for call in self.calls if call.action.recipe]
 
 
 class Recipe(Struct, frozen=True, kw_only=True):
@@ -69,6 +89,7 @@ class Recipe(Struct, frozen=True, kw_only=True):
     report: TemplateTree | None
     wanted: list[Reference]
     size: int
+    traits: Traits
 
     @property
     def var_names(self) -> set[str]:

@@ -62,7 +62,7 @@ def _deciding(recipe: Recipe) -> set[str]:
             in_tool, in_input = _deciding_parts(tool, given)
             for offered in _offered(tool, source["agents"]):
                 found |= _names(_deciding_parts(offered, {})[0])
-            if called := getattr(call.action, "recipe", None):
+            if called := call.action.recipe:
                 in_input = [given[key] for key in given.keys() - settable_vars(called)]
             names = _names(in_input)
             for name in _names(in_tool):  # A tool's templates see the step's input first.

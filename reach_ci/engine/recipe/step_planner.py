@@ -1,9 +1,10 @@
 """Check each tool once, and each step against the tools that it calls."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from msgspec import Struct
 
+from reach_ci.calls.traits import Traits
 from reach_ci.core.text import suggest
 from reach_ci.core.values import TemplateError
 from reach_ci.engine.recipe import schema
@@ -41,7 +42,7 @@ class StepPlanner:
         """What an agent's tools read, it may read too: so it waits for those outputs, and those vars are looked up."""
         reached = list(tool.tools)
         for each in reached:
-            further = [*getattr(self._tools.get(each), "tools", ()), *self._chain(schema.Step(tool=each))]
+            further = [*self._offered_by(each), *self._chain(schema.Step(tool=each))]
             reached += [other for other in further if other not in reached]
         site = self._sites[name]
         if name in reached:
@@ -51,7 +52,12 @@ class StepPlanner:
             given = self._tools[each].parameters
             found = (found for found in self._sites[each].references if found.name not in (given or ()))
             site.references += [each._replace(required=each.required and given is not None) for each in found]
-        self._actions[name].link(list(self._tools), self._offer)  # type: ignore[attr-defined]
+        others = [self._actions[each].traits for each in reached if each in self._tools]
+        self._actions[name].link(list(self._tools), self._offer, others)  # type: ignore[attr-defined]
+
+    def _offered_by(self, name: str) -> Sequence[str]:
+        tool = self._tools.get(name)
+        return tool.tools if isinstance(tool, schema.AgentTool) else ()
 
     def _offer(self, name: str) -> OfferedTool:
         step = schema.Step(tool=name)
@@ -84,6 +90,8 @@ class StepPlanner:
             references = [found for found in references if found.name not in ITEM_NAMES] + list_site.references
 
         expressions = self._expressions.get(step.tool, {}) | _expressions(step, site)
+        traits = Traits().union(*(self._actions[name].traits for name in names))
+        is_essential = step.when is True and len(names) == 1 and "error_handler" not in expressions
         return PlannedStep(
             name=step.name or f"step{index + 1}",
             calls=[self._call(name, step) for name in names],
@@ -97,7 +105,7 @@ class StepPlanner:
             filters={key: expressions[key] for key in _FILTERS if key in expressions},
             error_handler=expressions.get("error_handler"),
             references=references,
-            is_essential=step.when is True and len(names) == 1 and "error_handler" not in expressions,
+            traits=traits if is_essential else traits.if_optional(),
         )
 
     def _check_tool_name(self, name: str, site: Site) -> None:

@@ -2,6 +2,7 @@
 
 from collections import ChainMap
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from msgspec import structs
@@ -11,22 +12,26 @@ from reach_ci.agent.tool import Tool
 from reach_ci.agent.tool_schema import Schema
 from reach_ci.agent.tools.grants import parse_grants
 from reach_ci.calls.context import Context
+from reach_ci.calls.traits import Traits
 from reach_ci.config.schema import AgentSection
 from reach_ci.core.errors import ToolError, UsageError
 from reach_ci.core.events import AnswerDraft, Question
+from reach_ci.core.records import fingerprint
+from reach_ci.core.values import to_text
 from reach_ci.engine.recipe.plan import Call, Transform
 from reach_ci.engine.recipe.schema import AgentTool
 from reach_ci.engine.recipe.site import Site
 from reach_ci.engine.recipe.step_planner import OfferedTool
 from reach_ci.engine.steps.agent_setup import start_task
 from reach_ci.engine.steps.llm import LlmAction
-from reach_ci.engine.steps.tool_groups import tool_names
+from reach_ci.engine.steps.tool_groups import groups_with, tool_names
 from reach_ci.engine.templates.protocol import Scope
 from reach_ci.llm.wire import given as set_values
 
 
 class AgentAction(LlmAction):
     default_timeout: float = 3600
+    model_gives_input = True
 
     def __init__(self, tool: AgentTool, site: Site) -> None:
         super().__init__(tool, site)
@@ -34,14 +39,17 @@ class AgentAction(LlmAction):
         self._site = site
         self._offers: dict[str, OfferedTool] = {}
         self._built_in: list[str] = []
-        self.may_review = False
+        own = [name for name in tool.tools if name not in site.document.data["agents"]]
+        with suppress(UsageError):  # `link` reports it.
+            self.traits = self.traits.union(*(group.traits for group in groups_with(tool_names(own))))
         try:
-            parse_grants(tool.allow)
+            self.traits = self.traits.union(Traits(runs_programs=bool(parse_grants(tool.allow).shell)))
         except UsageError as error:
             site.at("allow").fault(str(error))
 
-    def link(self, defined: list[str], offer: Callable[[str], OfferedTool]) -> None:
-        """Called once all the recipe's tools are built."""
+    def link(self, defined: list[str], offer: Callable[[str], OfferedTool], reached: list[Traits]) -> None:
+        """Called once all the recipe's tools are built. `reached` has the traits of each that the model may get to."""
+        self.traits = self.traits.union(*(traits.if_optional() for traits in reached))
         try:
             self._built_in = tool_names([name for name in self._definition.tools if name not in defined], defined)
             self._offers = {name: offer(name) for name in self._definition.tools if name in defined}
@@ -49,7 +57,6 @@ class AgentAction(LlmAction):
                 self._tool(name, {})
         except UsageError as error:
             self._site.at("tools").fault(str(error))
-        self.may_review = "review_change" in self._built_in
 
     def _tool(self, name: str, scope: Scope) -> Tool:
         """The model gives only the declared parameters, or else the names that nothing in the recipe supplies."""
@@ -89,6 +96,7 @@ class AgentAction(LlmAction):
         )
         result = start_task(task, self._built_in, [*self._definition.allow, *context.allow], context)
         if result.status != "ok":
+            context.checkpoints.staged.clear()  # No answer covers what its tools read.
             # Later steps would read the keys of an answer that is not there.
             raise ToolError(
                 f"the agent stopped ({result.status}): {result.problem}",
@@ -99,6 +107,9 @@ class AgentAction(LlmAction):
 
 def _function(call: Call, filters: list[Transform], scope: Scope) -> Callable[..., Any]:
     def function(context: Context, confirmed: bool, **arguments: Any) -> Any:
+        # Each question to a tool has a memory of its own, as each item of a `for_each` has.
+        asked = fingerprint(to_text(sorted(arguments.items())))
+        context = structs.replace(context, checkpoints=context.checkpoints.under(call.tool).under(asked))
         arguments |= {"confirmed": True} if confirmed else {}
         output = call.action.run(arguments, ChainMap(arguments, scope), context)  # type: ignore[arg-type]
         for transform in filters:

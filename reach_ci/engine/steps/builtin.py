@@ -7,9 +7,11 @@ from typing import Any
 import msgspec
 
 from reach_ci.calls.context import Context
+from reach_ci.calls.traits import Traits
 from reach_ci.core.errors import ToolError
 from reach_ci.core.text import suggest
 from reach_ci.engine.recipe.action import imported
+from reach_ci.engine.recipe.plan import Action
 from reach_ci.engine.recipe.schema import BuiltinTool
 from reach_ci.engine.recipe.site import Site
 from reach_ci.engine.steps.packaged_tools import BUILTINS
@@ -18,17 +20,16 @@ from reach_ci.engine.templates.protocol import Scope
 _CLEAN_UP_SECONDS = 1.0
 
 
-class BuiltinAction:
+class BuiltinAction(Action):
     default_timeout: float = 3600
 
     def __init__(self, tool: BuiltinTool, site: Site) -> None:
         self.name = tool.name
         row = BUILTINS.get(tool.name)
-        self.remembers = bool(row and row.remembers)
-        self.inspects_host = bool(row and row.inspects_host)
         self._function: Callable[..., Any] | None = None
         self._parameters: dict[str, inspect.Parameter] = {}
         if row:
+            self.traits = row.traits.union(Traits(reads_afresh=True))
             self._function = function = imported(f"reach_ci.{row.home}")
             self._parameters = dict(list(inspect.signature(function).parameters.items())[1:])
         else:

@@ -10,6 +10,7 @@ from reach_ci.core.errors import ToolError
 from reach_ci.core.text import suggest
 from reach_ci.core.values import to_json, to_text
 from reach_ci.engine.recipe.action import check_keys
+from reach_ci.engine.recipe.plan import Action
 from reach_ci.engine.recipe.schema import HttpTool
 from reach_ci.engine.recipe.site import Site
 from reach_ci.engine.steps.arguments import mapping, text_mapping
@@ -20,7 +21,7 @@ _INPUT: dict[str, type] = {"body": object, "params": dict, "headers": dict}
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 
 
-class HttpAction:
+class HttpAction(Action):
     default_timeout: float = 30
 
     def __init__(self, tool: HttpTool, site: Site) -> None:

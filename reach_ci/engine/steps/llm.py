@@ -5,9 +5,11 @@ from typing import Any
 from msgspec import structs
 
 from reach_ci.calls.context import Context
+from reach_ci.calls.traits import Traits
 from reach_ci.config.models import Endpoint
 from reach_ci.core.values import to_text
 from reach_ci.engine.recipe.action import check_keys
+from reach_ci.engine.recipe.plan import Action
 from reach_ci.engine.recipe.schema import Asking
 from reach_ci.engine.recipe.site import Site
 from reach_ci.engine.templates.protocol import Scope
@@ -17,12 +19,12 @@ from reach_ci.llm.wire import given as set_values
 _INPUT: dict[str, type] = {"prompt": str, "system": str}
 
 
-class LlmAction:
+class LlmAction(Action):
     default_timeout: float = 600
 
     def __init__(self, tool: Asking, site: Site) -> None:
         self.tool = tool
-        self.uses_configured_model = not tool.model
+        self.traits = Traits(needs_model=not tool.model)
         self._texts = site.compile({"prompt": tool.prompt, "system": tool.system, "model": tool.model})
         self._used = {found.name for found in site.references}
         self.shape = PROSE

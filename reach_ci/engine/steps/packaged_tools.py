@@ -2,28 +2,25 @@
 
 from msgspec import Struct
 
+from reach_ci.calls.traits import Traits
+
 
 class Packaged(Struct, frozen=True):
-    """`home` is the module under `reach_ci`, and the function.
-
-    One that `remembers` uses checkpoints: its job needs the store, and never runs twice at once. If it
-    `inspects_host`, each machine that shares a store has a job of its own.
-    """
+    """`home` is the module under `reach_ci`, and the function."""
 
     home: str
-    remembers: bool = False
-    inspects_host: bool = False
+    traits: Traits = Traits()
 
 
 BUILTINS = {
-    "alerts.changes": Packaged("alerts.news:tell_news", remembers=True),
-    "ci.failures": Packaged("diagnose.collect:collect"),
+    "alerts.changes": Packaged("alerts.news:tell_news", Traits(remembers=True)),
+    "ci.failures": Packaged("diagnose.collect:collect", Traits(reads_ci_logs=True)),
     "ci.explain": Packaged("diagnose.explain:explain"),
-    "host.measure": Packaged("host.measure:measure", remembers=True, inspects_host=True),
-    "host.largest": Packaged("host.largest:largest_directories", inspects_host=True),
-    "hn.top": Packaged("hacker_news:top_stories", remembers=True),
-    "logs.inspect": Packaged("logs.inspect_logs:inspect_logs", remembers=True, inspects_host=True),
-    "review.change": Packaged("review.change:read_change"),
+    "host.measure": Packaged("host.measure:measure", Traits(remembers=True, inspects_host=True)),
+    "host.largest": Packaged("host.largest:largest_directories", Traits(inspects_host=True)),
+    "hn.top": Packaged("hacker_news:top_stories", Traits(remembers=True)),
+    "logs.inspect": Packaged("logs.inspect_logs:inspect_logs", Traits(remembers=True, inspects_host=True)),
+    "review.change": Packaged("review.change:read_change", Traits(reads_change=True)),
     "review.checks": Packaged("review.run_checks:run_checks"),
     "review.model": Packaged("review.model_pass:ask_model"),
     "review.verify": Packaged("review.verify:verify"),

@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from reach_ci.calls.context import Context
+from reach_ci.calls.traits import Traits
 from reach_ci.core.errors import RequireConfirmation, ToolError, reported_error
 from reach_ci.core.process import child_environment, run_process
 from reach_ci.core.values import to_json, to_text
+from reach_ci.engine.recipe.plan import Action
 from reach_ci.engine.recipe.schema import PythonTool
 from reach_ci.engine.recipe.site import Site
 from reach_ci.engine.steps.arguments import text_mapping
@@ -18,9 +20,9 @@ from reach_ci.engine.templates.protocol import Scope
 _CHILD = Path(__file__).with_name("python_child.py")
 
 
-class PythonAction:
+class PythonAction(Action):
     default_timeout: float = 30
-    runs_programs = True
+    traits = Traits(runs_programs=True)
 
     def __init__(self, tool: PythonTool, site: Site) -> None:
         site.at("module").require(tool.module, "tools.text")

@@ -5,10 +5,12 @@ import shlex
 from typing import Any
 
 from reach_ci.calls.context import Context
+from reach_ci.calls.traits import Traits
 from reach_ci.core.errors import ToolError
 from reach_ci.core.process import child_environment, run_process
 from reach_ci.core.values import to_text
 from reach_ci.engine.recipe.action import check_keys
+from reach_ci.engine.recipe.plan import Action
 from reach_ci.engine.recipe.schema import ShellTool
 from reach_ci.engine.recipe.site import Site
 from reach_ci.engine.steps.arguments import text_mapping
@@ -22,9 +24,9 @@ _OPERATOR = r"(?<!\S)(?:(?:\|\|?|&&?|<)(?!\S)|[12&]?>[>&]?1?(?!=))|;(?!\S)"
 _NOT_FOUND = (126, 127)
 
 
-class ShellAction:
+class ShellAction(Action):
     default_timeout: float = 30
-    runs_programs = True
+    traits = Traits(runs_programs=True)
 
     def __init__(self, tool: ShellTool, site: Site) -> None:
         site.at("command").require(tool.command, "echo")

@@ -9,7 +9,7 @@ from reach_ci.core.events import Event, StepEvent
 from reach_ci.core.text import suggest
 from reach_ci.engine.execution import execute
 from reach_ci.engine.recipe.load import load_recipe
-from reach_ci.engine.recipe.plan import Recipe
+from reach_ci.engine.recipe.plan import Action, Recipe
 from reach_ci.engine.recipe.schema import RecipeTool
 from reach_ci.engine.recipe.site import Site
 from reach_ci.engine.recipe.variables import resolve_vars
@@ -20,11 +20,10 @@ DEPTH_LIMIT = 10
 LOAD_LIMIT = 1000
 
 
-class SubRecipeAction:
+class SubRecipeAction(Action):
     default_timeout: float = 3600
 
     def __init__(self, tool: RecipeTool, site: Site) -> None:
-        self.recipe: Recipe | None = None
         site = site.at("recipe")
         site.require(tool.recipe, "other.yaml")
         try:
@@ -33,6 +32,8 @@ class SubRecipeAction:
             site.document.faults += error.faults[:FAULT_LIMIT]
         except UsageError as error:
             site.fault(str(error))
+        if self.recipe:
+            self.traits = self.recipe.traits
 
     def check_input(self, given: dict[str, Any], site: Site) -> dict[str, Any]:
         if self.recipe:
