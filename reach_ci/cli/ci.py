@@ -8,8 +8,9 @@ from typing import Any
 
 import click
 
+from reach_ci.cli.invocation import Invocation
 from reach_ci.cli.run_options import Command, run_options
-from reach_ci.cli.session import Session, write
+from reach_ci.cli.streams import write
 
 
 @click.group()
@@ -96,7 +97,7 @@ def diagnose(log: str | None, full: bool, **options: Any) -> None:
 @click.argument("forge", type=click.Choice(["gitlab", "github"], case_sensitive=False))
 @click.option("--source", metavar="URL", help="What pip installs in the job.  [default: where this copy came from]")
 @click.pass_obj
-def init(session: Session, forge: str, source: str | None) -> None:
+def init(invocation: Invocation, forge: str, source: str | None) -> None:
     """Write the pipeline file that reviews each merge request. Never overwrites."""
     from reach_ci.forges.install_source import install_source
     from reach_ci.forges.pipeline_files import write_pipeline
@@ -104,4 +105,4 @@ def init(session: Session, forge: str, source: str | None) -> None:
     where, warnings = install_source(source)
     write(sys.stdout, write_pipeline(forge, where, Path.cwd()))
     for warning in warnings:
-        session.complain(warning, label="[WARNING] ")
+        invocation.complain(warning, label="[WARNING] ")

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from reach_ci.cli.session import write
+from reach_ci.cli.streams import write
 
 
 @click.command()

@@ -6,8 +6,9 @@ from pathlib import Path
 import click
 
 from reach_ci.cli import exit_codes
+from reach_ci.cli.invocation import Invocation
 from reach_ci.cli.run_options import mr_option, settings_option
-from reach_ci.cli.session import Session, write
+from reach_ci.cli.streams import write
 
 
 @click.command()
@@ -16,7 +17,7 @@ from reach_ci.cli.session import Session, write
 @click.option("--to", multiple=True, metavar="DEST", help="Check this destination, not all those in the settings.")
 @click.option("--send", is_flag=True, help="Send a test message to each destination.")
 @click.pass_obj
-def doctor(session: Session, settings_file: Path | None, mr_url: str, to: tuple[str, ...], send: bool) -> None:
+def doctor(invocation: Invocation, settings_file: Path | None, mr_url: str, to: tuple[str, ...], send: bool) -> None:
     """Check the settings, model, destinations, store and forge token, and say how to fix each fault.
 
     The model is asked one short question. Nothing is sent without --send.
@@ -25,8 +26,8 @@ def doctor(session: Session, settings_file: Path | None, mr_url: str, to: tuple[
     from reach_ci.doctor.examine import examine
 
     failed = set()
-    for verdict, topic, text in examine(settings_file, mr_url, to, send, session.redactor):
-        write(sys.stdout, f"[{verdict:4}] {topic}: {visible(session.redactor.text(text))}\n")
+    for verdict, topic, text in examine(settings_file, mr_url, to, send, invocation.redactor):
+        write(sys.stdout, f"[{verdict:4}] {topic}: {visible(invocation.redactor.text(text))}\n")
         if verdict == "FAIL":
             failed.add(topic)
     if failed:

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from reach_ci.cli.run_options import format_option, run_options
-from reach_ci.cli.session import write
+from reach_ci.cli.streams import write
 from reach_ci.formats import FORMATS, JSON_FORMATS, render
 
 

@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from reach_ci.cli.session import Session, write
+from reach_ci.cli.invocation import Invocation
+from reach_ci.cli.streams import write
 
 
 @click.group()
@@ -24,7 +25,7 @@ def _line(row: dict[str, Any], width: int) -> str:
 @click.option("--per-line", is_flag=True, help="Print one template id for each input line.")
 @click.option("--format", "format_name", type=click.Choice(["text", "json"]), default="text", show_default=True)
 @click.pass_obj
-def group(session: Session, files: tuple[str, ...], per_line: bool, format_name: str) -> None:
+def group(invocation: Invocation, files: tuple[str, ...], per_line: bool, format_name: str) -> None:
     """Show the templates of some logs, with their ids and counts. A file may be compressed, or - for standard input."""
     from reach_ci.core.markup import one_line
     from reach_ci.logs.reading.streams import file_blocks
@@ -33,12 +34,12 @@ def group(session: Session, files: tuple[str, ...], per_line: bool, format_name:
     if per_line and format_name == "json":
         raise click.UsageError("--per-line prints plain ids; leave out --format")
     if per_line:
-        for text in ids_by_line(map(file_blocks, files), session.redactor):
+        for text in ids_by_line(map(file_blocks, files), invocation.redactor):
             write(sys.stdout, text)
     elif format_name == "json":
         from reach_ci.formats.json import dump
 
-        write(sys.stdout, dump(clusters_of(map(file_blocks, files), session.redactor)), is_json=True)
+        write(sys.stdout, dump(clusters_of(map(file_blocks, files), invocation.redactor)), is_json=True)
     else:
-        rows = clusters_of(map(file_blocks, files), session.redactor)
+        rows = clusters_of(map(file_blocks, files), invocation.redactor)
         write(sys.stdout, "".join(one_line(_line(row, len(str(rows[0]["count"])))) + "\n" for row in rows))

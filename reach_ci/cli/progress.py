@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TextIO, get_args
 
-from reach_ci.cli.session import is_terminal, write, write_exactly
 from reach_ci.cli.shown_events import Shown, answer
+from reach_ci.cli.streams import is_terminal, write, write_exactly
 from reach_ci.core.events import (
     AnswerDraft,
     Event,

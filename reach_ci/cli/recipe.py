@@ -6,8 +6,9 @@ from typing import Any
 
 import click
 
+from reach_ci.cli.invocation import Invocation
 from reach_ci.cli.run_options import python_path_option, run_options, var_option
-from reach_ci.cli.session import Session, write
+from reach_ci.cli.streams import write
 
 
 def _recipes(_context: click.Context, _parameter: click.Parameter, start: str) -> list[str]:
@@ -63,7 +64,7 @@ def show(reference: str) -> None:
 @python_path_option
 @click.pass_obj
 def validate(
-    session: Session, references: tuple[str, ...], vars: dict[str, str], python_path: tuple[Path, ...]
+    invocation: Invocation, references: tuple[str, ...], vars: dict[str, str], python_path: tuple[Path, ...]
 ) -> None:
     """Check recipes without running anything."""
     from reach_ci.core.errors import Fault, FileFaults
@@ -72,7 +73,7 @@ def validate(
     faults: list[Fault] = []
     for reference in references:
         try:
-            write(sys.stdout, f"{reference}: {validate_recipe(reference, vars, python_path, session.redactor)}\n")
+            write(sys.stdout, f"{reference}: {validate_recipe(reference, vars, python_path, invocation.redactor)}\n")
         except FileFaults as error:
             faults += error.faults
     if faults:

@@ -10,7 +10,7 @@ import click
 
 from reach_ci import __version__
 from reach_ci.cli import exit_codes
-from reach_ci.cli.session import Session
+from reach_ci.cli.invocation import Invocation
 
 # Each is the function of that name in the module of that name.
 COMMANDS = ("ci", "completion", "doctor", "history", "logs", "recipe", "run", "schedule", "serve", "worker")
@@ -28,34 +28,34 @@ class _Root(click.Group):
         try:
             return super().main(*arguments, **options)
         except OSError as error:  # Click could not write the help.
-            Session().complain(f"cannot write the output ({error.strerror})")
+            Invocation().complain(f"cannot write the output ({error.strerror})")
             # What the streams still hold would fail again at exit.
             os._exit(exit_codes.FAILED)
 
     def invoke(self, ctx: click.Context) -> Any:
-        session = ctx.obj = Session()
+        invocation = ctx.obj = Invocation()
         try:
             return super().invoke(ctx)
         except click.exceptions.Exit:
             raise
         except click.ClickException as error:
             error.show(text := io.StringIO())
-            session.complain(text.getvalue().rstrip("\n"), label="")
+            invocation.complain(text.getvalue().rstrip("\n"), label="")
             code = error.exit_code
         except (Exception, KeyboardInterrupt) as error:
-            code = _explain(error, session)
+            code = _explain(error, invocation)
         raise click.exceptions.Exit(code)
 
 
-def _explain(error: BaseException, session: Session) -> int:
+def _explain(error: BaseException, invocation: Invocation) -> int:
     from reach_ci.core.errors import FileFaults, UsageError, explain, is_bug
 
-    if session.debug and is_bug(error):
+    if invocation.debug and is_bug(error):
         import traceback
 
-        session.complain(traceback.format_exc())
+        invocation.complain(traceback.format_exc())
     else:
-        session.complain(explain(error), label="" if isinstance(error, FileFaults) else "[ERROR] ")
+        invocation.complain(explain(error), label="" if isinstance(error, FileFaults) else "[ERROR] ")
     return exit_codes.WRONG_USAGE if isinstance(error, UsageError) else exit_codes.FAILED
 
 

@@ -12,8 +12,9 @@ import click
 
 from reach_ci import formats
 from reach_ci.cli import exit_codes
+from reach_ci.cli.invocation import Invocation
 from reach_ci.cli.progress import show_progress
-from reach_ci.cli.session import Session, is_terminal, write
+from reach_ci.cli.streams import is_terminal, write
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import ReachError, UsageError
 from reach_ci.core.events import Level
@@ -43,8 +44,8 @@ def run_and_exit(
     **request: Any,
 ) -> NoReturn:
     context = click.get_current_context()
-    session: Session = context.obj
-    session.debug = log_level == "DEBUG"
+    invocation: Invocation = context.obj
+    invocation.debug = log_level == "DEBUG"
     files = [*save, (format_name, output)] if output else save
     for _, file in files:
         if file.is_dir() or not os.access(file if file.exists() else file.parent, os.W_OK):
@@ -53,9 +54,9 @@ def run_and_exit(
     # The runner reads both streams, and a program may be reading standard output.
     runner_stream = sys.stdout if output or format_name == "text" else sys.stderr
     progress = show_progress(log_level or ("ERROR" if quiet else "INFO"), runner_stream)
-    asked = RunRequest(recipe=recipe, debug=session.debug, attended=is_attended(), **request)
+    asked = RunRequest(recipe=recipe, debug=invocation.debug, attended=is_attended(), **request)
     with _cancel_on_signals(deadline), progress as listener:
-        result = run(asked, session.redactor, deadline, listener, store)
+        result = run(asked, invocation.redactor, deadline, listener, store)
     try:
         for name, file in files:
             _save(result, name, file)
@@ -68,7 +69,7 @@ def run_and_exit(
         raise ReachError(f"{error.strerror}{rescue}") from None
     finally:
         for problem in result.errors:
-            session.complain(problem)
+            invocation.complain(problem)
     context.exit(_exit_code(result, fail_on))
 
 

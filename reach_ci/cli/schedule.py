@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from reach_ci.cli import exit_codes
+from reach_ci.cli.invocation import Invocation
 from reach_ci.cli.run_options import python_path_option, settings_option
-from reach_ci.cli.session import Session, write
+from reach_ci.cli.streams import write
 
 if TYPE_CHECKING:
     from reach_ci.core.events import Level
@@ -35,7 +36,7 @@ def schedule() -> None:
 @_level_option
 @click.pass_obj
 def run(
-    session: Session,
+    invocation: Invocation,
     /,
     concurrency: int,
     grace: str,
@@ -54,14 +55,14 @@ def run(
     from reach_ci.store.opening import open_store
 
     seconds = parse_duration(grace)
-    out = service_output(session, log_level or ("ERROR" if quiet else "INFO"))
-    timetable = load(session, out.say, **where)
+    out = service_output(invocation, log_level or ("ERROR" if quiet else "INFO"))
+    timetable = load(invocation, out.say, **where)
     if alive_file:
         alive_file.touch()
     gc.set_threshold(700)  # Python's own: this process lives long enough for garbage to matter.
     with closing(open_store(timetable.settings.environment)) as store:
         service = SchedulerService(
-            store, timetable, lambda: load(session, may_be_empty=True, **where), concurrency, out
+            store, timetable, lambda: load(invocation, may_be_empty=True, **where), concurrency, out
         )
         service.run(seconds, alive_file)
 
@@ -74,14 +75,14 @@ def run(
 @_quiet_option
 @_level_option
 @click.pass_obj
-def fire(session: Session, /, name: str, now: bool, quiet: bool, log_level: "Level", **where: Any) -> None:
+def fire(invocation: Invocation, /, name: str, now: bool, quiet: bool, log_level: "Level", **where: Any) -> None:
     """Run one schedule once, with its timeout and overlap rule, and record it. Exported entries call this."""
     from reach_ci.cli.schedule_output import load, one_run_output
     from reach_ci.scheduler import firing
 
     reports: list[str] = []
-    out = one_run_output(session, log_level or ("ERROR" if quiet else "INFO"), reports.append)
-    timetable = load(session, only=name, **where)
+    out = one_run_output(invocation, log_level or ("ERROR" if quiet else "INFO"), reports.append)
+    timetable = load(invocation, only=name, **where)
     chosen = timetable.named(name)
     tick = firing.fire(timetable, chosen._replace(jitter=0) if now else chosen, out)
     write(sys.stdout, "".join(reports))
@@ -94,12 +95,12 @@ def fire(session: Session, /, name: str, now: bool, quiet: bool, log_level: "Lev
 @python_path_option
 @_format_option
 @click.pass_obj
-def list_schedules(session: Session, /, format_name: str, **where: Any) -> None:
+def list_schedules(invocation: Invocation, /, format_name: str, **where: Any) -> None:
     """Check the timetable, and show each schedule with its next time and last result."""
     from reach_ci.cli.schedule_output import NONE_YET, load, schedule_lines, show
     from reach_ci.scheduler.status import listing
 
-    show(listing(load(session, may_be_empty=True, **where)), format_name, schedule_lines, NONE_YET)
+    show(listing(load(invocation, may_be_empty=True, **where)), format_name, schedule_lines, NONE_YET)
 
 
 @schedule.command()
@@ -109,12 +110,12 @@ def list_schedules(session: Session, /, format_name: str, **where: Any) -> None:
 @python_path_option
 @_format_option
 @click.pass_obj
-def ticks(session: Session, /, name: str | None, limit: int, format_name: str, **where: Any) -> None:
+def ticks(invocation: Invocation, /, name: str | None, limit: int, format_name: str, **where: Any) -> None:
     """List the latest ticks, missed and skipped ones too."""
     from reach_ci.cli.schedule_output import load, show, tick_lines
     from reach_ci.scheduler.status import record
 
-    show(record(load(session, only=name or "", **where), name, limit), format_name, tick_lines, "no ticks yet")
+    show(record(load(invocation, only=name or "", **where), name, limit), format_name, tick_lines, "no ticks yet")
 
 
 @schedule.command("next")
@@ -136,7 +137,7 @@ def next_times(expression: str, timezone: str, after: str | None, count: int) ->
 @click.option("--into", type=click.Path(file_okay=False, path_type=Path), help="Write the units here.")
 @click.option("--cron-timezone", metavar="TZ", help="The zone that cron runs in.  [default: this machine's]")
 @click.pass_obj
-def export(session: Session, /, kind: str, into: Path | None, cron_timezone: str | None, **where: Any) -> None:
+def export(invocation: Invocation, /, kind: str, into: Path | None, cron_timezone: str | None, **where: Any) -> None:
     """Print crontab lines or systemd units that run the timetable from this folder."""
     from reach_ci.cli.schedule_output import load
     from reach_ci.scheduler import crontab, systemd
@@ -145,7 +146,7 @@ def export(session: Session, /, kind: str, into: Path | None, cron_timezone: str
 
     if into if kind == "crontab" else cron_timezone:
         raise click.UsageError("--into is for systemd, and --cron-timezone for crontab")
-    timetable = load(session, **where)
+    timetable = load(invocation, **where)
     entries = invocations(timetable)
     if kind == "crontab":
         text = crontab.crontab(entries, parse_zone(cron_timezone) if cron_timezone else system_zone())
@@ -160,7 +161,7 @@ def export(session: Session, /, kind: str, into: Path | None, cron_timezone: str
     write(sys.stdout, text)
     for each in entries:
         if each.lacking:
-            session.complain(cure_for(each), "[WARNING] ")
+            invocation.complain(cure_for(each), "[WARNING] ")
 
 
 @schedule.command()

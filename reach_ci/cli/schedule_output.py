@@ -7,8 +7,9 @@ from typing import Any, get_args
 
 import click
 
+from reach_ci.cli.invocation import Invocation
 from reach_ci.cli.progress import show_progress
-from reach_ci.cli.session import Session, write
+from reach_ci.cli.streams import write
 from reach_ci.core.errors import UsageError, explain
 from reach_ci.core.events import Level, Message, Say, StepEvent
 from reach_ci.core.markup import one_line
@@ -23,7 +24,7 @@ Row = dict[str, Any]
 
 
 def load(
-    session: Session,
+    invocation: Invocation,
     say: Say | None = None,
     *,
     settings_file: Path | None,
@@ -31,28 +32,28 @@ def load(
     only: str = "",
     may_be_empty: bool = False,
 ) -> Timetable:
-    say = say or _log(session, "WARNING")
-    timetable = load_timetable(settings_file, session.redactor, say, only=only, python_path=python_path)
+    say = say or _log(invocation, "WARNING")
+    timetable = load_timetable(settings_file, invocation.redactor, say, only=only, python_path=python_path)
     if not (timetable.names or may_be_empty):
         raise UsageError(NONE_YET)
     return timetable
 
 
-def _log(session: Session, least: Level) -> Say:
+def _log(invocation: Invocation, least: Level) -> Say:
     """Plain lines even on a terminal, where a live display would be redrawn for months."""
     shown = get_args(Level)[get_args(Level).index(least) :]
 
     def say(level: Level, text: str) -> None:
         if level in shown:
-            session.complain(text, f"[{level}] ")
+            invocation.complain(text, f"[{level}] ")
 
     return say
 
 
-def service_output(session: Session, level: Level) -> Output:
+def service_output(invocation: Invocation, level: Level) -> Output:
     """One line for each run. Its steps are told only at DEBUG."""
-    session.debug = level == "DEBUG"
-    say = _log(session, level)
+    invocation.debug = level == "DEBUG"
+    say = _log(invocation, level)
 
     def progress(name: str, event: Message | StepEvent) -> None:
         if isinstance(event, Message):
@@ -69,10 +70,10 @@ def service_output(session: Session, level: Level) -> Output:
     return Output(say, progress, report)
 
 
-def one_run_output(session: Session, level: Level, report: Callable[[str], None]) -> Output:
-    session.debug = level == "DEBUG"
+def one_run_output(invocation: Invocation, level: Level, report: Callable[[str], None]) -> Output:
+    invocation.debug = level == "DEBUG"
     listener = click.get_current_context().with_resource(show_progress(level, sys.stdout))
-    return Output(speaker(session.redactor, listener), lambda _, event: listener(event), report)
+    return Output(speaker(invocation.redactor, listener), lambda _, event: listener(event), report)
 
 
 def show(rows: list[Row], format_name: str, lines: Callable[[Row], list[str]], nothing: str) -> None:

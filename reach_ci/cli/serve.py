@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
+from reach_ci.cli.invocation import Invocation
 from reach_ci.cli.run_options import Command, python_path_option, settings_option, var_option
-from reach_ci.cli.session import Session
 
 _LIBRARIES = ("fastapi", "uvicorn", "prometheus_client")
 _TAKEN = r"/(?:(?:runs?|tasks)(?:/.*)?|disks|docs|metrics|openapi\.json|sign-in|sign-out|)"
@@ -52,7 +52,7 @@ def _number(
     show_default=True,
 )
 @click.pass_obj
-def serve(session: Session, /, **chosen: Any) -> None:
+def serve(invocation: Invocation, /, **chosen: Any) -> None:
     """Offer recipes over HTTP, with a dashboard. Callers cannot change a var that --var sets."""
     from reach_ci.core.errors import UsageError
 
@@ -64,5 +64,5 @@ def serve(session: Session, /, **chosen: Any) -> None:
     from reach_ci.server import launch
     from reach_ci.server.serve_options import Options
 
-    session.debug = chosen["log_level"] == "DEBUG"
-    launch.serve(Options(**chosen), session.redactor)
+    invocation.debug = chosen["log_level"] == "DEBUG"
+    launch.serve(Options(**chosen), invocation.redactor)

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from reach_ci.cli.invocation import Invocation
 from reach_ci.cli.run_options import log_level_option
-from reach_ci.cli.session import Session
 
 if TYPE_CHECKING:
     from reach_ci.core.events import Level
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 @log_level_option
 @click.pass_obj
 def worker(
-    session: Session,
+    invocation: Invocation,
     queues: tuple[str, ...],
     concurrency: int,
     grace: float,
@@ -65,8 +65,8 @@ def worker(
             f"a worker needs PostgreSQL; set {VARIABLE} in the environment, or in a .env that git does not track."
             " On one machine, `serve` and `schedule run` need no worker"
         )
-    mask_key(address.password, session.redactor)
-    session.debug = log_level == "DEBUG"
+    mask_key(address.password, invocation.redactor)
+    invocation.debug = log_level == "DEBUG"
     store = lasting_store(environment)
 
     from reach_ci.store.postgres import PostgresStore
@@ -75,7 +75,7 @@ def worker(
 
     assert isinstance(store, PostgresStore)
     with show_progress(log_level or "INFO", sys.stderr) as listener:
-        say = speaker(session.redactor, listener)
+        say = speaker(invocation.redactor, listener)
         try:
             alive.touch(alive_file)
         except OSError as error:
