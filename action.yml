@@ -15,7 +15,7 @@ inputs:
     description: Destinations, one to a line. review, describe and diagnose post on the pull request without this
     default: ""
   model:
-    description: provider/name, as in openai/gpt-4o. Without one, a review runs the checks only
+    description: provider/name, as in openai/gpt-6-luna. Without one, a review runs the checks only
     default: ""
   api-key:
     description: The model's key

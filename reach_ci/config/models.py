@@ -27,7 +27,7 @@ PROVIDERS = {
     ),
 }
 
-HOW_TO_SET_A_MODEL = "set AGENT_REACH_MODEL, as in openai/gpt-4o or ollama/qwen2.5:7b, and the provider's key"
+HOW_TO_SET_A_MODEL = "set AGENT_REACH_MODEL, as in openai/gpt-6-luna or ollama/qwen2.5:7b, and the provider's key"
 
 
 class Endpoint(ModelSection, frozen=True, kw_only=True):
@@ -86,7 +86,7 @@ def endpoint(section: ModelSection, environment: Environment, withheld: dict[str
     values = split_name({name: getattr(section, name) for name in ModelSection.__struct_fields__})
     model = Endpoint(**values)
     if not model.provider and "/" not in model.model:
-        raise UsageError(f'the model "{model.model}" names no provider; write provider/name, as in openai/gpt-4o')
+        raise UsageError(f'the model "{model.model}" names no provider; write provider/name, as in openai/gpt-6-luna')
     if model.provider not in PROVIDERS:
         provider = model.provider or model.model.partition("/")[0]
         raise UsageError(
