@@ -84,7 +84,7 @@ def diagnose(log: str | None, full: bool, **options: Any) -> None:
 
     In a pipeline, the logs of its failed jobs are read. In a merge request's, the diagnosis is posted there.
     """
-    from reach_ci.forges.merge_request import ci_forge
+    from reach_ci.forges.table import ci_forge
 
     if not (log or options["vars"].get("log") or options["mr_url"] or ci_forge(os.environ)):
         raise click.UsageError(

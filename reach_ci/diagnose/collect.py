@@ -16,8 +16,8 @@ from reach_ci.diagnose.evidence import Evidence, examine
 from reach_ci.diagnose.excerpt import excerpt
 from reach_ci.diagnose.failure_groups import FailureGroup, PipelineFailures
 from reach_ci.forges.ci_job_api import connect_to_jobs
-from reach_ci.forges.merge_request import TOKEN_VARIABLES
 from reach_ci.forges.pipeline import CiJob, Pipeline, current_pipeline
+from reach_ci.forges.table import TOKEN_VARIABLES
 from reach_ci.logs.reading.streams import file_blocks, name_of, stream_blocks
 
 if TYPE_CHECKING:

@@ -19,8 +19,10 @@ from reach_ci.core.errors import ReachError, TimedOut
 from reach_ci.core.events import say_nothing
 from reach_ci.core.text import clip
 from reach_ci.doctor.delivery_and_store import outbox_problems, try_destination, try_store
-from reach_ci.forges.merge_request import TOKEN_VARIABLES, ForgeName, MergeRequest, from_pipeline, github_api_url
+from reach_ci.forges.locate import from_pipeline, github_api_url
+from reach_ci.forges.merge_request import MergeRequest
 from reach_ci.forges.protocol import connect
+from reach_ci.forges.table import TOKEN_VARIABLES
 from reach_ci.git.repository import Repository
 from reach_ci.llm.pool import ModelPool
 from reach_ci.llm.schemas import closed_object, typed_shape
@@ -113,7 +115,7 @@ def _try_model(endpoint: Endpoint, redactor: Redactor) -> str:
     return f"{endpoint.label} answers in JSON"
 
 
-def _server_for(forge: ForgeName, project: Project) -> MergeRequest | None:
+def _server_for(forge: str, project: Project) -> MergeRequest | None:
     """Never a guess: a self-hosted instance's token must not be sent to the public one."""
     api_url = os.environ.get({"gitlab": "CI_API_V4_URL", "github": "GITHUB_API_URL"}[forge])
     origin = project.repository.ask("config", "remote.origin.url") if project.repository else None

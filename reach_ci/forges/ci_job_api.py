@@ -14,10 +14,10 @@ from reach_ci.core import http
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.events import Say
 from reach_ci.core.retry import retry
-from reach_ci.forges.merge_request import TOKEN_VARIABLES
 from reach_ci.forges.pipeline import CiJob, Pipeline
 from reach_ci.forges.protocol import AccessRefused, ForgeError
 from reach_ci.forges.rest_api import REQUEST_SECONDS, Api
+from reach_ci.forges.table import TOKEN_VARIABLES
 
 _CHUNK = 256 * 1024
 _LARGEST_LOG = 2 * 1024**3

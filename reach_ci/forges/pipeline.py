@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-from reach_ci.forges.merge_request import MergeRequest, ci_forge, ci_server, github_event
+from reach_ci.forges.locate import ci_server, github_event
+from reach_ci.forges.merge_request import MergeRequest
+from reach_ci.forges.table import ci_forge
 
 CiJobState = Literal["failed", "tolerated", "cancelled", "unfinished", "fine"]
 

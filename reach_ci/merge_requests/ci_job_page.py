@@ -8,7 +8,7 @@ from reach_ci.core.events import RunnerCommand
 from reach_ci.core.markup import visible
 from reach_ci.core.records import Finding, RunResult, rank
 from reach_ci.core.text import clip
-from reach_ci.forges.merge_request import ci_forge
+from reach_ci.forges.table import ci_forge
 from reach_ci.merge_requests.summary_text import summary_text
 
 CODE_QUALITY_FILE = "gl-code-quality-report.json"

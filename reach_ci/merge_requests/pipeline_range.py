@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 
 from reach_ci.core.events import Say
-from reach_ci.forges.merge_request import MergeRequest, ci_forge, github_event
+from reach_ci.forges.locate import github_event
+from reach_ci.forges.merge_request import MergeRequest
+from reach_ci.forges.table import ci_forge
 from reach_ci.git.change_range import ChangeRange, RangeRequest, between, parent_of
 from reach_ci.git.fetch import Fetcher
 from reach_ci.git.pin import target_branch_pin

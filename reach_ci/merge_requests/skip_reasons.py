@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from reach_ci.calls.context import Context
 from reach_ci.core.records import Receipt, RunResult
-from reach_ci.forges.merge_request import TOKEN_VARIABLES
 from reach_ci.forges.merge_request_session import MergeRequestSession
 from reach_ci.forges.protocol import AccessRefused, Details
+from reach_ci.forges.table import TOKEN_VARIABLES
 
 
 class CannotPost(Exception):

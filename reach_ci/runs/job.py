@@ -9,7 +9,7 @@ from reach_ci.core.records import fingerprint
 from reach_ci.core.stored_json import to_json
 from reach_ci.delivery.target import Target
 from reach_ci.engine.recipe.plan import Recipe
-from reach_ci.forges.merge_request import ci_forge
+from reach_ci.forges.table import ci_forge
 
 
 def job_of(recipe: Recipe, values: Mapping[str, Any], targets: Sequence[Target], place: str = "") -> str:

@@ -14,7 +14,7 @@ from reach_ci.core.events import Say
 from reach_ci.core.retry import retry
 from reach_ci.delivery.target import Target, is_web_address
 from reach_ci.engine.recipe.locate import locate
-from reach_ci.forges.merge_request import from_pipeline
+from reach_ci.forges.locate import from_pipeline
 from reach_ci.redaction.redactor import Redactor
 from reach_ci.runs.request import RunRequest
 

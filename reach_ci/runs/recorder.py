@@ -14,7 +14,7 @@ from reach_ci.core.errors import ReachError, TimedOut
 from reach_ci.core.records import Receipt, RunResult, fingerprint
 from reach_ci.core.stored_json import to_json
 from reach_ci.delivery.target import Target
-from reach_ci.forges.merge_request import ci_forge
+from reach_ci.forges.table import ci_forge
 from reach_ci.redaction.redactor import Redactor
 from reach_ci.runs.job import job_of, place_of
 from reach_ci.runs.prepare import Prepared

@@ -13,7 +13,8 @@ from reach_ci.core.errors import UsageError
 from reach_ci.core.events import Say, say_nothing
 from reach_ci.delivery import MR_DESTINATIONS
 from reach_ci.engine.recipe.plan import Recipe
-from reach_ci.forges.merge_request import TOKEN_VARIABLES, ci_forge, from_pipeline
+from reach_ci.forges.locate import from_pipeline
+from reach_ci.forges.table import TOKEN_VARIABLES, ci_forge
 from reach_ci.git.change_range import ChangeRange, RangeRequest, resolve_range
 from reach_ci.redaction.redactor import Redactor
 from reach_ci.runs.request import RunRequest

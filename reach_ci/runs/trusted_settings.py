@@ -6,7 +6,7 @@ from reach_ci.config.environment import Environment
 from reach_ci.config.project import Project
 from reach_ci.core.events import Say
 from reach_ci.engine.recipe.plan import Recipe
-from reach_ci.forges.merge_request import from_pipeline
+from reach_ci.forges.locate import from_pipeline
 
 
 def trusted_settings(say: Say) -> tuple[Project, Environment]:

@@ -15,7 +15,7 @@ from reach_ci.delivery.courier import Courier
 from reach_ci.delivery.letter import Letter
 from reach_ci.delivery.resolve import resolve_targets
 from reach_ci.delivery.target import Target
-from reach_ci.forges.merge_request import ci_forge
+from reach_ci.forges.table import ci_forge
 from reach_ci.redaction.redactor import Redactor
 from reach_ci.runs.monitor import Monitor
 from reach_ci.runs.trusted_settings import trusted_settings
