@@ -3,6 +3,7 @@
 It names each input before it tries it, so that the last line says which one did not end.
 """
 
+import gc
 import resource
 import sys
 from contextlib import suppress
@@ -183,22 +184,37 @@ def try_tokens():
         find_credentials(f"{prefix * (LINE // 4 // len(prefix))}~ {f'-{prefix}' * (LINE // 4 // len(prefix))}")
 
 
+def evaluate(source):
+    Expression(source, "x")("a" * LINE)
+
+
+def must_refuse(attempt, source):
+    print(source[:200], flush=True)
+    try:
+        attempt(source)
+    except TemplateError as error:
+        assert "MemoryError" not in str(error)
+    else:
+        raise AssertionError("it was not refused")
+
+
 def try_runaways():
     limits.TIME_LIMIT = 0.5
-    attempts = [(source, render) for source in TEMPLATES]
-    attempts += [(source, lambda source: Expression(source, "x")("a" * LINE)) for source in EXPRESSIONS]
-    for source, attempt in attempts:
-        print(source[:200], flush=True)
-        try:
-            attempt(source)
-        except TemplateError as error:
-            assert "MemoryError" not in str(error)
-        else:
-            raise AssertionError("it was not refused")
+    for source in TEMPLATES:
+        must_refuse(render, source)
+    for source in EXPRESSIONS:
+        must_refuse(evaluate, source)
+
+
+def try_one_after_another():
+    """With no collection of garbage but the product's own, as when the command puts it off."""
+    gc.disable()
+    for _ in range(3):
+        must_refuse(evaluate, "['a' * 30000000 for a in range(10**6)]")
 
 
 GROUPS = {name: lambda readers=readers: try_lines(readers) for name, readers in LINES.items()}
-GROUPS |= {"tokens": try_tokens, "runaways": try_runaways}
+GROUPS |= {"tokens": try_tokens, "runaways": try_runaways, "repeated": try_one_after_another}
 
 if __name__ == "__main__":
     resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))

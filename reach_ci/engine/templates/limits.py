@@ -3,11 +3,13 @@
 One operation that could blow up is refused before it starts. What adds up over many is caught by the budget.
 """
 
+import gc
 import json
 import math
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
@@ -21,16 +23,23 @@ BIT_LIMIT = 10_000
 
 _CONTAINERS = (list, tuple, dict, set)
 _PADDING = frozenset({"center", "ljust", "rjust", "zfill", "to_bytes"})
-_LOOK_SECONDS = 0.02
+_FIRST_LOOK_SECONDS = 0.02
+_LOOK_SECONDS = 0.002
+_WORTH_RELEASING = MEMORY_LIMIT // 10
 
 
 class _Budget:
     """Most evaluations end before the first look at the memory, which is the baseline for later ones."""
 
+    _has_leftovers = False
+
     def __init__(self) -> None:
+        if _Budget._has_leftovers:
+            _Budget._has_leftovers = False
+            _release_leftovers()
         now = time.thread_time()
         self._end = now + TIME_LIMIT
-        self._next_look = now + _LOOK_SECONDS
+        self._next_look = now + _FIRST_LOOK_SECONDS
         self._least_memory = math.inf
 
     def check(self) -> None:
@@ -42,8 +51,22 @@ class _Budget:
 
         memory = psutil.Process().memory_info().rss
         self._next_look, self._least_memory = now + _LOOK_SECONDS, min(self._least_memory, memory)
+        if memory > self._least_memory + _WORTH_RELEASING:
+            _Budget._has_leftovers = True
         if memory > self._least_memory + MEMORY_LIMIT:
             raise TemplateError(f"it passed the limit of {MEMORY_LIMIT // 2**20} MiB; do this work in a python step")
+
+
+def _release_leftovers() -> None:
+    """What an evaluation built stays in reference cycles, and then with the allocator.
+
+    Left there, it would be part of the next one's baseline, and each runaway would add its whole limit to the process.
+    """
+    import ctypes
+
+    gc.collect()
+    with suppress(AttributeError):  # Only glibc has this, and needs it.
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 _budget: ContextVar[_Budget] = ContextVar("budget")
