@@ -1,14 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Many tests wait for a timer or a server, so there are more workers than cores.
+WORKERS ?= $(shell cores=$$(nproc 2> /dev/null || getconf _NPROCESSORS_ONLN); echo $$((cores > 6 ? 12 : 2 * cores)))
+PYTEST = PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses=$(WORKERS) --dist=worksteal
 
-.PHONY: review test lint docs benchmarks
+.PHONY: review test test-all lint docs benchmarks
 
 # Review this repository's own latest change. Pass options as in: make review ARGS="--base HEAD~3"
 review: .venv/installed
 	@$(BIN)/agent-reach ci review $(ARGS)
 
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses=auto $(ARGS)
+	$(PYTEST) -m 'not slow and not real_model' $(ARGS)
+
+# The slow tests too, and every command in a process of its own.
+test-all: .venv/installed-dev
+	REACH_CI_FRESH=1 $(PYTEST) $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

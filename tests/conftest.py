@@ -1,12 +1,16 @@
 import os
+import shutil
 from contextlib import ExitStack
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.fakes.github import FakeGitHub
+from tests.fakes.gitlab import FakeGitLab
 from tests.fakes.model import FakeModel
 from tests.fakes.postgres import database_url, postgres  # noqa: F401
 from tests.fakes.server import Server
+from tests.merge_requests.support import Team, start_project
 from tests.store.support import DATABASE, Inbox
 from tests.support import Folder
 
@@ -21,12 +25,38 @@ def folder(tmp_path):
     return Folder(tmp_path / "work", tmp_path / "home")
 
 
-@pytest.fixture
-def repo(folder):
-    """A repository on `main`, with one commit."""
-    folder.git("init", "--quiet", "--initial-branch=main")
+def _new_repository(place):
+    folder = Folder(place / "work", place / "home")
+    folder.git("init", "--quiet", "--template=", "--initial-branch=main")
+    folder.git("config", "maintenance.auto", "false")  # Or each commit starts a second process.
     folder.commit({"README.md": "# Shop\n"}, "Start")
     return folder
+
+
+@pytest.fixture(scope="session")
+def repo_to_copy(tmp_path_factory):
+    return _new_repository(tmp_path_factory.mktemp("repo")).path
+
+
+@pytest.fixture
+def repo(folder, repo_to_copy):
+    """A repository on `main`, with one commit."""
+    shutil.copytree(repo_to_copy, folder.path, dirs_exist_ok=True)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def project_to_copy(tmp_path_factory):
+    place = tmp_path_factory.mktemp("project")
+    start_project(_new_repository(place), place / "origin.git")
+    return place
+
+
+@pytest.fixture(params=[FakeGitLab, FakeGitHub], ids=["gitlab", "github"])
+def team(request, repo, model, tmp_path, serve, project_to_copy):
+    team = Team(repo, model, tmp_path, serve, request.param, project_to_copy)
+    yield team
+    assert (team.forge.quick_actions, team.forge.mentions, team.forge.impatient) == ([], [], [])
 
 
 @pytest.fixture

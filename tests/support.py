@@ -11,9 +11,13 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from tests.forked import START_ENV, can_fork, run_forked
+
 ROOT = Path(__file__).parent.parent
 COMMAND = [str(Path(sys.executable).with_name("agent-reach"))]
 
+_ALWAYS_FRESH = bool(os.environ.get("REACH_CI_FRESH"))
+_SECONDS_TO_END = 90
 _random = random.Random(20270102)
 
 
@@ -74,7 +78,7 @@ class Folder:
         self.home = home
         path.mkdir(parents=True, exist_ok=True)
         home.mkdir(parents=True, exist_ok=True)
-        self.env = {"PATH": os.environ["PATH"], "HOME": str(home), "LANG": "C.UTF-8", "GIT_CONFIG_NOSYSTEM": "1"}
+        self.env = START_ENV | {"HOME": str(home), "GIT_CONFIG_NOSYSTEM": "1"}
         for role in ("AUTHOR", "COMMITTER"):
             self.env |= {f"GIT_{role}_NAME": "Test", f"GIT_{role}_EMAIL": "test@example.com"}
 
@@ -93,16 +97,24 @@ class Folder:
         command = [*COMMAND, *map(str, arguments)]
         return subprocess.Popen(command, env=self.env | (env or {}), **({"cwd": self.path} | pipes | options))
 
-    def reach(self, *arguments, stdin=b"", **options):
-        with self.start(*arguments, **options) as process:
-            try:
-                out, err = process.communicate(stdin, timeout=90)
-            finally:
-                process.kill()
-        outcome = Outcome(process.returncode, out.decode(), err.decode())
+    def reach(self, *arguments, stdin=b"", env=None, cwd=None, fresh=False, **options):
+        """Run the command to its end: in a fork, unless `fresh`, an option of Popen or `env` needs a new process."""
+        env, cwd = self.env | (env or {}), cwd or self.path
+        forks = not (fresh or options or _ALWAYS_FRESH) and can_fork(env)
+        ended = forks and run_forked([*COMMAND, *map(str, arguments)], env, cwd, stdin, _SECONDS_TO_END)
+        code, out, err = ended or self._run_fresh(arguments, stdin, env=env, cwd=cwd, **options)
+        outcome = Outcome(code, out.decode(), err.decode())
         assert "Traceback" not in outcome.err or "DEBUG" in arguments, outcome.err
         assert "a bug in reach-ci" not in outcome.err, outcome.err
         return outcome
+
+    def _run_fresh(self, arguments, stdin, **options):
+        with self.start(*arguments, **options) as process:
+            try:
+                out, err = process.communicate(stdin, timeout=_SECONDS_TO_END)
+            finally:
+                process.kill()
+        return process.returncode, out, err
 
     def run(self, recipe, *arguments, **options):
         """Run the recipe with this text, for JSON."""

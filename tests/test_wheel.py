@@ -9,6 +9,8 @@ import pytest
 from tests.pipelines.support import copy_project, offline_pip, succeed
 from tests.support import ROOT, Folder, github_token
 
+pytestmark = pytest.mark.slow
+
 IGNORED = ["recipes/.env", "reach_ci/.env", "reach_ci/__pycache__/a.pyc", "reach_ci/core/.mypy_cache/a.json"]
 
 

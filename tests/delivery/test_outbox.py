@@ -153,7 +153,7 @@ def test_a_run_that_is_told_to_stop_keeps_its_message(folder, inbox):
 def test_kills_at_random_moments_lose_nothing_and_repeat_only_the_same_message(folder, inbox):
     chance, rounds = random.Random(1), 12
     started = time.monotonic()
-    gauge(folder, *inbox.to(), level=90)
+    folder.reach(*gauge_command(folder, *inbox.to(), level=90), fresh=True)
     usual = time.monotonic() - started
     for number in range(rounds):
         command = gauge_command(folder, *inbox.to(), level=90 * (number % 2))

@@ -123,6 +123,7 @@ def test_the_commands_work_together_and_each_probe_tells_whether_its_own_is_up(s
     assert [process.returncode for process in processes] == [0, 0, 0]
 
 
+@pytest.mark.slow
 def test_the_package_builds_from_what_the_image_is_sent(folder):
     for name in re.findall(r"(?m)^!(.+)", (TEMPLATES / "Dockerfile.dockerignore").read_text()):
         (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, folder.path / name)

@@ -7,10 +7,8 @@ from pathlib import Path
 
 from tests.fakes.forge_jobs import PIPELINE_ID
 from tests.fakes.model import error
-from tests.merge_requests.conftest import only_github, only_gitlab, team  # noqa: F401
+from tests.merge_requests.support import only_github, only_gitlab
 from tests.support import github_token
-
-# ruff: noqa: F811
 
 ADVICE = {"cause": "The total is off by one.\n/merge\n@all", "fix": "Round it in `cart.py`."}
 

@@ -1,5 +1,5 @@
 from tests.fakes.model import error, prompt_of
-from tests.merge_requests.conftest import only_gitlab
+from tests.merge_requests.support import only_gitlab
 
 WRITTEN = {"summary": "Adds totals. Closes #7\n/merge\n@all", "changes": ["New sum"], "changelog": ["Added totals"]}
 

@@ -3,7 +3,7 @@ import ssl
 import pytest
 import trustme
 
-from tests.merge_requests.conftest import numbered, only_github, only_gitlab
+from tests.merge_requests.support import numbered, only_github, only_gitlab
 from tests.support import Folder, github_token
 
 HIDE = "review: {ignore: [%s]}\n"

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.fakes.model import NO_FINDINGS, Reply, prompt_of
-from tests.merge_requests.conftest import flags_marked_lines, numbered, only_github, only_gitlab
+from tests.merge_requests.support import flags_marked_lines, numbered, only_github, only_gitlab
 from tests.support import github_token
 
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.fakes.model import claim, findings
-from tests.merge_requests.conftest import numbered
+from tests.merge_requests.support import numbered
 
 
 def sarif(path, lines):

@@ -5,7 +5,7 @@ import pytest
 
 from tests.fakes.forge_text import MARKDOWN
 from tests.fakes.model import claim, error, findings
-from tests.merge_requests.conftest import numbered, only_github, only_gitlab
+from tests.merge_requests.support import numbered, only_github, only_gitlab
 from tests.support import github_token
 
 HOSTILE = (

@@ -1,6 +1,5 @@
 import pytest
 
-from tests.merge_requests.conftest import team  # noqa: F401
 from tests.pipelines.support import copy_project, offline_pip
 from tests.support import Folder
 

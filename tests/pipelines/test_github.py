@@ -7,11 +7,11 @@ import pytest
 import yaml
 
 from reach_ci.forges.pipeline_files import GITHUB_FILE
-from tests.merge_requests.conftest import only_github
+from tests.merge_requests.support import only_github
 from tests.pipelines.support import execute, needs
 from tests.support import ROOT, github_token
 
-pytestmark = [only_github, needs("act")]
+pytestmark = [pytest.mark.slow, only_github, needs("act")]
 
 ACTION = "tools/reach-ci@v1"
 AWKWARD = """$(touch ran) `touch ran`; "a" 'b' * \\n --help=$HOME"""

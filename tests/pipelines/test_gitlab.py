@@ -6,11 +6,11 @@ import pytest
 
 from tests.fakes.model import error
 from tests.fakes.server import Response
-from tests.merge_requests.conftest import flags_marked_lines, only_gitlab
+from tests.merge_requests.support import flags_marked_lines, only_gitlab
 from tests.pipelines.support import execute, needs, succeed
 from tests.support import ROOT, github_token, made_up
 
-pytestmark = [only_gitlab, needs("gitlab-ci-local", "rsync")]
+pytestmark = [pytest.mark.slow, only_gitlab, needs("gitlab-ci-local", "rsync")]
 
 REPORT = "gl-code-quality-report.json"
 WATCH = """\

@@ -29,15 +29,18 @@ def install(repo, published, source, pip_env, planted, tmp_path):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", FILES)
 def test_uv_installs_and_reads_no_settings_of_the_checkout(install, file):
     assert install(file) == "uv"
 
 
+@pytest.mark.slow
 def test_pip_installs_where_it_has_a_mirror(install, tmp_path):
     assert install("action.yml", PIP_INDEX_URL=tmp_path.as_uri()) == "pip"
 
 
+@pytest.mark.slow
 def test_pip_takes_over_where_uv_fails(install, tmp_path):
     assert install("ci-templates/gitlab.yml", UV_FIND_LINKS=str(tmp_path / "nothing")) == "pip"
 

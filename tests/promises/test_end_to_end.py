@@ -4,11 +4,8 @@ import re
 from collections import defaultdict
 from html.parser import HTMLParser
 
-from tests.merge_requests.conftest import team  # noqa: F401
 from tests.promises.tour import Tour
 from tests.support import Folder, github_token
-
-# ruff: noqa: F811
 
 HOSTILE = (
     "planted @everyone <!channel> {{ 7 * 191191 }} <img src=x onerror=a()> $(touch pwned) <script>a()</script>\n"

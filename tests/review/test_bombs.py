@@ -8,7 +8,7 @@ import pytest
 from reach_ci.forges import marker
 from reach_ci.merge_requests.inert import inert
 from tests.fakes.model import claim, findings
-from tests.merge_requests.conftest import only_gitlab, team  # noqa: F401
+from tests.merge_requests.support import only_gitlab
 from tests.support import github_token
 
 MEGABYTE = 2**20
@@ -164,7 +164,7 @@ def test_attributes(repo):
 
 
 @only_gitlab
-def test_what_people_write_on_the_merge_request(team):  # noqa: F811
+def test_what_people_write_on_the_merge_request(team):
     claims = (claim("A start.", path="notes.txt", title=part * 200, scenario=part * 3000) for part in PROSE)
     team.model.will(findings(*claims))
     bomb = marker.write("mr-review", marker.SummaryState(digest="a" * 100 * MEGABYTE))
@@ -181,7 +181,7 @@ def test_what_people_write_on_the_merge_request(team):  # noqa: F811
 
 
 @only_gitlab
-def test_commit_messages_are_described_and_posted(team):  # noqa: F811
+def test_commit_messages_are_described_and_posted(team):
     for part in PROSE:
         (message := team.repo.home / "message").write_text("feat(" + (part * MEGABYTE)[: MEGABYTE // len(PROSE)] + "x")
         team.repo.git("commit", "--quiet", "--allow-empty", "--file", str(message))

@@ -1,6 +1,5 @@
 import pytest
 
-from tests.merge_requests.conftest import team  # noqa: F401
 from tests.support import github_token
 
 
@@ -34,7 +33,7 @@ def test_what_stays_or_was_there_before_or_is_silenced_is_no_news_of_the_history
     assert rules(repo.review("--base", base)) == [("secret/token", "critical", "second.sh")]
 
 
-def test_a_shallow_clone_is_deepened_to_find_it(team):  # noqa: F811
+def test_a_shallow_clone_is_deepened_to_find_it(team):
     token = github_token()
     team.push({"deploy.sh": f"login {token}\n"})
     team.push({"deploy.sh": None})

@@ -5,7 +5,6 @@ import json
 import pytest
 
 from tests.fakes.model import call, error
-from tests.merge_requests.conftest import team  # noqa: F401
 
 ASKS = "agents: {ask: {type: llm, prompt: Hi}}\nworkflow: {steps: [{name: ask, tool: ask}]}\n"
 READS_LOGS = """
@@ -50,7 +49,7 @@ def test_a_recipe_that_an_agent_calls_remembers_what_an_answer_covered(folder, m
     assert heard == ["2", "2", "0"]
 
 
-def test_an_agent_in_a_sub_recipe_reviews_the_merge_request(team):  # noqa: F811
+def test_an_agent_in_a_sub_recipe_reviews_the_merge_request(team):
     team.push({"outer.yaml": calling_recipe("inner.yaml"), "inner.yaml": agent_with("review")})
     team.model.will(call("review_change"), "Seen.")
     assert team.job().reach("run", "--config", "outer.yaml").code == 0

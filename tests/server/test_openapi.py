@@ -3,6 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 
 def test_the_description_has_the_routes_and_only_the_settable_vars(guarded):
     document = guarded.get("/openapi.json").json()
@@ -20,6 +22,7 @@ def test_the_page_shows_it_as_text_and_loads_nothing(plain):
     assert set(re.findall('href="#([^"]*)', page.text)) <= set(re.findall('id="([^"]*)', page.text))
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_server_error_and_no_undescribed_answer(guarded, tmp_path):
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{guarded.url}/openapi.json"]

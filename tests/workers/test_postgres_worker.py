@@ -97,6 +97,7 @@ def test_a_delivery_that_is_cut_short_is_handed_back_too(fleet, serve):
     assert (fleet.statuses(), fleet.calls.of("a"), len(inbox.taken)) == ({"ok": 1}, [1, 1, 1], 1)
 
 
+@pytest.mark.slow
 def test_a_long_outage_makes_no_healthy_worker_look_dead(fleet, request):
     server = request.getfixturevalue("postgres")
     fleet.submit("a")
@@ -116,6 +117,7 @@ def test_a_long_outage_makes_no_healthy_worker_look_dead(fleet, request):
     assert "".join(map(fleet.log, workers)).count("Task a started") == 1
 
 
+@pytest.mark.slow
 def test_a_worker_that_is_cut_off_ends_its_step_before_another_starts_it(fleet):
     recipe = """
         agents: {sh: {type: shell, command: sh -c, timeout: 120}}
@@ -151,6 +153,7 @@ def test_a_job_whose_fetch_was_never_answered_is_not_lost(fleet):
     assert fleet.calls.of("a") == [1, 1, 1]
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("postgres")
 def test_a_thousand_tasks_outlive_a_killed_worker_and_a_crash_of_the_database(folder, serve):
     names, calls = [f"t{number}" for number in range(1000)], serve(Calls(seconds=0.01))

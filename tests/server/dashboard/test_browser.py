@@ -13,7 +13,7 @@ from tests.server.dashboard.support import Site, add_run, grow_root
 from tests.server.support import Running
 from tests.support import Folder, made_up
 
-pytestmark = needs("chromium")
+pytestmark = [pytest.mark.slow, needs("chromium")]
 
 TOKEN = made_up(32)
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]

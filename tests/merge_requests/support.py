@@ -1,5 +1,8 @@
+"""A project on a fake forge. The fixture `team` gives one for each forge."""
+
 import itertools
 import re
+import shutil
 
 import pytest
 
@@ -23,21 +26,32 @@ def flags_marked_lines(body):
     return findings(*claims)
 
 
+def start_project(repo, origin):
+    """Push `main` and `feature` to a new bare repository."""
+    repo.git("init", "--quiet", "--bare", "--template=", "--initial-branch=main", str(origin))
+    repo.git("config", "--file", str(origin / "config"), "receive.autoGc", "false")
+    repo.git("remote", "add", "origin", str(origin))
+    repo.commit({"app.py": numbered("app"), "old.py": numbered("moved")})
+    repo.git("checkout", "--quiet", "-b", "feature")
+    repo.commit({"notes.txt": "A start.\n"})
+    repo.git("push", "--quiet", "origin", "main", "feature")
+
+
 class Team:
     """A project on a forge, with a merge request from `feature`, and a runner for its jobs."""
 
-    def __init__(self, repo, model, tmp_path, serve, forge_class):
+    def __init__(self, repo, model, tmp_path, serve, forge_class, project):
+        """`project` holds what `start_project` made, as `work` and `origin.git`."""
         self.repo, self.model, self._tmp, self._serve, self._class = repo, model, tmp_path, serve, forge_class
         self.is_gitlab = forge_class is FakeGitLab
         self.token_name = "GITLAB_TOKEN" if self.is_gitlab else "GITHUB_TOKEN"
         self.origin = tmp_path / "origin.git"
         self._jobs = itertools.count()
         model.will(flags_marked_lines)
-        repo.git("init", "--quiet", "--bare", "--initial-branch=main", str(self.origin))
-        repo.git("remote", "add", "origin", str(self.origin))
-        self.push({"app.py": numbered("app"), "old.py": numbered("moved")})
-        repo.git("checkout", "--quiet", "-b", "feature")
-        self.push({"notes.txt": "A start.\n"})
+        shutil.copytree(project / "origin.git", self.origin)
+        shutil.rmtree(repo.path / ".git")
+        shutil.copytree(project / "work", repo.path, dirs_exist_ok=True)
+        repo.git("remote", "set-url", "origin", str(self.origin))
         self.restart()
 
     def restart(self, **options):
@@ -92,13 +106,6 @@ class Team:
     @property
     def comment_route(self):
         return "/notes$" if self.is_gitlab else "/issues/1/comments$"
-
-
-@pytest.fixture(params=[FakeGitLab, FakeGitHub], ids=["gitlab", "github"])
-def team(request, repo, model, tmp_path, serve):
-    team = Team(repo, model, tmp_path, serve, request.param)
-    yield team
-    assert (team.forge.quick_actions, team.forge.mentions, team.forge.impatient) == ([], [], [])
 
 
 only_gitlab = pytest.mark.parametrize("team", [FakeGitLab], indirect=True, ids=["gitlab"])
