@@ -3,6 +3,7 @@ description: Say why a CI job failed, from a log file or from the failed jobs of
 
 vars:
   log: {default: "", description: "A log file, or - for standard input; by default this pipeline's failed jobs"}
+  encoding: {type: encoding, default: "", tuning: true, description: "That of logs with no byte order mark, such as gb18030; by default UTF-8"}
   budget: {default: 8000, type: integer, settable: true, description: "The most characters of log to show, and to send to a model"}
   skip_jobs: {default: [reach-ci-review, reach-ci], description: "Jobs not to look into; a review has its own comment"}
   ask_again: {default: false, settable: true, description: "Ask the model again although the failure is the same"}
@@ -16,7 +17,7 @@ workflow:
   steps:
     - name: logs
       tool: failures
-      input: {log: "{{ log }}", budget: "{{ budget }}", skip_jobs: "{{ skip_jobs }}"}
+      input: {log: "{{ log }}", encoding: "{{ encoding }}", budget: "{{ budget }}", skip_jobs: "{{ skip_jobs }}"}
       output_key: found
 
     - name: earlier

@@ -4,6 +4,7 @@ description: One morning report on the machine and its logs, which is always sen
 vars:
   paths: {type: paths, default: [], description: "Log files or globs"}
   journal: {type: string, default: "", description: "true for the systemd journal, or units or journal files"}
+  encoding: {type: encoding, default: "", tuning: true, description: "That of logs with no byte order mark, such as gb18030; by default UTF-8"}
   ignore: {type: list, default: [], tuning: true, description: "Template ids, texts or regular expressions"}
   seconds: {default: 240.0, tuning: true, description: "Time for reading logs; the next run goes on with the rest"}
   spike_factor: {default: 5.0, tuning: true, settable: true, description: "Times its busiest minute or hour that is a spike"}
@@ -45,6 +46,7 @@ workflow:
       input:
         paths: "{{ paths }}"
         journal: "{{ journal }}"
+        encoding: "{{ encoding }}"
         ignore: "{{ ignore }}"
         seconds: "{{ seconds }}"
         spike_factor: "{{ spike_factor }}"

@@ -39,7 +39,7 @@ class _Stopped(Exception):
 def run_task(task: AgentTask, context: Context) -> TaskResult:
     """A guard or a failing model gives a result that says so. Its trace is added to the context's."""
     deadline = context.deadline.well_within(task.settings.deadline)
-    return _Loop(task, structs.replace(context, deadline=deadline)).run()
+    return _Loop(task, context.within(deadline)).run()
 
 
 def _context_limit(task: AgentTask) -> int:

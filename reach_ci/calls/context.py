@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from reach_ci.config.project import Project
 from reach_ci.config.settings import Settings
@@ -42,3 +42,7 @@ class Context(Struct, frozen=True, kw_only=True):
     debug: bool = False
     attended: bool = False
     allow: tuple[str, ...] = ()
+
+    def within(self, deadline: Deadline) -> "Context":
+        """For work with a deadline of its own, which then holds for git too."""
+        return structs.replace(self, deadline=deadline, project=self.project.within(deadline))

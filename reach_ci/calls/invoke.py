@@ -47,7 +47,7 @@ def invoke(tools: Sequence[Callee], arguments: dict[str, Any], context: Context)
         deadline, has_fallback = context.deadline.within(tool.timeout), tool is not tools[-1]
         try:
             return tool.function(
-                arguments, structs.replace(context, deadline=deadline, has_fallback=has_fallback, checkpoints=trial)
+                arguments, structs.replace(context.within(deadline), has_fallback=has_fallback, checkpoints=trial)
             )
         except TimedOut as error:
             raise ToolError(f"{error}; raise the step's timeout if it needs longer", retryable=True) from None

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from reach_ci.cli.encoding_option import encoding_option
 from reach_ci.cli.invocation import Invocation
 from reach_ci.cli.run_options import Command, run_options
 from reach_ci.cli.streams import write
@@ -77,9 +78,10 @@ def describe(full: bool, **options: Any) -> None:
     type=click.Path(exists=True, dir_okay=False, allow_dash=True),
     help="Read this log instead of the pipeline's failed jobs; - is standard input.",
 )
+@encoding_option
 @click.option("--full", is_flag=True, help="Ask the model again although the failure is the same.")
 @run_options()
-def diagnose(log: str | None, full: bool, **options: Any) -> None:
+def diagnose(log: str | None, encoding: str, full: bool, **options: Any) -> None:
     """Say why a job failed.
 
     In a pipeline, the logs of its failed jobs are read. In a merge request's, the diagnosis is posted there.
@@ -90,7 +92,7 @@ def diagnose(log: str | None, full: bool, **options: Any) -> None:
         raise click.UsageError(
             "outside a GitLab pipeline or a GitHub run, name a log with --log FILE, or pass --mr URL"
         )
-    _run("ci-diagnose", "mr", {"log": log or "", "ask_again": full}, options)
+    _run("ci-diagnose", "mr", {"log": log or "", "encoding": encoding, "ask_again": full}, options)
 
 
 @ci.command()

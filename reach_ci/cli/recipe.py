@@ -52,7 +52,7 @@ def list_recipes() -> None:
 @_NAME_OR_FILE
 def show(reference: str) -> None:
     """Print a recipe, with its vars and steps."""
-    from reach_ci.core.text import decode
+    from reach_ci.core.decoding import decode
     from reach_ci.engine.recipe.locate import locate
 
     write(sys.stdout, decode(locate(reference, Path.cwd()).read_bytes()))

@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from reach_ci.config import kept
+from reach_ci.core.deadline import Deadline
 from reach_ci.core.document import SIZE_LIMIT
 from reach_ci.core.errors import UsageError
 from reach_ci.git.pin import Pin, target_branch_pin
@@ -41,6 +42,10 @@ class Project:
         """The work tree around this folder, by default the current one."""
         folder = folder or Path.cwd()
         return cls(folder, find_repository(folder))
+
+    def within(self, deadline: Deadline) -> "Project":
+        """Its git commands end at this deadline."""
+        return Project(self.folder, self.repository and self.repository.within(deadline), self.pin)
 
     def pinned(self, target_tip: str | None) -> "Project":
         return Project(self.folder, self.repository, target_branch_pin(target_tip))

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from reach_ci.core.decoding import decode
 from reach_ci.core.errors import Fault, FileFaults, UsageError
-from reach_ci.core.text import decode
 
 KeyPath = tuple[str | int, ...]
 
@@ -47,9 +47,9 @@ def source_text(name: str, data: bytes) -> str:
     if len(data) > SIZE_LIMIT:
         raise UsageError(f"{name} is larger than the limit of {SIZE_LIMIT // 2**20} MiB; split it")
     try:
-        return decode(data, "strict").replace("\r\n", "\n").replace("\r", "\n")
+        return decode(data, errors="strict").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise FileFaults([Fault(name, line, "this is not UTF-8 text; save the file as UTF-8")]) from None
 
 

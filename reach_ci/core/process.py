@@ -6,9 +6,11 @@ import os
 import select
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import closing
+from functools import partial
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from reach_ci.core.deadline import POLL_SECONDS, Deadline
 from reach_ci.core.errors import ToolError
@@ -51,21 +53,49 @@ def _whole_last_lines(data: bytes) -> bytes:
     return data if len(data) < _BLOCK else data[-_BLOCK:].partition(b"\n")[2]
 
 
+# Starts a process in a session of its own, with pipes for its output, and passes it the given descriptor.
+Launch = Callable[[int], subprocess.Popen[bytes]]
+# The output in pieces as it comes, and last of all how the process ended.
+Stream = Generator[bytes | Finished, None, None]
+
+
 def run_process(
     command: Sequence[str], deadline: Deadline, *, env: Mapping[str, str], stdin: bytes = b"", cwd: str | None = None
 ) -> Finished:
     """Run to the end. If anything stops us first, the process and all that it started are killed."""
+    return gather(stream_process(command, deadline, env=env, stdin=stdin, cwd=cwd), OUTPUT_LIMIT)
+
+
+def stream_process(
+    command: Sequence[str], deadline: Deadline, *, env: Mapping[str, str], stdin: bytes = b"", cwd: str | None = None
+) -> Stream:
+    """For output of any size. Closing the stream early kills the process."""
+    return supervise(partial(_start, command, env, bool(stdin), cwd), deadline, stdin)
+
+
+def gather(stream: Stream, limit: int | None = None) -> Finished:
+    pieces, size = [], 0
+    with closing(stream):
+        while isinstance(piece := next(stream), bytes):
+            pieces.append(piece)
+            if limit:
+                _refuse_flood(size := size + len(piece), limit, "output")
+    return structs.replace(piece, output=b"".join(pieces))
+
+
+def supervise(launch: Launch, deadline: Deadline, stdin: bytes) -> Stream:
+    """The process ends at the deadline, and with us however we end."""
     deadline.check()
     # Descendants inherit this pipe, which is how one that left the process tree is still found.
     badge, other_end = os.pipe()
     os.close(other_end)
     try:
-        with watching(os.fstat(badge).st_ino) as watch, _start(command, env, bool(stdin), cwd, badge) as process:
+        with watching(os.fstat(badge).st_ino) as watch, launch(badge) as process:
             assert process.stdout and process.stderr
             pipes = {os.fstat(fd).st_ino for fd in (badge, process.stdout.fileno(), process.stderr.fileno())}
             try:
                 watch(process.pid, pipes)
-                return _collect(process, stdin, deadline)
+                finished = yield from _collect(process, stdin, deadline)
             except BaseException:
                 from reach_ci.core.process_tree import kill_tree
 
@@ -73,6 +103,7 @@ def run_process(
                 raise
     finally:
         os.close(badge)
+    yield finished
 
 
 def _start(
@@ -119,9 +150,9 @@ def _on_path(program: str, env: Mapping[str, str]) -> str | None:
     return None
 
 
-def _collect(process: subprocess.Popen[bytes], stdin: bytes, deadline: Deadline) -> Finished:
+def _collect(process: subprocess.Popen[bytes], stdin: bytes, deadline: Deadline) -> Generator[bytes, None, Finished]:
     assert process.stdout and process.stderr
-    output, error_tail, error_size = bytearray(), b"", 0
+    error_tail, error_size = b"", 0
     unsent = memoryview(stdin)
     output_fd, input_fd = process.stdout.fileno(), process.stdin.fileno() if process.stdin else -1
     waiting = {output_fd: select.POLLIN, process.stderr.fileno(): select.POLLIN}
@@ -139,7 +170,9 @@ def _collect(process: subprocess.Popen[bytes], stdin: bytes, deadline: Deadline)
                 is_open = bool(unsent := _feed(fd, unsent))
             elif is_open := bool(block := os.read(fd, _BLOCK)):
                 if fd == output_fd:
-                    output += block
+                    handed_over = time.monotonic()
+                    yield block
+                    give_up_at += time.monotonic() - handed_over  # A slow reader loses nothing.
                 else:
                     error_tail, error_size = error_tail[-_BLOCK:] + block, error_size + len(block)
             if not is_open:
@@ -147,12 +180,11 @@ def _collect(process: subprocess.Popen[bytes], stdin: bytes, deadline: Deadline)
                 del waiting[fd]
                 if process.stdin and fd == input_fd:
                     process.stdin.close()
-        _refuse_flood(len(output), OUTPUT_LIMIT, "output")
         _refuse_flood(error_size, ERROR_OUTPUT_LIMIT, "error output")
         # A server that the command left running keeps the pipes open for ever.
         if process.poll() is not None:
             give_up_at = min(give_up_at, time.monotonic() + _LINGER_SECONDS)
-    return Finished(_wait(process, deadline), bytes(output), error_tail)
+    return Finished(_wait(process, deadline), b"", error_tail)
 
 
 def _wait(process: subprocess.Popen[bytes], deadline: Deadline) -> int:

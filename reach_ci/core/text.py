@@ -1,16 +1,10 @@
 """Small operations on text that messages and readers share."""
 
-import json
 import os
 from collections.abc import Iterable
 
 _LONGEST_NAME = 100
 _MOST_COMPARED = 200
-
-
-def decode(data: bytes, errors: str = "replace") -> str:
-    """Read UTF-8, or the UTF-16 that Windows tools write, dropping any byte order mark."""
-    return data.decode(json.detect_encoding(data), errors)
 
 
 def printable_path(name: str | bytes) -> str:
@@ -30,11 +24,10 @@ def count(number: int, noun: str) -> str:
 
 
 def byte_size(size: float) -> str:
-    for unit in ("bytes", "KiB", "MiB", "GiB", "TiB"):
-        if size < 1024 or unit == "TiB":
-            break
-        size /= 1024
-    return f"{size:.0f} {unit}" if size >= 100 or unit == "bytes" else f"{size:.1f} {unit}"
+    from humanize import naturalsize
+
+    in_its_unit = size / 1024 ** (max(int(size).bit_length() - 1, 0) // 10)
+    return naturalsize(size, binary=True, format="%.0f" if in_its_unit >= 100 else "%.1f").replace("Byte", "byte")
 
 
 def closest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:

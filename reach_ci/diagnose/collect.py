@@ -8,6 +8,7 @@ from msgspec import structs
 
 from reach_ci.calls.context import Context
 from reach_ci.config.settings import mask_key
+from reach_ci.core.decoding import encoding_named
 from reach_ci.core.errors import ToolError
 from reach_ci.core.markup import one_line
 from reach_ci.core.records import fingerprint
@@ -33,23 +34,24 @@ class _Case(NamedTuple):
 
 
 def collect(
-    context: Context, *, log: str = "", budget: int = 8000, skip_jobs: tuple[str, ...] = ()
+    context: Context, *, log: str = "", encoding: str = "", budget: int = 8000, skip_jobs: tuple[str, ...] = ()
 ) -> PipelineFailures:
     if budget < 1:
         raise ToolError(f"the budget is {budget}; give a number of characters, such as 8000")
-    return _from_file(log, budget, context) if log else _from_pipeline(skip_jobs, budget, context)
+    encoding_named(encoding)  # A wrong name is refused before the forge is asked.
+    return _from_file(log, encoding, budget, context) if log else _from_pipeline(skip_jobs, encoding, budget, context)
 
 
-def _from_file(path: str, budget: int, context: Context) -> PipelineFailures:
+def _from_file(path: str, encoding: str, budget: int, context: Context) -> PipelineFailures:
     name = name_of(path)
-    evidence = _examine(file_blocks(path), budget, context)
+    evidence = _examine(file_blocks(path, encoding), budget, context)
     if not evidence.candidates:
         raise ToolError(f"{name} is empty, so there is nothing to diagnose; send the job's standard error there too")
     headline = f"What failed in {name}" if evidence.shows_failure else f"No error was recognised in {name}"
     return _within(budget, headline, [_case(CiJob(name=name, state="failed"), evidence)], [], context)
 
 
-def _from_pipeline(skip_jobs: tuple[str, ...], budget: int, context: Context) -> PipelineFailures:
+def _from_pipeline(skip_jobs: tuple[str, ...], encoding: str, budget: int, context: Context) -> PipelineFailures:
     environment = context.settings.environment
     by_address = (
         context.mr_session.request if context.mr_session and not context.mr_session.request.in_pipeline else None
@@ -72,7 +74,7 @@ def _from_pipeline(skip_jobs: tuple[str, ...], budget: int, context: Context) ->
     cases, problems = [], []
     for ci_job in wanted[:_MOST_LOGS]:
         try:
-            cases.append(_read_ci_job(api, ci_job, budget, context))
+            cases.append(_read_ci_job(api, ci_job, encoding, budget, context))
         except ToolError as error:
             context.deadline.check()
             problems.append(str(error))
@@ -94,12 +96,12 @@ def _headline(jobs: list[CiJob], wanted: list[CiJob], passed_over: list[str]) ->
     return f"No {other}job failed"
 
 
-def _read_ci_job(api: "CiJobApi", ci_job: CiJob, budget: int, context: Context) -> _Case:
+def _read_ci_job(api: "CiJobApi", ci_job: CiJob, encoding: str, budget: int, context: Context) -> _Case:
     if not ci_job.log_path:
         return _case(ci_job, None, "It has no log.")
     with tempfile.TemporaryFile() as file:
         api.download_log(ci_job, file)
-        evidence = _examine(stream_blocks(file.read, f"the log of {ci_job.name}"), budget, context)
+        evidence = _examine(stream_blocks(file.read, f"the log of {ci_job.name}", encoding), budget, context)
     return _case(ci_job, evidence) if evidence.candidates else _case(ci_job, None, "Its log is empty.")
 
 

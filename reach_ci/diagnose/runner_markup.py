@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from reach_ci.logs.parsing.plain_text import CONTROLS, strip_colours
 from reach_ci.logs.reading.lines import LONGEST_LINE
 
 # GitHub's tags say where steps start, so they stay until `split_tag`. GitLab marks a command by colour alone.
@@ -17,8 +18,6 @@ _STAMP = re.compile(
     rb"\n(?:%b(?: [0-9a-f]{2}[OE][ +]| |(?=\r?\n))|\[%b\] |[^\t\n]{1,200}+\t[^\t\n]{1,200}+\t%b ?)" % ((_TIME,) * 3)
 )
 _SECTION = re.compile(rb"section_(?:start|end):\d++:[\w.-]++(?:\[[^\]\n]{0,200}+\])?(?:\r|(?=\n))")
-_ESCAPE = re.compile(rb"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|[ -/]*+[0-~])?")
-_CONTROLS = bytes({*range(32), 127} - set(b"\t\n"))
 # `##[error]` and `##[warning]` are the runner's own verdicts, and so are evidence.
 _TAG = re.compile(r"(?:##\[(group|endgroup|command|script|section|debug)\]|::(group|endgroup)::)")
 
@@ -44,10 +43,10 @@ def _strip(text: bytes) -> bytes:
     if b"section_" in text:
         text = _SECTION.sub(b"", text)
     if b"\x1b" in text:
-        text = _ESCAPE.sub(b"", text.replace(_GITLAB_COMMAND, SCRIPT_TAG + b"$ "))
+        text = strip_colours(text.replace(_GITLAB_COMMAND, SCRIPT_TAG + b"$ "))
     if b"\r" in text:
         text = b"\n".join([line.rstrip(b"\r").rpartition(b"\r")[2] for line in text.split(b"\n")])
-    return text.translate(None, _CONTROLS)
+    return text.translate(None, CONTROLS)
 
 
 def split_tag(line: str) -> tuple[str, str]:

@@ -8,7 +8,6 @@ from typing import NamedTuple, TypeVar
 
 from reach_ci.diagnose.runner_markup import SCRIPT_TAG
 from reach_ci.diagnose.signals import STEMS, SignalKind, classify
-from reach_ci.logs.parsing.plain_text import decoded
 from reach_ci.logs.reading.unpacking import cost_of
 
 T = TypeVar("T")
@@ -78,7 +77,7 @@ class _Sieve:
             for at in _both_ends(sorted(at for mark in marks for at in _places(piece, mark))):
                 self._steps.add(around(at, before, after))
         for at in self._new_suspects(piece):
-            if classify(decoded(piece[at : at + _LOOKED_AT].partition(b"\n")[0])).kind in _ALARMS:
+            if classify(piece[at : at + _LOOKED_AT].partition(b"\n")[0].decode(errors="replace")).kind in _ALARMS:
                 self._errors.add(around(at, _BEFORE, _AFTER))
         self._previous = piece
         self.offset += len(piece)
@@ -142,4 +141,4 @@ def sift(blocks: Iterable[bytes]) -> list[str]:
             runs.append(bytearray())
         runs[-1] += data[max(0, reached - offset) :]
         reached = max(reached, offset + len(data))
-    return [decoded(bytes(run)) for run in runs]
+    return [run.decode(errors="replace") for run in runs]

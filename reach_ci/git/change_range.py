@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from reach_ci.core.decoding import decode
 from reach_ci.core.errors import UsageError
-from reach_ci.core.text import decode
 from reach_ci.git.pin import Pin
 from reach_ci.git.repository import Repository
 

@@ -1,5 +1,10 @@
-"""What a path says about its file."""
+"""What its path and its content say about a file."""
 
+import re
+
+from reach_ci.core.decoding import decode
+
+_NO_TEXT = r"[\x00-\x08\x0e-\x1a\x1c-\x1f\ufffd]"
 _SUFFIXES = {
     "python": "py pyi pyw",
     "javascript": "js jsx mjs cjs ts tsx mts cts vue svelte",
@@ -30,3 +35,15 @@ def language_of(path: str) -> str:
 def suffixes_like(path: str) -> list[str]:
     """The endings of files in the same language."""
     return _SUFFIXES.get(language_of(path), "").split()
+
+
+def is_binary(text: str) -> bool:
+    """Git goes by a single NUL, with which anyone could hide a file from its review."""
+    start = text[:8000]
+    return "\0" in start and len(re.findall(_NO_TEXT, start)) > max(1, len(start) // 10)
+
+
+def source_of(data: bytes) -> str:
+    """A file that is reviewed whatever it holds. NULs between its letters would hide its words from every check."""
+    text = decode(data)
+    return text.replace("\0", "") if is_binary(text) else text

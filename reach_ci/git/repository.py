@@ -1,15 +1,14 @@
 """A git repository, read without checking out or running anything in it."""
 
+import math
 import os
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from reach_ci.core.errors import ToolError, UsageError
-
-if TYPE_CHECKING:
-    from git import Git
+from reach_ci.core.deadline import Deadline
+from reach_ci.core.errors import TimedOut, ToolError
 
 
 class GitError(ToolError):
@@ -28,39 +27,29 @@ def find_repository(folder: Path) -> "Repository | None":
 
 
 class Repository:
-    def __init__(self, root: Path, *, is_scratch: bool = False) -> None:
+    def __init__(self, root: Path, deadline: Deadline | None = None, *, is_scratch: bool = False) -> None:
         self.root = root
         self.is_scratch = is_scratch
+        self._deadline = deadline or Deadline()
 
-    @cached_property
-    def _git(self) -> "Git":
-        try:
-            from git import Git
-        except ImportError:
-            raise UsageError("git was not found on PATH; install git") from None
-        return Git(self.root)
+    def within(self, deadline: Deadline) -> "Repository":
+        return Repository(self.root, deadline, is_scratch=self.is_scratch)
 
     def attempt(
-        self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, timeout: float | None = None
+        self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, timeout: float = math.inf
     ) -> GitOutput:
-        import tempfile
+        """To pass `timeout` is a failure of this command. To pass the deadline is an error."""
+        from reach_ci.core.process import gather, supervise
+        from reach_ci.git.launch import launch_git
 
-        command = ["git", "-c", "core.quotePath=true", "--literal-pathspecs", "--no-optional-locks", *arguments]
-        with tempfile.TemporaryFile() if stdin else open(os.devnull, "rb") as source:
-            if stdin:
-                source.write(stdin)
-                source.seek(0)
-            status, output, complaint = self._git.execute(
-                command,
-                istream=source,
-                with_extended_output=True,
-                with_exceptions=False,
-                stdout_as_string=False,
-                strip_newline_in_stdout=False,
-                kill_after_timeout=timeout,
-                env=env,
-            )
-        return GitOutput(status, output, complaint.strip())
+        options = ["-c", "core.quotePath=true", "--literal-pathspecs", "--no-optional-locks"]
+        launch = partial(launch_git, self.root, [*options, *arguments], env or {}, bool(stdin))
+        try:
+            finished = gather(supervise(launch, self._deadline.within(timeout), stdin))
+        except TimedOut as error:
+            self._deadline.check()
+            return GitOutput(-1, b"", str(error))
+        return GitOutput(finished.code, finished.output, finished.error_tail.decode(errors="replace").strip())
 
     def run(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
         outcome = self.attempt(*arguments, stdin=stdin, env=env)

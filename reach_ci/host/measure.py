@@ -95,7 +95,7 @@ def _table(disks: MountSurvey, days_left: dict[str, float | None]) -> str:
     rows = [["Mount", "Used", "Free", "Inodes", "Full in"]]
     for mount in disks.mounts:
         inodes, days = mount.inode_percent, days_left.get(mount.point)
-        later = ["-" if inodes is None else f"{inodes}%", "-" if days is None else readings.duration(days)]
+        later = ["-" if inodes is None else f"{inodes}%", "-" if days is None else readings.time_left(days)]
         rows.append([code_span(mount.point).replace("|", "\\|"), f"{mount.percent}%", byte_size(mount.free), *later])
     rows += [[code_span(point).replace("|", "\\|"), "?", "?", "?", "?"] for point in disks.silent]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from reach_ci.alerts.news import Reading
+from reach_ci.core.durations import rough_duration
 from reach_ci.core.records import Finding
 from reach_ci.core.text import byte_size, count
 from reach_ci.host.mounts import Mount
@@ -26,12 +27,12 @@ def of_disk(mount: Mount, warn: float, critical: float) -> list[Reading]:
     return readings
 
 
-def duration(days: float) -> str:
-    return f"{days:.0f} days" if days >= 2 else f"{days * 24:.0f} hours" if days * 24 >= 2 else "an hour or so"
+def time_left(days: float) -> str:
+    return rough_duration(max(days * 86_400, 60))
 
 
 def of_forecast(mount: Mount, days: float, horizon: float) -> Reading:
-    title = f"{mount.point} will be full in {duration(days)}"
+    title = f"{mount.point} will be full in {time_left(days)}"
     body = f"If it goes on growing as it has. {byte_size(mount.free)} is free."
     # Fewer days are worse, and a reading counts upwards.
     limits: dict[str, Any] = {"warn": -horizon, "critical": -min(1, horizon), "margin": horizon / 4}

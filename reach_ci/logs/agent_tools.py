@@ -20,12 +20,13 @@ _BYTES_WITH_THE_TIME = 1000
 
 
 def tools(tree: DiskTree) -> list[Tool]:
-    def inspect_logs(context: Context, paths: str = "", hours: float = 0) -> str:
+    def inspect_logs(context: Context, paths: str = "", hours: float = 0, encoding: str = "") -> str:
         """Group the lines of log files by kind and count them, errors first.
 
         Args:
             paths: Files, folders or globs, parted by commas. By default every log that you can read
             hours: Only the lines of this many last hours
+            encoding: Such as gb18030, for logs that are not in UTF-8
         """
         from reach_ci.logs.whole_files import clusters_of
 
@@ -37,7 +38,7 @@ def tools(tree: DiskTree) -> list[Tool]:
 
         def blocks(name: str) -> Iterator[bytes]:
             try:
-                yield from _blocks(str(tree.file(name)), since, context.deadline)
+                yield from _blocks(str(tree.file(name)), encoding, since, context.deadline)
             except ToolError as error:
                 context.deadline.check()
                 unread.append(f"NOT read: {error}")
@@ -66,7 +67,7 @@ def _files(pattern: str, tree: DiskTree, deadline: Deadline) -> Iterator[str]:
             yield name
 
 
-def _blocks(path: str, since: float, deadline: Deadline) -> Iterator[bytes]:
+def _blocks(path: str, encoding: str, since: float, deadline: Deadline) -> Iterator[bytes]:
     from reach_ci.logs.parsing.timestamps import time_of
     from reach_ci.logs.reading.streams import file_blocks
 
@@ -75,7 +76,7 @@ def _blocks(path: str, since: float, deadline: Deadline) -> Iterator[bytes]:
     def dated(line: bytes) -> float:
         return time_of(line[:_BYTES_WITH_THE_TIME], now) or 0
 
-    for block in file_blocks(path):
+    for block in file_blocks(path, encoding):
         deadline.check()
         if not has_begun:
             lines = block.splitlines(keepends=True)

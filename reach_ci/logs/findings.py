@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 
+from reach_ci.core.durations import rough_duration
 from reach_ci.core.records import Finding, Severity, fingerprint, rank
 from reach_ci.core.text import byte_size, count
 from reach_ci.logs.memory import Pulse
@@ -38,7 +39,7 @@ def conditions(judged: Sequence[Judged], backlog: dict[str, int], silent: dict[s
         body = f"{left} left for the next run. If this lasts, raise the var seconds or run more often."
         found.append(Finding(rule="backlog", severity="minor", title="A backlog is still unread", body=body, path=log))
     for log, pulse in silent.items():
-        gap = count(max(1, round(pulse.longest_gap / 60)), "minute")
+        gap = rough_duration(max(pulse.longest_gap, 60))
         body = f"No line has come since the run at {_clock(pulse.heard)}. It is normally quiet for {gap} at most."
         found.append(Finding(rule="silence", severity="major", title="The log has gone silent", body=body, path=log))
     if lines := sum(each.events for each in judged if each.cluster.text == OVERFLOW):

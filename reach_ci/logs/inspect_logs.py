@@ -24,6 +24,7 @@ def inspect_logs(
     *,
     paths: list[str] | None = None,
     journal: str | bool = "",
+    encoding: str = "",
     ignore: list[str] | None = None,
     seconds: float = 240,
     spike_factor: float = 5,
@@ -34,7 +35,7 @@ def inspect_logs(
     if spike_factor <= 1 or limit < 1 or min(seconds, silence_minutes) < 0:
         raise ToolError("spike_factor must be above 1, limit at least 1, and seconds and silence_minutes not negative")
     memory, now = context.checkpoints.recall(Memory) or Memory(), time.time()
-    reader = LogReader(paths or [], str(journal), memory.cursor, context.deadline, seconds)
+    reader = LogReader(paths or [], str(journal), memory.cursor, context.deadline, seconds, encoding)
     table, event_counts = restore(memory.clusters), EventCounts(memory, now)
     grouper = Grouper(table, context.redactor)
     for source, blocks in groupby(reader.blocks(), lambda block: block.source):

@@ -82,7 +82,9 @@ class OnMergeRequest:
             )
             return Project(here.folder, here.repository, change_range.pin), change_range, mr_session
         # Outside a clone of the project, the run works as its pipeline would, on a clone of its own.
-        scratch = Repository(Path(cleanup.enter_context(tempfile.TemporaryDirectory())).resolve(), is_scratch=True)
+        scratch = Repository(
+            Path(cleanup.enter_context(tempfile.TemporaryDirectory())).resolve(), self._deadline, is_scratch=True
+        )
         scratch.run("init", "--quiet")
         fetcher = Fetcher(scratch, [request.clone_url], request.clone_url, mr_session.token, "")
         change_range = self._change_range(mr_session, fetcher)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from reach_ci.config.project import Project
-from reach_ci.core.text import decode
+from reach_ci.core.decoding import decode
 from reach_ci.git.diff import LONGEST_PATH
 
 _MARKS = {"linguist-generated": "generated", "gitlab-generated": "generated", "linguist-vendored": "vendored"}

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urljoin
 
+from reach_ci.core.decoding import decode
 from reach_ci.core.records import Severity
-from reach_ci.core.text import decode
 
 # Another tool's worst is `major` here: only the built-in checks block by default.
 _SEVERITIES: dict[str, Severity] = {

@@ -26,7 +26,7 @@ def verify(context: Context, *, change: Change, model: ModelResults, prompt: str
     share = min(max(left // len(doubted), _FEWEST_TOKENS), _MOST_TOKENS)
     deadline = context.deadline.well_within(settings.deadline - model.seconds)
     endpoints = models_for(context)[0]
-    refuter = Refuter(change, prompt, endpoints, share, structs.replace(context, deadline=deadline))
+    refuter = Refuter(change, prompt, endpoints, share, context.within(deadline))
     affordable = doubted[: left // share]
     if len(affordable) < len(doubted):
         context.say("WARNING", "Not every finding was verified, because the tokens ran out; raise review.token_budget")

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from reach_ci.config.project import Project
-from reach_ci.core.text import decode
 from reach_ci.git.contents import new_contents
 from reach_ci.git.diff import FileDiff
+from reach_ci.git.file_types import source_of
 from reach_ci.review.step_outputs import Change
 
 
@@ -41,7 +41,7 @@ class VersionReader:
     def _versions(self, file: FileDiff, content: bytes | None) -> Versions | None:
         if content is None:
             return None
-        text = decode(content)
+        text = source_of(content)
         if (before := file.applied(text, backwards=True)) is not None:
             return Versions(file, before, text)
         # A diff file may not have been applied to this checkout yet.

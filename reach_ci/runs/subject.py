@@ -35,7 +35,7 @@ class RunSubject(Struct, frozen=True):
 def find_subject(
     recipe: Recipe, request: RunRequest, redactor: Redactor, deadline: Deadline, say: Say, cleanup: ExitStack
 ) -> RunSubject:
-    here = Project.at()
+    here = Project.at().within(deadline)
     pipeline = None if request.mr_url else from_pipeline(os.environ)
     reviews = recipe.traits.reads_change
     to_mr = [name for name in request.to if name in MR_DESTINATIONS]

@@ -78,7 +78,9 @@ def _call(offer: ExposedRecipe, redactor: Redactor, *, is_default: bool) -> dict
 
 def _var(name: str, declaration: Var, redactor: Redactor) -> dict[str, Any]:
     kind = type_of(declaration) or ""
-    spelt = {"list": "array", "paths": "array", "integer": declaration.type or "number"}.get(kind, kind)
+    spelt = {"list": "array", "paths": "array", "encoding": "string", "integer": declaration.type or "number"}.get(
+        kind, kind
+    )
     default = None if declaration.secret or is_secret_name(name) else redactor.data(declaration.default)
     schema = {"type": spelt, "description": declaration.description, "default": default}
     return {key: value for key, value in schema.items() if value not in ("", None)}

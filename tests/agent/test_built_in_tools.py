@@ -163,3 +163,8 @@ def test_http_goes_only_to_granted_hosts_redirects_included(here, try_call, serv
     ):
         assert "is not granted" in get(url), url
     assert (other.requests, [each.headers["Authorization"] for each in granted.requests]) == ([], [None] * 3)
+
+
+def test_an_unknown_grant_lists_the_known_ones(folder):
+    outcome = folder.reach("run", "x", "--allow", "net")
+    assert (outcome.code, "choose from write, write=FOLDER" in outcome.everything) == (2, True)

@@ -23,7 +23,8 @@ from reach_ci.logs.reading.streams import file_blocks
 class Watcher:
     """Runs of the reader, with the cursor stored between them as the store would."""
 
-    def __init__(self, *patterns, journal=""):
+    def __init__(self, *patterns, journal="", encoding=""):
+        self.encoding = encoding
         self._patterns, self._journal = list(map(str, patterns)), journal
         self._stored = b"null"
         self.lines = []
@@ -31,7 +32,7 @@ class Watcher:
 
     def run(self, *, seconds=60, crash=False, between_blocks=None):
         cursor = msgspec.json.decode(self._stored, type=Cursor | None)
-        self.reader = LogReader(self._patterns, self._journal, cursor, Deadline(), seconds)
+        self.reader = LogReader(self._patterns, self._journal, cursor, Deadline(), seconds, self.encoding)
         lines = []
         for block in self.reader.blocks():
             assert block.data.endswith(b"\n")

@@ -31,31 +31,36 @@ FORMS = {
     "UTF-16 LE, no BOM": lambda text: text.encode("utf-16-le"),
     "UTF-16 BE": lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
     "UTF-16 BE, no BOM": lambda text: text.encode("utf-16-be"),
+    "GB18030": lambda text: text.encode("gb18030"),
     "NULs": lambda text: b"\0" + text.replace("\n", "\n\0\0\0").encode(),
 }
+STATED = {"UTF-16 LE, no BOM": "utf-16-le", "UTF-16 BE, no BOM": "UTF-16BE", "GB18030": "gb18030"}
 WHOLE_FORMS = FORMS | {
-    "Latin-1": lambda text: text.encode("latin-1"),
     "no last newline": lambda text: text[:-1].encode(),
 }
 
 
-def results(folder, data):
+def results(folder, data, encoding=""):
+    options = ("--encoding", encoding, "--format", "json")
     folder.write({"app.log": data})
-    grouped = folder.reach("logs", "group", "app.log", "--format", "json").json
-    return grouped, folder.reach("ci", "diagnose", "--log", "-", "--format", "json", stdin=data).json["report"]["data"]
+    grouped = folder.reach("logs", "group", "app.log", *options).json
+    return grouped, folder.reach("ci", "diagnose", "--log", "-", *options, stdin=data).json["report"]["data"]
 
 
 def test_whole_files(folder):
     clean = results(folder, TEXT.encode())
     assert clean[1]["tests"] == ["tests/test_pay.py::test_crème"]
-    assert [name for name, save in WHOLE_FORMS.items() if results(folder, save(TEXT)) != clean] == []
+    assert [
+        name for name, save in WHOLE_FORMS.items() if results(folder, save(TEXT), STATED.get(name, "")) != clean
+    ] == []
 
 
-@pytest.mark.parametrize("form", ["UTF-16", "CR", "Latin-1"])
+@pytest.mark.parametrize("form", ["UTF-16", "CR", "GB18030"])
 def test_the_recipe_goes_on_where_it_stopped(folder, form):
     def titles(text):
         folder.write({"app.log": WHOLE_FORMS[form](text)})
-        outcome = folder.reach("recipe", "run", "log-inspect", "--var", "paths=app.log", "--format", "json")
+        options = ("--var", "paths=app.log", "--var", f"encoding={STATED.get(form, '')}", "--format", "json")
+        outcome = folder.reach("recipe", "run", "log-inspect", *options)
         return [finding["title"] for finding in outcome.findings]
 
     assert titles("INFO prêt\nERROR échec à Zürich\n") == ["Error: échec à Zürich"]
@@ -70,7 +75,7 @@ def test_a_run_after_any_byte_reads_each_line_once(words, form, data):
     saved = FORMS[form]("".join(f"{line}\n" for line in lines))
     cuts = data.draw(st.lists(st.integers(len(FORMS[form](start)), len(saved)), max_size=5))
     with tempfile.TemporaryDirectory() as folder:
-        watcher = Watcher(path := Path(folder, "app.log"))
+        watcher = Watcher(path := Path(folder, "app.log"), encoding=STATED.get(form, ""))
         for cut in [*sorted(cuts), len(saved)]:
             path.write_bytes(saved[:cut])
             watcher.run()
@@ -80,7 +85,8 @@ def test_a_run_after_any_byte_reads_each_line_once(words, form, data):
 @pytest.mark.parametrize("form", FORMS)
 def test_blocks_may_end_inside_a_character(form):
     text = "".join(f"line {number} 😀😀😀上\n" for number in range(BLOCK // 8))
-    assert b"".join(stream_blocks(io.BytesIO(FORMS[form](text)).read, "")).decode().splitlines() == text.splitlines()
+    blocks = stream_blocks(io.BytesIO(FORMS[form](text)).read, "", STATED.get(form, ""))
+    assert b"".join(blocks).decode().splitlines() == text.splitlines()
 
 
 def test_an_archive_is_not_read_as_text(folder):

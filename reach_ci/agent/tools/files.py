@@ -6,9 +6,9 @@ from itertools import islice
 from reach_ci.agent.tool import Tool
 from reach_ci.agent.tools.tree import Tree
 from reach_ci.calls.context import Context
+from reach_ci.core.decoding import decode
 from reach_ci.core.errors import ToolError
-from reach_ci.core.text import decode
-from reach_ci.git.file_types import language_of
+from reach_ci.git.file_types import is_binary, language_of
 from reach_ci.git.path_kinds import is_env_file
 from reach_ci.redaction.credentials import find_credentials
 from reach_ci.redaction.redactor import Redactor
@@ -22,7 +22,7 @@ _MATCH_LENGTH = 200
 def masked_lines(path: str, content: bytes, redactor: Redactor) -> list[str] | None:
     """None for a binary file."""
     text = decode(content).replace("\r\n", "\n").removesuffix("\n")
-    if "\0" in text[:8000]:
+    if is_binary(text):
         return None
     if not language_of(path):
         text = redactor.log_text(text)

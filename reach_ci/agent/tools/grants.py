@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from reach_ci.core.errors import UsageError
 
-_FORMS = "write write, write=FOLDER, read=FOLDER, shell=COMMAND or http=HOST"
+_FORMS = "choose from write, write=FOLDER, read=FOLDER, shell=COMMAND or http=HOST"
 _HOST = r"(?:[\w-]+(?:\.[\w-]+)*|\[[0-9a-f:]+\])(?::\d{1,5})?"
 
 

@@ -11,7 +11,7 @@ NESTED_STEP_LIMIT = 100_000
 _INPUT_KEYS = ("args", "env", "stdin", "cwd", "body")
 _GIVEN_AT_RUN = "a recipe names no destination; run it with --to"
 
-VarType = Literal["string", "integer", "number", "boolean", "list", "paths", "object"]
+VarType = Literal["string", "integer", "number", "boolean", "list", "paths", "encoding", "object"]
 Concurrency = Annotated[int, Meta(ge=1, le=256)]
 
 

@@ -104,6 +104,12 @@ def _typed(value: Any, declaration: Var) -> Any:
         return value
     if name == "string":
         return json.dumps(value)
+    if name == "encoding":
+        from reach_ci.core.decoding import ENCODING_CURE, find_encoding
+
+        if not (isinstance(value, str) and find_encoding(value)):
+            raise ValueError(f"is no known encoding; {ENCODING_CURE}")
+        return value
     if name == "paths":
         return [
             path if path == "-" else os.path.abspath(os.path.expanduser(str(path)))

@@ -1,22 +1,20 @@
-"""A log's bytes as text."""
+"""A log's lines without what was meant for a terminal."""
 
 import re
 
-_ESCAPES = re.compile(
-    r"(?:\x1b|#033)(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b]*\x07?)|[\x00-\x08\x0b-\x1f\x7f\ufeff]",
-)
-_AS_WINDOWS_1252 = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)}
+_ESCAPE = re.compile(rb"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|[ -/]*+[0-~])?")
+CONTROLS = bytes({*range(32), 127} - set(b"\t\n"))
 
 
-def decoded(data: bytes) -> str:
-    """Several programs may write to one log, so each byte that is not UTF-8 is read as Latin-1, in Windows's form."""
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return data.decode(errors="surrogateescape").translate(_AS_WINDOWS_1252)
+def strip_colours(text: bytes) -> bytes:
+    """And every other escape sequence, such as a link or a move of the cursor."""
+    return _ESCAPE.sub(b"", text)
 
 
 def printable(line: bytes) -> str:
-    """Without colours and other control codes."""
-    text = decoded(line).rstrip()
-    return text if text.isprintable() else _ESCAPES.sub("", text).rstrip()
+    """The reader has put `line` into UTF-8."""
+    text = line.decode(errors="replace").rstrip()
+    if text.isprintable():
+        return text
+    plain = strip_colours(line.replace(b"#033[", b"\x1b["))  # As rsyslog writes it.
+    return plain.translate(None, CONTROLS).decode(errors="replace").replace("\ufeff", "").rstrip()

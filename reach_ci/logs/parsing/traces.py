@@ -3,7 +3,6 @@
 import re
 from typing import NamedTuple
 
-from reach_ci.logs.parsing.plain_text import decoded
 from reach_ci.logs.parsing.structured import read_fields
 
 # How far before its first frame a trace may start.
@@ -63,7 +62,7 @@ def trace_at(lines: list[bytes], at: int, floor: int) -> StackTrace | None:
 
 
 def _unwrapped(line: bytes) -> bytes:
-    fields = read_fields(decoded(line)) if line.startswith(_DOCKER) else None
+    fields = read_fields(line.decode(errors="replace")) if line.startswith(_DOCKER) else None
     return str(fields["log"]).removesuffix("\n").encode(errors="replace") if fields and "log" in fields else line
 
 

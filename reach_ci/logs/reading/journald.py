@@ -1,8 +1,7 @@
 """The systemd journal, from a cursor on."""
 
 import os
-import subprocess
-import tempfile
+import shutil
 import time
 from collections.abc import Generator, Iterator
 from contextlib import closing
@@ -12,9 +11,9 @@ import msgspec
 from msgspec import Struct, field
 
 from reach_ci.core.conform import BOOLEAN_WORDS
+from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import ToolError
-from reach_ci.core.process import child_environment
-from reach_ci.logs.parsing.plain_text import decoded
+from reach_ci.core.process import child_environment, stream_process
 from reach_ci.logs.parsing.unfinished import bytes_to_hold
 from reach_ci.logs.reading.lines import BLOCK, LONGEST_LINE
 
@@ -42,7 +41,7 @@ def is_wanted(selection: str) -> bool:
 
 def _text(value: object) -> str:
     if isinstance(value, list) and value:
-        return decoded(bytes(value)) if isinstance(value[0], int) else _text(value[0])
+        return bytes(value).decode(errors="replace") if isinstance(value[0], int) else _text(value[0])
     return value if isinstance(value, str) else ""
 
 
@@ -68,36 +67,33 @@ def _options(selection: str) -> list[str]:
     return options
 
 
-def _entries(*options: str) -> Generator[_Entry, None, None]:
+def _entries(deadline: Deadline, *options: str) -> Generator[_Entry, None, None]:
     fields = "--output-fields=MESSAGE,PRIORITY,SYSLOG_IDENTIFIER,_COMM"
     command = ["journalctl", "--no-pager", "--all", "--output=json", fields, *options]
     decoder = msgspec.json.Decoder(_Entry)
-    with tempfile.TemporaryFile() as errors:
-        try:
-            environment = child_environment({"LC_ALL": "C"})
-            process = subprocess.Popen(
-                command, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors
-            )
-        except OSError:
-            raise ToolError("journalctl was not found; install systemd's, or leave the var journal empty") from None
-        with process:
+    if not shutil.which("journalctl"):
+        raise ToolError("journalctl was not found; install systemd's, or leave the var journal empty")
+    unfinished = bytearray()
+    with closing(stream_process(command, deadline, env=child_environment({"LC_ALL": "C"}))) as stream:
+        while isinstance(piece := next(stream), bytes):
+            unfinished += piece
+            if b"\n" not in piece:
+                continue
+            *rows, unfinished = unfinished.split(b"\n")
             try:
                 # Other rows are remarks, such as "-- No entries --".
-                yield from (decoder.decode(row) for row in process.stdout or () if row.startswith(b"{"))
+                yield from (decoder.decode(row) for row in rows if row.startswith(b"{"))
             except msgspec.DecodeError as error:
-                process.kill()
                 raise ToolError(f"cannot read an entry of the journal ({error}); run journalctl --verify") from None
-            except BaseException:
-                process.kill()
-                raise
-        errors.seek(0)
-        complaint = " ".join(errors.read(2000).decode(errors="replace").split())
-    if process.returncode or "No journal files" in complaint or "not seeing messages" in complaint:
+    complaint = " ".join(piece.error_tail[:2000].decode(errors="replace").split())
+    if unfinished.startswith(b"{") and not piece.code:
+        raise ToolError("cannot read an entry of the journal (it is cut short); run journalctl --verify")
+    if piece.code or "No journal files" in complaint or "not seeing messages" in complaint:
         raise ToolError(f"cannot read the journal ({complaint}); check the var, and join the group systemd-journal")
 
 
-def _first_cursor(*options: str) -> str:
-    with closing(_entries(*options)) as entries:
+def _first_cursor(deadline: Deadline, *options: str) -> str:
+    with closing(_entries(deadline, *options)) as entries:
         return next((entry.cursor for entry in entries), "")
 
 
@@ -111,7 +107,8 @@ class JournalPosition(NamedTuple):
 class Journald:
     """`selection` is `true`, or units and journal files or folders with commas between them."""
 
-    def __init__(self, selection: str, place: JournalPosition) -> None:
+    def __init__(self, selection: str, place: JournalPosition, deadline: Deadline) -> None:
+        self._deadline = deadline
         self.place = place
         self.has_gap = False
         self._options = _options(selection)
@@ -119,7 +116,8 @@ class Journald:
 
     def blocks(self) -> Iterator[bytes]:
         """`place` is that after the last block that was handed out."""
-        end = _first_cursor("--lines=1", *self._files) if self._files != self._options else ""
+        newest = list(_entries(self._deadline, "--lines=1", *self._files)) if self._files != self._options else []
+        end = newest[0].cursor if newest else ""
         waiting: list[tuple[_Entry, bytes]] = []
         size = 0
         for entry in self._new_entries():
@@ -138,11 +136,15 @@ class Journald:
     def _new_entries(self) -> Iterator[_Entry]:
         last, end = self.place
         # Starting at the cursor, not after it, shows whether its entry is still there.
-        entries = _entries(f"--cursor={last}" if last else f"--lines={FIRST_RUN_ENTRIES}", *self._options)
+        entries = _entries(
+            self._deadline, f"--cursor={last}" if last else f"--lines={FIRST_RUN_ENTRIES}", *self._options
+        )
         first = next(entries, None)
         if not (first and last and _identity(first.cursor) == _identity(last)):
             if last and end:  # A quiet unit's last entry may be long gone, though nothing since the last run is.
-                self.has_gap = _identity(_first_cursor(f"--cursor={end}", *self._files)) != _identity(end)
+                self.has_gap = _identity(_first_cursor(self._deadline, f"--cursor={end}", *self._files)) != _identity(
+                    end
+                )
             else:
                 self.has_gap = bool(last and first)
             yield from [first] if first else []

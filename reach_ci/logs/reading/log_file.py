@@ -8,7 +8,8 @@ from functools import cached_property
 from hashlib import sha256
 
 from reach_ci.logs.reading.cursor import Mark
-from reach_ci.logs.reading.lines import BLOCK, SAMPLE, Form, form_of
+from reach_ci.logs.reading.form import SAMPLE
+from reach_ci.logs.reading.lines import BLOCK
 from reach_ci.logs.reading.unpacking import DAMAGE, Unpacked, is_packed
 
 WINDOW = 1024
@@ -59,16 +60,12 @@ class LogFile:
         return self.read(max(0, offset - WINDOW), min(offset, WINDOW))
 
     @cached_property
-    def _start(self) -> bytes:
+    def start(self) -> bytes:
         return self.read(0, SAMPLE)
 
     @property
     def head(self) -> bytes:
-        return self._start[:WINDOW]
-
-    @property
-    def form(self) -> Form:
-        return form_of(self._start)
+        return self.start[:WINDOW]
 
     @cached_property
     def length(self) -> int:

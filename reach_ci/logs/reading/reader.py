@@ -9,12 +9,14 @@ from typing import NamedTuple
 from msgspec import structs
 
 from reach_ci.core.deadline import Deadline
+from reach_ci.core.decoding import encoding_named
 from reach_ci.core.errors import ToolError
 from reach_ci.core.text import byte_size, printable_path
 from reach_ci.logs.reading import journald
 from reach_ci.logs.reading.archive import find_archive
 from reach_ci.logs.reading.cursor import Cursor, LogState, Mark
 from reach_ci.logs.reading.discovery import base_name, log_name, match_patterns, open_log
+from reach_ci.logs.reading.form import Undecodable, form_of
 from reach_ci.logs.reading.lines import BLOCK
 from reach_ci.logs.reading.log_file import LogFile
 from reach_ci.logs.reading.read_from_mark import advance, at_its_end
@@ -40,8 +42,16 @@ class LogReader:
     """
 
     def __init__(
-        self, paths: Sequence[str], journal_selection: str, cursor: Cursor | None, deadline: Deadline, seconds: float
+        self,
+        paths: Sequence[str],
+        journal_selection: str,
+        cursor: Cursor | None,
+        deadline: Deadline,
+        seconds: float,
+        encoding: str = "",
     ) -> None:
+        encoding_named(encoding)  # A wrong name is refused even when there is nothing to read.
+        self._encoding = encoding
         self.sources: list[str] = []
         self.problems: list[str] = []
         self.losses: dict[str, str] = {}
@@ -56,11 +66,12 @@ class LogReader:
         self._started = time.time()
         self._logs: dict[str, LogState] = {}
         self._journal_place = journald.JournalPosition(self._earlier.journal, self._earlier.journal_end)
+        self._refused: set[str] = set()
         self._claimed: set[tuple[str, int]] = set()
 
     @property
     def cursor(self) -> Cursor:
-        caught_up = self._earlier.caught_up or (not self.backlog and bool(self.sources))
+        caught_up = self._earlier.caught_up or (not self.backlog and bool(set(self.sources) - self._refused))
         last, end = self._journal_place
         return Cursor(time=self._started, logs=self._logs, journal=last, journal_end=end, caught_up=caught_up)
 
@@ -73,7 +84,7 @@ class LogReader:
         named, self.problems = match_patterns([path for path in self._paths if path != STANDARD_INPUT])
         if STANDARD_INPUT in self._paths:  # It cannot be read again, so it has no budget.
             self.sources.append(name_of(STANDARD_INPUT))
-            yield from (LogBlock(name_of(STANDARD_INPUT), data) for data in file_blocks(STANDARD_INPUT))
+            yield from (LogBlock(name_of(STANDARD_INPUT), data) for data in file_blocks(STANDARD_INPUT, self._encoding))
         # Known logs first, so that a file of theirs under a new name is not taken for a new log.
         for name in dict.fromkeys([*self._earlier.logs, *named]):
             yield from (LogBlock(name, data) for data in self._read_log(name, named.get(name, [])) if data)
@@ -81,7 +92,7 @@ class LogReader:
             yield from (LogBlock("journal", data) for data in self._read_journal() if data)
 
     def _read_journal(self) -> Iterator[bytes]:
-        entries = journald.Journald(self._journal, self._journal_place)
+        entries = journald.Journald(self._journal, self._journal_place, self._deadline)
         try:
             for data in entries.blocks():
                 self._deadline.check()
@@ -164,16 +175,23 @@ class LogReader:
         if file.is_compressed and marks[file].stamp == file.stamp:
             return
         try:
-            for lines, mark, is_end, is_paused in advance(file, marks[file], self._budget):
+            form = form_of(file.start, self._encoding)
+            misread = f"part of {file.path} {form.complaint}"
+            for lines, mark, is_end, is_paused, is_misread in advance(file, form, marks[file], self._budget):
                 self._deadline.check()
                 yield lines
                 marks[file] = mark
+                if is_misread and misread not in self.problems:
+                    self.problems.append(misread)
                 if is_end and mark.offset < file.size and not file.is_compressed:
                     self.half_written.add(name)
                 if is_paused:
                     unread = 0 if file.is_compressed else file.size - mark.offset
                     marks[file] = structs.replace(mark, unread=unread or file.size)
                     self.backlog[name] = self.backlog.get(name, 0) + unread
+        except Undecodable as error:
+            self.problems.append(f"cannot read {file.path}: {error}")
+            self._refused.add(name)
         except DAMAGE as error:
             self.problems.append(f"cannot read {file.path} to its end ({what_is_wrong(error)}); unpack or remove it")
 

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 
 from reach_ci.core.errors import ToolError
-from reach_ci.logs.reading.lines import BLOCK, form_of, whole_lines
+from reach_ci.logs.reading.form import Undecodable, form_of
+from reach_ci.logs.reading.lines import BLOCK, whole_lines
 from reach_ci.logs.reading.unpacking import DAMAGE, Unpacked, is_packed, what_is_wrong
 
 STANDARD_INPUT = "-"
@@ -15,28 +16,33 @@ def name_of(path: str) -> str:
     return "standard input" if path == STANDARD_INPUT else path
 
 
-def file_blocks(path: str) -> Iterator[bytes]:
+def file_blocks(path: str, encoding: str = "") -> Iterator[bytes]:
     """A file, compressed or not, or standard input."""
     try:
         file = nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else open(path, "rb")  # noqa: SIM115
     except OSError as error:
         raise ToolError(f"cannot read {path}: {error.strerror}; check the path") from None
     with file as raw:
-        yield from stream_blocks(Unpacked(raw, path).read if is_packed(path) else raw.read, name_of(path))
+        yield from stream_blocks(Unpacked(raw, path).read if is_packed(path) else raw.read, name_of(path), encoding)
 
 
-def stream_blocks(read: Callable[[int], bytes], name: str) -> Iterator[bytes]:
+def stream_blocks(read: Callable[[int], bytes], name: str, encoding: str = "") -> Iterator[bytes]:
     """Blocks of whole lines."""
     rest, mid_line, form = b"", False, None
     try:
         while True:
             piece = read(BLOCK)
-            data, form = rest + piece, form or form_of(piece)
+            if form is None:
+                form = form_of(piece, encoding)
+                form.check(piece)
+            data = rest + piece
             lines, used, mid_line = whole_lines(data, form, mid_line=mid_line, is_last=not piece)
             rest = data[used:]
             if lines:
                 yield lines
             if not piece:
                 return
+    except Undecodable as error:
+        raise ToolError(f"cannot read {name}: {error}") from None
     except DAMAGE as error:
         raise ToolError(f"cannot read {name}: {what_is_wrong(error)}; unpack it, and give the text") from None

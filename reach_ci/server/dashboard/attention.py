@@ -4,11 +4,12 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from reach_ci.core.durations import rough_duration
 from reach_ci.core.records import rank
 from reach_ci.core.text import count
 from reach_ci.server.dashboard import problems
 from reach_ci.server.dashboard.problems import Problem
-from reach_ci.server.dashboard.times import DAY, HOUR, span
+from reach_ci.server.dashboard.times import DAY, HOUR
 from reach_ci.store import overview, ticks
 from reach_ci.store.database import Store
 from reach_ci.store.overview import Row
@@ -77,7 +78,7 @@ def _verdict(
         return HealthVerdict("unknown", "No run has finished yet, so nothing is known")
     # A schedule would be overdue, but nothing tells of a cron that has stopped.
     if not is_scheduled and (silence := time.time() - jobs[0]["started"]) > _LONGEST_SILENCE:
-        return HealthVerdict("unknown", f"Nothing has run for {span(silence)}")
+        return HealthVerdict("unknown", f"Nothing has run for {rough_duration(silence)}")
     if left := sum(each.severity != "info" for each in old):
         return HealthVerdict("unknown", f"Nothing new, but {count(left, 'old problem')} never cleared")
     return HealthVerdict("ok", "Nothing needs attention")

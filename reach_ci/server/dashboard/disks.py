@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from reach_ci.core.durations import rough_duration
 from reach_ci.core.records import Severity, rank, worst
 from reach_ci.host.forecast import Sample
 from reach_ci.server.dashboard import chart
-from reach_ci.server.dashboard.times import DAY, span
+from reach_ci.server.dashboard.times import DAY
 from reach_ci.store import history, overview
 from reach_ci.store.database import Store
 
@@ -44,7 +45,7 @@ class Disk(NamedTuple):
         if not self.state.free:
             return "Full"
         if self.state.days_until_full is not None:
-            return f"Full in {span(self.state.days_until_full * DAY)}"
+            return f"Full in {rough_duration(self.state.days_until_full * DAY)}"
         return "No trend to forecast" if self.samples[-1][0] - self.samples[0][0] > DAY else "Too early to forecast"
 
     @property

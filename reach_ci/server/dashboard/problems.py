@@ -5,9 +5,10 @@ import time
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
+from reach_ci.core.durations import rough_duration
 from reach_ci.core.records import RunResult, Severity
 from reach_ci.core.text import count
-from reach_ci.server.dashboard.times import DAY, ago, span
+from reach_ci.server.dashboard.times import DAY, ago
 from reach_ci.store import history, outbox, overview
 from reach_ci.store.database import Store
 from reach_ci.store.overview import Row
@@ -97,7 +98,7 @@ def late_or_failed(store: Store, schedules: Sequence[Standing]) -> Iterator[Prob
 
 def queued_but_not_run(store: Store, but_for: Collection[str | None]) -> Iterator[Problem]:
     for row in overview.waiting_queued_runs(store, time.time() - _LONGEST_WAIT):
-        title = f"{count(row['number'], 'task')} waiting for over {span(_LONGEST_WAIT)}"
+        title = f"{count(row['number'], 'task')} waiting for over {rough_duration(_LONGEST_WAIT)}"
         why = "No server or worker takes this queue, or they cannot keep up."
         where = (f"queue {row['queue'] or 'default'}",)
         yield Problem("waiting", "major", title, why, where, "queued", row["since"], None)

@@ -12,6 +12,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from reach_ci import __version__
+from reach_ci.core.durations import rough_duration
 from reach_ci.core.markup import visible
 from reach_ci.core.text import byte_size, clip, count
 from reach_ci.formats.html import fragment
@@ -61,13 +62,13 @@ _templates.filters |= {
     "clip": clip,
     "clock": times.clock,
     "counted": count,
-    "duration": times.duration,
+    "duration": lambda seconds: rough_duration(seconds, decimals=1),
     "iso": times.iso,
     "json": lambda value: json.dumps(value, ensure_ascii=False, indent=2),
     "json_line": lambda value: json.dumps(value, ensure_ascii=False),
     "markdown": _markdown,
     "number": "{:,}".format,
-    "span": times.span,
+    "span": rough_duration,
 }
 
 

@@ -3,7 +3,7 @@
 import time
 from datetime import datetime
 
-from reach_ci.core.text import count
+from reach_ci.core.durations import rough_duration
 
 HOUR = 3600
 DAY = 24 * HOUR
@@ -21,25 +21,8 @@ def iso(moment: float) -> str:
     return datetime.fromtimestamp(int(moment)).astimezone().isoformat()
 
 
-def span(seconds: float) -> str:
-    """Roughly, for an age or a forecast."""
-    for unit, length in (("day", DAY), ("hour", HOUR)):
-        if seconds >= 2 * length:
-            return count(round(seconds / length), unit)
-    return f"{max(1, round(seconds / 60))} min"
-
-
 def ago(moment: float) -> str:
     passed = time.time() - moment
     if passed < -1:
-        return f"in {span(-passed)}" if passed < -60 else f"in {-passed:.0f} s"
-    return f"{span(passed)} ago" if passed >= 60 else "just now"
-
-
-def duration(seconds: float) -> str:
-    if seconds < 0.9995:
-        return f"{seconds * 1000:.0f} ms" if seconds >= 0.001 else "<1 ms"
-    if seconds < 59.95:
-        return f"{seconds:.1f} s"
-    minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+        return f"in {rough_duration(-passed)}"
+    return f"{rough_duration(passed)} ago" if passed >= 60 else "just now"
