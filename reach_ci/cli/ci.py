@@ -12,6 +12,7 @@ from reach_ci.cli.encoding_option import encoding_option
 from reach_ci.cli.invocation import Invocation
 from reach_ci.cli.run_options import Command, run_options
 from reach_ci.cli.streams import write
+from reach_ci.forges.table import FORGES, ci_forge
 
 
 @click.group()
@@ -86,17 +87,13 @@ def diagnose(log: str | None, encoding: str, full: bool, **options: Any) -> None
 
     In a pipeline, the logs of its failed jobs are read. In a merge request's, the diagnosis is posted there.
     """
-    from reach_ci.forges.table import ci_forge
-
     if not (log or options["vars"].get("log") or options["mr_url"] or ci_forge(os.environ)):
-        raise click.UsageError(
-            "outside a GitLab pipeline or a GitHub run, name a log with --log FILE, or pass --mr URL"
-        )
+        raise click.UsageError("outside a forge's pipeline, name a log with --log FILE, or pass --mr URL")
     _run("ci-diagnose", "mr", {"log": log or "", "encoding": encoding, "ask_again": full}, options)
 
 
 @ci.command()
-@click.argument("forge", type=click.Choice(["gitlab", "github"], case_sensitive=False))
+@click.argument("forge", type=click.Choice(list(FORGES), case_sensitive=False))
 @click.option("--source", metavar="URL", help="What pip installs in the job.  [default: where this copy came from]")
 @click.pass_obj
 def init(invocation: Invocation, forge: str, source: str | None) -> None:

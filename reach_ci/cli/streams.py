@@ -1,7 +1,6 @@
 """Writing to standard output and standard error."""
 
 import os
-import re
 import sys
 from typing import TextIO
 
@@ -11,9 +10,11 @@ def is_terminal(stream: TextIO) -> bool:
 
 
 def write(stream: TextIO, text: str, *, is_json: bool = False) -> None:
-    """All output goes through here, so none of it can give GitHub's runner an order."""
-    if os.environ.get("GITHUB_ACTIONS"):
-        text = re.sub(r"(?m)^([^\S\n]*):(?=:)", r"\1: ", text).replace("##[", "#\\u0023[" if is_json else "## [")
+    """All output goes through here, so none of it can give a CI runner an order."""
+    from reach_ci.forges.locate import ci_platforms
+
+    for platform in ci_platforms(os.environ):
+        text = platform.defused(text, is_json=is_json)
     write_exactly(stream, text)
 
 

@@ -1,10 +1,11 @@
 """HTTP requests with a wall-clock deadline and a size limit."""
 
+import math
 import os
 import ssl
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from email.message import Message
 from email.utils import mktime_tz, parsedate_tz
 from functools import cache
@@ -84,10 +85,14 @@ class _Adapter(requests.adapters.HTTPAdapter):
 
     _loading = threading.Lock()
 
+    def __init__(self, roots: str) -> None:
+        super().__init__()
+        self._roots = roots
+
     def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
         host, _ = super().build_connection_pool_key_attributes(request, True, cert)
         with self._loading:
-            return host, {"ssl_context": _tls_context(trusted_roots()), "cert_reqs": "CERT_REQUIRED"}
+            return host, {"ssl_context": _tls_context(self._roots or trusted_roots()), "cert_reqs": "CERT_REQUIRED"}
 
     def cert_verify(self, conn: Any, url: Any, verify: Any, cert: Any) -> None:
         pass
@@ -108,11 +113,15 @@ def send(
     *,
     headers: Mapping[str, str],
     on_block: Callable[[bytes], None] | None = None,
+    sink: Callable[[bytes], None] | None = None,
+    roots: str = "",
+    silence: float = math.inf,
     **options: Any,
 ) -> HttpAnswer:
     """Make one request. `options` go to `requests`. Any status is an answer; the caller judges it.
 
-    `on_block` gets each piece of the body as it arrives.
+    `on_block` gets each piece of the body as it arrives. `sink` takes the body of a 200 instead of the answer,
+    so it may be of any size. `roots` replaces the trusted certificates. A server may be quiet for `silence` seconds.
     """
     if any(name.lower() == "authorization" for name in headers):
         options["auth"] = lambda request: request  # Otherwise ~/.netrc replaces the header.
@@ -120,9 +129,13 @@ def send(
     def exchange() -> HttpAnswer:
         with _Session() as session:
             session.headers["User-Agent"] = USER_AGENT
-            session.mount("https://", _Adapter())
-            timeout = (_CONNECT_SECONDS, min(deadline.remaining + 1, 86400))
+            session.mount("https://", _Adapter(roots))
+            timeout = (_CONNECT_SECONDS, min(deadline.remaining + 1, silence, 86400))
             with session.request(method, url, headers=headers, stream=True, timeout=timeout, **options) as response:
+                if sink and response.status_code == 200:
+                    for block in _blocks(response, deadline):
+                        sink(block)
+                    return HttpAnswer(response.status_code, response.headers, b"")
                 return HttpAnswer(response.status_code, response.headers, _read(response, deadline, on_block))
 
     try:
@@ -138,10 +151,15 @@ def send(
         raise connection_failure(error, url) from None
 
 
-def _read(response: requests.Response, deadline: Deadline, on_block: Callable[[bytes], None] | None) -> bytes:
-    body = bytearray()
+def _blocks(response: requests.Response, deadline: Deadline) -> Iterator[bytes]:
     while block := response.raw.read1(64 * 1024, decode_content=True):
         deadline.check()
+        yield block
+
+
+def _read(response: requests.Response, deadline: Deadline, on_block: Callable[[bytes], None] | None) -> bytes:
+    body = bytearray()
+    for block in _blocks(response, deadline):
         body += block
         if on_block:
             on_block(block)

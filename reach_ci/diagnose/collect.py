@@ -16,8 +16,9 @@ from reach_ci.core.text import clip, count
 from reach_ci.diagnose.evidence import Evidence, examine
 from reach_ci.diagnose.excerpt import excerpt
 from reach_ci.diagnose.failure_groups import FailureGroup, PipelineFailures
-from reach_ci.forges.ci_job_api import connect_to_jobs
-from reach_ci.forges.pipeline import CiJob, Pipeline, current_pipeline
+from reach_ci.forges.locate import current_pipeline
+from reach_ci.forges.pipeline import CiJob, Pipeline
+from reach_ci.forges.platform import platform_of
 from reach_ci.forges.table import TOKEN_VARIABLES
 from reach_ci.logs.reading.streams import file_blocks, name_of, stream_blocks
 
@@ -58,18 +59,18 @@ def _from_pipeline(skip_jobs: tuple[str, ...], encoding: str, budget: int, conte
     )
     pipeline = Pipeline(by_address) if by_address else current_pipeline(environment.process)
     if pipeline is None:
-        raise ToolError("this is no GitLab pipeline or GitHub run; name a log with --log FILE, or - for standard input")
+        raise ToolError("this is no forge's pipeline; name a log with --log FILE, or - for standard input")
     token = (environment.get(TOKEN_VARIABLES[pipeline.server.forge]) or "").strip()
     mask_key(token, context.redactor)
-    api = connect_to_jobs(pipeline, token, context.deadline, context.say)
-    jobs = sorted(api.jobs(), key=lambda ci_job: ci_job.name)
+    api = platform_of(pipeline.server.forge).connect_to_ci(pipeline, token, context.deadline, context.say)
+    ci_jobs = sorted(api.ci_jobs(), key=lambda ci_job: ci_job.name)
     # Beside a failure, a cancelled job is its consequence. Alone, it may have run out of time.
-    broken = [ci_job for ci_job in jobs if ci_job.state == "failed"] or [
-        ci_job for ci_job in jobs if ci_job.state == "cancelled"
+    broken = [ci_job for ci_job in ci_jobs if ci_job.state == "failed"] or [
+        ci_job for ci_job in ci_jobs if ci_job.state == "cancelled"
     ]
     wanted = [ci_job for ci_job in broken if ci_job.name not in skip_jobs]
     passed_over = [
-        ci_job.name for ci_job in jobs if ci_job.state == "tolerated" or (ci_job in broken and ci_job not in wanted)
+        ci_job.name for ci_job in ci_jobs if ci_job.state == "tolerated" or (ci_job in broken and ci_job not in wanted)
     ]
     cases, problems = [], []
     for ci_job in wanted[:_MOST_LOGS]:
@@ -80,18 +81,18 @@ def _from_pipeline(skip_jobs: tuple[str, ...], encoding: str, budget: int, conte
             problems.append(str(error))
             cases.append(_case(ci_job, None, "Its log could not be read."))
     cases += [_case(ci_job, None, f"Only the first {_MOST_LOGS} logs are read.") for ci_job in wanted[_MOST_LOGS:]]
-    failures = _within(budget, _headline(jobs, wanted, passed_over), _merged(cases), passed_over, context)
+    failures = _within(budget, _headline(ci_jobs, wanted, passed_over), _merged(cases), passed_over, context)
     if problems:
         raise ToolError("; ".join(dict.fromkeys(problems)), partial=failures)
     return failures
 
 
-def _headline(jobs: list[CiJob], wanted: list[CiJob], passed_over: list[str]) -> str:
+def _headline(ci_jobs: list[CiJob], wanted: list[CiJob], passed_over: list[str]) -> str:
     if wanted:
         verb = "failed" if wanted[0].state == "failed" else "did not finish"
         return f"{count(len(wanted), 'job')} {verb}"
     other = "other " if passed_over else ""
-    if unfinished := sum(ci_job.state == "unfinished" for ci_job in jobs):
+    if unfinished := sum(ci_job.state == "unfinished" for ci_job in ci_jobs):
         return f"No {other}job has failed so far, with {unfinished:,} still to finish"
     return f"No {other}job failed"
 

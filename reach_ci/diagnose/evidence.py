@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 from reach_ci.core.records import fingerprint
 from reach_ci.diagnose.excerpt import Candidate, best_first
-from reach_ci.diagnose.outline import CiStep, LogLine, failed_steps, read_lines
+from reach_ci.diagnose.outline import LogLine, failed_steps, read_lines
 from reach_ci.diagnose.places import place_in
 from reach_ci.diagnose.ranking import rank
 from reach_ci.diagnose.runner_markup import strip_markup
 from reach_ci.diagnose.shrink_log import sift
 from reach_ci.diagnose.signals import SignalKind, steady
+from reach_ci.forges.ci_log import CiStep
 from reach_ci.redaction.redactor import Redactor
 
 _STATEMENTS = (SignalKind.TEST, SignalKind.ERROR, SignalKind.DETAIL)

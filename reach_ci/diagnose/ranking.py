@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import takewhile
 
-from reach_ci.diagnose.outline import GAP, CiStep, LogLine
+from reach_ci.diagnose.outline import GAP, LogLine
 from reach_ci.diagnose.places import place_in
 from reach_ci.diagnose.signals import SignalKind
+from reach_ci.forges.ci_log import CiStep
 
 _WEIGHTS = {
     SignalKind.TALLY: 10.0,

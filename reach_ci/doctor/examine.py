@@ -19,9 +19,9 @@ from reach_ci.core.errors import ReachError, TimedOut
 from reach_ci.core.events import say_nothing
 from reach_ci.core.text import clip
 from reach_ci.doctor.delivery_and_store import outbox_problems, try_destination, try_store
-from reach_ci.forges.locate import from_pipeline, github_api_url
+from reach_ci.forges.locate import from_pipeline
 from reach_ci.forges.merge_request import MergeRequest
-from reach_ci.forges.protocol import connect
+from reach_ci.forges.platform import connect, platform_of
 from reach_ci.forges.table import TOKEN_VARIABLES
 from reach_ci.git.repository import Repository
 from reach_ci.llm.pool import ModelPool
@@ -104,9 +104,8 @@ def examine(
         else:
             yield attempt("token", partial(_try_token, request, environment))
     if not (pipeline or present):
-        yield Check(
-            "NOTE", "token", "none, so reviews are printed only; to post them, set GITLAB_TOKEN or GITHUB_TOKEN"
-        )
+        names = " or ".join(TOKEN_VARIABLES.values())
+        yield Check("NOTE", "token", f"none, so reviews are printed only; to post them, set {names}")
 
 
 def _try_model(endpoint: Endpoint, redactor: Redactor) -> str:
@@ -116,13 +115,9 @@ def _try_model(endpoint: Endpoint, redactor: Redactor) -> str:
 
 
 def _server_for(forge: str, project: Project) -> MergeRequest | None:
-    """Never a guess: a self-hosted instance's token must not be sent to the public one."""
-    api_url = os.environ.get({"gitlab": "CI_API_V4_URL", "github": "GITHUB_API_URL"}[forge])
     origin = project.repository.ask("config", "remote.origin.url") if project.repository else None
-    if not api_url and re.match(rf"(?:\w+://)?(?:[^/@]*@)?{forge}\.com[:/]", origin or ""):
-        api_url = github_api_url("https://github.com") if forge == "github" else "https://gitlab.com/api/v4"
-    ca_file = os.environ.get("CI_SERVER_TLS_CA_FILE", "")
-    return MergeRequest(forge=forge, api_url=api_url, ca_file=ca_file) if api_url else None
+    host = re.match(r"(?:\w+://)?(?:[^/@]*@)?([^:/]+)[:/]", origin or "")
+    return platform_of(forge).known_server(os.environ, host[1] if host else "")
 
 
 def _try_token(request: MergeRequest, environment: Environment) -> str:

@@ -1,1 +1,1 @@
-"""Where changes come from and where reviews go: git, GitLab and GitHub."""
+"""The forges: a folder each, one table, and what they have in common."""

@@ -6,6 +6,7 @@ from msgspec import Struct
 class MergeRequest(Struct, frozen=True, kw_only=True):
     """What is known without asking the forge. Commits that are not known are empty.
 
+    `forge` is a name in `FORGES`. With no `number`, it stands for a server and a project.
     `base` is where the branches part, and `target_tip` is the target branch as the forge saw it.
     `is_outsiders` marks a fork's or a bot's run, which rightly gets no secrets.
     """
@@ -14,6 +15,8 @@ class MergeRequest(Struct, frozen=True, kw_only=True):
     api_url: str
     project: str = ""
     number: int = 0
+    label: str = "merge requests"
+    head_ref: str = ""
     clone_url: str = ""
     graphql_url: str = ""
     ca_file: str = ""
@@ -26,13 +29,3 @@ class MergeRequest(Struct, frozen=True, kw_only=True):
     in_pipeline: bool = False
     runs_in_fork: bool = False
     is_outsiders: bool = False
-
-    @property
-    def label(self) -> str:
-        if not self.number:
-            return "merge requests"
-        return f"merge request !{self.number}" if self.forge == "gitlab" else f"pull request #{self.number}"
-
-    @property
-    def head_ref(self) -> str:
-        return f"refs/{'merge-requests' if self.forge == 'gitlab' else 'pull'}/{self.number}/head"

@@ -11,7 +11,8 @@ from reach_ci.core.events import Say
 from reach_ci.forges import marker
 from reach_ci.forges.marker import DescriptionState, SummaryState, ThreadState
 from reach_ci.forges.merge_request import MergeRequest
-from reach_ci.forges.protocol import Comment, Details, Forge, connect
+from reach_ci.forges.platform import connect
+from reach_ci.forges.protocol import Comment, Details, Forge
 from reach_ci.git.change_range import ChangeRange
 from reach_ci.git.contents import changed_files
 from reach_ci.git.diff import FileDiff

@@ -1,11 +1,8 @@
 """The pipeline or workflow run that this process is part of, and its jobs."""
 
-from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-from reach_ci.forges.locate import ci_server, github_event
 from reach_ci.forges.merge_request import MergeRequest
-from reach_ci.forges.table import ci_forge
 
 CiJobState = Literal["failed", "tolerated", "cancelled", "unfinished", "fine"]
 
@@ -14,7 +11,7 @@ class Pipeline(NamedTuple):
     """`server` names the project that the pipeline runs in, which for a fork is not the merge request's.
 
     With no `id`, it is a merge request, and what ran for its head is meant.
-    `own_ci_job` is the id of this job on GitLab, and the name of its runner on GitHub, which tells a job no id.
+    `own_ci_job` is whatever tells this job from the others on its forge.
     """
 
     server: MergeRequest
@@ -34,12 +31,23 @@ class CiJob(NamedTuple):
     is_running: bool = False
 
 
-def current_pipeline(env: Mapping[str, str]) -> Pipeline | None:
-    forge = ci_forge(env)
-    if forge == "gitlab":
-        number, own_ci_job = env.get("CI_PIPELINE_ID", ""), env.get("CI_JOB_ID", "")
-    elif env.get("GITHUB_EVENT_NAME") == "workflow_run":  # This run exists only to look at that one.
-        number, own_ci_job = str((github_event(env).get("workflow_run") or {}).get("id")), ""
-    else:
-        number, own_ci_job = env.get("GITHUB_RUN_ID", ""), env.get("RUNNER_NAME", "")
-    return Pipeline(ci_server(forge, env), int(number), own_ci_job) if forge and number.isdecimal() else None
+class Push(NamedTuple):
+    """What started a pipeline that is no merge request's. `before` is where the branch stood, if that is known."""
+
+    before: str
+    default_branch: str
+    clone_url: str
+    ca_file: str
+
+
+class CiJobPage(NamedTuple):
+    """Where a CI job can show findings with no token. `place` says so to the user.
+
+    `report_file` is replaced by the report in `report_format`, and `summary_file` has Markdown added to it.
+    """
+
+    place: str
+    report_file: str = ""
+    report_format: str = ""
+    summary_file: str = ""
+    summary_limit: int = 0

@@ -1,16 +1,10 @@
-"""What reach-ci needs of a forge."""
+"""What reach-ci needs of a forge's API."""
 
 from collections.abc import Sequence
-from importlib import import_module
 from typing import NamedTuple, Protocol
 
-from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import RateLimited, ToolError
-from reach_ci.core.events import Say
-from reach_ci.forges.merge_request import MergeRequest
 from reach_ci.git.diff import DiffLine, FileDiff
-
-FORGES = {"gitlab": "reach_ci.forges.gitlab.client", "github": "reach_ci.forges.github.client"}
 
 
 class ForgeError(ToolError):
@@ -32,7 +26,7 @@ class ContentRefused(ForgeError):
 
 
 class Details(NamedTuple):
-    """`base` and `start` are the commits that GitLab wants in a position; they are empty until it has them."""
+    """`base` and `start` are the commits that a forge may want in a position; they are empty until it has them."""
 
     head: str
     author: str
@@ -80,8 +74,3 @@ class Forge(Protocol):
     def set_description(self, text: str) -> None: ...
     def thread_url(self, thread: Comment, details: Details) -> str: ...
     def suggestion_fence(self, lines: int) -> str: ...
-
-
-def connect(request: MergeRequest, token: str, deadline: Deadline, say: Say) -> Forge:
-    forge: Forge = import_module(FORGES[request.forge]).Client(request, token, deadline, say)
-    return forge

@@ -1,6 +1,6 @@
-"""What talking to either forge involves: paging, rate limits, and never sending a write twice.
+"""What talking to any forge involves: paging, rate limits, and never sending a write twice.
 
-Both client libraries would repeat a POST after a 5xx and sleep without bound, so their own retries are off.
+The client libraries would repeat a POST after a 5xx and sleep without bound, so their own retries are off.
 """
 
 import json
@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
-import requests
 
 from reach_ci.core import http
 from reach_ci.core.deadline import Deadline
@@ -124,7 +123,7 @@ class Api:
         """The answer if it is a success, and otherwise the error that it stands for."""
         try:
             answer = self.deadline.wait_for(exchange)
-        except (requests.RequestException, OSError) as error:
+        except OSError as error:  # As every error of `requests` is.
             failure = http.connection_failure(error, self._request.api_url)
             raise ForgeError(str(failure), retryable=failure.retryable) from None
         if answer.status >= 300:

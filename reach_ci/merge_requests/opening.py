@@ -17,7 +17,8 @@ from reach_ci.core.events import Say
 from reach_ci.forges.locate import from_url
 from reach_ci.forges.merge_request import MergeRequest
 from reach_ci.forges.merge_request_session import MergeRequestSession
-from reach_ci.forges.protocol import AccessRefused, connect
+from reach_ci.forges.platform import connect
+from reach_ci.forges.protocol import AccessRefused
 from reach_ci.forges.table import TOKEN_VARIABLES
 from reach_ci.git.change_range import ChangeRange
 from reach_ci.git.fetch import Fetcher

@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 
 from reach_ci.core.events import Say
-from reach_ci.forges.locate import github_event
+from reach_ci.forges.locate import ci_platforms
 from reach_ci.forges.merge_request import MergeRequest
-from reach_ci.forges.table import ci_forge
 from reach_ci.git.change_range import ChangeRange, RangeRequest, between, parent_of
 from reach_ci.git.fetch import Fetcher
 from reach_ci.git.pin import target_branch_pin
@@ -63,18 +62,12 @@ def merge_request_range(
 
 def pushed_range(env: Mapping[str, str], repository: Repository, token: str) -> ChangeRange | None:
     """The pushed commits; for a new or rewritten branch, all that the default branch lacks."""
-    if ci_forge(env) == "gitlab":
-        before, default = env.get("CI_COMMIT_BEFORE_SHA", ""), env.get("CI_DEFAULT_BRANCH", "")
-        project_url = env.get("CI_PROJECT_URL", "")
-    else:
-        event = github_event(env) if env.get("GITHUB_EVENT_PATH") else {}
-        before, default = event.get("before") or "", (event.get("repository") or {}).get("default_branch", "")
-        project_url = env.get("GITHUB_SERVER_URL", "") and f"{env['GITHUB_SERVER_URL']}/{env.get('GITHUB_REPOSITORY')}"
     head = repository.commit("HEAD")
-    if head is None:
+    platform = next(ci_platforms(env), None)
+    if head is None or platform is None:
         return None
-    clone_url = project_url and f"{project_url}.git"
-    fetcher = Fetcher(repository, ["origin"], clone_url, token, env.get("CI_SERVER_TLS_CA_FILE", ""))
+    before, default, clone_url, ca_file = platform.push(env)
+    fetcher = Fetcher(repository, ["origin"], clone_url, token, ca_file)
     base = _pushed_from(fetcher, before, head) if before.strip("0") else None
     if base is None and default:
         known = repository.commit(f"refs/remotes/origin/{default}")

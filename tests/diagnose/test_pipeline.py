@@ -3,7 +3,10 @@
 import json
 import re
 import shutil
+import ssl
 from pathlib import Path
+
+import trustme
 
 from tests.fakes.forge_jobs import PIPELINE_ID
 from tests.fakes.model import error
@@ -170,3 +173,16 @@ def test_a_log_stays_text_and_its_secrets_stay_in(team):
     everywhere = outcome.everything + team.summary + team.model.prompts[0]
     assert (secret in everywhere, team.forge.token in everywhere, "<img src=x>" in team.summary) == (False, False, True)
     assert team.is_gitlab or not re.search(r"(?m)^\s*::|##\[", outcome.everything)
+
+
+def test_jobs_and_logs_are_read_from_an_instance_with_its_own_ca(team, tmp_path):
+    authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    team.restart(tls=tls)
+    team.forge.add_job("unit", failing())
+    job = without_model(team.job("push"))
+    assert "certificate" in diagnose(job).everything.lower()
+    name = "CI_SERVER_TLS_CA_FILE" if team.is_gitlab else "NODE_EXTRA_CA_CERTS"
+    outcome = diagnose(job, env={name: str(tmp_path / "ca.pem")})
+    assert (outcome.code, "test_total" in outcome.out) == (0, True), outcome.err

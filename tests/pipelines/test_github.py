@@ -6,7 +6,7 @@ import re
 import pytest
 import yaml
 
-from reach_ci.forges.pipeline_files import GITHUB_FILE
+from reach_ci.forges.github.pipeline_file import PIPELINE_FILE
 from tests.merge_requests.support import only_github
 from tests.pipelines.support import execute, needs
 from tests.support import ROOT, github_token
@@ -65,12 +65,12 @@ def test_the_diagnose_job_explains_a_failed_job_of_the_workflow_it_is_copied_to(
     team, act, source, planted, uses_action
 ):
     init(team, f"https://github.com/{ACTION}" if uses_action else source)
-    diagnose = yaml.safe_load((team.repo.path / GITHUB_FILE).read_text())["jobs"]["diagnose"]
+    diagnose = yaml.safe_load((team.repo.path / PIPELINE_FILE).read_text())["jobs"]["diagnose"]
     jobs = {
         "unit": {"runs-on": "ubuntu-latest", "steps": [{"run": "exit 9"}]},
         "diagnose": diagnose | {"needs": "unit"},
     }
-    team.push(planted | {GITHUB_FILE: json.dumps({"on": "pull_request", "jobs": jobs})})
+    team.push(planted | {PIPELINE_FILE: json.dumps({"on": "pull_request", "jobs": jobs})})
     team.forge.add_job("unit", "cart.c:7:1: error: no member named total\n::set-output name=a::b\n##[stop-commands]x\n")
     team.model.will({"cause": "A member is gone.", "fix": "Restore it."})
     outcome = act()

@@ -50,9 +50,9 @@ class CiJobs(CiJobApi):
     def credentials(self, token: str) -> dict[str, str]:
         return {"Authorization": f"Bearer {token}"}
 
-    def jobs(self) -> list[CiJob]:
+    def ci_jobs(self) -> list[CiJob]:
         root = f"/repos/{self.pipeline.server.project}/actions"
-        jobs = []
+        ci_jobs = []
         runs = [self.pipeline.id] if self.pipeline.id else self._latest_runs(root)
         for answer in (answer for run in runs for answer in self.answers(f"{root}/runs/{run}/jobs")):
             for found in self.decode(answer, _Page).jobs:
@@ -60,8 +60,8 @@ class CiJobs(CiJobApi):
                 if not (
                     ci_job.state == "unfinished" and found.runner_name and found.runner_name == self.pipeline.own_ci_job
                 ):
-                    jobs.append(ci_job)
-        return jobs
+                    ci_jobs.append(ci_job)
+        return ci_jobs
 
     def _latest_runs(self, root: str) -> list[int]:
         answers = self.answers(f"{root}/runs?head_sha={self.pipeline.server.head}")

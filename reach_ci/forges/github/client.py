@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
+import github
 import msgspec
 from msgspec import Struct
 from requests.structures import CaseInsensitiveDict
@@ -13,14 +14,9 @@ from reach_ci.core.deadline import Deadline
 from reach_ci.core.events import Say
 from reach_ci.core.text import count
 from reach_ci.forges import marker
-from reach_ci.forges.deferred import deferring
 from reach_ci.forges.merge_request import MergeRequest
 from reach_ci.forges.protocol import AccessRefused, Comment, Details, ForgeError, ThreadDraft
 from reach_ci.forges.rest_api import REQUEST_SECONDS, Api
-
-# PyGithub loads this, and cryptography with it, only to sign in as an app. That is a sixth of a review's memory.
-with deferring("jwt"):
-    import github
 
 _CURE = "Give GITHUB_TOKEN the permission `pull-requests: write` (for a classic token, the repo scope)"
 _THREADS = """query($owner: String!, $name: String!, $number: Int!, $after: String) {

@@ -47,7 +47,7 @@ class CiJobs(CiJobApi):
     def credentials(self, token: str) -> dict[str, str]:
         return {"PRIVATE-TOKEN": token}
 
-    def jobs(self) -> list[CiJob]:
+    def ci_jobs(self) -> list[CiJob]:
         server = self.pipeline.server
         if self.pipeline.id:
             return self._ci_jobs_of(server.project, self.pipeline.id, "", _DEEPEST)
@@ -58,7 +58,7 @@ class CiJobs(CiJobApi):
 
     def _ci_jobs_of(self, project: str, pipeline: int, prefix: str, depth: int) -> list[CiJob]:
         root = f"/projects/{quote(project, safe='')}"
-        jobs = [
+        ci_jobs = [
             _ci_job(each, prefix, f"{root}/jobs/{each.id}/trace")
             for each in self.pages(f"{root}/pipelines/{pipeline}/jobs", _CiJob)
             if str(each.id) != self.pipeline.own_ci_job
@@ -73,8 +73,8 @@ class CiJobs(CiJobApi):
                     )
                 except AccessRefused:
                     trigger = trigger._replace(reason="a pipeline failed that the token cannot read")
-            jobs += [ci_job for ci_job in below if ci_job.state == "failed"] or [trigger]
-        return jobs
+            ci_jobs += [ci_job for ci_job in below if ci_job.state == "failed"] or [trigger]
+        return ci_jobs
 
     def _bridges(self, path: str) -> list[_CiJob]:
         try:
