@@ -5,10 +5,14 @@ from typing import NamedTuple
 
 
 class ForgeRow(NamedTuple):
-    """Any one of `ci_variables` being set marks a CI job of this forge."""
+    """Any one of `ci_variables` being set marks a CI job of this forge.
+
+    Its runner can leave a credential helper in the clone, which reads `helper_variables`.
+    """
 
     token_variable: str
     ci_variables: tuple[str, ...]
+    helper_variables: tuple[str, ...] = ()
 
     def in_ci_job(self, env: Mapping[str, str]) -> bool:
         return any(env.get(name) for name in self.ci_variables)
@@ -16,11 +20,12 @@ class ForgeRow(NamedTuple):
 
 # By the name of its folder. The first match wins, so a forge that also sets another's variables goes above it.
 FORGES = {
-    "gitlab": ForgeRow("GITLAB_TOKEN", ("GITLAB_CI", "CI_MERGE_REQUEST_IID")),
+    "gitlab": ForgeRow("GITLAB_TOKEN", ("GITLAB_CI", "CI_MERGE_REQUEST_IID"), ("CI_JOB_TOKEN",)),
     "github": ForgeRow("GITHUB_TOKEN", ("GITHUB_ACTIONS", "GITHUB_EVENT_NAME")),
 }
 
 TOKEN_VARIABLES = {name: row.token_variable for name, row in FORGES.items()}
+HELPER_VARIABLES = [name for row in FORGES.values() for name in row.helper_variables]
 
 
 def ci_forge(env: Mapping[str, str]) -> str | None:

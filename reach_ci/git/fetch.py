@@ -9,19 +9,26 @@ from reach_ci.git.repository import GitError, Repository
 
 _SECONDS = 300
 _DEPTHS = (50, 500, 5000, 2**31 - 1)
-# GitLab's runner can leave a credential helper in the clone, which reads this.
-_FOR_HELPERS = ("CI_JOB_TOKEN",)
 _OPTIONS = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc", "--refmap=")
 
 
 class Fetcher:
-    """Tries each source, a remote's name or a URL, as git is set up and then with our token."""
+    """Tries each source, a remote's name or a URL, as git is set up and then with our token.
+
+    `passed_on` names the variables that git's credential helpers may see.
+    """
 
     def __init__(
-        self, repository: Repository, sources: Sequence[str], clone_url: str, token: str, ca_file: str
+        self,
+        repository: Repository,
+        sources: Sequence[str],
+        clone_url: str,
+        token: str,
+        ca_file: str,
+        passed_on: Sequence[str],
     ) -> None:
         self.repository = repository
-        plain = {"GIT_TERMINAL_PROMPT": "0"} | {name: os.environ[name] for name in _FOR_HELPERS if name in os.environ}
+        plain = {"GIT_TERMINAL_PROMPT": "0"} | {name: os.environ[name] for name in passed_on if name in os.environ}
         settings = [plain, plain | {"GIT_SSL_CAINFO": ca_file}] if ca_file else [plain]
         self._ways = [(source, env) for source in sources if source for env in settings]
         if token and clone_url:

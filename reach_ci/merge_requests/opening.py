@@ -19,7 +19,7 @@ from reach_ci.forges.merge_request import MergeRequest
 from reach_ci.forges.merge_request_session import MergeRequestSession
 from reach_ci.forges.platform import connect
 from reach_ci.forges.protocol import AccessRefused
-from reach_ci.forges.table import TOKEN_VARIABLES
+from reach_ci.forges.table import HELPER_VARIABLES, TOKEN_VARIABLES
 from reach_ci.git.change_range import ChangeRange
 from reach_ci.git.fetch import Fetcher
 from reach_ci.git.repository import GitError, Repository
@@ -79,7 +79,14 @@ class OnMergeRequest:
         if here.repository and (remote := _remote_of(request, here.repository)):
             change_range = self._change_range(
                 mr_session,
-                Fetcher(here.repository, [remote, request.clone_url], request.clone_url, mr_session.token, ""),
+                Fetcher(
+                    here.repository,
+                    [remote, request.clone_url],
+                    request.clone_url,
+                    mr_session.token,
+                    "",
+                    HELPER_VARIABLES,
+                ),
             )
             return Project(here.folder, here.repository, change_range.pin), change_range, mr_session
         # Outside a clone of the project, the run works as its pipeline would, on a clone of its own.
@@ -87,7 +94,7 @@ class OnMergeRequest:
             Path(cleanup.enter_context(tempfile.TemporaryDirectory())).resolve(), self._deadline, is_scratch=True
         )
         scratch.run("init", "--quiet")
-        fetcher = Fetcher(scratch, [request.clone_url], request.clone_url, mr_session.token, "")
+        fetcher = Fetcher(scratch, [request.clone_url], request.clone_url, mr_session.token, "", HELPER_VARIABLES)
         change_range = self._change_range(mr_session, fetcher)
         return Project(scratch.root, scratch, change_range.pin), change_range, mr_session
 

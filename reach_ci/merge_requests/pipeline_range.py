@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from reach_ci.core.events import Say
 from reach_ci.forges.locate import ci_platforms
 from reach_ci.forges.merge_request import MergeRequest
+from reach_ci.forges.table import HELPER_VARIABLES
 from reach_ci.git.change_range import ChangeRange, RangeRequest, between, parent_of
 from reach_ci.git.fetch import Fetcher
 from reach_ci.git.pin import target_branch_pin
@@ -14,7 +15,7 @@ from reach_ci.git.repository import GitError, Repository
 def fetcher_for(request: MergeRequest, repository: Repository, token: str) -> Fetcher:
     # A fork's own branches are its author's to set, so only the parent may be asked.
     sources = [request.clone_url] if request.runs_in_fork else ["origin", request.clone_url]
-    return Fetcher(repository, sources, request.clone_url, token, request.ca_file)
+    return Fetcher(repository, sources, request.clone_url, token, request.ca_file, HELPER_VARIABLES)
 
 
 def target_tip(request: MergeRequest, fetcher: Fetcher, say: Say, along_with: list[str]) -> str:
@@ -28,7 +29,9 @@ def target_tip(request: MergeRequest, fetcher: Fetcher, say: Say, along_with: li
         for commit in filter(None, (request.target_tip, cached, request.base)):
             try:
                 if fetcher.missing(commit):
-                    Fetcher(fetcher.repository, ["origin"], "", "", request.ca_file).fetch([commit], 1)
+                    Fetcher(fetcher.repository, ["origin"], "", "", request.ca_file, HELPER_VARIABLES).fetch(
+                        [commit], 1
+                    )
             except GitError:
                 continue
             say("WARNING", f"Taking {commit:.10} as the tip of {request.target_branch}: {error}")
@@ -67,7 +70,7 @@ def pushed_range(env: Mapping[str, str], repository: Repository, token: str) -> 
     if head is None or platform is None:
         return None
     before, default, clone_url, ca_file = platform.push(env)
-    fetcher = Fetcher(repository, ["origin"], clone_url, token, ca_file)
+    fetcher = Fetcher(repository, ["origin"], clone_url, token, ca_file, HELPER_VARIABLES)
     base = _pushed_from(fetcher, before, head) if before.strip("0") else None
     if base is None and default:
         known = repository.commit(f"refs/remotes/origin/{default}")
