@@ -17,6 +17,7 @@ import urllib3
 
 from reach_ci import __version__
 from reach_ci.core.deadline import Deadline
+from reach_ci.core.decoding import decode, find_encoding
 from reach_ci.core.errors import ToolError
 from reach_ci.core.process import MIB, OUTPUT_LIMIT
 
@@ -34,10 +35,9 @@ class HttpAnswer(NamedTuple):
     def text(self) -> str:
         header = Message()
         header["Content-Type"] = self.headers.get("Content-Type", "")
-        try:
-            return self.body.decode(header.get_content_charset("utf-8"), "replace").removeprefix("\ufeff")
-        except LookupError as error:
-            raise ToolError(f"the answer's Content-Type names an {error}") from None
+        if not (encoding := find_encoding(label := header.get_content_charset("utf-8"))):
+            raise ToolError(f"the answer's Content-Type names an unknown encoding: {label}")
+        return decode(self.body, encoding)
 
 
 def is_temporary(status: int) -> bool:
