@@ -36,6 +36,7 @@ print(Agent(["files", "logs"], on_text=len, **options).run("Go").status)
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tool_format", ["openai", "text"])
 def test_a_megabyte_in_any_place_is_dealt_with(here, serve, tool_format):
     from tests.fakes.model_wires import chat

@@ -92,6 +92,7 @@ def test_an_xz_file_that_asks_for_gigabytes(folder):
     assert "it needs too much memory" in folder.reach("logs", "group", "a.xz", preexec_fn=capped).err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["wecom", "mattermost"])
 def test_a_report_with_long_lines_of_any_shape(folder, serve, kind):
     units = ["@", "<", "&a", "&#", "_", "a_", "*", "**a ", "`", "\\", "]", "[", "[a](", "1", " ", "http://a", "|", "- "]
@@ -100,6 +101,7 @@ def test_a_report_with_long_lines_of_any_shape(folder, serve, kind):
     assert outcome.code == 0, outcome.err
 
 
+@pytest.mark.slow
 def test_a_story_with_a_megabyte_of_markup(folder, serve):
     news = serve(FakeHackerNews())
     for number, unit in zip(news.top, ["<a ", "<p", "&#", "&a", "["], strict=False):

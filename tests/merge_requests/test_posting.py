@@ -61,6 +61,7 @@ def test_a_write_that_got_a_500_is_looked_for_before_it_is_sent_again(team, save
     assert (len(team.forge.threads), len(team.forge.comments)) == (2, 1)
 
 
+@pytest.mark.slow
 @only_gitlab
 def test_a_write_that_timed_out_is_looked_for_too(team):
     team.forge.inject("POST", team.comment_route, saved=True, delay=60)

@@ -3,14 +3,14 @@ import sys
 
 import pytest
 
-from tests.promises.runaways import GROUPS
+from tests.promises.runaways import GROUPS, LINES
 from tests.support import ROOT
 
 SAY = "agents: {say: {type: shell, command: echo}}\n"
 ALIASES = "".join(f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]\n" for n in range(9))
 
 
-@pytest.mark.parametrize("group", GROUPS)
+@pytest.mark.parametrize("group", [pytest.param(name, marks=[pytest.mark.slow] * (name in LINES)) for name in GROUPS])
 def test_hostile_input_gets_an_answer_or_a_refusal_under_a_cap(group, tmp_path):
     command = [sys.executable, "-m", "tests.promises.runaways", group]
     done = subprocess.run(command, cwd=tmp_path, env={"PYTHONPATH": str(ROOT)}, capture_output=True, text=True)

@@ -180,6 +180,7 @@ def test_what_people_write_on_the_merge_request(team):
     assert (outcome.code, "no room left" in outcome.err) == (1, True)
 
 
+@pytest.mark.slow
 @only_gitlab
 def test_commit_messages_are_described_and_posted(team):
     for part in PROSE:

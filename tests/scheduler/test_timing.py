@@ -59,6 +59,7 @@ def daemon(expression, zone):
     return sorted({at for at, shown in times if MEANINGS[expression](shown)})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("zone", ZONES)
 def test_a_year_of_ticks_is_what_a_cron_daemon_would_fire(zone):
     for expression in MEANINGS:
