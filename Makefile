@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # Many tests wait for a timer or a server, so there are more workers than cores.
-WORKERS ?= $(shell cores=$$(nproc 2> /dev/null || getconf _NPROCESSORS_ONLN); echo $$((cores > 6 ? 12 : 2 * cores)))
+WORKERS ?= $(shell cores=$$(nproc 2> /dev/null || getconf _NPROCESSORS_ONLN); echo $$((cores > 4 ? 12 : 3 * cores)))
 PYTEST = PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses=$(WORKERS) --dist=worksteal
 
 .PHONY: review test test-all lint docs benchmarks
