@@ -21,6 +21,7 @@ jobs:
       AGENT_REACH_HOME: .reach-ci-state
     steps:
       # A fresh runner would forget what was sent. A cache cannot be overwritten, so each run saves a new one.
+      # GitHub deletes a cache that is unused for 7 days: runs further apart forget what was sent, and what was queued.
       - uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
         with:
           path: .reach-ci-state

@@ -154,7 +154,7 @@ class Api:
 def _message(answer: http.HttpAnswer) -> str:
     try:
         body = json.loads(answer.body)
-        words = [str(body[key]) for key in ("message", "error", "errors") if body.get(key)]
+        words = [str(body[key]) for key in ("message", "error", "error_description", "errors") if body.get(key)]
     except (ValueError, AttributeError):
         words = [] if answer.body.lstrip()[:1] == b"<" else answer.text.strip().split("\n")[:1]
     return " ".join(words) or "no reason given"

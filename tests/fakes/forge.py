@@ -171,7 +171,9 @@ class Forge(Server):
         return reply
 
     def resolve_as(self, login, thread):
-        thread.resolved_by = login
+        """A person takes a minute over it."""
+        thread.resolved_by, thread.resolved_at = login, timestamp(next(itertools.islice(self._ticks, 60, None)))
+        next(itertools.islice(self._ticks, 60, None))
 
     def unresolve(self, thread):
         thread.resolved_by = None

@@ -52,6 +52,7 @@ class Thread:
     start_line: int | None = None
     start_side: str | None = None
     resolved_by: str | None = None
+    resolved_at: str | None = None
     replies: list = field(default_factory=list)
 
     @property

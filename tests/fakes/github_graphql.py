@@ -43,7 +43,6 @@ SCHEMA = {
     },
     "PullRequestReviewComment": {
         "id": "ID",
-        "databaseId": "Int",
         "fullDatabaseId": "BigInt",
         "body": "String",
         "url": "URI",
@@ -141,7 +140,6 @@ class Graph:
     def comment(self, comment):
         return {
             "id": shapes.node_id("PRRC", comment.id),
-            "databaseId": comment.id,
             "fullDatabaseId": str(comment.id),
             "body": comment.body,
             "url": f"{self.forge.web_url}#discussion_r{comment.id}",

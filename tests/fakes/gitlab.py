@@ -54,7 +54,7 @@ class FakeGitLab(GitLabNotes, GitLabPipelines, GitLabJob, Forge):
         self.api_url = self.server_url + "/api/v4"
         self.web_url = self.project_url + "/-/merge_requests/1"
         self.reads_without_diff_refs = 0
-        self.system_notes, self.hidden_notes = [], []
+        self.system_notes, self.hidden_notes, self.push_notes = [], [], []
         self.system_note("added 1 commit")
         self.token = self.add_token()
         self.read_only_token = self.add_token(write=False)
@@ -66,6 +66,11 @@ class FakeGitLab(GitLabNotes, GitLabPipelines, GitLabJob, Forge):
         scopes = tuple(scopes or ["api" if write else "read_api"])
         token = random_token("glpat" + "-", 20)
         self.grants[token] = Grant(login or self.bot, "personal", "api" in scopes, scopes, role)
+        return token
+
+    def add_fine_grained_token(self, write=True):
+        token = self.add_token(scopes=["granular"])
+        self.grants[token].write = write
         return token
 
     @property
@@ -125,6 +130,11 @@ class FakeGitLab(GitLabNotes, GitLabPipelines, GitLabJob, Forge):
         grant = self.grants.get(token)
         if not grant or (grant.kind == "job" and not job) or (grant.kind != "job" and of_job and not personal):
             raise Refusal(401, UNAUTHORIZED)
+        if "granular" in grant.scopes:
+            if request.method != "GET" and not grant.write:
+                description = "Access denied: this operation requires the permission [Merge Request: Create]."
+                raise Refusal(403, {"error": "insufficient_granular_scope", "error_description": description})
+            return grant
         enough = {"api", "read_api", scope} if request.method == "GET" else {"api"}
         if grant.kind != "job" and scope and not enough & set(grant.scopes):
             description = "The request requires higher privileges than provided by the access token."

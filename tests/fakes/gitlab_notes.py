@@ -52,6 +52,14 @@ class GitLabNotes:
         (self.system_notes if visible else self.hidden_notes).append(note)
         return note
 
+    def notice_push(self, pusher, resolves=False):
+        """Add the note that a push leaves where it changed a thread's line. A project may have it resolve them too."""
+        for thread in self.threads:
+            if not self.current_lines(thread) and not any(each in self.push_notes for each in thread.replies):
+                self.push_notes.append(note := self.reply_as(pusher, thread, "changed this line in [version 2](#)"))
+                if resolves and not thread.resolved:
+                    thread.resolved_by, thread.resolved_at = pusher, note.created_at
+
     def thread_id(self, root):
         return hashlib.sha1(str(root.id).encode()).hexdigest()
 

@@ -150,7 +150,7 @@ def note(forge, note, thread=None):
         "author": user(forge, note.author),
         "created_at": note.created_at,
         "updated_at": note.updated_at,
-        "system": note in forge.system_notes,
+        "system": note in forge.system_notes or note in forge.push_notes,
         "noteable_id": MERGE_REQUEST_ID,
         "noteable_iid": 1,
         "noteable_type": "MergeRequest",
@@ -161,6 +161,7 @@ def note(forge, note, thread=None):
     if thread:
         resolver = user(forge, thread.resolved_by) if thread.resolved else None
         shape |= {"type": "DiscussionNote", "resolved": thread.resolved, "resolved_by": resolver}
+        shape["resolved_at"] = thread.resolved_at if thread.resolved else None
         if thread.path:
             shape |= {"type": "DiffNote", "position": position(forge, thread)}
     return shape

@@ -99,6 +99,28 @@ def test_a_thread_that_a_person_resolved_is_never_raised_again(reviewed, person,
 
 
 @only_gitlab
+def test_a_thread_that_a_push_resolved_is_raised_again_and_still_counts(reviewed):
+    team = reviewed
+    team.forge.resolve_as("bob", team.forge.threads[1])
+    team.edit("app.py", "app_10 = 'BUG'", 'app_10 = "BUG"')
+    team.edit("app.py", "app_50 = 'BUG'", "app_50  = 'BUG'")
+    team.forge.notice_push("bob", resolves=True)
+    outcome = team.review("--fail-on", "major")
+    assert (outcome.code, [each["line"] for each in outcome.findings]) == (3, [10])
+    assert [(each.new_line, each.resolved) for each in team.forge.threads] == [(10, True), (50, True), (10, False)]
+    assert team.cost_of(team.review)[1:] == ([], [])
+
+
+@only_gitlab
+def test_the_pusher_can_still_dismiss_a_thread_by_hand(reviewed):
+    team = reviewed
+    team.edit("app.py", "app_10 = 'BUG'", "app_10  = 'BUG'")
+    team.forge.notice_push("bob")
+    team.forge.resolve_as("bob", team.forge.threads[0])
+    assert ([each["line"] for each in team.review().findings], len(team.forge.threads)) == ([50], 2)
+
+
+@only_gitlab
 def test_only_the_part_that_failed_is_tried_again(team):
     team.push({"a.py": numbered("first", 1500), "b.py": numbered("second", 1500)})
     team.model.will(lambda body: Reply("{", "cut") if "+second_1 " in prompt_of(body) else NO_FINDINGS)

@@ -196,3 +196,13 @@ def test_the_summary_links_to_each_thread_and_a_rerun_leaves_it_alone(team):
         [row] = [row for row in team.summary.split("\n") if row.startswith(f"- `{thread.path}:1`")]
         assert row.endswith(f"[Thread]({team.forge.web_url}#{anchor}{thread.root.id})")
     assert (len(team.forge.threads), team.cost_of(team.review)[2]) == (2, [])
+
+
+@only_gitlab
+def test_a_fine_grained_token_is_tried_and_the_right_that_it_lacks_is_named(team):
+    team.edit("app.py", "app_10 = 10", "app_10 = 'BUG'")
+    refused = team.review(env={"GITLAB_TOKEN": team.forge.add_fine_grained_token(write=False)})
+    assert (refused.code, team.model.requests) == (1, [])
+    assert "Merge Request: Create" in refused.err
+    assert team.review(env={"GITLAB_TOKEN": team.forge.add_fine_grained_token()}).code == 0
+    assert team.places == [("app.py", 10)]

@@ -22,7 +22,7 @@ _CURE = "Give GITHUB_TOKEN the permission `pull-requests: write` (for a classic 
 _THREADS = """query($owner: String!, $name: String!, $number: Int!, $after: String) {
   repository(owner: $owner, name: $name) { pullRequest(number: $number) { reviewThreads(first: 100, after: $after) {
     pageInfo { hasNextPage endCursor }
-    nodes { id isResolved resolvedBy { login } comments(first: 1) { nodes { databaseId } } }
+    nodes { id isResolved resolvedBy { login } comments(first: 1) { nodes { fullDatabaseId } } }
   } } }
 }"""
 _RESOLVE = "mutation($threadId: ID!) { resolveReviewThread(input: {threadId: $threadId}) { thread { id } } }"
@@ -148,7 +148,7 @@ class Client:
                     msgspec.convert(thread.get("resolvedBy") or {}, _User).login if thread["isResolved"] else None
                 )
                 for first in thread["comments"]["nodes"][:1]:
-                    if comment := ours.get(first["databaseId"]):
+                    if comment := ours.get(int(first["fullDatabaseId"] or 0)):
                         ours[comment.id] = comment._replace(thread_id=thread["id"], resolved_by=resolver)
             if not page["pageInfo"]["hasNextPage"]:
                 break

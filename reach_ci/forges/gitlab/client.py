@@ -1,6 +1,7 @@
 """GitLab, through python-gitlab."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 from urllib.parse import quote
@@ -17,7 +18,11 @@ from reach_ci.forges.merge_request import MergeRequest
 from reach_ci.forges.protocol import Comment, Details, ForgeError, ThreadDraft
 from reach_ci.forges.rest_api import REQUEST_SECONDS, Api
 
-_CURE = "Set GITLAB_TOKEN to a personal, project or group access token with the api scope and the Developer role"
+_CURE = (
+    "Set GITLAB_TOKEN to an access token with the Developer role and the api scope,"
+    " or to a fine-grained one with the right that GitLab names"
+)
+_SECONDS_OF_A_PUSH = 10
 _POLL_PAUSES = (0.2, 0.5, 1, 2, 4)
 
 
@@ -47,11 +52,30 @@ class _Note(Struct):
     author: _User = field(default_factory=_User)
     resolved: bool | None = None
     resolved_by: _User | None = None
+    resolved_at: datetime | None = None
+    created_at: datetime | None = None
+    system: bool = False
 
 
 class _Discussion(Struct):
     id: str
     notes: list[_Note] = []
+
+    @property
+    def was_resolved_by_a_push(self) -> bool:
+        """A project may have that done in the pusher's name. Only the note that the same push adds gives it away."""
+        first = self.notes[0]
+        return bool(first.resolved) and any(
+            note.system
+            and note.body.startswith("changed this line in")
+            and note.author == first.resolved_by
+            and _are_close(note.created_at, first.resolved_at)
+            for note in self.notes
+        )
+
+
+def _are_close(one: datetime | None, other: datetime | None) -> bool:
+    return not (one and other) or abs(one.timestamp() - other.timestamp()) <= _SECONDS_OF_A_PUSH
 
 
 class _Token(Struct):
@@ -104,10 +128,11 @@ class Client:
         try:
             scopes = self._api.decode(self._api.once("GET", "/personal_access_tokens/self"), _Token).scopes
         except ForgeError:  # Older releases and OAuth tokens cannot tell.
+            scopes = None
+        if scopes is None or "granular" in scopes:  # A fine-grained token does not list its rights.
             if self._request.number:
                 self._api.probe(f"{self._path}/discussions")
-            return
-        if "api" not in scopes:
+        elif "api" not in scopes:
             raise self._api.refusal(f"the token has only the scopes {', '.join(scopes)}")
 
     def details(self, *, settled: bool = False) -> Details:
@@ -131,11 +156,12 @@ class Client:
         return [Comment(note.id, note.body) for note in notes if self._is_ours(note)]
 
     def threads(self) -> list[Comment]:
+        """One that a push resolved is nobody's verdict, and shows old code: a finding that stands gets a new one."""
         return [
             Comment(note.id, note.body, thread.id, (note.resolved_by or _User()).username if note.resolved else None)
             for thread in self._api.pages(f"{self._path}/discussions", _Discussion)
             for note in thread.notes[:1]
-            if self._is_ours(note)
+            if self._is_ours(note) and not thread.was_resolved_by_a_push
         ]
 
     def add_comment(self, body: str) -> None:
