@@ -27,6 +27,10 @@ if TYPE_CHECKING:
 
 _MOST_LOGS = 20
 _SMALLEST_SHARE = 1000
+_END_IS_LOST = (
+    "The end of the log is lost, and with it the failure: the runner stopped recording at its limit. The lines shown"
+    " came before that, and may be harmless. Print less, or raise output_limit in the runner's config.toml."
+)
 
 
 class _Case(NamedTuple):
@@ -49,6 +53,7 @@ def _from_file(path: str, encoding: str, budget: int, context: Context) -> Pipel
     if not evidence.candidates:
         raise ToolError(f"{name} is empty, so there is nothing to diagnose; send the job's standard error there too")
     headline = f"What failed in {name}" if evidence.shows_failure else f"No error was recognised in {name}"
+    headline = f"The end of {name} is lost" if evidence.is_cut else headline
     return _within(budget, headline, [_case(CiJob(name=name, state="failed"), evidence)], [], context)
 
 
@@ -116,6 +121,7 @@ def _examine(blocks: Iterable[bytes], budget: int, context: Context) -> Evidence
 
 
 def _case(ci_job: CiJob, evidence: Evidence | None, note: str = "") -> _Case:
+    note = _END_IS_LOST if evidence and evidence.is_cut else note
     note = " ".join(filter(None, (ci_job.reason and f"The forge gives the reason: {ci_job.reason}.", note)))
     failure = FailureGroup(jobs=[ci_job.name], url=ci_job.url, note=note, steps=list(ci_job.steps))
     if evidence:

@@ -17,10 +17,12 @@ from reach_ci.redaction.redactor import Redactor
 _STATEMENTS = (SignalKind.TEST, SignalKind.ERROR, SignalKind.DETAIL)
 _LAST_WORDS = 15
 _NEAR = 12
+_CUT_NOTICE = "Job's log exceeded limit of"
+_LINES_OF_A_NOTICE = 6
 
 
 class Evidence(NamedTuple):
-    """`signature` is the same for two runs of one failure."""
+    """`signature` is the same for two runs of one failure. A log `is_cut` if the runner dropped its end."""
 
     steps: list[str]
     tests: list[str]
@@ -28,11 +30,16 @@ class Evidence(NamedTuple):
     candidates: list[Candidate]
     signature: str
     shows_failure: bool
+    is_cut: bool = False
 
 
 def examine(blocks: Iterable[bytes], budget: int, redactor: Redactor) -> Evidence:
     lines = read_lines(map(redactor.log_text, sift(strip_markup(blocks))))
     steps = failed_steps(lines)
+    if any(line.text.startswith(_CUT_NOTICE) for line in lines[-_LINES_OF_A_NOTICE:]):
+        # The job went on after these lines, so nothing in them can be blamed.
+        candidates = best_first(lines, rank(lines, steps), budget)
+        return Evidence([], [], [], candidates, fingerprint(_CUT_NOTICE), shows_failure=False, is_cut=True)
     output = [line for step in steps for line in lines[step.start : step.end]]
     titles = [_command(lines, step.title) for step in steps if step.title is not None]
     tests = list(dict.fromkeys(line.test for line in output if line.test))

@@ -216,3 +216,14 @@ def test_what_is_said_when_there_is_no_failure_to_read(folder, arguments, code, 
     folder.write({"fine.log": "3 passed, 0 failed\n"})
     outcome = folder.reach("ci", "diagnose", *arguments)
     assert (outcome.code, said in outcome.everything) == (code, True), outcome.everything
+
+
+def test_nothing_is_blamed_in_a_log_whose_end_the_runner_dropped(folder):
+    start = 'Executing "step_script" stage\n$ make\nsrc/cache.py:3: error: no cache yet\n' + chatter(300)
+    notice = "\n\x1b[33;1mJob's log exceeded limit of 4194304 bytes.\nJob execution will continue.\x1b[0;m\n"
+    folder.write({"job.log": (start + notice).encode()})
+    report = folder.reach("ci", "diagnose", "--log", "job.log", "--format", "json").json["report"]
+    assert report["title"] == "The end of job.log is lost"
+    assert "output_limit" in report["markdown"].replace("\\", "")
+    assert (report["data"]["steps"], report["data"]["files"]) == ([], [])
+    assert evidence_of(notice + start).files == ["src/cache.py:3"]
