@@ -40,6 +40,8 @@ def inspect_logs(
     grouper = Grouper(table, context.redactor)
     for source, blocks in groupby(reader.blocks(), lambda block: block.source):
         event_counts.take(source, grouper.batches(block.data for block in blocks))
+    for warning in reader.warnings:
+        context.say("WARNING", warning)
     if not paths and not is_wanted(str(journal)):
         reader.problems.append("there is no log to read; give --var paths='/var/log/*.log' or --var journal=true")
 

@@ -1,5 +1,6 @@
 """The reader against the real logrotate and journalctl."""
 
+import os
 import shutil
 import subprocess
 import threading
@@ -84,11 +85,11 @@ def test_logrotate_with_an_olddir(tmp_path, mode):
     assert (sorted(watcher.lines), watcher.losses) == (log.written, [])
 
 
-def add_to_journal(file, first, messages):
+def add_to_journal(file, first, messages, field="_SYSTEMD_UNIT"):
     entries = [
         f"__REALTIME_TIMESTAMP={1_700_000_000_000_000 + number}\n__MONOTONIC_TIMESTAMP={number + 1}\n"
         f"_BOOT_ID={'ab' * 16}\n"
-        f"_SYSTEMD_UNIT={unit}.service\nSYSLOG_IDENTIFIER={unit}\nPRIORITY={priority}\nMESSAGE={text}\n\n"
+        f"_UID={os.getuid()}\n{field}={unit}.service\nSYSLOG_IDENTIFIER={unit}\nPRIORITY={priority}\nMESSAGE={text}\n\n"
         for number, (unit, priority, text) in enumerate(messages, first)
     ]
     command = [JOURNAL_REMOTE, "--split-mode=none", f"--output={file}", "-"]
@@ -155,3 +156,15 @@ def test_the_recipe_reads_a_journal_and_a_rotated_file(folder):
     add_to_journal(journal, 1, [("db", 3, "checksum mismatch in table orders")])
     assert run() == (4, ["new-error"])
     assert run() == (0, [])
+
+
+@pytest.mark.skipif(not JOURNAL_REMOTE, reason="needs systemd-journal-remote; .ci/run shows how")
+def test_user_units_are_read_and_a_unit_that_was_never_seen_is_named(folder):
+    file = folder.path / "test.journal"
+    add_to_journal(file, 0, [("web", 6, "started")])
+    add_to_journal(file, 1, [("sync", 3, "quota passed")], "_SYSTEMD_USER_UNIT")
+    assert [len(Watcher(journal=f"{file}, {units}").run()) for units in ("sync", "sy*", "sync, web")] == [1, 1, 2]
+    outcome = folder.reach("recipe", "run", "log-inspect", f"--var=journal={file},web,sync,wbe,php*")
+    assert [line.split('"')[1] for line in outcome.err.splitlines() if "nothing of the unit" in line] == ["wbe", "php*"]
+    (unmatched := Watcher(journal=f"{file}, php*")).run()
+    assert unmatched.reader.problems[0].startswith("no unit in the journal matches the pattern")

@@ -4,7 +4,7 @@ import os
 import shutil
 import time
 from collections.abc import Generator, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import NamedTuple
 
 import msgspec
@@ -57,14 +57,23 @@ def _identity(cursor: str) -> str:
     return cursor.partition(";t=")[2]
 
 
-def _options(selection: str) -> list[str]:
-    options = []
+def _selected(selection: str) -> tuple[list[str], list[str]]:
+    """The options that name files, and the units."""
+    files, units = [], []
     for item in (item.strip() for item in selection.split(",")):
         if "/" in item or item.endswith(".journal"):
-            options.append(f"--{'directory' if os.path.isdir(item) else 'file'}={item}")
+            files.append(f"--{'directory' if os.path.isdir(item) else 'file'}={item}")
         elif item and item.lower() not in (*BOOLEAN_WORDS, "all"):
-            options.append(f"--unit={item}")
-    return options
+            units.append(item)
+    return files, units
+
+
+def _of_either_kind(*units: str) -> list[str]:
+    return [f"--{kind}={unit}" for unit in units for kind in ("unit", "user-unit")]
+
+
+class _NoUnitMatches(ToolError):
+    pass
 
 
 def _entries(deadline: Deadline, *options: str) -> Generator[_Entry, None, None]:
@@ -88,6 +97,10 @@ def _entries(deadline: Deadline, *options: str) -> Generator[_Entry, None, None]
     complaint = " ".join(piece.error_tail[:2000].decode(errors="replace").split())
     if unfinished.startswith(b"{") and not piece.code:
         raise ToolError("cannot read an entry of the journal (it is cut short); run journalctl --verify")
+    if "Failed to add filter for units" in complaint:
+        raise _NoUnitMatches(
+            "no unit in the journal matches the pattern; `journalctl --field _SYSTEMD_UNIT` lists them"
+        )
     if piece.code or "No journal files" in complaint or "not seeing messages" in complaint:
         raise ToolError(f"cannot read the journal ({complaint}); check the var, and join the group systemd-journal")
 
@@ -105,19 +118,35 @@ class JournalPosition(NamedTuple):
 
 
 class Journald:
-    """`selection` is `true`, or units and journal files or folders with commas between them."""
+    """`selection` is `true`, or units and journal files or folders with commas between them.
+
+    `unseen` has the units of which the journal holds nothing. journalctl takes a mistyped name without a word.
+    """
 
     def __init__(self, selection: str, place: JournalPosition, deadline: Deadline) -> None:
         self._deadline = deadline
         self.place = place
         self.has_gap = False
-        self._options = _options(selection)
-        self._files = [option for option in self._options if not option.startswith("--unit=")]
+        self.unseen: list[str] = []
+        self._files, self._units = _selected(selection)
+        self._options = self._files + _of_either_kind(*self._units)
+
+    def _has_entries(self, *units: str) -> bool:
+        with suppress(_NoUnitMatches):
+            return bool(_first_cursor(self._deadline, "--lines=1", *self._files, *units))
+        return False
+
+    def _look_at_units(self) -> str:
+        """Gives the cursor of the whole journal's last entry."""
+        if all(self._has_entries(f"--user-unit={unit}") for unit in self._units):
+            self._files = [*self._files, "--quiet"]  # It is then no fault that the system's entries are out of sight.
+        newest = list(_entries(self._deadline, "--lines=1", *self._files))
+        self.unseen = [unit for unit in self._units if not self._has_entries(*_of_either_kind(unit))]
+        return newest[0].cursor if newest else ""
 
     def blocks(self) -> Iterator[bytes]:
         """`place` is that after the last block that was handed out."""
-        newest = list(_entries(self._deadline, "--lines=1", *self._files)) if self._files != self._options else []
-        end = newest[0].cursor if newest else ""
+        end = self._look_at_units() if self._units else ""
         waiting: list[tuple[_Entry, bytes]] = []
         size = 0
         for entry in self._new_entries():

@@ -54,6 +54,7 @@ class LogReader:
         self._encoding = encoding
         self.sources: list[str] = []
         self.problems: list[str] = []
+        self.warnings: list[str] = []
         self.losses: dict[str, str] = {}
         self.backlog: dict[str, int] = {}
         self.half_written: set[str] = set()
@@ -102,6 +103,9 @@ class LogReader:
                     self.backlog["journal"] = 0
                     break
             self.sources.append("journal")
+            self.warnings += [
+                f'The journal has nothing of the unit "{unit}"; check its name' for unit in entries.unseen
+            ]
         except ToolError as error:
             self._deadline.check()
             self.problems.append(str(error))
