@@ -14,6 +14,14 @@ groups:
           summary: "{{ $value | humanizePercentage }} of the last hour's runs failed"
           description: The dashboard and `agent-reach history list` show which, and why.
 
+      - alert: ReachCiCriticalAlert
+        expr: max by (job) (agent_reach_alerts{severity="critical", state="open"}) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} critical alerts are open"
+          description: "`agent-reach alerts list` shows which."
+
       - alert: ReachCiScheduleOverdue
         expr: max by (job, schedule) (agent_reach_schedule_overdue) == 1
         for: 5m

@@ -79,6 +79,7 @@ class Folder:
         path.mkdir(parents=True, exist_ok=True)
         home.mkdir(parents=True, exist_ok=True)
         self.env = START_ENV | {"HOME": str(home), "GIT_CONFIG_NOSYSTEM": "1"}
+        self.env["AGENT_REACH_SPARE_DIR"] = str(home.with_name(f"{home.name}-spare"))
         for role in ("AUTHOR", "COMMITTER"):
             self.env |= {f"GIT_{role}_NAME": "Test", f"GIT_{role}_EMAIL": "test@example.com"}
 

@@ -1,132 +1,65 @@
-"""The builtin `alerts.changes`: tell of a finding when it is new, gets worse or clears, and daily while it stands."""
+"""The one place that decides what a destination is to hear of an alert."""
 
-import time
-from collections import Counter
-from typing import Any
+from msgspec import structs
 
-from msgspec import Struct, structs
-
-from reach_ci.calls.context import Context
-from reach_ci.core.markup import escape_prose
-from reach_ci.core.records import Finding, Severity, fingerprint, rank
+from reach_ci.alerts import sources
+from reach_ci.core.alert_records import Alert, AlertBook, Audience, News, Told
+from reach_ci.core.records import rank
 
 # A daily job starts a little earlier on some days than on the one before.
 _SLACK_SECONDS = 300
-_LISTED = 20
+# An error whose words differ at every run must not be news at every run. Each reminder starts the count again.
+MOST_CAUSES = 4
 
 
-class Reading(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """A number that is a finding from `warn` (major) or `critical` upwards, until it is `margin` below again."""
-
-    rule: str
-    title: str
-    value: float
-    warn: float | None = None
-    critical: float | None = None
-    margin: float | None = None
-    body: str = ""
-    path: str | None = None
-    fingerprint: str = ""
+def key_of(alert: Alert, audience: Audience) -> str:
+    """The store's alert is every job's, and jobs may have different names for one destination."""
+    return audience.address if alert.source == sources.STORE else audience.key
 
 
-class _Standing(Struct, frozen=True):
-    """A stored format: a finding that was told of, and when last."""
-
-    severity: Severity
-    title: str
-    path: str | None
-    told: float
-
-
-def tell_news(
-    context: Context,
-    *,
-    findings: list[Finding] | None = None,
-    readings: list[Reading] | None = None,
-    unknown: list[str] | None = None,
-    always: bool = False,
-    remind_hours: float = 24,
-) -> dict[str, Any]:
-    """`unknown` has the paths that could not be looked at, whose findings therefore do not clear."""
-    before = context.checkpoints.recall(dict[str, _Standing]) or {}
-    seen: Counter[str] = Counter()
-    measured = {_identity(reading, seen): reading for reading in readings or ()}
-    graded = {name: _graded(reading, before.get(name)) for name, reading in measured.items()}
-    standing = {name: finding for name, finding in graded.items() if finding}
-    standing |= {_identity(finding, seen): finding for finding in findings or ()}
-    hidden = context.redactor.data(unknown or [])  # As stored paths are.
-    unseen = {name: old for name, old in before.items() if name not in standing and old.path in hidden}
-
-    now = time.time()
-    new = [finding.title for name, finding in standing.items() if name not in before]
-    worse = [
-        each.title
-        for name, each in standing.items()
-        if name in before and rank(each.severity) > rank(before[name].severity)
-    ]
-    gone = [name for name in before if name not in standing and name not in unseen]
-    cleared = [measured[name].title if name in measured else before[name].title for name in gone]
-    waited = max((abs(now - before[name].told) for name in standing if name in before), default=0)
-    is_due = waited > 0 and 0 < remind_hours * 3600 <= waited + min(_SLACK_SECONDS, remind_hours * 60)
-    send = bool(new or worse or cleared or is_due or always)
-
-    # A message shows all that stands, so it counts as the reminder of each.
-    kept = {
-        name: _Standing(each.severity, each.title, each.path, now if send else before[name].told)
-        for name, each in standing.items()
-    }
-    context.checkpoints.keep(context.redactor.data(kept | unseen))
-    return {
-        "send": send,
-        "findings": [
-            structs.replace(finding, fingerprint=finding.fingerprint or name) for name, finding in standing.items()
-        ],
-        "new": new,
-        "worse": worse,
-        "cleared": cleared,
-        "headline": _headline(standing, [*worse, *new], cleared, is_due),
-        "summary": _summary({"New": new, "Worse": worse, "Cleared": cleared}, is_due),
-    }
+def news_of(alert: Alert, before: Alert | None, audience: Audience, book: AlertBook, now: float) -> News | None:
+    """`before` is the alert as the run found it. "standing" is worth a line in a message, but no message."""
+    if alert.manner == "shown" or alert.snooze.covers(now) or book.snooze.covers(now):
+        return None
+    told = alert.told.get(key_of(alert, audience))
+    if alert.source == sources.DELIVERY and alert.key == audience.key:
+        # A destination knows what it refuses. But of a message that may be lost, only it can tell.
+        if not (alert.stands and alert.rule == sources.UNCONFIRMED):
+            return None
+        told = told or Told(alert.severity, alert.cause, alert.first_seen)
+    if not alert.stands and told:
+        return "cleared"
+    if rank(alert.severity) < rank(audience.min_severity):
+        return None
+    if not alert.stands:
+        was_unheard = before and before.state == "open" and key_of(alert, audience) not in before.told
+        return "past" if was_unheard and alert.source in sources.RAISED_BETWEEN_RUNS else None
+    if told is None:
+        return "standing" if alert.state == "acknowledged" else "new"
+    if rank(alert.severity) > rank(told.severity):
+        return "worse"
+    causes = told.causes.split()
+    if alert.manner == "once":
+        return None if alert.cause in causes else "new"
+    if causes and alert.cause not in causes and len(causes) < MOST_CAUSES:
+        return "new cause"
+    return "reminder" if _is_reminder_due(alert, told, now) else "standing"
 
 
-def _identity(subject: Finding | Reading, seen: Counter[str]) -> str:
-    """A title often holds the changing value, so it counts only for a finding with no path.
-
-    The name is always a hash, since redaction could change the user's own on its way into the store.
-    """
-    which = subject.path or (subject.title if isinstance(subject, Finding) else "")
-    name = fingerprint(subject.fingerprint) if subject.fingerprint else fingerprint(subject.rule, which)
-    seen[name] += 1
-    return name if seen[name] == 1 else fingerprint(name, seen[name])
+def _is_reminder_due(alert: Alert, told: Told, now: float) -> bool:
+    if told.waiting or alert.state == "acknowledged" or not alert.remind_seconds:
+        return False
+    # Also when the clock has gone back, or one wrong date would mute it until that day comes.
+    return abs(now - told.at) + min(_SLACK_SECONDS, alert.remind_seconds / 60) >= alert.remind_seconds
 
 
-def _graded(reading: Reading, before: _Standing | None) -> Finding | None:
-    levels: tuple[tuple[Severity, float | None], ...] = (("critical", reading.critical), ("major", reading.warn))
-    for severity, threshold in levels:
-        if threshold is None:
-            continue
-        margin = abs(threshold) * 0.05 if reading.margin is None else reading.margin
-        was_there = before and rank(before.severity) >= rank(severity)
-        if reading.value >= threshold or (was_there and reading.value > threshold - margin):
-            shared = {name: getattr(reading, name) for name in ("rule", "title", "body", "path", "fingerprint")}
-            return Finding(severity=severity, **shared)
-    return None
-
-
-def _headline(standing: dict[str, Finding], news: list[str], cleared: list[str], is_due: bool) -> str:
-    titles = [finding.title for finding in sorted(standing.values(), key=lambda finding: -rank(finding.severity))]
-    if cleared and not news:
-        more = f" and {len(cleared) - 1} more" if cleared[1:] else ""
-        return f"cleared: {cleared[0]}{more}" + (f"; {len(titles)} still open" if titles else "")
-    if not titles:
-        return "all is well"
-    lead = next((title for title in titles if title in news), titles[0])
-    return ("still: " if is_due and not news else "") + lead + (f", and {len(titles) - 1} more" if titles[1:] else "")
-
-
-def _summary(groups: dict[str, list[str]], is_due: bool) -> str:
-    lines = []
-    for label, titles in groups.items():
-        lines += [f"- {label}: {escape_prose(' '.join(title.split()))}" for title in titles[:_LISTED]]
-        lines += [f"- {label}: {len(titles) - _LISTED} more"] if titles[_LISTED:] else []
-    return "\n".join(lines) or ("Reminder: nothing has changed, and this still stands." if is_due else "")
+def once_told(alert: Alert, news: News, audience: Audience, now: float, waiting: str) -> Alert:
+    """A message shows all that stands, so it counts as the reminder of each."""
+    key = key_of(alert, audience)
+    told = dict(alert.told)
+    earlier = told.pop(key, None)
+    if alert.stands:
+        kept = earlier.causes.split() if earlier and news != "reminder" and alert.manner == "standing" else []
+        causes = list(dict.fromkeys([*kept, alert.cause]))[:MOST_CAUSES]
+        told[key] = Told(alert.severity, " ".join(causes), now, waiting)
+    return structs.replace(alert, told=told)

@@ -26,6 +26,7 @@ def run_recipe(
     to: str | Sequence[str] = (),
     settings: str | os.PathLike[str] | None = None,
     python_path: Sequence[str | os.PathLike[str]] = (),
+    name: str = "",
     ping: str = "",
     dry_run: bool = False,
     check: bool = False,
@@ -37,7 +38,7 @@ def run_recipe(
     import msgspec
 
     from reach_ci.formats.json import result_data
-    from reach_ci.runs.request import RunRequest, new_run_id
+    from reach_ci.runs.request import RunRequest, checked_job_name, new_run_id
     from reach_ci.runs.run import run
 
     request = RunRequest(
@@ -46,6 +47,7 @@ def run_recipe(
         to=(to,) if isinstance(to, str) else tuple(to),
         settings_file=Path(settings) if settings else None,
         python_path=tuple(map(Path, python_path)),
+        name=checked_job_name(name),
         ping=ping,
         dry_run=dry_run,
         run_id=new_run_id(),

@@ -2,10 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from msgspec import Struct, structs
+from msgspec import Struct, field, structs
 
 from reach_ci.config.project import Project
 from reach_ci.config.settings import Settings
+from reach_ci.core.alert_records import AlertBook
 from reach_ci.core.checkpoints import Checkpoints
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.events import Listener, Say
@@ -34,6 +35,7 @@ class Context(Struct, frozen=True, kw_only=True):
     say: Say
     show: Listener
     checkpoints: Checkpoints
+    alerts: AlertBook = field(default_factory=AlertBook)
     traces: list[Trace] = []
     change_range: ChangeRange | None = None
     mr_session: "MergeRequestSession | None" = None

@@ -80,6 +80,11 @@ def run_options(fail_on: str = "never") -> Callable[[Command], Command]:
             help="Deliver the report: a name from the settings, mr, email=ADDRESS or KIND=URL. Repeatable.",
         ),
         click.option(
+            "--name",
+            default="",
+            help="Name the job. Its state and alerts go by that name, whatever its vars and destinations.",
+        ),
+        click.option(
             "--ping",
             default="",
             metavar="URL",

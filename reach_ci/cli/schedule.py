@@ -52,7 +52,7 @@ def run(
     from reach_ci.cli.schedule_output import load, service_output
     from reach_ci.core.durations import parse_duration
     from reach_ci.scheduler.service import SchedulerService
-    from reach_ci.store.opening import open_store
+    from reach_ci.scheduler.tick_store import TickStore
 
     seconds = parse_duration(grace)
     out = service_output(invocation, log_level or ("ERROR" if quiet else "INFO"))
@@ -60,7 +60,7 @@ def run(
     if alive_file:
         alive_file.touch()
     gc.set_threshold(700)  # Python's own: this process lives long enough for garbage to matter.
-    with closing(open_store(timetable.settings.environment)) as store:
+    with closing(TickStore(timetable.settings.environment, out.say, "Until then, ticks go on from memory")) as store:
         service = SchedulerService(
             store, timetable, lambda: load(invocation, may_be_empty=True, **where), concurrency, out
         )

@@ -81,6 +81,7 @@ class DestinationSection(Section, frozen=True, kw_only=True):
     keyword: str = ""
     chat_id: str = ""
     to: str | list[str] = []
+    min_severity: Literal["info", "minor", "major", "critical"] = "info"
 
 
 class ScheduleSection(Section, frozen=True, kw_only=True):

@@ -98,6 +98,12 @@ def load_settings(
     return settings
 
 
+def default_settings(environment: Environment) -> Settings:
+    """For telling that the real ones cannot be read."""
+    sections = {"llm": LlmSection(), "agent": AgentSection(), "review": ReviewSection(), "history": HistorySection()}
+    return Settings(**sections, smtp=None, destinations={}, timetables=[], environment=environment, withheld={})  # type: ignore[arg-type]
+
+
 def mask_key(key: str, redactor: Redactor) -> None:
     """Local servers are given a short word such as `ollama` for a key, and that word is no secret."""
     (redactor.add if len(key) >= 8 else redactor.add_unless_common)(key)

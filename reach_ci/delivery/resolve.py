@@ -1,5 +1,6 @@
 """From what follows `--to` to a checked destination."""
 
+import os
 import re
 from collections.abc import Sequence
 
@@ -9,6 +10,7 @@ from reach_ci.config.environment import expand
 from reach_ci.config.schema import DestinationSection, SmtpSection
 from reach_ci.config.settings import Settings
 from reach_ci.core.errors import UsageError
+from reach_ci.core.records import rank
 from reach_ci.core.text import closest, suggest
 from reach_ci.delivery import CHANNELS, MR_DESTINATIONS
 from reach_ci.delivery.target import Target
@@ -20,14 +22,19 @@ _RECIPIENT = r'(?:"[^"]*"|[^,])+'
 
 def resolve_targets(names: Sequence[str], settings: Settings, redactor: Redactor) -> list[Target]:
     targets = [_resolve(name.strip(), settings, redactor) for name in names]
-    return list({target.address: target for target in targets}.values())
+    # Of two names for one address, the one that hears more counts.
+    eager_last = sorted(targets, key=lambda target: -rank(target.min_severity))
+    by_address = {target.address: target for target in eager_last}
+    return [by_address[address] for address in dict.fromkeys(target.address for target in targets)]
 
 
 def _resolve(name: str, settings: Settings, redactor: Redactor) -> Target:
     if unread := settings.destinations.get(name):
         section = unread.read(DestinationSection)
         try:
-            return _checked(name, section, settings, redactor)
+            return structs.replace(
+                _checked(name, section, settings, redactor), origin=os.path.realpath(unread.document.name)
+            )
         except ValueError as error:
             raise unread.fault(str(error)) from None
     kind, equals, given = name.partition("=")
@@ -73,7 +80,7 @@ def _checked(label: str, section: DestinationSection, settings: Settings, redact
     found = (each.strip() for text in listed for each in re.findall(_RECIPIENT, text))
     recipients = tuple(dict.fromkeys(filter(None, found)))
     shared = {name: getattr(section, name).strip() for name in ("url", "secret", "keyword", "chat_id")}
-    target = Target(label=label, kind=kind, recipients=recipients, **shared)
+    target = Target(label=label, kind=kind, recipients=recipients, min_severity=section.min_severity, **shared)
     if kind == "email" and settings.smtp:
         target = structs.replace(target, smtp=settings.smtp.read(SmtpSection))
     target.hide_from(redactor)

@@ -7,14 +7,17 @@ from msgspec import Struct
 
 from reach_ci.config.schema import SmtpSection
 from reach_ci.config.settings import mask_key
-from reach_ci.core.records import fingerprint
+from reach_ci.core.records import Severity, fingerprint
 from reach_ci.redaction.redactor import Redactor
 
 _SHORTEST_TOKEN = 16
 
 
 class Target(Struct, frozen=True, kw_only=True):
-    """All that is needed to send. A stored format, kept with an unsent message. `label` is no secret."""
+    """All that is needed to send. A stored format, kept with an unsent message. `label` is no secret.
+
+    `origin` is the settings file that names it, if one does.
+    """
 
     label: str
     kind: str
@@ -24,6 +27,8 @@ class Target(Struct, frozen=True, kw_only=True):
     chat_id: str = ""
     recipients: tuple[str, ...] = ()
     smtp: SmtpSection | None = None
+    origin: str = ""
+    min_severity: Severity = "info"
 
     @property
     def address(self) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -10,6 +11,8 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from reach_ci.alerts import sources
+from reach_ci.alerts.listing import ListedAlert, listed_here
 from reach_ci.config.environment import Environment
 from reach_ci.config.models import HOW_TO_SET_A_MODEL, Endpoint
 from reach_ci.config.project import Project
@@ -17,8 +20,8 @@ from reach_ci.config.settings import load_settings
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import ReachError, TimedOut
 from reach_ci.core.events import say_nothing
-from reach_ci.core.text import clip
-from reach_ci.doctor.delivery_and_store import outbox_problems, try_destination, try_store
+from reach_ci.core.text import clip, count
+from reach_ci.doctor.delivery_and_store import try_destination, try_store
 from reach_ci.forges.locate import from_pipeline
 from reach_ci.forges.merge_request import MergeRequest
 from reach_ci.forges.platform import connect, platform_of
@@ -87,7 +90,7 @@ def examine(
         yield Check("FAIL", "destination", "there is none to send to; add one to the settings, or pass --to")
     yield attempt("store", partial(try_store, environment))
     with suppress(ReachError):  # A store that cannot be read has just been reported.
-        yield from (Check("FAIL", "outbox", problem) for problem in outbox_problems(environment))
+        yield from _of_alerts(listed_here(environment))
 
     if mr_url:
         yield attempt(
@@ -106,6 +109,16 @@ def examine(
     if not (pipeline or present):
         names = " or ".join(TOKEN_VARIABLES.values())
         yield Check("NOTE", "token", f"none, so reviews are printed only; to post them, set {names}")
+
+
+def _of_alerts(standing: Sequence[ListedAlert]) -> Iterator[Check]:
+    """Only a message that does not arrive is a fault of the set-up. The other alerts show that it works."""
+    undelivered = [each for each in standing if each.alert.source == sources.DELIVERY and each.state == "open"]
+    for alert, job in undelivered:
+        since = time.strftime("%Y-%m-%d %H:%M", time.localtime(alert.first_seen))
+        yield Check("FAIL", "outbox", f"{alert.title} since {since}: {alert.detail} (job {job.name}, run {alert.run})")
+    if others := len(standing) - len(undelivered):
+        yield Check("NOTE", "alerts", f"{count(others, 'alert')} standing; `agent-reach alerts list` shows which")
 
 
 def _try_model(endpoint: Endpoint, redactor: Redactor) -> str:

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 
 from msgspec import Struct
 
+from reach_ci.alerts.headings import without_all_clear
 from reach_ci.calls.context import Context
 from reach_ci.core.errors import ReachError, ToolError
 from reach_ci.core.events import Listener, StepEvent
@@ -56,6 +57,8 @@ def execute(
             report, worth_sending = render_report(recipe, walk.scope)
         except ToolError as error:
             errors.append(context.redactor.text(f"the report failed: {error}"))
+    if report and errors:
+        report = without_all_clear(report, "the check failed")
     return Execution(steps, walk.outputs, report, worth_sending, errors)
 
 

@@ -7,8 +7,8 @@ from reach_ci.core.records import RunResult
 from reach_ci.formats.layout import failure_notice, paragraphs, report_markdown
 
 
-def heading(result: RunResult) -> str:
-    title = result.report.title if result.report else result.recipe + " failed" * bool(result.errors)
+def heading(result: RunResult, title: str = "") -> str:
+    title = title or (result.report.title if result.report else result.recipe + " failed" * bool(result.errors))
     notice = escape_prose(" ".join(failure_notice(result).split()))
     return paragraphs(f"## {escape_prose(title)}", notice and f"> **{notice}**")
 
@@ -17,8 +17,9 @@ def outputs(result: RunResult) -> str:
     return code_block(json.dumps(result.outputs, ensure_ascii=False, indent=2), "json") if result.outputs else ""
 
 
+def body(result: RunResult) -> str:
+    return report_markdown(result.report) if result.report else outputs(result)
+
+
 def render(result: RunResult) -> str:
-    return (
-        visible(paragraphs(heading(result), report_markdown(result.report) if result.report else outputs(result)))
-        + "\n"
-    )
+    return visible(paragraphs(heading(result), body(result))) + "\n"

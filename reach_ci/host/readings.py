@@ -1,9 +1,9 @@
-"""What is measured on a machine, in the words and thresholds that the change rule takes."""
+"""What is measured on a machine, in the words and thresholds that the alert rule takes."""
 
 import os
 from typing import Any
 
-from reach_ci.alerts.news import Reading
+from reach_ci.alerts.rule import Reading
 from reach_ci.core.durations import rough_duration
 from reach_ci.core.records import Finding
 from reach_ci.core.text import byte_size, count

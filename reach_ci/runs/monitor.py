@@ -2,7 +2,6 @@
 
 import os
 import uuid
-from contextlib import suppress
 from urllib.parse import urlsplit
 
 from reach_ci.config.environment import Environment, expand
@@ -13,10 +12,10 @@ from reach_ci.core.errors import ToolError, UsageError
 from reach_ci.core.events import Say
 from reach_ci.core.retry import retry
 from reach_ci.delivery.target import Target, is_web_address
-from reach_ci.engine.recipe.locate import locate
 from reach_ci.forges.locate import from_pipeline
 from reach_ci.redaction.redactor import Redactor
 from reach_ci.runs.request import RunRequest
+from reach_ci.runs.trusted_settings import folder_of
 
 _SECONDS = 10
 
@@ -29,9 +28,7 @@ def monitor_url(request: RunRequest) -> str:
     """Looked up as a destination's is, but before the recipe is loaded: the monitor must hear if that fails."""
     if "${" not in request.ping:
         return request.ping
-    project, beside = Project.at(), None
-    with suppress(UsageError):
-        beside = locate(request.recipe, project.folder).parent
+    project, beside = Project.at(), folder_of(request.recipe)
     environment = Environment.of(project.pinned(None) if from_pipeline(os.environ) else project, beside=beside)
     return expand(request.ping, environment.get, _unset)
 

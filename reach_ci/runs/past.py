@@ -7,12 +7,12 @@ from typing import Any
 
 from msgspec import structs
 
+from reach_ci.alerts.sweep import sweep
 from reach_ci.config.environment import Environment
 from reach_ci.core.errors import ReachError, UsageError
 from reach_ci.core.records import Receipt, RunResult
 from reach_ci.store import history, outbox
 from reach_ci.store.database import Store
-from reach_ci.store.errors import StoreError
 from reach_ci.store.opening import has_store, open_store
 
 
@@ -20,8 +20,7 @@ from reach_ci.store.opening import has_store, open_store
 def opened() -> Iterator[Store]:
     environment = Environment.of()
     with closing(open_store(environment, patience=0) if has_store(environment) else Store(None)) as store:
-        with suppress(StoreError):
-            history.mark_crashed(store)
+        sweep(store)
         yield store
 
 
@@ -34,7 +33,7 @@ def _facts(store: Store, row: Mapping[str, Any]) -> dict[str, Any]:
         "started": datetime.fromtimestamp(int(row["started"])).astimezone(),
         "seconds": row["finished"] and round(row["finished"] - row["started"], 2),
         "title": row["title"],
-        "deliveries": [Receipt(each.label, each.status, each.detail) for each in outbox.of_run(store, row["id"])],
+        "deliveries": [Receipt(each.label, each.outcome, each.detail) for each in outbox.of_run(store, row["id"])],
     }
 
 

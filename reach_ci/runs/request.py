@@ -1,10 +1,22 @@
 """What an entrance asks for."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
+
+from reach_ci.core.errors import UsageError
+
+# The store joins a schedule's name to its place with @, and a unit file joins lines at a backslash.
+_NAME = r"(?!-)[^@\\\x00-\x1f\x7f-\x9f\u2028\u2029]{1,80}"
+
+
+def checked_job_name(name: str) -> str:
+    if name and not re.fullmatch(_NAME, name.strip()):
+        raise UsageError("a name is one line of up to 80 characters, with no @ or backslash, and no - at its start")
+    return name.strip()
 
 
 def new_run_id() -> str:
@@ -17,7 +29,7 @@ class RunRequest(Struct, frozen=True, kw_only=True):
     A caller that must know the run's id beforehand gives `run_id`. With `resume`, a stored run of that id goes on,
     and one that has ended gives its result, unless it failed and `retry` is set too.
 
-    `attended` says that somebody is at the terminal. `allow` has the grants to agents.
+    `attended` says that somebody is at the terminal. `allow` has the grants to agents. `name` is the job's.
     """
 
     recipe: str
@@ -36,3 +48,4 @@ class RunRequest(Struct, frozen=True, kw_only=True):
     retry: bool = False
     attended: bool = False
     allow: tuple[str, ...] = ()
+    name: str = ""

@@ -111,6 +111,7 @@ def ask_again(row: Mapping[str, Any], given: RunRequest) -> tuple[RunRequest, Pa
         settings_file=Path(settings_file).absolute() if settings_file else None,
         python_path=tuple(Path(folder).absolute() for folder in given.python_path or plan.python_path),
         allow=tuple(plan.allow),
+        name=plan.name,
         run_id=row["id"],
         resume=True,
         retry=True,

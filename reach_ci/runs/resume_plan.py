@@ -53,6 +53,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     settings_file: str = ""
     python_path: list[str] = []
     allow: list[str] = []
+    name: str = ""
     basis: str = ""
     committed: list[str] | None = None
 
@@ -85,6 +86,7 @@ class Plan(Struct, frozen=True, kw_only=True):
             settings_file=os.path.abspath(request.settings_file) if request.settings_file else "",
             python_path=[os.path.abspath(folder) for folder in request.python_path],
             allow=list(request.allow),
+            name=request.name,
         )
         return plan.without_secrets(redactor)
 

@@ -2,10 +2,11 @@
 
 import math
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import msgspec
 
+from reach_ci.alerts.headings import without_all_clear
 from reach_ci.calls.context import Context
 from reach_ci.config.environment import Environment
 from reach_ci.core.deadline import Deadline
@@ -57,6 +58,19 @@ def _run(
     request: RunRequest, redactor: Redactor, deadline: Deadline, listener: Listener, store: "Store | None"
 ) -> RunResult:
     request = msgspec.structs.replace(request, run_id=request.run_id or new_run_id())
+    try:
+        return _carry_out(request, redactor, deadline, listener, store)
+    except Exception as error:
+        from reach_ci.runs.notice import tell_of_no_start
+
+        if not deadline.cancelled_by:
+            tell_of_no_start(request, error, redactor, speaker(redactor, listener), store)
+        raise
+
+
+def _carry_out(
+    request: RunRequest, redactor: Redactor, deadline: Deadline, listener: Listener, store: "Store | None"
+) -> RunResult:
     deadline = deadline.within(math.inf)  # Losing a lock cancels this run, and not the caller's others.
     with ExitStack() as cleanup:
         earlier = plan = None
@@ -71,7 +85,7 @@ def _run(
             plan = earlier.plan
         recipe = plan.load_recipe(request.python_path) if plan else current_recipe(request.recipe, request.python_path)
         prepared = prepare(recipe, request, redactor, deadline, listener, cleanup)
-        if not _needs_recorder(prepared) and not earlier:
+        if not (_needs_recorder(prepared) or earlier or request.name):
             execution = execute(recipe, prepared.values, prepared.context, listener)
             return _deliver(_result(request.run_id, recipe, execution, prepared.context), prepared, None)
         from reach_ci.runs.recorder import Recorder
@@ -81,7 +95,7 @@ def _run(
         if not result:
             progress = recorder.progress
             values = {"today_date": progress.plan.today} | prepared.values
-            execution = execute(recipe, values, prepared.context, listener, progress)
+            execution = execute(recipe, values, recorder.context, listener, progress)
             result = _result(request.run_id, recipe, execution, prepared.context)
             result = _with_earlier(result, earlier.result if earlier else None, progress.spent)
         is_whole = not result.errors
@@ -120,7 +134,10 @@ def _with_earlier(result: RunResult, before: RunResult | None, spent: Usage) -> 
 
 def _deliver(result: RunResult, prepared: Prepared, recorder: "Recorder | None") -> RunResult:
     context = prepared.context
-    receipts = _send_to_channels(result, prepared, recorder) if recorder else []
+    receipts = []
+    if recorder:
+        result = recorder.commit(result)
+        receipts = _preview(recorder, prepared) if context.dry_run else recorder.deliver(result)
     receipts = context.redactor.data(receipts + deliver_to_mr(result, prepared.mr_destinations, context))
     errors = result.errors + ([recorder.problem] if recorder and recorder.problem else [])
     for receipt in receipts:
@@ -128,26 +145,24 @@ def _deliver(result: RunResult, prepared: Prepared, recorder: "Recorder | None")
             errors.append(f"delivery to {receipt.to} failed: {receipt.detail}")
         else:
             context.say("INFO", receipt.detail)
-    return msgspec.structs.replace(result, status="failed" if errors else "ok", deliveries=receipts, errors=errors)
+    report = result.report and (without_all_clear(result.report, "the run failed") if errors else result.report)
+    status: Literal["ok", "failed"] = "failed" if errors else "ok"
+    return msgspec.structs.replace(result, status=status, deliveries=receipts, errors=errors, report=report)
 
 
-def _send_to_channels(result: RunResult, prepared: Prepared, recorder: "Recorder") -> list[Receipt]:
-    messages = []
-    if audience := recorder.audience(result):
+def _preview(recorder: "Recorder", prepared: Prepared) -> list[Receipt]:
+    parts_for = {target.address: contents.parts for target, contents in recorder.herald.messages}
+    receipts = []
+    for target in prepared.targets:
         from reach_ci.delivery.channels import channel_of
-        from reach_ci.delivery.letter import Letter
 
-        letter = Letter.of(result, prepared.context.settings.environment.host)
-        messages = [(target, channel_of(target).compose(letter, target)) for target in audience]
-    if not prepared.context.dry_run:
-        recorder.commit(result, messages)
-        return recorder.deliver()
-    for target, parts in messages:
+        parts = parts_for.get(target.address, [])
         for number, part in enumerate(parts, 1):
             heading = f"--- {target.label} would get ({number} of {len(parts)}) ---"
             prepared.context.show(Preview(f"{heading}\n{channel_of(target).preview(part).rstrip()}"))
-    what = "the above" if messages else "nothing"
-    return [Receipt(each.label, "unchanged", f"Dry run: {each.label} would get {what}") for each in prepared.targets]
+        what = "the above" if parts else "nothing"
+        receipts.append(Receipt(target.label, "unchanged", f"Dry run: {target.label} would get {what}"))
+    return receipts
 
 
 def _result(run_id: str, recipe: Recipe, execution: Execution, context: Context) -> RunResult:

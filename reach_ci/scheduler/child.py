@@ -56,7 +56,7 @@ def _die_with_launcher(lifeline: int) -> None:
 
 def _outcome(work: Work, deadline: Deadline, listener: Listener) -> Ended:
     redactor = Redactor()
-    report, broke_off = "", False
+    report = ""
     try:
         if isinstance(work, StartRun):
             os.chdir(work.folder)
@@ -68,11 +68,11 @@ def _outcome(work: Work, deadline: Deadline, listener: Listener) -> Ended:
 
             errors = chores.do(work, redactor, deadline, speaker(redactor, listener))
     except Exception as error:
-        errors, broke_off = [redactor.text(explain(error))], not deadline.cancelled_by
+        errors = [redactor.text(explain(error))]
     status: Status = "failed" if errors else "ok"
     if errors and deadline.cancelled_by:
         status = "stopped"
     elif errors and not deadline.remaining:
         status, errors = "timeout", [timed_out(work.timeout), *errors]
     detail = clip("; ".join(errors), _DETAIL_LENGTH)
-    return Ended(work.id, status, detail, clip(report, _REPORT_LENGTH), broke_off=broke_off)
+    return Ended(work.id, status, detail, clip(report, _REPORT_LENGTH))

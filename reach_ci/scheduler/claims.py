@@ -3,11 +3,12 @@
 import random
 import time
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from itertools import islice
 
 from reach_ci.core.text import count
+from reach_ci.scheduler.alerting import of_missed, raise_for
 from reach_ci.scheduler.schedule import Schedule
 from reach_ci.scheduler.timing import Every, Timing, between
 from reach_ci.scheduler.zones import local_time
@@ -17,7 +18,7 @@ from reach_ci.store.ticks import Tick
 
 WAITING_LIMIT = 1000
 LATE_SECONDS = 60
-# As in cron: a clock that goes back further was wrong, and one that goes back less repeats no run.
+# As in cron: a clock that goes back further was wrong, and one that goes back less repeats no fixed time.
 CLOCK_CORRECTION_SECONDS = 3 * 3600
 
 _COUNT_LIMIT = 10_000
@@ -35,8 +36,17 @@ def register(store: Store, timetable: Iterable[Schedule], now: float) -> None:
     schedules.register(store, entries, now)
 
 
-def claim(store: Store, due: Sequence[Schedule], now: float, awake_since: float) -> list[Tick]:
-    """The ticks up to `now` that no other scheduler has. Those from before `awake_since` were missed."""
+def claim(
+    store: Store,
+    due: Sequence[Schedule],
+    now: float,
+    awake_since: float,
+    on_set_back: Callable[[float], None] | None = None,
+) -> list[Tick]:
+    """The ticks up to `now` that no other scheduler has. Those from before `awake_since` were missed.
+
+    `on_set_back` gets the seconds by which ticks have been claimed ahead of the clock.
+    """
     on_time_after = max(awake_since, now - LATE_SECONDS)
     seen = schedules.claimed_until(store, [each.id for each in due])
     found = []
@@ -44,8 +54,12 @@ def claim(store: Store, due: Sequence[Schedule], now: float, awake_since: float)
         after = seen.get(schedule.id)
         if after is None:
             register(store, [schedule], now)
-        elif after > now + CLOCK_CORRECTION_SECONDS:
-            schedules.rewind(store, schedule.id, now, _next_due(schedule.timing, now))
+        elif after > now + LATE_SECONDS:
+            if on_set_back:
+                on_set_back(after - now)
+            is_held_up = schedule.timing.follows_the_clock and _count(schedule.timing, now, after)[0] > 1
+            if is_held_up or after > now + CLOCK_CORRECTION_SECONDS:
+                schedules.rewind(store, schedule.id, now, _next_due(schedule.timing, now))
         elif instants := _latest(schedule.timing, after, now):
             found.append((schedule, after, _catch_up(schedule, after, instants, now, on_time_after)))
     if not found:
@@ -57,6 +71,8 @@ def claim(store: Store, due: Sequence[Schedule], now: float, awake_since: float)
         for schedule, after, wanted in found:
             if schedules.claim(store, schedule.id, after, now, _next_due(schedule.timing, now)):
                 claimed += [line.join(schedule, tick) for tick in wanted]
+                for missed in (tick for tick in wanted if tick.status == "missed"):
+                    raise_for(store, schedule, of_missed(missed))
             else:
                 lost.append(schedule)
     # The winner's clock may have been a tick behind ours.

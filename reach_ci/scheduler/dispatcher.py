@@ -5,17 +5,25 @@ import time
 from collections import deque
 from collections.abc import Callable
 
+from msgspec import structs
+
+from reach_ci.alerts.raising import broken_off
+from reach_ci.alerts.sweep import note_crashes
+from reach_ci.core.alert_records import Alert
 from reach_ci.core.events import Level, Message
 from reach_ci.runs.request import new_run_id
+from reach_ci.scheduler.alerting import raise_for
 from reach_ci.scheduler.forks import Forks, Gone, News
 from reach_ci.scheduler.launcher_protocol import Alarm, Chore, Drain, Ended, Heard, Keep, Notice, StopAll
 from reach_ci.scheduler.output import Output
-from reach_ci.scheduler.runners import InProcesses, OnWorkers, TickRunner
+from reach_ci.scheduler.runners import InProcesses, OnWorkers, TickRunner, request_of
 from reach_ci.scheduler.schedule import Schedule
+from reach_ci.scheduler.tick_store import TickStore
 from reach_ci.scheduler.timetable import Timetable
 from reach_ci.store import history, schedules, ticks
 from reach_ci.store.backlog import due_addresses
 from reach_ci.store.database import Store
+from reach_ci.store.errors import StoreError
 from reach_ci.store.ticks import Tick
 
 _CHORES_AT_ONCE = 16
@@ -26,15 +34,20 @@ class Dispatcher:
     """All but `hear` is called on one thread. After a `StoreError`, any method can be called again."""
 
     def __init__(
-        self, store: Store, timetable: Timetable, concurrency: int, output: Output, hear: Callable[[News], None]
+        self,
+        tick_store: TickStore,
+        timetable: Timetable,
+        concurrency: int,
+        output: Output,
+        hear: Callable[[News], None],
     ) -> None:
-        self._store = store
+        self._tick_store = tick_store
+        self._has_lock = False
         self._timetable = timetable
         self._concurrency = concurrency
         self._output = output
         self._hear = hear
         self._launcher: Forks | None = None
-        self._runner: TickRunner = OnWorkers(store) if store.is_shared else InProcesses(store, self.forks)
         self._runs: dict[str, tuple[Schedule, Tick]] = {}
         self._ready: deque[Tick] = deque()
         self._chores: dict[str, Chore] = {}
@@ -43,6 +56,29 @@ class Dispatcher:
         self._drained_at = -math.inf
         self.has_started_a_run = False
         self.last_told: str | None = None
+
+    @property
+    def _store(self) -> Store:
+        return self._tick_store.current
+
+    @property
+    def _runner(self) -> TickRunner:
+        return OnWorkers(self._store) if self._store.is_shared else InProcesses(self._store, self.forks)
+
+    def do_without_the_store(self, error: StoreError) -> bool:
+        """False if that cannot be done."""
+        own = [*self._runs, *(tick.run or "" for _, tick, _ in self._unrecorded)]
+        if has_moved := self._tick_store.fall_back(error, own):
+            self._ready.clear()
+        return has_moved
+
+    def go_back_to_the_store(self) -> bool:
+        """The runs of a launcher that holds no lock would be taken for dead there, so they must end first."""
+        if not (self._has_lock or not self.is_busy) or not self._tick_store.go_back():
+            return False
+        if not self._has_lock:
+            self.close()
+        return True
 
     @property
     def runs_left(self) -> int:
@@ -54,7 +90,8 @@ class Dispatcher:
 
     def forks(self) -> Forks:
         if self._launcher is None:
-            self._launcher = Forks(self._store.file and self._store.file.with_name("locks"), self._hear)
+            self._has_lock = bool(self._tick_store.locks)
+            self._launcher = Forks(self._tick_store.locks, self._hear)
             self.use(self._timetable)
         return self._launcher
 
@@ -87,6 +124,13 @@ class Dispatcher:
             elif isinstance(news.event, Message):
                 self._output.say(news.event.level, news.event.text)
         elif isinstance(news, Gone):
+            if news.owner != (self._launcher and self._launcher.owner):
+                return
+            if self._store.is_in_memory:  # There, nothing else would find them ended.
+                lost = "the process that starts runs was killed"
+                self._unrecorded += [
+                    (*run, Ended(name, "crashed", lost, was_killed=True)) for name, run in self._runs.items()
+                ]
             self._output.say("ERROR", "The process that starts runs was killed, and they with it; a new one is started")
             self._chores_to_do += self._chores.values()
             self._runs, self._chores = {}, {}
@@ -99,8 +143,6 @@ class Dispatcher:
     def record(self) -> None:
         while self._unrecorded:
             schedule, tick, ended = self._unrecorded[0]
-            if ended.was_killed:
-                history.mark_crashed(self._store)
             self._finish(schedule, tick, ended)
             del self._unrecorded[0]
         self._start_chores()
@@ -115,28 +157,45 @@ class Dispatcher:
         self._start_chores()
 
     def _finish(self, schedule: Schedule, tick: Tick, ended: Ended) -> None:
-        request = schedule.request
-        is_untold = (ended.was_killed or ended.broke_off) and request.to
-        last_success = schedules.last_success(self._store, schedule.id) if is_untold else None
-        if not ticks.finish(self._store, tick, ended.status, ended.detail):
-            return
+        store, alert = self._store, None
+        # With the tick's end, so that no kill can come between the two.
+        with store.transaction():
+            if not ticks.finish(store, tick, ended.status, ended.detail):
+                return
+            # A run that got as far as its result has put its own messages in the outbox.
+            if ended.broke_off or (
+                ended.was_killed and not ((row := history.exactly(store, ended.id)) and row["result"])
+            ):
+                how = ended.status if ended.was_killed else "cannot-start"
+                alert = structs.replace(broken_off(how, ended.detail), run=ended.id)
+                raise_for(store, schedule, alert)
+        if alert:
+            self.tell(schedule, alert)
         self.last_told = tick.run
         if ended.report:
             self._output.report(ended.report)
         level: Level = "INFO" if ended.status == "ok" else "ERROR"
         took = f"after {time.time() - (tick.started or 0):.2f} s"
         self._output.say(level, f"{schedule.name}: {ended.status} {took}, run {tick.run}: {ended.detail}".rstrip(": "))
-        if is_untold:
-            self._chores_to_do.append(Notice(new_run_id(), schedule.id, last_success, schedule.folder, request, ended))
-        if ended.was_killed and request.ping:
-            self._chores_to_do.append(Alarm(new_run_id(), request.ping, ended))
+        if ended.was_killed and schedule.request.ping:
+            self._chores_to_do.append(Alarm(new_run_id(), schedule.request.ping, ended))
+        if ended.was_killed:
+            note_crashes(store)
+
+    def tell(self, schedule: Schedule, alert: Alert | None) -> None:
+        """The chore raises the alert again, in case it stands only in our memory."""
+        if schedule.request.to or (alert and self._store.is_in_memory):
+            queue = schedule.queue if self._store.is_shared else None
+            self._chores_to_do.append(
+                Notice(new_run_id(), schedule.folder, request_of(self._store, schedule), queue, alert)
+            )
 
     def drain(self) -> None:
         is_draining = any(isinstance(chore, Drain) for chore in (*self._chores.values(), *self._chores_to_do))
         has_rested = time.monotonic() - self._drained_at > _SECONDS_BETWEEN_DRAINS
         if has_rested and not is_draining and due_addresses(self._store):
             self._drained_at = time.monotonic()
-            self._chores_to_do.append(Drain(new_run_id()))
+            self._chores_to_do.append(Drain(new_run_id(), self._timetable.named_file))
             self._start_chores()
 
     def _start_chores(self) -> None:

@@ -8,30 +8,26 @@ from reach_ci.scheduler import claims
 from reach_ci.scheduler.main_loop import Loop
 from reach_ci.scheduler.output import Output
 from reach_ci.scheduler.schedule import Schedule
+from reach_ci.scheduler.tick_store import TickStore
 from reach_ci.scheduler.timetable import Timetable
 from reach_ci.store import ticks
-from reach_ci.store.address import database_address
 from reach_ci.store.database import Store
 from reach_ci.store.errors import StoreError
-from reach_ci.store.opening import open_store
 from reach_ci.store.ticks import Tick
 
 
 def fire(timetable: Timetable, schedule: Schedule, output: Output) -> Tick:
     """The tick as it stands at the end. Any earlier ones that wait are run first."""
     timetable = timetable._replace(schedules={schedule.id: schedule})
-    environment, loop = timetable.settings.environment, None
-    try:
-        with closing(open_store(environment)) as store:
-            loop = Loop(store, timetable, 1, output)
-            return _run_one(store, loop, schedule, output)
-    except StoreError as error:
-        # A full disk is just when a report is needed most. But only a shared store can reach the workers.
-        if database_address(environment) or (loop and loop.dispatcher.has_started_a_run):
-            raise
-        output.say("WARNING", f"This tick is not recorded, and may overlap another: {error}")
-    with closing(Store(None)) as store:
-        return _run_one(store, Loop(store, timetable, 1, output), schedule, output)
+    warning = "This tick is not recorded, and may overlap another"
+    with closing(TickStore(timetable.settings.environment, output.say, warning)) as tick_store:
+        loop = Loop(tick_store, timetable, 1, output)
+        try:
+            return _run_one(tick_store.current, loop, schedule, output)
+        except StoreError as error:
+            if loop.dispatcher.has_started_a_run or not tick_store.fall_back(error, ()):
+                raise
+        return _run_one(tick_store.current, Loop(tick_store, timetable, 1, output), schedule, output)
 
 
 def _run_one(store: Store, loop: Loop, schedule: Schedule, output: Output) -> Tick:

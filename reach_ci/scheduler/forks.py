@@ -21,6 +21,8 @@ _LAUNCHER = (sys.executable, "-P", "-m", "reach_ci.scheduler.launcher")
 class Gone(NamedTuple):
     """The launcher has died, and its runs with it."""
 
+    owner: str
+
 
 News = Heard | Ended | Gone
 
@@ -50,7 +52,7 @@ class Forks:
         with suppress(EOFError, OSError):
             while True:
                 hear(self._connection.recv())
-        hear(Gone())
+        hear(Gone(self.owner))
 
     def order(self, order: Work | Keep | StopAll) -> None:
         with suppress(OSError):  # `Gone` is on its way.

@@ -85,7 +85,7 @@ class _Launcher:
             try:
                 self._fork(order)
             except OSError as error:
-                self._tell(Ended(order.id, "failed", f"no process could be started: {error.strerror}"))
+                self._tell(Ended(order.id, "failed", f"no process could be started: {error.strerror}", broke_off=True))
 
     def _fork(self, work: Work) -> None:
         reading, writing = os.pipe()

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from reach_ci.core.alert_records import Alert
 from reach_ci.core.events import Message, StepEvent
 from reach_ci.runs.request import RunRequest
 from reach_ci.store.ticks import Status
@@ -16,7 +17,7 @@ _CHORE_SECONDS = 300
 class Ended(NamedTuple):
     """`report` is there if it was worth sending.
 
-    A run that `was_killed` told nobody of its end. One that `broke_off` with an error told only its monitor.
+    A run that `was_killed` told nobody of its end. One that `broke_off` could not start, and may have told nobody.
     """
 
     id: str
@@ -38,6 +39,7 @@ class Drain(NamedTuple):
     """Send what waits in the outbox."""
 
     id: str
+    settings_file: Path | None
     timeout: float = _CHORE_SECONDS
 
 
@@ -51,14 +53,13 @@ class Alarm(NamedTuple):
 
 
 class Notice(NamedTuple):
-    """Tell a schedule's destinations of a run that could not tell them itself."""
+    """Tell a schedule's destinations of an alert that no run can, or with none, of all that is still untold."""
 
     id: str
-    schedule: str
-    last_success: float | None
     folder: Path
     request: RunRequest
-    ended: Ended
+    queue: str | None
+    alert: Alert | None
     timeout: float = _CHORE_SECONDS
 
 

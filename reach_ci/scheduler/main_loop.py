@@ -13,18 +13,19 @@ from reach_ci.scheduler.dispatcher import Dispatcher
 from reach_ci.scheduler.forks import News
 from reach_ci.scheduler.launcher_protocol import SECONDS_TO_STOP
 from reach_ci.scheduler.output import Output
+from reach_ci.scheduler.tick_store import TickStore
 from reach_ci.scheduler.timetable import Timetable
 from reach_ci.scheduler.timing import Cron, Every, Timing
-from reach_ci.store.database import Store
+from reach_ci.store.errors import StoreError
 
 POLL_SECONDS = 0.5
 
 
 class Loop:
-    def __init__(self, store: Store, timetable: Timetable, concurrency: int, output: Output) -> None:
+    def __init__(self, tick_store: TickStore, timetable: Timetable, concurrency: int, output: Output) -> None:
         # A signal handler may put into this kind of queue.
         self.inbox: SimpleQueue[News | Timing | None] = SimpleQueue()
-        self.dispatcher = Dispatcher(store, timetable, concurrency, output, self.inbox.put)
+        self.dispatcher = Dispatcher(tick_store, timetable, concurrency, output, self.inbox.put)
         self.rung: set[Timing] = set()
         self.stop_signals = 0
         self.hung_up = False
@@ -47,6 +48,9 @@ class Loop:
         try:
             yield
         except (ReachError, OSError) as error:
+            if isinstance(error, StoreError) and self.dispatcher.do_without_the_store(error):
+                self.inbox.put(None)
+                return
             if str(error) != self._trouble:
                 self._say("ERROR", f"{error}. The scheduler keeps trying")
             self._trouble = str(error)

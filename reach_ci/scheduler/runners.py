@@ -5,16 +5,21 @@ from typing import Protocol
 
 from msgspec import structs
 
+from reach_ci.alerts.sweep import hand_back
 from reach_ci.core.durations import timed_out
-from reach_ci.runs.request import new_run_id
+from reach_ci.runs.request import RunRequest, new_run_id
 from reach_ci.scheduler.forks import Forks
 from reach_ci.scheduler.launcher_protocol import Ended, StartRun
 from reach_ci.scheduler.schedule import Schedule
-from reach_ci.store import history, queued_runs, ticks
+from reach_ci.store import history, queued_runs, schedules, ticks
 from reach_ci.store.database import Store
 from reach_ci.store.ticks import Tick
 from reach_ci.workers.perform import ATTEMPT_LIMIT
 from reach_ci.workers.queue import submit
+
+
+def request_of(store: Store, schedule: Schedule) -> RunRequest:
+    return structs.replace(schedule.request, name=schedules.job_name(store, schedule.id))
 
 
 class TickRunner(Protocol):
@@ -33,7 +38,7 @@ class InProcesses:
     def start(self, schedule: Schedule, tick: Tick) -> Tick | None:
         forks, run_id = self._forks(), new_run_id()
         if started := ticks.start(self._store, tick, run_id, forks.owner):
-            request = structs.replace(schedule.request, run_id=run_id)
+            request = structs.replace(request_of(self._store, schedule), run_id=run_id)
             forks.order(StartRun(run_id, schedule.timeout, schedule.folder, request))
         return started
 
@@ -44,7 +49,7 @@ class InProcesses:
             dead = {owner for owner in {tick.owner for tick in running} if owner and not store.locks.is_held(owner)}
         if not dead:
             return
-        history.mark_crashed(store)
+        hand_back(store)  # A run that went on without the store may have ended well.
         for tick in (each for each in running if each.owner in dead):
             row = history.exactly(store, tick.run or "")
             # A run is in the history before its first step, so one that is not there has done nothing.
@@ -65,7 +70,7 @@ class OnWorkers:
         self._store = store
 
     def start(self, schedule: Schedule, tick: Tick) -> Tick | None:
-        request = structs.replace(schedule.request, run_id=new_run_id())
+        request = structs.replace(request_of(self._store, schedule), run_id=new_run_id())
         with self._store.transaction():
             if started := ticks.start(self._store, tick, request.run_id, ""):
                 submit(self._store, request, queue=schedule.queue, timeout=schedule.timeout)
@@ -82,7 +87,7 @@ class OnWorkers:
         if queued_run.attempts > ATTEMPT_LIMIT:
             return Ended(queued_run.id, "crashed", queued_run.error, was_killed=True)
         row = history.exactly(self._store, queued_run.id)
-        broke_off = not (row and row["result"])
+        broke_off = not (row and history.steps(self._store, row["id"]))
         if queued_run.timeout and queued_run.timed_out:
             return Ended(
                 queued_run.id, "timeout", f"{timed_out(queued_run.timeout)}; {queued_run.error}", broke_off=broke_off

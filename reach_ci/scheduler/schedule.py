@@ -12,14 +12,11 @@ from reach_ci.config.settings_file import Unread
 from reach_ci.core.durations import parse_duration
 from reach_ci.core.errors import Fault, FileFaults, UsageError
 from reach_ci.delivery.target import is_web_address
-from reach_ci.runs.request import RunRequest
+from reach_ci.runs.request import RunRequest, checked_job_name
 from reach_ci.scheduler.timing import Cron, Timing, parse_cron, parse_every
 from reach_ci.scheduler.zones import parse_zone
 
 T = TypeVar("T")
-
-# The store joins a name to its place with @, and a unit file joins lines at a backslash.
-_NAME = r"(?!-)[^@\\\x00-\x1f\x7f-\x9f\u2028\u2029]{1,80}"
 
 
 class Schedule(NamedTuple):
@@ -68,8 +65,10 @@ def read_schedule(entry: Unread, source: str, folder: Path, settings_file: Path 
     if not section.recipe:
         fault("", "it needs a recipe, as in recipe: disk-check")
     name = section.name.strip() or Path(section.recipe).stem
-    if section.recipe and not re.fullmatch(_NAME, name):
-        fault("name", "a name is one line of up to 80 characters, with no @ or backslash, and no - at its start")
+    try:
+        checked_job_name(name)
+    except UsageError as error:
+        fault("name", str(error))
     if bool(section.cron) == bool(section.every):
         fault("", 'it needs either cron, as in "0 8 * * *", or every, as in 15m, and not both')
     zone = parsed("timezone", parse_zone, "UTC" if section.timezone else "")

@@ -35,6 +35,7 @@ class Timetable(NamedTuple):
     contents: Contents
     dotenvs: Contents
     names: list[str]
+    named_file: Path | None = None
 
     @property
     def origins(self) -> set[str]:
@@ -107,7 +108,7 @@ def load_timetable(
     if faults:
         raise FileFaults(faults)
     names = [_written_name(data) for part in settings.timetables for data in part.data]
-    return Timetable({each.id: each for each in by_name.values()}, settings, contents, dotenvs, names)
+    return Timetable({each.id: each for each in by_name.values()}, settings, contents, dotenvs, names, named)
 
 
 def _by_rank(parts: list[Unread]) -> list[Unread]:

@@ -96,6 +96,7 @@ class Every:
 
     seconds: int
     zone: tzinfo
+    follows_the_clock = True
 
     def __str__(self) -> str:
         return f"Every {duration_in_words(self.seconds).removeprefix('1 ')}"

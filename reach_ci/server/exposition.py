@@ -1,19 +1,21 @@
 """`/metrics`. Every figure comes from the store, so each process gives the same."""
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from itertools import accumulate
+from itertools import accumulate, product
 
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
-from reach_ci.store import history, metrics, queued_runs, schedules
+from reach_ci.alerts import sources
+from reach_ci.alerts.listing import listed
+from reach_ci.alerts.sweep import sweep
+from reach_ci.core.records import SEVERITIES
+from reach_ci.store import metrics, queued_runs, schedules
 from reach_ci.store.database import Store
-from reach_ci.store.errors import StoreError
 from reach_ci.store.metrics import Series
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -33,8 +35,7 @@ _HISTOGRAMS = {
 
 
 def render(store: Store) -> bytes:
-    with suppress(StoreError):  # A store on a full disk can still be read.
-        history.mark_crashed(store)
+    sweep(store)
     return generate_latest(_StoreCollector(store))
 
 
@@ -61,8 +62,15 @@ class _StoreCollector(Collector):
         standings = schedules.standings(self._store)
         successes = {each.label: each.last_success or 0 for each in standings}
         yield _gauge("schedule_last_success_timestamp_seconds", "Last success; 0 for never", "schedule", successes)
-        overdue = {each.label: each.overdue for each in standings}
+        standing = listed(self._store)
+        late = {each.alert.key for each in standing if each.alert.source == sources.OVERDUE}
+        overdue = {each.label: each.id in late for each in standings}
         yield _gauge("schedule_overdue", "1 if a tick was not started or ended in time", "schedule", overdue)
+        tally: Counter[tuple[str, str]] = Counter((each.alert.severity, each.state) for each in standing)
+        gauge = GaugeMetricFamily(_PREFIX + "alerts", "Alerts that stand", labels=["severity", "state"])
+        for labels in product(SEVERITIES, ("open", "acknowledged", "snoozed")):
+            gauge.add_metric(labels, tally[labels])
+        yield gauge
         depth, oldest = metrics.outbox_state(self._store)
         yield GaugeMetricFamily(_PREFIX + "outbox_depth", "Messages that wait to be sent", depth)
         age = max(0, time.time() - oldest) if oldest else 0

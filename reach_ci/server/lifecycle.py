@@ -9,7 +9,7 @@ import signal
 import threading
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, asynccontextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager
 from types import FrameType
 
 from fastapi.concurrency import run_in_threadpool
@@ -22,9 +22,8 @@ from reach_ci.server import answers
 from reach_ci.server.answers import RequestRefused
 from reach_ci.server.exposed import Exposed
 from reach_ci.server.serve_options import Options
-from reach_ci.store import metrics, queued_runs
+from reach_ci.store import queued_runs
 from reach_ci.store.database import Store
-from reach_ci.store.errors import StoreError
 from reach_ci.workers.perform import in_words
 from reach_ci.workers.queue import QueueFull, submit
 from reach_ci.workers.sqlite_worker import LocalWorker
@@ -104,8 +103,6 @@ class ServerLifecycle:
             result = run(request, redactor, self._stop.within(self.options.timeout or math.inf), listener, self.store)
         except Exception as error:
             result = answers.without_steps(request.run_id, request.recipe, in_words(error, redactor))
-            with suppress(StoreError):
-                metrics.count_failure(self.store)
         if result.errors:
             _log.warning("Run %s failed: %s", result.run_id, result.errors[0])
         return answers.run_answer(result)

@@ -3,7 +3,6 @@
 Queries are plain, portable SQL: every run opens the store, and importing a query builder costs a tenth of a short one.
 """
 
-import math
 import os
 import sqlite3
 import threading
@@ -28,26 +27,27 @@ _PRAGMAS = "PRAGMA foreign_keys = 1; PRAGMA synchronous = normal; PRAGMA secure_
 class Store:
     """With no `home` it lives in memory, so that a run can still report when the disk cannot be written.
 
-    Threads may share it.
+    Threads may share it. One that is opened `as_it_lies` is only read, and needs no room on the disk.
     """
 
     is_shared = False
-    tidied_at = -math.inf
 
-    def __init__(self, home: Path | None) -> None:
+    def __init__(self, home: Path | None, *, as_it_lies: bool = False) -> None:
         self.file = home / FILE_NAME if home else None
         self.label = str(self.file)
         self.locks = Locks(home / "locks" if home else None)
+        self.done_at: dict[str, float] = {}
         self._lock = threading.RLock()
         with self.explaining():
-            if self.file:
+            if self.file and not as_it_lies:
                 _make_private(self.file)
-            self._db = sqlite3.connect(
-                self.file or ":memory:", timeout=WAIT_SECONDS, isolation_level=None, check_same_thread=False
-            )
+            address = f"{self.file.absolute().as_uri()}{'?immutable=1' * as_it_lies}" if self.file else ":memory:"
+            self._db = sqlite3.connect(address, WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
             try:
                 self._db.row_factory = sqlite3.Row
                 self._db.executescript(_PRAGMAS)
+                if as_it_lies and self.version != len(MIGRATIONS):
+                    raise StoreError(f"{self.file} has another schema")
                 if self.version != len(MIGRATIONS):
                     self._migrate()
             except BaseException:
@@ -71,7 +71,7 @@ class Store:
             with self.transaction():
                 for statements in MIGRATIONS[self.version :]:
                     for statement in statements:
-                        self.query(statement)
+                        self.query(statement) if isinstance(statement, str) else statement(self.query)
                 self.query(f"PRAGMA user_version = {len(MIGRATIONS)}")
 
     @contextmanager

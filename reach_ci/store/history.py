@@ -5,17 +5,14 @@ import math
 import os
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 
 import msgspec
 
-from reach_ci.core.deadline import Deadline
-from reach_ci.core.errors import TimedOut
 from reach_ci.core.records import RunResult, StepResult, worst
 from reach_ci.core.stored_json import from_json
 from reach_ci.core.text import clip
-from reach_ci.store import metrics, queued_runs
+from reach_ci.store import alerts, jobs, queued_runs
 from reach_ci.store.database import Store
 
 RESULT_LIMIT = 4 * 1024 * 1024
@@ -23,7 +20,7 @@ RESULT_LIMIT = 4 * 1024 * 1024
 _DAY = 86_400
 _PRUNED_AT_ONCE = 200
 _TIDY_SECONDS = 5
-_CHECKPOINT_DAYS = 400  # Longer than any schedule's pause.
+_STATE_DAYS = 400  # Longer than any schedule's pause.
 
 
 def lock_name(run_id: str) -> str:
@@ -113,37 +110,48 @@ def save_checkpoint(store: Store, job: str, name: str, value: str) -> None:
     )
 
 
+def is_time_to(store: Store, chore: str) -> bool:
+    """In a process that does many runs, most skip a chore."""
+    if is_due := time.monotonic() - store.done_at.get(chore, -math.inf) > _TIDY_SECONDS:
+        store.done_at[chore] = time.monotonic()
+    return is_due
+
+
 def tidy(store: Store, keep_days: int) -> None:
-    """In a process that does many runs, most skip this."""
-    if time.monotonic() - store.tidied_at > _TIDY_SECONDS:
-        store.tidied_at = time.monotonic()
-        mark_crashed(store)
-        if prune(store, keep_days):
-            store.tidied_at = -math.inf  # Or a busy server would add runs faster than it prunes them.
+    if is_time_to(store, "prune") and prune(store, keep_days):
+        store.done_at.pop("prune", None)  # Or a busy server would add runs faster than it prunes them.
 
 
-def mark_crashed(store: Store) -> None:
-    running = [row[0] for row in store.query("SELECT id FROM run WHERE status = 'running'")]
-    update = "UPDATE run SET status = 'crashed' WHERE id = ? AND status = 'running' RETURNING id"
-    with store.explaining():
-        for run_id in (each for each in running if not store.locks.is_held(lock_name(each))):
-            # Under its lock, since somebody may be resuming it just now.
-            with suppress(TimedOut), store.locks.hold(lock_name(run_id), Deadline(0), tidy=True), store.transaction():
-                if store.query(update, run_id):
-                    metrics.count_crash(store, run_id)
+def mark_crashed(store: Store, run_id: str) -> Mapping[str, Any] | None:
+    """None if it has ended after all."""
+    update = "UPDATE run SET status = 'crashed' WHERE id = ? AND status = 'running' RETURNING job, recipe, host, result"
+    return next(iter(store.query(update, run_id)), None)
+
+
+def oldest_kept(store: Store, keep_days: float) -> float:
+    """The clock is believed once a run of a day ago agrees with it, so one wrong date erases nothing."""
+    [(earlier,)] = store.query("SELECT MAX(started) FROM run WHERE started <= ?", time.time() - _DAY)
+    return float(earlier + _DAY - keep_days * _DAY if earlier else 0)
 
 
 def prune(store: Store, keep_days: int) -> bool:
     """Whether more is left: no run pays for a whole backlog. A run with an unsent message stays."""
     old = """SELECT id FROM run WHERE started < ? AND status != 'running'
         AND id NOT IN (SELECT run FROM message WHERE status = 'queued') ORDER BY started LIMIT ?"""
-    oldest_kept = time.time() - keep_days * _DAY
-    queued_runs.prune(store, oldest_kept)
-    if not store.query(old, oldest_kept, 1):
+    before = oldest_kept(store, keep_days)
+    queued_runs.prune(store, before)
+    if not store.query(old, before, 1):
         return False
-    gone = store.query(f"DELETE FROM run WHERE id IN ({old}) RETURNING id", oldest_kept, _PRUNED_AT_ONCE)
-    store.query("DELETE FROM checkpoint WHERE saved < ?", time.time() - _CHECKPOINT_DAYS * _DAY)
+    gone = store.query(f"DELETE FROM run WHERE id IN ({old}) RETURNING id", before, _PRUNED_AT_ONCE)
+    alerts.prune(store, before)
+    jobs.prune(store, before, min(before, oldest_kept(store, _STATE_DAYS)))
     return len(gone) == _PRUNED_AT_ONCE
+
+
+def latest_of(store: Store, job: str) -> str | None:
+    return next(
+        (row[0] for row in store.query("SELECT id FROM run WHERE job = ? ORDER BY started DESC LIMIT 1", job)), None
+    )
 
 
 def recent(store: Store, limit: int, recipe: str | None) -> list[Mapping[str, Any]]:
@@ -157,6 +165,10 @@ def recent(store: Store, limit: int, recipe: str | None) -> list[Mapping[str, An
 def find(store: Store, prefix: str) -> list[Mapping[str, Any]]:
     """At most two runs whose id starts so."""
     return store.query("SELECT * FROM run WHERE id >= ? AND id < ? LIMIT 2", prefix, f"{prefix}~")
+
+
+def has(store: Store, run_id: str) -> bool:
+    return bool(store.query("SELECT 1 FROM run WHERE id = ?", run_id))
 
 
 def exactly(store: Store, run_id: str) -> Mapping[str, Any] | None:

@@ -57,12 +57,6 @@ def count_failure(store: Store) -> None:
     _add(store, {Series("workflow", "error"): 1})
 
 
-def count_crash(store: Store, run_id: str) -> None:
-    """A task's run is not counted: it will be taken up again, or was counted when the task was given up."""
-    if not store.query("SELECT 1 FROM task WHERE id = ?", run_id):
-        count_failure(store)
-
-
 def read(store: Store) -> dict[Series, float]:
     return {Series(*key): value for *key, value in store.query("SELECT name, label, part, value FROM metric")}
 

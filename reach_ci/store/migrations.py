@@ -1,6 +1,20 @@
 """The schema, as the statements that lead from each version to the next. A released entry never changes."""
 
-MIGRATIONS: tuple[tuple[str, ...], ...] = (
+from collections.abc import Callable
+from typing import Any
+
+Query = Callable[..., list[Any]]
+
+
+def _move_alerts(query: Query) -> None:
+    if query("SELECT 1 FROM run UNION ALL SELECT 1 FROM checkpoint UNION ALL SELECT 1 FROM schedule LIMIT 1"):
+        from reach_ci.store.migration_3 import move_alerts
+
+        move_alerts(query)
+
+
+# A function stands for what SQL alone cannot do.
+MIGRATIONS: tuple[tuple[str | Callable[[Query], None], ...], ...] = (
     (
         """CREATE TABLE run (
             id TEXT PRIMARY KEY, recipe TEXT NOT NULL, job TEXT NOT NULL, status TEXT NOT NULL,
@@ -63,5 +77,35 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         """CREATE TABLE note (
             book TEXT NOT NULL, name TEXT NOT NULL, text TEXT NOT NULL, saved DOUBLE PRECISION NOT NULL,
             PRIMARY KEY (book, name))""",
+    ),
+    (
+        """CREATE TABLE job (
+            id TEXT PRIMARY KEY, name TEXT NOT NULL, recipe TEXT NOT NULL, host TEXT NOT NULL,
+            is_named INTEGER NOT NULL, is_watched INTEGER NOT NULL, asked TEXT NOT NULL, seen DOUBLE PRECISION NOT NULL,
+            snoozed_since DOUBLE PRECISION NOT NULL, snoozed_until DOUBLE PRECISION NOT NULL)""",
+        "CREATE INDEX job_by_name ON job (name)",
+        """CREATE TABLE alert (
+            id TEXT PRIMARY KEY, job TEXT NOT NULL, source TEXT NOT NULL, key TEXT NOT NULL, rule TEXT NOT NULL,
+            title TEXT NOT NULL, severity TEXT NOT NULL, detail TEXT NOT NULL, path TEXT, cause TEXT NOT NULL,
+            manner TEXT NOT NULL, remind_seconds DOUBLE PRECISION NOT NULL, state TEXT NOT NULL,
+            first_seen DOUBLE PRECISION NOT NULL, last_seen DOUBLE PRECISION NOT NULL, run TEXT NOT NULL,
+            snoozed_since DOUBLE PRECISION NOT NULL, snoozed_until DOUBLE PRECISION NOT NULL)""",
+        "CREATE INDEX alert_by_job ON alert (job, state)",
+        "CREATE INDEX alert_standing ON alert (source) WHERE state != 'cleared'",
+        """CREATE TABLE told (
+            alert TEXT NOT NULL REFERENCES alert ON DELETE CASCADE, audience TEXT NOT NULL, severity TEXT NOT NULL,
+            causes TEXT NOT NULL, at DOUBLE PRECISION NOT NULL, waiting TEXT NOT NULL,
+            PRIMARY KEY (alert, audience))""",
+        "CREATE INDEX told_waiting ON told (waiting) WHERE waiting != ''",
+        "ALTER TABLE message ADD COLUMN job TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE message ADD COLUMN audience TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE message ADD COLUMN refusals INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE message ADD COLUMN doubts INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE message ADD COLUMN form TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE message ADD COLUMN letter TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE schedule ADD COLUMN job_name TEXT NOT NULL DEFAULT ''",
+        "UPDATE schedule SET job_name = name",
+        "CREATE INDEX schedule_by_job ON schedule (job_name)",
+        _move_alerts,
     ),
 )

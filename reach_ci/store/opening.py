@@ -3,12 +3,14 @@
 import atexit
 import os
 import threading
+from contextlib import suppress
 
 from reach_ci.config.environment import Environment
 from reach_ci.core.errors import UsageError
 from reach_ci.core.retry import OUTAGE_PATIENCE
 from reach_ci.store.address import VARIABLE, database_address
 from reach_ci.store.database import FILE_NAME, Store
+from reach_ci.store.errors import StoreError
 
 
 def open_store(environment: Environment, patience: float = OUTAGE_PATIENCE) -> Store:
@@ -61,3 +63,20 @@ def _identity(store: Store) -> object:
         return store.file and os.stat(store.file).st_ino
     except OSError:
         return None
+
+
+def label_of(environment: Environment) -> str:
+    """That of the store, also if it cannot be opened."""
+    address = database_address(environment)
+    return address.label if address else str(environment.home / FILE_NAME)
+
+
+def readable_store(environment: Environment) -> Store | None:
+    """An SQLite store on a disk that is too full to open it in the usual way. The caller closes it."""
+    with suppress(StoreError):
+        return (
+            Store(environment.home, as_it_lies=True)
+            if has_store(environment) and not database_address(environment)
+            else None
+        )
+    return None

@@ -1,4 +1,4 @@
-"""Messages from the moment that they are composed until they are sent or refused.
+"""Messages from the moment that they are composed until their destination has accepted them.
 
 This is the one place where a secret is stored: an unsent message's target. It is erased when the message ends.
 """
@@ -8,79 +8,122 @@ import time
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from reach_ci.store import alerts
 from reach_ci.store.database import Store
 
 Status = Literal["queued", "sent", "failed"]
 
+_FACTS = "id, run, job, audience, address, label, status, created, tried, attempts, refusals, doubts, detail, target"
+
 
 class OutboxMessage(NamedTuple):
-    """`address` is a hash that names the destination. `parts` are those still to send."""
+    """`address` is a hash that names the destination, and `audience` is the job's name for it.
+
+    `doubts` counts the sends of its first unsent part that may have arrived.
+    """
 
     id: int
     run: str
+    job: str
+    audience: str
     address: str
     label: str
     status: Status
     created: float
     tried: float
     attempts: int
+    refusals: int
+    doubts: int
     detail: str
     target: str
+
+    @property
+    def outcome(self) -> Status:
+        """One that was refused waits too, but needs more than time."""
+        return "failed" if self.status == "queued" and self.refusals else self.status
+
+
+class Contents(NamedTuple):
+    """`parts` are those still to send, composed from the `letter` for a destination of this `form`."""
+
     parts: list[str]
+    letter: str = ""
+    form: str = ""
 
 
 def _messages(store: Store, condition: str, *values: object) -> list[OutboxMessage]:
-    rows = store.query(f"SELECT * FROM message WHERE {condition}", *values)
-    return [OutboxMessage(**dict(row) | {"parts": json.loads(row["parts"])}) for row in rows]
+    return [OutboxMessage(*row) for row in store.query(f"SELECT {_FACTS} FROM message WHERE {condition}", *values)]
 
 
-def add(store: Store, run_id: str, address: str, label: str, target: str, parts: Sequence[str]) -> None:
+def add(
+    store: Store, run_id: str, job: str, audience: str, address: str, label: str, target: str, what: Contents
+) -> None:
     store.query(
-        "INSERT INTO message (run, address, label, status, created, tried, attempts, detail, target, parts)"
-        " VALUES (?, ?, ?, 'queued', ?, 0, 0, '', ?, ?)",
-        *(run_id, address, label, time.time(), target, json.dumps(parts)),
+        "INSERT INTO message (run, job, audience, address, label, created, target, parts, letter, form,"
+        " status, tried, attempts, detail) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'queued', 0, 0, '')",
+        *(run_id, job, audience, address, label, time.time(), target, json.dumps(what.parts), what.letter, what.form),
     )
 
 
-def waiting_addresses(store: Store) -> list[str]:
-    return [row["address"] for row in store.query("SELECT DISTINCT address FROM message WHERE status = 'queued'")]
+def contents(store: Store, message: OutboxMessage) -> Contents:
+    rows = store.query("SELECT parts, letter, form FROM message WHERE id = ?", message.id)
+    return next((Contents(json.loads(parts), letter, form) for parts, letter, form in rows), Contents([]))
 
 
-def oldest(store: Store, address: str) -> OutboxMessage | None:
-    return next(iter(_messages(store, "status = 'queued' AND address = ? ORDER BY id LIMIT 1", address)), None)
+def next_for(store: Store, address: str, after: int) -> OutboxMessage | None:
+    condition = "status = 'queued' AND address = ? AND id > ? ORDER BY id LIMIT 1"
+    return next(iter(_messages(store, condition, address, after)), None)
 
 
 def waiting(store: Store) -> list[OutboxMessage]:
     return _messages(store, "status = 'queued' ORDER BY id")
 
 
+def has_waiting(store: Store) -> bool:
+    return bool(store.query("SELECT 1 FROM message WHERE status = 'queued' LIMIT 1"))
+
+
+def waiting_from(store: Store, host: str) -> set[int]:
+    rows = store.query(
+        "SELECT message.id FROM message JOIN run ON run.id = message.run WHERE message.status = 'queued' AND host = ?",
+        host,
+    )
+    return {row[0] for row in rows}
+
+
 def of_run(store: Store, run_id: str) -> list[OutboxMessage]:
     return _messages(store, "run = ? ORDER BY id", run_id)
 
 
-def refused(store: Store, since: float) -> list[OutboxMessage]:
-    """What was refused by a destination that has taken nothing since."""
-    later = "SELECT 1 FROM message AS later WHERE status = 'sent' AND address = message.address AND id > message.id"
-    return _messages(store, f"status = 'failed' AND tried > ? AND NOT EXISTS ({later}) ORDER BY id", since)
+def readdress(store: Store, message: OutboxMessage, address: str, target: str) -> None:
+    """A new address has none of the copies that the old one may have."""
+    store.query(
+        "UPDATE message SET doubts = CASE WHEN address = ? THEN doubts ELSE 0 END, address = ?, target = ?"
+        " WHERE id = ? AND status = 'queued'",
+        *(address, address, target, message.id),
+    )
 
 
-def in_trouble(store: Store, since: float) -> list[list[OutboxMessage]]:
-    """For each destination, the messages that wait and, apart from those, the ones that it has refused."""
-    groups: dict[tuple[str, str], list[OutboxMessage]] = {}
-    for message in waiting(store) + refused(store, since):
-        groups.setdefault((message.address, message.status), []).append(message)
-    return list(groups.values())
+def note_progress(store: Store, message: OutboxMessage, parts: Sequence[str], form: str) -> None:
+    store.query("UPDATE message SET parts = ?, form = ?, doubts = 0 WHERE id = ?", json.dumps(parts), form, message.id)
 
 
-def note_progress(store: Store, message: OutboxMessage, parts: Sequence[str]) -> None:
-    store.query("UPDATE message SET parts = ? WHERE id = ?", json.dumps(parts), message.id)
+def note_doubts(store: Store, message: OutboxMessage, doubts: int) -> None:
+    store.query("UPDATE message SET doubts = ? WHERE id = ?", doubts, message.id)
 
 
-def note_failure(store: Store, message: OutboxMessage, detail: str) -> None:
-    values = (time.time(), detail, message.id)
-    store.query("UPDATE message SET attempts = attempts + 1, tried = ?, detail = ? WHERE id = ?", *values)
+def note_failure(store: Store, message: OutboxMessage, detail: str, *, was_refused: bool) -> None:
+    store.query(
+        "UPDATE message SET attempts = attempts + 1, refusals = refusals + ?, tried = ?, detail = ? WHERE id = ?",
+        *(int(was_refused), time.time(), detail, message.id),
+    )
 
 
-def end(store: Store, message: OutboxMessage, status: Status, detail: str = "") -> None:
-    values = (status, detail, time.time(), message.id)
-    store.query("UPDATE message SET status = ?, detail = ?, tried = ?, target = '', parts = '[]' WHERE id = ?", *values)
+def end(store: Store, message: OutboxMessage, status: Status, detail: str = "", *, has_told: bool = True) -> None:
+    with store.transaction(alone=False):
+        store.query(
+            "UPDATE message SET status = ?, detail = ?, tried = ?, target = '', parts = '[]', letter = '' WHERE id = ?",
+            *(status, detail, time.time(), message.id),
+        )
+        note = alerts.note_accepted if has_told else alerts.note_never_told
+        note(store, message.run, message.audience, message.address)

@@ -10,10 +10,8 @@ Row = Mapping[str, Any]
 
 SEARCHED_AT_ONCE = 20_000
 
-_QUEUED_RUNS_LOOKED_AT = 5000
 _LISTED = "id, recipe, job, host, status, severity, started, finished, title"
 # A checkpoint is named after its step, which users name, so its tool is known by its shape.
-_STANDING = '{"' + "_" * 16 + '":{"severity":%'
 _DISK_SAMPLES = '{"/%":[[%'
 
 
@@ -36,33 +34,20 @@ class Filters(NamedTuple):
 
 
 def jobs(store: Store, limit: int) -> list[Row]:
-    """Each job's latest run that ended, those in trouble first. Runs of no job count as one job for each recipe.
-
-    `with_findings` is the id of the job's latest run with a report, if that report has findings.
-    """
+    """Each job's latest run that ended, and the job's `name`. Those with alerts are chosen first."""
     rows = store.query(
-        f"""SELECT {_LISTED}, succeeded, (
-            SELECT MAX(id) FROM run AS told WHERE told.job = run.job AND told.recipe = run.recipe
-            AND told.started = found AND found = reported) AS with_findings
+        f"""SELECT {_LISTED}, COALESCE((SELECT name FROM job WHERE job.id = its_job), recipe) AS name
         FROM (
             SELECT * FROM (
-                SELECT job AS its_job, recipe AS its_recipe, MAX(started) AS latest,
-                    MAX(CASE WHEN status = 'ok' THEN started END) AS succeeded,
-                    MAX(CASE WHEN severity IS NOT NULL THEN started END) AS reported,
-                    MAX(CASE WHEN severity != '' THEN started END) AS found
+                SELECT job AS its_job, recipe AS its_recipe, MAX(started) AS latest
                 FROM run WHERE status != 'running' GROUP BY job, recipe) AS every_job
-            ORDER BY CASE WHEN succeeded IS NULL OR succeeded < latest OR found = reported
-                OR its_job IN (SELECT job FROM checkpoint WHERE value LIKE ?) THEN 0 ELSE 1 END, latest DESC
-            LIMIT ?) AS chosen
-        CROSS JOIN run WHERE job = its_job AND recipe = its_recipe AND started = latest ORDER BY started DESC""",
-        *(_STANDING, limit),
+            ORDER BY CASE WHEN its_job IN (SELECT job FROM alert WHERE state != 'cleared') THEN 0 ELSE 1 END,
+                latest DESC LIMIT ?) AS chosen
+        CROSS JOIN run WHERE job = its_job AND recipe = its_recipe AND started = latest ORDER BY started""",
+        limit,
     )
-    return list({(row["job"], row["recipe"]): row for row in rows}.values())
-
-
-def standing_findings(store: Store) -> list[Row]:
-    """The checkpoints of the change rule that are not empty."""
-    return store.query("SELECT job, value, saved FROM checkpoint WHERE value LIKE ?", _STANDING)
+    latest = {row["job"] or row["recipe"]: row for row in rows}
+    return sorted(latest.values(), key=lambda row: -row["started"])
 
 
 def disk_samples(store: Store) -> list[Row]:
@@ -94,16 +79,6 @@ def waiting_queued_runs(store: Store, queued_before: float) -> list[Row]:
         "SELECT queue, COUNT(*) AS number, MIN(created) AS since FROM task"
         " WHERE finished IS NULL AND status = 'queued' AND created < ? GROUP BY queue",
         queued_before,
-    )
-
-
-def queued_but_never_begun(store: Store, since: float) -> list[Row]:
-    """Of the latest queued runs, those that failed before their first step, oldest first."""
-    return store.query(
-        "SELECT id, recipe, error, finished FROM (SELECT id, recipe, status, error, finished FROM task"
-        " WHERE finished > ? ORDER BY finished DESC LIMIT ?) AS latest"
-        " WHERE status = 'failed' AND NOT EXISTS (SELECT 1 FROM run WHERE run.id = latest.id) ORDER BY finished",
-        *(since, _QUEUED_RUNS_LOOKED_AT),
     )
 
 

@@ -41,6 +41,7 @@ class PostgresStore(Store):
     def __init__(self, address: Address, patience_to_open: float) -> None:
         self.file = None
         self.label = address.label
+        self.done_at = {}
         self.server = Server(address)
         self.locks = Leases(self)
         self.patience = patience_to_open
@@ -68,9 +69,12 @@ class PostgresStore(Store):
         with self._transaction(alone=True, with_receipt=False):
             if (version := self.version) > len(MIGRATIONS):
                 raise StoreError(f"{self.label} was written by a later reach-ci; upgrade this one")
-            for statement in () if version else _OWN_TABLES:
-                self.query(statement)
+            for table in () if version else _OWN_TABLES:
+                self.query(table)
             for statement in (each for statements in MIGRATIONS[version:] for each in statements):
+                if not isinstance(statement, str):
+                    statement(self.query)
+                    continue
                 self.query(re.sub(rf"\b(?:{'|'.join(_TYPES)})\b", lambda match: _TYPES[match[0]], statement))
             if not self.query(_HAS_TABLE, "procrastinate_jobs"):
                 self.query(files("procrastinate.sql").joinpath("schema.sql").read_text(encoding="utf-8"))

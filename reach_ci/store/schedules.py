@@ -43,6 +43,7 @@ class Standing(NamedTuple):
     last_run: str | None
     last_finished: float | None
     last_success: float | None
+    job_name: str
     label: str
     running: bool
     overdue: bool
@@ -68,18 +69,24 @@ def standings(store: Store, now: float | None = None) -> list[Standing]:
 
 
 def register(store: Store, entries: Sequence[ScheduleEntry], now: float) -> None:
-    """A new schedule starts now. So does a new timing, unless a tick of the old one is still to be made up for."""
+    """A new schedule starts now. So does a new timing, unless a tick of the old one is still to be made up for.
+
+    Its job has its name, or its id if another timetable's schedule has that name already.
+    """
+    is_taken = "? = 0 AND EXISTS (SELECT 1 FROM schedule WHERE job_name = ? AND id != ? AND retired IS NULL)"
     afresh = "(schedule.retired < ? OR (schedule.timing != excluded.timing AND schedule.next_due > excluded.claimed))"
     long_gone = now - _BRIEFLY_GONE_SECONDS
     with store.transaction():
         for entry in sorted(entries):  # One order, so that two schedulers cannot deadlock.
             store.query(
-                f"INSERT INTO schedule ({', '.join(ScheduleEntry._fields)}, claimed) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+                f"INSERT INTO schedule ({', '.join(ScheduleEntry._fields)}, claimed, job_name)"
+                f" VALUES (?, ?, ?, ?, ?, ?, ?, ?, CASE WHEN {is_taken} THEN ? ELSE ? END)"
                 " ON CONFLICT (id) DO UPDATE SET source = excluded.source, recipe = excluded.recipe,"
                 " timing = excluded.timing, timeout = excluded.timeout, retired = NULL,"
+                " job_name = CASE WHEN schedule.retired < ? THEN excluded.job_name ELSE schedule.job_name END,"
                 f" claimed = CASE WHEN {afresh} THEN excluded.claimed ELSE schedule.claimed END,"
                 f" next_due = CASE WHEN {afresh} THEN excluded.next_due ELSE schedule.next_due END",
-                *(*entry, now, long_gone, long_gone),
+                *(*entry, now, int(store.is_shared), entry.name, entry.id, entry.id, entry.name, *[long_gone] * 3),
             )
 
 
@@ -98,8 +105,9 @@ def is_current(store: Store, schedule: str) -> bool:
     return bool(store.query("SELECT 1 FROM schedule WHERE id = ? AND retired IS NULL", schedule))
 
 
-def last_success(store: Store, schedule: str) -> float | None:
-    return next((row[0] for row in store.query("SELECT last_success FROM schedule WHERE id = ?", schedule)), None)
+def job_name(store: Store, schedule: str) -> str:
+    rows = store.query("SELECT job_name FROM schedule WHERE id = ?", schedule)
+    return str(rows[0][0]) if rows else schedule.partition("@")[0]
 
 
 def claimed_until(store: Store, among: Sequence[str]) -> dict[str, float]:

@@ -127,12 +127,6 @@ def recent(store: Store, limit: int, schedule: str | None = None) -> list[Tick]:
     return _ticks(store, "due > 0 ORDER BY due DESC LIMIT ?", limit)
 
 
-def latest_job(store: Store, schedule: str) -> str:
-    """The job of its runs, for one that ended before it knew its own."""
-    query = "SELECT run.job FROM tick JOIN run ON run.id = tick.run WHERE schedule = ? ORDER BY due DESC LIMIT 1"
-    return next((str(row[0]) for row in store.query(query, schedule)), "")
-
-
 def not_run(store: Store, since: float) -> Counter[tuple[str, Status]]:
     """How many ticks of each schedule were lately found missed, or skipped."""
     rows = store.query(
@@ -143,8 +137,7 @@ def not_run(store: Store, since: float) -> Counter[tuple[str, Status]]:
     return Counter({(row[0], row[1]): int(row[2]) for row in rows})
 
 
-def prune(store: Store, keep_days: int) -> None:
-    oldest_kept = time.time() - keep_days * 86_400
+def prune(store: Store, oldest_kept: float) -> None:
     store.query(
         "DELETE FROM tick WHERE due < ? AND claimed < ? AND status NOT IN ('waiting', 'running')",
         *(oldest_kept, oldest_kept),

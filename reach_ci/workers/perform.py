@@ -7,8 +7,8 @@ from contextlib import suppress
 import msgspec
 
 from reach_ci.core.deadline import Deadline
-from reach_ci.core.errors import explain
-from reach_ci.core.events import Event, Listener, Message, StepEvent
+from reach_ci.core.errors import ToolError, UsageError, explain
+from reach_ci.core.events import Event, Listener, Message, StepEvent, say_nothing
 from reach_ci.core.stored_json import from_json
 from reach_ci.core.text import clip
 from reach_ci.redaction.redactor import Redactor
@@ -43,7 +43,9 @@ def perform(store: Store, run_id: str, stop: Deadline, listener: Listener | None
         return queued_run.status if queued_run else "failed"
     queued_run, request = started
     if queued_run.attempts > ATTEMPT_LIMIT:
-        return _fail(store, run_id, f"given up, because its process died {ATTEMPT_LIMIT} times; check its memory use")
+        why = f"given up, because its process died {ATTEMPT_LIMIT} times; check its memory use"
+        _tell_of_crash(store, queued_run, from_json(request, RunRequest), why)
+        return _fail(store, run_id, why)
     redactor = Redactor()
     progress = _Progress(store, run_id, stop, listener)
     progress.note("status", {"status": "running"})
@@ -65,6 +67,15 @@ def perform(store: Store, run_id: str, stop: Deadline, listener: Listener | None
     errors = clip("\n".join(result.errors), _ERROR_LENGTH)
     queued_runs.end(store, run_id, result.status, errors, timed_out=bool(errors) and not deadline.remaining)
     return result.status
+
+
+def _tell_of_crash(store: Store, queued_run: queued_runs.QueuedRun, request: RunRequest, why: str) -> None:
+    from reach_ci.alerts.raising import broken_off
+    from reach_ci.runs.notice import tell
+
+    alert = msgspec.structs.replace(broken_off("crashed", why), run=queued_run.id)
+    with suppress(UsageError, ToolError):
+        tell(request, alert, Redactor(), say_nothing, store=store, queue=queued_run.queue if store.is_shared else None)
 
 
 def _fail(store: Store, run_id: str, error: str, *, timed_out: bool = False) -> queued_runs.Status:

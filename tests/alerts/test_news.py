@@ -1,7 +1,7 @@
 import json
 import re
 
-from tests.store.support import BLOCK, DOWN, Inbox, as_vars, edit_checkpoint, gauge, gauge_command, runs
+from tests.store.support import BLOCK, DOWN, Inbox, as_vars, gauge, gauge_command, runs, sql
 from tests.support import ROOT, github_token, wait_until
 
 JUDGED = """
@@ -13,10 +13,7 @@ workflow:
 
 
 def let_pass(folder, hours):
-    def earlier(standing):
-        return {name: each | {"told": each["told"] - hours * 3600} for name, each in standing.items()}
-
-    edit_checkpoint(folder, "/changes", earlier)
+    sql(folder, "UPDATE told SET at = at - ?", hours * 3600)
 
 
 def test_a_finding_is_sent_when_new_worse_and_cleared_and_does_not_flap(folder, inbox):
@@ -76,8 +73,13 @@ def test_a_failing_step_is_told_once_until_it_has_worked(folder, inbox):
     for values in rounds:
         assert gauge(folder, *inbox.to(), **values).code == bool(values)
         counts.append(len(inbox.taken))
-    assert counts == [1, 1, 2, 2, 2, 3]
-    assert inbox.titles[0].startswith("gauge failed on ")
+    assert counts == [1, 1, 2, 3, 4, 5]
+    what = [title.removeprefix("gauge ").partition(" on ")[0] for title in inbox.titles]
+    assert what == ["failed", "failed", "failed", "recovered", "failed"]
+    assert [(each["news"], each["title"]) for each in inbox.taken[2]["alerts"]] == [
+        ("standing", "step last failed"),
+        ("cleared", "step first failed"),
+    ]
 
 
 def test_a_finding_is_not_used_up_by_a_run_that_gave_no_report(folder, inbox):
@@ -86,7 +88,7 @@ def test_a_finding_is_not_used_up_by_a_run_that_gave_no_report(folder, inbox):
     assert inbox.titles[1:] == ["main is at 90"]
 
 
-def test_a_failed_delivery_sends_no_notice(folder, inbox, serve):
+def test_a_short_outage_of_one_destination_is_nothing_to_tell_another(folder, inbox, serve):
     other = serve(Inbox())
     other.will(DOWN)
     assert [gauge(folder, *inbox.to(), *other.to(), level=90).code for _ in range(2)] == [1, 1]

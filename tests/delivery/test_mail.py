@@ -105,12 +105,38 @@ def test_a_mail_waits_for_the_login_to_be_corrected(folder, start):
 
 def test_only_those_put_off_are_tried_again_and_those_refused_are_named(folder, start):
     server = start()
-    server.answers = {BO: ["451 4.7.1 Greylisted"], CY: ["550 5.1.1 No such user"]}
+    server.answers = {BO: ["451 4.7.1 Greylisted"], CY: ["550 5.1.1 No such user"] * 2}
     outcome = mail(folder, server, to=[ANA, BO, CY])
     assert (outcome.code, statuses(outcome)) == (1, {"ops": "failed"})
     assert f"refused {CY} (550 5.1.1 No such user)." in detail(outcome)
     assert [envelope.rcpt_tos for envelope in server.envelopes] == [[ANA], [BO]]
     assert len({message["Message-ID"] for message in server.messages}) == 1
+
+
+def test_a_dead_mailbox_holds_up_nobody_and_its_corrected_address_gets_what_it_missed(folder, start):
+    server = start()
+    server.answers = {CY: ["550 5.1.1 No such user"] * 9}
+    assert [mail(folder, server, to=[ANA, CY], title=title).code for title in "12"] == [1, 1]
+    assert mail(folder, server, to=[ANA, BO], title="3").code == 0
+    got = [
+        (message["Subject"], *envelope.rcpt_tos)
+        for message, envelope in zip(server.messages, server.envelopes, strict=True)
+    ]
+    assert got == [("1", ANA), ("2", ANA), ("1", BO), ("2", BO), ("3", ANA, BO)]
+
+
+def test_a_mail_that_the_server_took_without_a_word_gets_one_marked_copy(folder, start):
+    server = start()
+
+    async def take_and_hang_up(smtp, session, envelope):
+        server.envelopes.append(envelope)
+        smtp.transport.abort()
+        return "250 OK"
+
+    server.handle_DATA = take_and_hang_up
+    for title in "12":
+        assert mail(folder, server, title=title).code == 1
+    assert [message["Subject"] for message in server.messages] == ["1", "Possibly a repeat: 1", "2"]
 
 
 @pytest.mark.parametrize(

@@ -79,7 +79,7 @@ def test_parts_that_were_sent_are_not_sent_again(folder, inbox, trouble):
     assert re.findall(r"line(\d+)", str(inbox.taken)) == list("01234567")
 
 
-def test_a_refusal_is_shown_and_blocks_nothing(folder, inbox):
+def test_a_refusal_is_shown_and_kept_until_the_destination_works(folder, inbox):
     inbox.will(Response(b"too_ugly", 400), None)
     assert gauge(folder, *inbox.to(), level=90).code == 1
     assert len(inbox.requests) == 1
@@ -88,17 +88,21 @@ def test_a_refusal_is_shown_and_blocks_nothing(folder, inbox):
     doctor = folder.reach("doctor")
     assert doctor.code == 1 and re.search("webhook refused 1 message .*too_ugly", doctor.out)
     assert gauge(folder, *inbox.to(), level=99).code == 0
-    assert inbox.titles == ["main is at 99"]
+    assert inbox.titles == ["main is at 90", "main is at 99"]
     assert folder.reach("doctor").code == 0
 
 
-def test_a_message_is_given_up_after_a_month_and_its_refusal_forgotten_after_a_week(folder, inbox):
+def test_a_message_is_given_up_after_a_month_of_tries_and_what_stands_is_then_told_afresh(folder, inbox):
     inbox.will(DOWN)
     gauge(folder, *inbox.to(), level=90)
     sql(folder, "UPDATE message SET created = created - 31 * 86400")
+    assert "It is kept" in gauge(folder, *inbox.to(), level=90).err  # One wrong date drops nothing.
+    sql(folder, "UPDATE message SET attempts = 5")
     assert "given up after 30 days" in gauge(folder, *inbox.to(), level=90).err
     assert sql(folder, "SELECT status, target FROM message") == [("failed", "")]
-    sql(folder, "UPDATE message SET tried = tried - 8 * 86400")
+    inbox.will(None)
+    assert gauge(folder, *inbox.to(), level=91).code == 0
+    assert inbox.titles == ["main is at 91"]
     assert folder.reach("doctor").code == 0
 
 
@@ -123,6 +127,10 @@ def test_a_kill_before_the_commit_moves_no_state(folder, inbox, stage):
     assert gauge(folder, *inbox.to(), level=91).code == 0
     folder.write({"go": ""})
     assert inbox.titles == ["main is at 91"]
+    assert {(each["news"], each["rule"]) for each in inbox.taken[0]["alerts"]} == {
+        ("new", "level"),
+        ("past", "crashed"),
+    }
 
 
 def test_a_kill_between_the_commit_and_the_send_loses_nothing(folder, inbox):
@@ -132,7 +140,7 @@ def test_a_kill_between_the_commit_and_the_send_loses_nothing(folder, inbox):
     # This one commits, and then waits for its turn at the destination.
     waiter = folder.start(*gauge_command(folder, *inbox.to(), level=90))
     wait_until(lambda: len(sql(folder, "SELECT id FROM message")) == 2)
-    assert len(sql(folder, "SELECT 1 FROM checkpoint WHERE name = '/changes'")) == 2
+    assert len(sql(folder, "SELECT 1 FROM alert WHERE source = '/changes'")) == 2
     kill(waiter, folder)
     kill(sender, folder)
     assert gauge(folder, *inbox.to(), level=91).code == 0
@@ -161,7 +169,7 @@ def test_kills_at_random_moments_lose_nothing_and_repeat_only_the_same_message(f
         time.sleep(usual * chance.uniform(0.4, 1))
         kill(process, folder)
         assert folder.reach(*command).code == 0
-    distinct = {message["run_id"]: message["title"] for message in inbox.taken}
+    distinct = {message["run_id"]: message["title"] for message in inbox.taken if "main is at" in message["title"]}
     assert list(distinct.values()) == ["main is at 90", *["cleared: main is at 0", "main is at 90"] * (rounds // 2)]
     assert folder.reach("doctor").code == 0
     assert "running" not in {run["status"] for run in runs(folder, "--limit", 50)}
@@ -176,3 +184,17 @@ def test_a_dry_run_saves_and_sends_nothing(folder, inbox):
     assert gauge(folder, *inbox.to(), "--dry-run", level=90).everything == ""
     assert "Worse" in gauge(folder, *inbox.to(), "--dry-run", level=99).out
     assert (stored_bytes(folder), len(inbox.requests)) == (before, requests)
+
+
+@pytest.mark.parametrize(
+    ("kind", "throttled", "taken"),
+    [
+        ("dingtalk", Response({"errcode": 410100, "errmsg": "send too fast"}), {"errcode": 0}),
+        ("dingtalk", Response({"errcode": 660026, "errmsg": "sending too many messages"}), {"errcode": 0}),
+        ("wecom", Response({"errcode": 45033, "errmsg": "api concurrent out of limit"}), {"errcode": 0}),
+        ("feishu", Response({"code": 9499, "msg": "too many request"}, 400), {"code": 0}),
+    ],
+)
+def test_a_throttled_message_is_tried_again_in_the_same_run(folder, inbox, kind, throttled, taken):
+    inbox.will(throttled, Response(taken))
+    assert (gauge(folder, *inbox.to(kind), level=90).code, len(inbox.requests)) == (0, 2)

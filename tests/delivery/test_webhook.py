@@ -16,7 +16,7 @@ def test_a_webhook_gets_signed_json_and_the_same_key_when_it_is_sent_again(folde
     first, second = server.requests
     assert (first.body, first.headers["Idempotency-Key"]) == (second.body, second.headers["Idempotency-Key"])
     assert second.headers["X-Reach-Signature"] == "sha256=" + hmac.digest(secret.encode(), second.body, "sha256").hex()
-    assert second.json.keys() == outcome.json.keys() - {"deliveries"} | {"title", "time", "host"}
+    assert second.json.keys() == outcome.json.keys() - {"deliveries"} | {"title", "time", "host", "job", "alerts"}
     assert second.json["report"]["markdown"] == "**磁盘** @all"
 
 

@@ -114,9 +114,19 @@ def test_overdue_and_the_last_result_come_from_the_store_alone(store):
     started = ticks.start(store, tick, "run", "")
     assert ticks.start(store, tick, "again", "") is None
     assert ticks.finish(store, started, "ok", "") and not ticks.finish(store, started, "crashed", "")
-    ticks.prune(store, -36_500)
+    ticks.prune(store, T0 + 36_500 * DAY)
     [standing] = schedules.standings(store, T0 + HOUR + 181)
     assert (standing.last_status, standing.overdue, ticks.recent(store, 9)) == ("ok", False, [])
     assert standing.last_success == standing.last_finished
     schedules.retire(store, schedule.id)
     assert schedules.standings(store) == []
+
+
+def test_an_interval_goes_on_after_a_clock_that_was_hours_ahead(store):
+    interval, fixed = added(store, "1m", overlap="queue"), added(store, "0 1 * * *", id="fixed@", name="fixed")
+    claims.claim(store, [interval, fixed], T0 + 2 * HOUR, 0)
+    jumps = []
+    assert claims.claim(store, [interval, fixed], T0 + 1, 0, jumps.append) == []
+    assert [round(each / HOUR) for each in jumps] == [2, 2]
+    assert [tick.due - T0 for tick in claims.claim(store, [interval], T0 + 60, 0)] == [60]
+    assert claim(store, fixed, T0 + HOUR) == []

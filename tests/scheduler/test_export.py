@@ -36,7 +36,7 @@ def export(folder, *arguments, zone="UTC", **options):
     return folder.reach("schedule", "export", "crontab", "--cron-timezone", zone, *arguments, **options)
 
 
-def test_a_crontab_line_the_scheduler_and_a_plain_run_are_one_job(folder, serve, start):
+def test_a_crontab_line_the_scheduler_and_a_run_of_its_name_are_one_job(folder, serve, start):
     inbox = serve(Inbox())
     to = inbox.to()[1]
     folder.write({"gauge.yaml": GAUGE, ".env": f"HOOK={to.partition('=')[2]}\n"})
@@ -50,7 +50,7 @@ def test_a_crontab_line_the_scheduler_and_a_plain_run_are_one_job(folder, serve,
     assert as_cron_would(line.removeprefix("*/5 * * * * ")).stdout == b""
     timetable(folder, entry(**tank))
     start().wait_for("the tank: ok")
-    assert gauge(folder, "--to", to, level=90, tank="50%").code == 0
+    assert gauge(folder, "--name", "the tank", "--to", to, level=90, tank="50%").code == 0
     assert len(inbox.taken) == 1 and sql(folder, "SELECT COUNT(DISTINCT job) FROM run") == [(1,)]
 
 

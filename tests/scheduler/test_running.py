@@ -105,13 +105,13 @@ def test_a_store_that_fails_for_a_while_loses_no_tick(folder, start):
     scheduler.wait_for("job: ok")
     with closing(sqlite3.connect(store_file(folder), isolation_level=None, timeout=30)) as db:
         db.execute("CREATE TRIGGER full BEFORE INSERT ON tick BEGIN SELECT RAISE(FAIL, 'disk is full'); END")
-        scheduler.wait_for("keeps trying")
-        time.sleep(1.2)
+        scheduler.wait_for("go on from memory")
+        scheduler.wait_for("job: ok", scheduler.log.count("job: ok") + 2)
         db.execute("DROP TRIGGER full")
     scheduler.wait_for("working again")
     scheduler.wait_for("job: ok", 4)
     assert {later["due"] - earlier["due"] for earlier, later in pairwise(ticks(folder))} == {1}
-    assert scheduler.log.count("keeps trying") == 1
+    assert scheduler.log.count("go on from memory") == 1
 
 
 def test_two_projects_with_one_home_may_use_the_same_name(folder, start):

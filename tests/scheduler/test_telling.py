@@ -4,8 +4,8 @@ import pytest
 
 from tests.fakes.server import Response
 from tests.scheduler.support import FAMILY, JOB, NEVER, entry, family, overdue, ticks, timetable
-from tests.store.support import DOWN, GAUGE, Inbox, runs, sql, store_file, stored_bytes
-from tests.support import wait_until
+from tests.store.support import DOWN, GAUGE, Inbox, gauge, runs, sql, store_file, stored_bytes, with_own_mounts
+from tests.support import COMMAND, wait_until
 
 DIES = "[ -e mended ] || kill -9 $PPID"
 
@@ -108,3 +108,52 @@ def test_a_report_that_cannot_be_printed_is_an_error(folder):
     with folder.start("schedule", "fire", "job", "--quiet") as process:
         process.stdout.close()
         assert b"cannot write to standard output" in process.stderr.read() and process.wait() == 1
+
+
+def test_missed_ticks_are_told_in_one_message_with_their_count(folder, start, inbox):
+    timetable(folder, entry("nightly", every="1h", catch_up="none", to=inbox.to()[1]))
+    start().stop()
+    sql(folder, "UPDATE schedule SET claimed = claimed - 3 * 3600")
+    scheduler = start()
+    wait_until(lambda: inbox.taken)
+    scheduler.stop()
+    start().stop()
+    assert inbox.titles == [f"nightly on {inbox.taken[0]['host']}: missed 3 ticks"]
+
+
+def test_a_crash_that_a_killed_scheduler_had_recorded_is_told_by_the_next(folder, start, inbox):
+    timetable(folder, entry(do=DIES, **NEVER))  # With no destination it stands untold, as if its notice were lost.
+    folder.reach("schedule", "fire", "job")
+    timetable(folder, entry(do=DIES, to=inbox.to()[1], **NEVER))
+    start()
+    wait_until(lambda: inbox.taken)
+    assert inbox.titles[0].endswith("a run crashed") and "signal 9" in inbox.taken[0]["alerts"][0]["detail"]
+
+
+def test_a_schedule_and_a_command_of_its_name_are_one_job(folder, inbox):
+    folder.write({"gauge.yaml": GAUGE})
+    timetable(folder, entry("tank", recipe="gauge.yaml", vars={"level": 90}, to=inbox.to()[1], **NEVER))
+    folder.reach("schedule", "fire", "tank")
+    gauge(folder, "--name", "tank", *inbox.to(), level=91)
+    assert [(message["job"], message["title"]) for message in inbox.taken] == [("tank", "main is at 90")]
+
+
+def test_on_a_full_disk_ticks_go_on_and_the_disk_alert_arrives_once(folder, inbox):
+    watched = {"paths": str(folder.home), "checks": "space", "scan_seconds": 0}
+    timetable(folder, entry("disk", recipe="disk-check", vars=watched, to=inbox.to()[1]))
+    script = f"""
+        mount -t tmpfs -o size=4m none "$HOME"
+        after() {{ n=$(($(grep -c "$1" log || true) + $2)); until [ "$(grep -c "$1" log)" -ge $n ]
+            do sleep 0.05; done; }}
+        touch log; {COMMAND[0]} schedule run >> log 2>&1 & trap "kill $!; wait" EXIT
+        after "disk: ok" 1; cat /dev/zero > "$HOME/fill" || true
+        after "disk: failed" 3; rm "$HOME/fill"
+        after "disk: ok" 2; cat log"""
+    printed = with_own_mounts(folder, script)
+    told = [
+        (each["news"], each["rule"])
+        for message in inbox.taken
+        for each in message["alerts"]
+        if each["news"] != "standing"
+    ]
+    assert sorted(told) == [("cleared", "space"), ("cleared", "store"), ("new", "space"), ("new", "store")], printed

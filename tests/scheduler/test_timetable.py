@@ -97,7 +97,7 @@ def test_a_tracked_file_gets_no_variables_until_it_is_named(repo, serve):
     timetable(repo, entry(do="false", to=f"webhook={inbox.url}/$${{PRIVATE}}", ping=f"{inbox.url}/$${{PRIVATE}}"))
     repo.reach("schedule", "fire", "job", env=env)
     assert len(inbox.requests) == 3 and not any(env["PRIVATE"] in each.target for each in inbox.requests)
-    timetable(repo, entry(do="false", to=f"webhook={inbox.url}/${{PRIVATE}}"))
+    timetable(repo, entry(do="true", to=f"webhook={inbox.url}/${{PRIVATE}}"))
     outcome = repo.reach("schedule", "fire", "job", "--settings", "agent_reach.yaml", env=env)
     assert inbox.requests[-1].path == f"/{env['PRIVATE']}"
     assert env["PRIVATE"] not in outcome.everything and env["PRIVATE"].encode() not in stored_bytes(repo)

@@ -55,6 +55,8 @@ def test_pruning_takes_old_runs_and_tasks_but_lowers_no_counter(folder, start, s
     server.ended(task_id)
     store.query("UPDATE run SET started = 1, finished = 2")
     store.query("UPDATE task SET finished = 2")
+    history.begin(store, "yesterday", "test", "")
+    store.query("UPDATE run SET status = 'ok', started = started - 90000 WHERE id = 'yesterday'")
     assert folder.reach("run", "--config", "test.yaml", "--var", "number=2").code == 0
     assert [history.find(store, task_id), store.query("SELECT * FROM task_event")] == [[], []]
     assert server.get(f"/tasks/{task_id}").status_code == 404
@@ -70,7 +72,7 @@ def test_agents_steps_schedules_and_the_outbox_are_measured(start, store):
     for _ in range(2):
         metrics.count_run(store, result)
     history.begin(store, "r", "x", "")
-    outbox.add(store, "r", "address", "ops", "", ["text"])
+    outbox.add(store, "r", "job", "ops", "address", "ops", "", outbox.Contents(["text"]))
     store.query("UPDATE message SET created = created - 600")
     now = time.time()
     due = {"well": now + 3600, "late": now - 3600}

@@ -86,10 +86,13 @@ def test_old_runs_are_pruned_but_not_state_or_an_unsent_message(folder, inbox):
     inbox.will(DOWN)
     gauge(folder, *inbox.to(), level=90)
     folder.run(PLAIN)
-    sql(folder, "UPDATE run SET started = ?", time.time() - 91 * 86_400)
+    sql(folder, "UPDATE run SET started = ?", time.time() - 92 * 86_400)
+    yesterday = folder.run(PLAIN).json["run_id"]
+    assert sql(folder, "SELECT COUNT(*) FROM run") == [(3,)]  # A date that no earlier run bears out erases nothing.
+    sql(folder, "UPDATE run SET started = started - 86500 WHERE id = ?", yesterday)
     latest = folder.run(PLAIN).json["run_id"]
-    assert sql(folder, "SELECT id FROM run WHERE recipe = 'recipe'") == [(latest,)]
-    assert sql(folder, "SELECT COUNT(*) FROM step") == [(4,)]
+    assert sql(folder, "SELECT id FROM run WHERE recipe = 'recipe' ORDER BY started") == [(yesterday,), (latest,)]
+    assert sql(folder, "SELECT COUNT(*) FROM step") == [(5,)]
     inbox.will(None)
     assert gauge(folder, *inbox.to(), level=90).code == 0
     assert inbox.titles == ["main is at 90"]
@@ -110,7 +113,7 @@ def test_a_read_only_home_does_not_stop_a_review(repo):
 
 def test_a_full_disk_still_sends_its_alert_wherever_the_room_runs_out(folder, inbox):
     """The sizes make the store fail when it is opened, during the steps, at the commit and while sending."""
-    sizes = range(0, 150, 12)
+    sizes = range(0, 330, 22)
     command = shlex.join(gauge_command(folder, *inbox.to("discord")))
     script = f"""
         mount -t tmpfs -o size=1m none "$HOME"
@@ -133,14 +136,24 @@ def test_a_full_disk_does_not_hold_back_an_alert_that_was_waiting(folder, inbox)
         cat /dev/zero > "$HOME/fill" || truncate -s -36K "$HOME/fill"
         reach {command} 2>&1 || reach doctor || true"""
     printed = with_own_mounts(folder, script)
-    assert "nothing is remembered" in printed
+    assert "kept in memory" in printed
     assert "[FAIL] store" in printed
-    assert inbox.titles == ["main is at 90"]
+    assert [title.partition(": ")[2] or title for title in inbox.titles] == [
+        "main is at 90",
+        "the store cannot be written",
+    ]
 
 
 def test_without_a_store_a_failed_message_is_not_said_to_be_kept(folder, inbox):
     inbox.will(DOWN)
-    outcome = gauge(folder, *inbox.to(), "--format", "json", level=90, env={"AGENT_REACH_HOME": "gauge.yaml/home"})
+    outcome = gauge(
+        folder,
+        *inbox.to(),
+        "--format",
+        "json",
+        level=90,
+        env=dict.fromkeys(("AGENT_REACH_HOME", "AGENT_REACH_SPARE_DIR"), "gauge.yaml/no"),
+    )
     assert [each["status"] for each in outcome.json["deliveries"]] == ["failed"]
     assert "It is kept" not in outcome.err
 
@@ -160,6 +173,8 @@ def test_no_secret_stays_in_the_files_once_a_message_has_ended(folder, inbox, is
         wait_until((folder.path / "reached").exists)
         inbox.will(Response(f"no hook {inbox.token}".encode(), 404) if is_refused else None)
         assert gauge(folder, "--to", "ops", **values).code == is_refused
+        if is_refused:
+            assert folder.reach("alerts", "forget", "gauge").code == 0
         stored = stored_bytes(folder).replace(settings.encode(), b"")
         folder.write({"go": ""})
     assert [secret for secret in (token, signing, inbox.token) if secret.encode() in stored] == []
@@ -180,7 +195,7 @@ def test_history_lists_and_shows_runs(folder, inbox):
     for prefix, words in (("zz", "there is no run"), ("", "several runs")):
         outcome = folder.reach("history", "show", prefix)
         assert outcome.code == 2 and words in outcome.err
-    assert "schema version 2" in folder.reach("doctor").out
+    assert "schema version 3" in folder.reach("doctor").out
 
 
 @on_both

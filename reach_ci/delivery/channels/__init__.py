@@ -11,7 +11,14 @@ from reach_ci.delivery.target import Target
 
 
 class Refused(ToolError):
-    """This message will never be taken. After any other failure it is kept."""
+    """The destination said no, and waiting will not change that. `partial` is set if some recipients have it."""
+
+
+class Unconfirmed(ToolError):
+    """The message went out and no answer came, so it may have arrived."""
+
+
+REPEAT = "Possibly a repeat:"
 
 
 class Channel(Protocol):
@@ -26,8 +33,8 @@ class Channel(Protocol):
 
     def preview(self, part: str) -> str: ...
 
-    def send(self, part: str, target: Target, deadline: Deadline) -> None:
-        """A failure's `partial` is what remains of the part."""
+    def send(self, part: str, target: Target, deadline: Deadline, *, is_repeat: bool = False) -> None:
+        """A failure's `partial` is what remains of the part. A repeat must be marked as one."""
 
 
 def channel_of(target: Target) -> Channel:

@@ -4,7 +4,8 @@ import logging
 from typing import Any
 
 from reach_ci.core.deadline import Deadline
-from reach_ci.core.errors import ToolError
+from reach_ci.core.errors import TimedOut, ToolError
+from reach_ci.delivery.channels import REPEAT, Unconfirmed
 from reach_ci.delivery.chat.dialect import PLAIN, utf8_bytes
 from reach_ci.delivery.chat.split import split
 from reach_ci.delivery.letter import Letter
@@ -36,19 +37,26 @@ class _Apprise:
         # Split here, not by Apprise, so that the outbox knows which parts are sent. Some of its limits are bytes.
         limit = max(min(_notifier(target).body_maxlen or _LONGEST, _LONGEST), _SHORTEST)
         dialect = PLAIN._replace(limit=limit, measure=utf8_bytes)
-        return split(letter.markdown, dialect, on_each=target.keyword, if_cut=letter.where_the_rest_is)
+        return split(
+            letter.markdown, dialect, on_each=target.keyword, room_for=f"{REPEAT}\n", if_cut=letter.where_the_rest_is
+        )
 
     def preview(self, part: str) -> str:
         return part
 
-    def send(self, part: str, target: Target, deadline: Deadline) -> None:
+    def send(self, part: str, target: Target, deadline: Deadline, *, is_repeat: bool = False) -> None:
         try:
             notifier = _notifier(target)
         except ValueError as error:
             raise ToolError(str(error)) from None
         import apprise
 
-        if not deadline.wait_for(lambda: apprise.Apprise(notifier).notify(body=part, body_format="text")):
+        body = f"{REPEAT}\n{part}" if is_repeat else part
+        try:
+            was_sent = deadline.wait_for(lambda: apprise.Apprise(notifier).notify(body=body, body_format="text"))
+        except TimedOut as error:
+            raise Unconfirmed(str(error)) from None
+        if not was_sent:
             raise ToolError("Apprise could not send it; try the URL with `apprise -vv` to see why", retryable=True)
 
 

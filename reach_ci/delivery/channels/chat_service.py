@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from reach_ci.core.deadline import Deadline
+from reach_ci.delivery.channels import REPEAT
 from reach_ci.delivery.channels.posting import post
 from reach_ci.delivery.letter import Letter
 from reach_ci.delivery.target import Target
@@ -38,13 +39,19 @@ class ChatService(NamedTuple):
     def compose(self, letter: Letter, target: Target) -> list[str]:
         from reach_ci.delivery.chat.split import split
 
-        return split(letter.markdown, self.dialect, on_each=target.keyword, if_cut=letter.where_the_rest_is)
+        return split(
+            letter.markdown,
+            self.dialect,
+            on_each=target.keyword,
+            room_for=f"{REPEAT}\n\n",
+            if_cut=letter.where_the_rest_is,
+        )
 
     def preview(self, part: str) -> str:
         return part
 
-    def send(self, part: str, target: Target, deadline: Deadline) -> None:
-        url, payload = self.request(part, target)
+    def send(self, part: str, target: Target, deadline: Deadline, *, is_repeat: bool = False) -> None:
+        url, payload = self.request(f"{REPEAT}\n\n{part}" if is_repeat else part, target)
         answer = post(url, json.dumps(payload, ensure_ascii=False).encode(), deadline)
         if self.judge:
             self.judge(answer)

@@ -12,7 +12,7 @@ from reach_ci.delivery.chat.dialect import NO_BREAK_SPACE, Dialect, json_bytes
 from reach_ci.delivery.chat.escapes import without_brackets, without_markdown
 from reach_ci.delivery.target import Target
 
-_BUSY, _TOO_FAST = -1, 130101
+_BUSY, _TOO_FAST = -1, (130101, 410100, 660026)
 
 
 def _request(text: str, target: Target) -> tuple[str, Any]:
@@ -38,6 +38,6 @@ CHANNEL = ChatService(
     ),
     _request,
     rates=((20, 61),),  # Past this, the robot is blocked for ten minutes.
-    judge=expect_zero("errcode", temporary=[_BUSY, _TOO_FAST]),
+    judge=expect_zero("errcode", temporary=[_BUSY, *_TOO_FAST]),
     signs=True,
 )

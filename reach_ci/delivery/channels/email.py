@@ -11,6 +11,7 @@ import msgspec
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.markup import one_line
 from reach_ci.core.records import fingerprint
+from reach_ci.delivery.channels import REPEAT
 from reach_ci.delivery.channels.smtp import Envelope, send_mail
 from reach_ci.delivery.letter import Letter
 from reach_ci.delivery.target import Target
@@ -71,7 +72,7 @@ class _Email:
         plain = PLAIN._replace(measure=len, silence=as_it_is, escape_code=as_it_is, fence=("", ""))
         message.set_content("".join(messages(parsed_blocks(tokens), plain, plain.limit)), cte="quoted-printable")
         message.add_alternative(page(letter.title, tokens), subtype="html", cte="quoted-printable")
-        envelope = Envelope(sender.addr_spec, list(recipients), message.as_string())
+        envelope = Envelope(sender.addr_spec, list(recipients), message.as_string(), reached=[])
         return [msgspec.json.encode(envelope).decode()]
 
     def preview(self, part: str) -> str:
@@ -79,10 +80,17 @@ class _Email:
         text = next(each.get_content() for each in message.walk() if each.get_content_type() == "text/plain")
         return f"To: {message['To']}\nSubject: {message['Subject']}\n\n{text}"
 
-    def send(self, part: str, target: Target, deadline: Deadline) -> None:
-        server = target.smtp
+    def send(self, part: str, target: Target, deadline: Deadline, *, is_repeat: bool = False) -> None:
+        """The target says who is to get it, since an address may have been corrected while it waited."""
+        server, envelope = target.smtp, msgspec.json.decode(part, type=Envelope)
         assert server
-        deadline.wait_for(lambda: send_mail(msgspec.json.decode(part, type=Envelope), server, deadline))
+        everyone = list(dict.fromkeys(_address(each).addr_spec for each in target.recipients))
+        reached = envelope.reached
+        if reached is None:
+            reached = [each for each in everyone if each not in envelope.recipients]
+        if left := [each for each in everyone if each not in reached]:
+            sender = _address(server.sender or server.user).addr_spec
+            send_mail(Envelope(sender, left, envelope.message, reached=reached), server, deadline, REPEAT * is_repeat)
 
 
 CHANNEL = _Email()

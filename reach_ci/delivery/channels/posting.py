@@ -1,12 +1,13 @@
 """One POST of JSON, and an answer that may hide an error."""
 
+import io
 import json
 from collections.abc import Callable, Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import ToolError
-from reach_ci.delivery.channels import Refused
+from reach_ci.delivery.channels import Refused, Unconfirmed
 
 if TYPE_CHECKING:
     from reach_ci.core.http import HttpAnswer
@@ -19,11 +20,20 @@ def post(url: str, body: bytes, deadline: Deadline, headers: Mapping[str, str] |
     from reach_ci.core import http
 
     headers = {"Content-Type": "application/json; charset=utf-8", **(headers or {})}
-    answer = http.send("POST", url, deadline, headers=headers, data=body, allow_redirects=False)
+    unsent = io.BytesIO(body)  # It is read only once there is a connection.
+    try:
+        answer = http.send("POST", url, deadline, headers=headers, data=unsent, allow_redirects=False)
+    except ToolError as error:
+        if unsent.tell() == len(body):
+            raise Unconfirmed(str(error)) from None
+        raise
+    finally:
+        unsent.close()  # A thread that was left behind must not send it after all.
     if 200 <= answer.status < 300:
         return answer
     said = f"{http.host_of(url)} answered {answer.status} ({answer.text.strip() or 'an empty body'})"
-    if not http.is_temporary(answer.status):
+    # Feishu throttles with a 400.
+    if not (http.is_temporary(answer.status) or "too many request" in answer.text.lower()):
         raise Refused(f"{said}. {_CHECK}")
     # Discord and Telegram name the pause in the body.
     fields = _json_of(answer)
@@ -62,7 +72,11 @@ def expect_zero(*keys: str, temporary: Collection[int]) -> Callable[["HttpAnswer
         if not isinstance(code, int):
             raise _not_an_answer(answer)
         if code:
-            raise ToolError(said, retryable=True) if code in temporary else Refused(f"{said}. {_CHECK}")
+            raise (
+                ToolError(said, retryable=True)
+                if code in temporary or "too many request" in said.lower()
+                else Refused(f"{said}. {_CHECK}")
+            )
 
     return judge
 

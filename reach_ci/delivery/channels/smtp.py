@@ -1,8 +1,10 @@
 """Hand one message to a mail server, and tell each recipient's fate."""
 
 import os
+import re
 import smtplib
 import ssl
+import threading
 from base64 import b64encode
 from contextlib import closing, suppress
 
@@ -12,7 +14,7 @@ from msgspec import Struct
 from reach_ci.config.schema import SmtpSection
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import ToolError
-from reach_ci.delivery.channels import Refused
+from reach_ci.delivery.channels import Refused, Unconfirmed
 
 _IMPLICIT_TLS_PORT = 465
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
@@ -20,40 +22,70 @@ _LOGGED_IN, _LOGIN_NEEDED, _TOO_LARGE = 235, 530, 552
 
 
 class Envelope(Struct, frozen=True):
-    """A stored format. `recipients` are those still to reach, and `refusals` tell of those who never will be."""
+    """A stored format. `recipients` are those still to reach. Schema 2 did not note those `reached`."""
 
     sender: str
     recipients: list[str]
     message: str
-    refusals: list[str] = []
+    reached: list[str] | None = None
 
 
-def send_mail(envelope: Envelope, server: SmtpSection, deadline: Deadline) -> None:
-    turned_down = _transmit(envelope, server, deadline)
+def send_mail(envelope: Envelope, server: SmtpSection, deadline: Deadline, subject_mark: str = "") -> None:
+    is_out = threading.Event()
+    message = (
+        re.sub("(?m)^Subject:", f"Subject: {subject_mark}", envelope.message, count=1)
+        if subject_mark
+        else envelope.message
+    )
+    try:
+        turned_down = deadline.wait_for(lambda: _transmit(envelope, message, server, deadline, is_out))
+    except ToolError as error:
+        if is_out.is_set():
+            raise Unconfirmed(str(error)) from None
+        raise
+    if not turned_down:
+        return
     said = {address: f"{address} ({code} {_text(words)})" for address, (code, words) in turned_down.items()}
     later = [address for address, (code, _) in turned_down.items() if code < 500 or code == _LOGIN_NEEDED]
-    refusals = envelope.refusals + [said[address] for address in said if address not in later]
+    refusals = ", ".join(said[address] for address in said if address not in later)
+    reached = [*(envelope.reached or ()), *(each for each in envelope.recipients if each not in turned_down)]
+    rest = (
+        msgspec.json.encode(Envelope(envelope.sender, list(said), envelope.message, reached)).decode()
+        if reached
+        else None
+    )
     if later:
-        rest = msgspec.json.encode(Envelope(envelope.sender, later, envelope.message, refusals)).decode()
-        also = f", and refused {', '.join(refusals)}" if refusals else ""
+        also = f", and refused {refusals}" if refusals else ""
         raise ToolError(
             f"{server.host} put off {', '.join(map(said.__getitem__, later))}{also}", retryable=True, partial=rest
         )
-    if refusals:
-        raise Refused(f"{server.host} refused {', '.join(refusals)}. Check those addresses; any others got the mail")
+    raise Refused(f"{server.host} refused {refusals}. Check those addresses; any others got the mail", partial=rest)
 
 
 def _text(words: bytes | str) -> str:
     return words.decode(errors="replace") if isinstance(words, bytes) else words
 
 
-def _transmit(envelope: Envelope, server: SmtpSection, deadline: Deadline) -> dict[str, tuple[int, bytes]]:
-    """A fault in the settings is not final: the message is kept until they are corrected."""
+def _transmit(
+    envelope: Envelope, message: str, server: SmtpSection, deadline: Deadline, is_out: threading.Event
+) -> dict[str, tuple[int, bytes]]:
+    """A fault in the settings is not final: the message is kept until they are corrected.
+
+    `is_out` is set while the server has the message and has not answered.
+    """
     try:
         with closing(_connect(server, deadline)) as connection:
             _secure_and_log_in(connection, server)
             deadline.check()  # The caller may have given up, and be about to send again.
-            turned_down = connection.sendmail(envelope.sender, envelope.recipients, envelope.message.encode())
+            hand_over = connection.data
+
+            def watched(text: bytes) -> tuple[int, bytes]:
+                deadline.check()
+                is_out.set()
+                return hand_over(text)
+
+            connection.data = watched  # type: ignore[method-assign,assignment]
+            turned_down = connection.sendmail(envelope.sender, envelope.recipients, message.encode())
             with suppress(OSError):
                 connection.putcmd("quit")
             return turned_down
@@ -61,6 +93,7 @@ def _transmit(envelope: Envelope, server: SmtpSection, deadline: Deadline) -> di
         # After a 421 the server hangs up, and nobody has been sent anything.
         return dict.fromkeys(envelope.recipients, (421, b"not tried")) | error.recipients
     except smtplib.SMTPResponseException as error:
+        is_out.clear()
         said = f"{server.host} answered {error.smtp_code} {_text(error.smtp_error)}"
         # A server that announces a size limit applies it to the sender's command.
         if error.smtp_code == _TOO_LARGE or (isinstance(error, smtplib.SMTPDataError) and error.smtp_code >= 500):

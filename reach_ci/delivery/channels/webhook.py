@@ -2,6 +2,8 @@
 
 import hmac
 
+from msgspec import structs
+
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.records import fingerprint
 from reach_ci.delivery.channels.posting import post
@@ -18,14 +20,21 @@ class _Webhook:
 
     def compose(self, letter: Letter, target: Target) -> list[str]:
         run = {key: value for key, value in result_data(letter.result).items() if key != "deliveries"}
-        return [dump({"title": letter.title, "time": letter.time, "host": letter.host, **run})]
+        alerts = [
+            {name: value for name, value in structs.asdict(note).items() if name != "is_reported"}
+            for note in letter.notes
+        ]
+        about = {"title": letter.title, "time": letter.time, "host": letter.host, "job": letter.job, "alerts": alerts}
+        return [dump(about | run | ({"remark": letter.remark} if letter.remark else {}))]
 
     def preview(self, part: str) -> str:
         return part
 
-    def send(self, part: str, target: Target, deadline: Deadline) -> None:
+    def send(self, part: str, target: Target, deadline: Deadline, *, is_repeat: bool = False) -> None:
         # The key lets a receiver drop the repeat of a send that was cut off.
         headers = {"Idempotency-Key": fingerprint(part)}
+        if is_repeat:
+            part = part.replace("{", '{\n  "repeat": true,', 1)
         if target.secret:
             headers["X-Reach-Signature"] = (
                 f"sha256={hmac.digest(target.secret.encode(), part.encode(), 'sha256').hex()}"

@@ -5,7 +5,7 @@ from reach_ci.delivery.channels.posting import expect_zero
 from reach_ci.delivery.chat.dialect import NO_BREAK_SPACE, Dialect, utf8_bytes
 from reach_ci.delivery.chat.escapes import without_backticks, without_brackets, without_markdown, without_tags
 
-_BUSY, _TOO_FAST = -1, 45009
+_BUSY, _TOO_FAST = -1, (45009, 45033)
 
 CHANNEL = ChatService(
     Dialect(
@@ -20,5 +20,5 @@ CHANNEL = ChatService(
     ),
     lambda text, target: (target.url, {"msgtype": "markdown", "markdown": {"content": text}}),
     rates=((20, 61),),
-    judge=expect_zero("errcode", temporary=[_BUSY, _TOO_FAST]),
+    judge=expect_zero("errcode", temporary=[_BUSY, *_TOO_FAST]),
 )

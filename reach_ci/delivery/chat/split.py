@@ -24,10 +24,13 @@ class _Row(NamedTuple):
     fenced: int = 0
 
 
-def split(markdown: str, dialect: Dialect, *, on_each: str = "", if_cut: str = "") -> list[str]:
-    """`on_each` goes into every message as it is. Past PART_LIMIT messages, `if_cut` stands for the rest."""
+def split(markdown: str, dialect: Dialect, *, on_each: str = "", room_for: str = "", if_cut: str = "") -> list[str]:
+    """`on_each` goes into every message as it is, and `room_for` may be added to any.
+
+    Past PART_LIMIT messages, `if_cut` stands for the rest.
+    """
     ending = f"\n\n{on_each}" if on_each else ""
-    room = max(dialect.limit - dialect.measure(ending + _COUNTER), _LEAST_ROOM)
+    room = max(dialect.limit - dialect.measure(room_for + ending + _COUNTER), _LEAST_ROOM)
     size = PART_LIMIT * dialect.limit * 5 // 4
     # What cannot be sent is not parsed.
     while True:

@@ -13,7 +13,7 @@ class Packaged(Struct, frozen=True):
 
 
 BUILTINS = {
-    "alerts.changes": Packaged("alerts.news:tell_news", Traits(remembers=True)),
+    "alerts.changes": Packaged("alerts.rule:apply_rule", Traits(remembers=True)),
     "ci.failures": Packaged("diagnose.collect:collect", Traits(reads_ci_logs=True)),
     "ci.explain": Packaged("diagnose.explain:explain"),
     "host.measure": Packaged("host.measure:measure", Traits(remembers=True, inspects_host=True)),

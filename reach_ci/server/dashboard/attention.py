@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from reach_ci.alerts.listing import listed
 from reach_ci.core.durations import rough_duration
 from reach_ci.core.records import rank
 from reach_ci.core.text import count
@@ -12,6 +13,7 @@ from reach_ci.server.dashboard.problems import Problem
 from reach_ci.server.dashboard.times import DAY, HOUR
 from reach_ci.store import overview, ticks
 from reach_ci.store.database import Store
+from reach_ci.store.jobs import of_schedule
 from reach_ci.store.overview import Row
 from reach_ci.store.schedules import standings
 
@@ -19,6 +21,13 @@ JOB_LIMIT = 200
 
 _JOBS_LISTED = 30
 _OUTCOMES = 24
+_HEADINGS = {
+    "findings": "Open findings",
+    "schedules": "Failed or overdue schedules",
+    "failures": "Failed runs",
+    "deliveries": "Undelivered reports",
+    "tasks": "Tasks that have not run",
+}
 _LONGEST_SILENCE = 26 * HOUR  # A daily job's pause, when the clocks go back and it starts late.
 
 
@@ -38,19 +47,15 @@ class HealthVerdict(NamedTuple):
 def read(store: Store) -> dict[str, Any]:
     jobs = overview.jobs(store, JOB_LIMIT)
     schedules = standings(store)
-    # A scheduled run that failed is told of once, under its schedule.
-    told = {each.last_run for each in schedules if each.last_status != "ok" and not each.overdue}
-    unscheduled = [job for job in jobs if job["id"] not in told]
-    failures = "Failed latest runs" if len(unscheduled) == len(jobs) else "Other failed runs"
-    found = [
-        Group("findings", "Open findings", _worst_first(problems.open_findings(store, jobs))),
-        Group("schedules", "Failed or overdue schedules", _worst_first(problems.late_or_failed(store, schedules))),
-        Group("failures", failures, _worst_first(problems.failed_runs(store, unscheduled))),
-        Group("deliveries", "Undelivered reports", _worst_first(problems.undelivered(store))),
-        Group("tasks", "Tasks that have not run", _worst_first(problems.queued_but_not_run(store, told))),
+    by_job = {
+        of_schedule(each.job_name, each.id, each.recipe, is_shared=store.is_shared).id: each for each in schedules
+    }
+    found = [problems.problem_of(store, each, by_job.get(each.job.id)) for each in listed(store)]
+    groups = [
+        Group(name, heading, [each for each in found if each.group == name and not each.is_old])
+        for name, heading in _HEADINGS.items()
     ]
-    groups = [group._replace(problems=[each for each in group.problems if not each.is_old]) for group in found]
-    old = [each for group in found for each in group.problems if each.is_old]
+    old = [each for each in found if each.is_old]
     return {
         "verdict": _verdict([each for group in groups for each in group.problems], old, jobs, bool(schedules)),
         "groups": groups,
@@ -72,13 +77,15 @@ def _worst_first(found: Iterable[Problem]) -> list[Problem]:
 def _verdict(
     current: Sequence[Problem], old: Sequence[Problem], jobs: Sequence[Row], is_scheduled: bool
 ) -> HealthVerdict:
-    if wrong := _worst_first(each for each in current if each.severity != "info"):
+    if wrong := _worst_first(each for each in current if each.severity != "info" and not each.is_known):
         return HealthVerdict(wrong[0].severity, f"{count(len(wrong), 'thing')} need{'s' * (len(wrong) == 1)} attention")
     if not jobs:
         return HealthVerdict("unknown", "No run has finished yet, so nothing is known")
     # A schedule would be overdue, but nothing tells of a cron that has stopped.
     if not is_scheduled and (silence := time.time() - jobs[0]["started"]) > _LONGEST_SILENCE:
         return HealthVerdict("unknown", f"Nothing has run for {rough_duration(silence)}")
+    if known := sum(each.severity != "info" for each in current):
+        return HealthVerdict("unknown", f"Nothing new, but {count(known, 'known problem')} still standing")
     if left := sum(each.severity != "info" for each in old):
         return HealthVerdict("unknown", f"Nothing new, but {count(left, 'old problem')} never cleared")
     return HealthVerdict("ok", "Nothing needs attention")

@@ -1,16 +1,16 @@
 """The dashboard's addresses."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from typing import Any
 
 from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
 
+from reach_ci.alerts.sweep import sweep
 from reach_ci.core.errors import UsageError
 from reach_ci.server.dashboard import attention, disks, one_run, run_list
 from reach_ci.server.dashboard.rendering import render
-from reach_ci.store import history
 from reach_ci.store.database import Store
 from reach_ci.store.errors import StoreError
 
@@ -22,8 +22,7 @@ def router(open_store: Callable[[], AbstractContextManager[Store]], *, can_sign_
         frame = {"path": request.url.path, "can_sign_out": can_sign_out, "refresh": "refresh" in request.query_params}
         try:
             with open_store() as store:
-                with suppress(StoreError):  # A store on a full disk can still be read.
-                    history.mark_crashed(store)
+                sweep(store)
                 return render(template, frame | read(store))
         except one_run.NoSuchRun as error:
             status, heading, why = 404, "No such run", str(error)

@@ -8,12 +8,16 @@ from html import unescape
 
 from fastapi import FastAPI
 from fastapi.testclient import TestClient
+from msgspec import structs
 
+from reach_ci.alerts import raising
+from reach_ci.alerts.sweep import raise_alert
 from reach_ci.config.environment import Environment
 from reach_ci.config.project import Project
 from reach_ci.core.records import Report, RunResult
 from reach_ci.server import dashboard
 from reach_ci.store import history
+from reach_ci.store.jobs import Job
 from reach_ci.store.opening import open_store
 
 HOUR = 3600
@@ -76,6 +80,7 @@ class Site:
     def age(self, seconds):
         self.sql("UPDATE run SET started = started - ?, finished = finished - ?", seconds, seconds)
         self.sql("UPDATE checkpoint SET saved = saved - ?", seconds)
+        self.sql("UPDATE alert SET first_seen = first_seen - ?, last_seen = last_seen - ?", seconds, seconds)
 
 
 def add_run(store, recipe="nightly", *, job="", host="web-1", started=None, title="Done", findings=(), **fields):
@@ -86,6 +91,11 @@ def add_run(store, recipe="nightly", *, job="", host="web-1", started=None, titl
     with store.transaction():
         history.begin(store, run_id, recipe, job)
         history.save_result(store, result, finished=True)
+        seen = [raising.of_steps(result), *([raising.of_report(report, [])] if report else [])]
+        for source, alert in ((sighting.source, alert) for sighting in seen for alert in sighting.found):
+            raise_alert(
+                store, Job(job or recipe, recipe, recipe, host), structs.replace(alert, source=source, run=run_id)
+            )
         started = started or time.time()
         store.query(
             "UPDATE run SET host = ?, started = ?, finished = ? WHERE id = ?", host, started, started + 1, run_id

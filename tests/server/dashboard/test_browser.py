@@ -69,7 +69,8 @@ def add_awkward_run(store):
         deliveries=[Receipt("mr", "failed", AWKWARD)],
         traces=[Trace(request_id="r", task=AWKWARD, status="loop", iterations=1, usage=Usage(), entries=entries)],
     )
-    outbox.add(store, run_id, "address", AWKWARD, "", ["part"])
+    outbox.add(store, run_id, "job", AWKWARD, "address", AWKWARD, "", outbox.Contents(["part"]))
+    outbox.note_failure(store, outbox.waiting(store)[0], AWKWARD, was_refused=False)
     schedules.register(store, [schedules.ScheduleEntry("id", *[AWKWARD] * 4, 60, time.time() - 3600)], time.time())
     return run_id
 

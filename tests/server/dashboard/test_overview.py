@@ -3,10 +3,14 @@
 import time
 
 import pytest
+from msgspec import structs
 
+from reach_ci.alerts.raising import broken_off
+from reach_ci.alerts.sweep import raise_alert
 from reach_ci.core.records import Finding
 from reach_ci.server.dashboard.attention import JOB_LIMIT
 from reach_ci.store import queued_runs, schedules, ticks
+from reach_ci.store.jobs import of_schedule
 from tests.fakes.server import Response
 from tests.server.dashboard.support import DAY, HOUR, Page, Site, add_run
 from tests.server.support import Running
@@ -52,7 +56,7 @@ def test_a_failed_run_does_not_hide_what_stood_before_it(site, folder):
     assert site.get().tone == "ok"
 
 
-def test_what_the_change_rule_holds_open_shows_though_the_report_leaves_it_out(site, folder):
+def test_what_the_alert_rule_holds_open_shows_though_the_report_leaves_it_out(site, folder):
     folder.write({"gauge.yaml": GAUGE.replace('findings: "{{ alerts.findings }}"', "")})
     gauge(folder, level=85)
     assert "main is at 85" in site.get().part("findings")
@@ -85,7 +89,7 @@ def test_an_undelivered_report_counts_once_and_its_address_stays_secret(site, fo
     folder.run(PLAIN, *inbox.to())
     page = site.get()
     assert page.heading == "1 thing needs attention"
-    assert "1 report waiting" in page.part("deliveries") and "503" in page.part("deliveries")
+    assert "1 message waiting" in page.part("deliveries") and "503" in page.part("deliveries")
     run = site.get(f"/runs/{page.run_ids[0]}")
     assert "queued" in run.part("deliveries") and inbox.token not in page.html + run.html
 
@@ -95,20 +99,29 @@ def test_an_undelivered_report_counts_once_and_its_address_stays_secret(site, fo
 
     inbox.will(Response(b"gone", 404))
     folder.run(PLAIN, *inbox.to())
-    assert "refused 1 report" in site.get().part("deliveries")
+    assert "refused 1 message" in site.get().part("deliveries")
 
 
 def test_failed_and_overdue_schedules_are_problems(site):
     with site.store() as store:
         schedule(store, "fine", ended="ok", run=add_run(store, "other"))
-        schedule(store, "broken", ended="failed", run=(failed := add_run(store, status="failed", errors=["no"])))
+        broken, unstartable = (
+            of_schedule(name, name, "nightly", is_shared=store.is_shared) for name in ("broken", "unstartable")
+        )
+        schedule(
+            store,
+            "broken",
+            ended="failed",
+            run=(failed := add_run(store, "broken", job=broken.id, status="failed", errors=["no"])),
+        )
         schedule(store, "unstartable", ended="crashed")
+        raise_alert(store, unstartable, structs.replace(broken_off("crashed", "it was killed"), run="0" * 16))
         schedule(store, "forgotten", due_in=-3 * HOUR)
         ticks.add(store, ticks.Tick("fine", 1, "missed", 3, claimed=time.time()))
     page = site.get()
     assert page.heading == "3 things need attention" and not page.part("failures")
     listed = page.part("schedules")
-    assert "broken its tick failed" in listed and "overdue forgotten" in listed and "due 3 hours ago" in listed
+    assert "broken: the report failed no" in listed and "forgotten is overdue" in listed and "due 3 hours ago" in listed
     assert "fine" not in listed and "3 ticks missed" in page.part("timetable")
     assert failed in page.run_ids and "0" * 16 not in page.run_ids
 
@@ -120,7 +133,7 @@ def test_tasks_that_never_became_runs_are_problems(site):
         store.query("UPDATE task SET created = created - ? WHERE id = 'stuck'", HOUR)
         queued_runs.end(store, "faulty", "failed", "nightly.yaml:3: unknown key")
     listed = site.get().part("tasks")
-    assert "1 task waiting" in listed and "queue db-1" in listed and "nightly.yaml:3: unknown key" in listed
+    assert "1 task waiting" in listed and "queue db-1" in listed
     assert "queued" in site.get("/runs/stuck", 404).text and "unknown key" in site.get("/runs/faulty", 404).text
 
 
@@ -143,7 +156,7 @@ def test_healthy_jobs_do_not_crowd_out_one_in_trouble(site):
         add_run(store, "needle", status="failed", errors=["it broke"])
         for number in range(JOB_LIMIT + 1):
             add_run(store, job=str(number))
-    assert "needle it broke" in site.get().part("failures")
+    assert "needle: the report failed it broke" in site.get().part("failures")
 
 
 @pytest.mark.parametrize("address", ["/", "/runs", "/runs/abc", "/disks"])

@@ -1,0 +1,114 @@
+"""`agent-reach alerts`."""
+
+import sys
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from reach_ci.cli.run_options import format_option
+from reach_ci.cli.streams import write
+
+if TYPE_CHECKING:
+    from reach_ci.alerts.listing import ListedAlert
+
+
+@click.group()
+def alerts() -> None:
+    """What needs a person now, and what to do about it."""
+
+
+def _time(instant: float) -> datetime:
+    return datetime.fromtimestamp(int(instant)).astimezone()
+
+
+def _data(listed: "ListedAlert") -> dict[str, Any]:
+    alert, job = listed
+    return {
+        "id": alert.id,
+        "job": job.name,
+        "host": job.host,
+        "rule": alert.rule,
+        "title": alert.title,
+        "detail": alert.detail,
+        "path": alert.path,
+        "severity": alert.severity,
+        "state": listed.state,
+        "since": _time(alert.first_seen),
+        "last_seen": _time(alert.last_seen),
+        "snoozed_until": listed.snoozed_until and _time(listed.snoozed_until),
+        "told": sorted(audience for audience, told in alert.told.items() if audience and not told.waiting),
+    }
+
+
+def _lines(rows: list[dict[str, Any]]) -> str:
+    from reach_ci.core.markup import one_line
+    from reach_ci.core.text import clip
+
+    table = [["ID", "SEVERITY", "STATE", "SINCE", "JOB", "HOST", "WHAT"]]
+    for row in rows:
+        cause = row["detail"].strip().rpartition("\n")[2]
+        what = clip(" ".join(": ".join(filter(None, [row["title"], cause])).split()), 160)
+        table.append(
+            [row["id"], row["severity"], row["state"], f"{row['since']:%Y-%m-%d %H:%M}", row["job"], row["host"], what]
+        )
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return "".join(one_line("  ".join(map(str.ljust, cells, widths))).rstrip() + "\n" for cells in table)
+
+
+def _say(line: str) -> None:
+    from reach_ci.core.markup import one_line
+
+    write(sys.stdout, f"{one_line(line).rstrip('.')}.\n")
+
+
+@alerts.command("list")
+@click.option("--all", "cleared_too", is_flag=True, help="Also the latest that have cleared.")
+@format_option("text", "json")
+def list_alerts(cleared_too: bool, format_name: str) -> None:
+    """List what stands, worst first."""
+    from reach_ci.alerts.listing import listed_here
+    from reach_ci.config.environment import Environment
+    from reach_ci.formats.json import dump
+
+    rows = [_data(each) for each in listed_here(Environment.of(), cleared_too=cleared_too)]
+    if format_name == "json":
+        write(sys.stdout, dump(rows), is_json=True)
+    else:
+        write(sys.stdout, _lines(rows) if rows else "No alert stands.\n")
+
+
+@alerts.command()
+@click.argument("alert_id", metavar="ID")
+def ack(alert_id: str) -> None:
+    """Send no more reminders of an alert, unless it gets worse. The start of its id is enough."""
+    from reach_ci.alerts.actions import acknowledge
+    from reach_ci.alerts.listing import where_alerts_are
+    from reach_ci.config.environment import Environment
+
+    _say(where_alerts_are(Environment.of(), lambda store: acknowledge(store, alert_id)))
+
+
+@alerts.command()
+@click.argument("which", metavar="ID|JOB")
+@click.option("--for", "duration", required=True, metavar="DURATION", help="As in 30m, 2h or 1d; 0 ends a snooze.")
+def snooze(which: str, duration: str) -> None:
+    """Say nothing of an alert, or of a whole job, for a while. What still stands afterwards is told then."""
+    from reach_ci.alerts import actions
+    from reach_ci.alerts.listing import where_alerts_are
+    from reach_ci.config.environment import Environment
+    from reach_ci.core.durations import parse_duration
+
+    seconds = parse_duration(duration)
+    _say(where_alerts_are(Environment.of(), lambda store: actions.snooze(store, which, seconds)))
+
+
+@alerts.command()
+@click.argument("job")
+def forget(job: str) -> None:
+    """Drop a retired job's alerts, state and unsent messages. Its runs stay in the history."""
+    from reach_ci.alerts import actions
+    from reach_ci.alerts.listing import where_alerts_are
+    from reach_ci.config.environment import Environment
+
+    _say(where_alerts_are(Environment.of(), lambda store: actions.forget(store, job)))
