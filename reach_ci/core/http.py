@@ -35,8 +35,13 @@ class HttpAnswer(NamedTuple):
     def text(self) -> str:
         header = Message()
         header["Content-Type"] = self.headers.get("Content-Type", "")
-        if not (encoding := find_encoding(label := header.get_content_charset("utf-8"))):
-            raise ToolError(f"the answer's Content-Type names an unknown encoding: {label}")
+        label = header.get_content_charset("")
+        if not label and header.get_content_subtype().endswith(("html", "xml")):
+            from w3lib.encoding import html_body_declared_encoding
+
+            label = html_body_declared_encoding(self.body) or ""
+        if not (encoding := find_encoding(label)):
+            raise ToolError(f"the answer names an unknown encoding: {label}")
         return decode(self.body, encoding)
 
 

@@ -15,13 +15,17 @@ T = TypeVar("T")
 
 def to_json(record: object, *, sort_keys: bool = False) -> str:
     """Paths become text. With `sort_keys`, equal values give equal texts, and a job's identity rests on that form."""
-    data = msgspec.to_builtins(record, str_keys=True, enc_hook=os.fspath)
+    data = msgspec.to_builtins(record, str_keys=True, enc_hook=_plain)
     return json.dumps(data, sort_keys=True) if sort_keys else json.dumps(data, separators=(",", ":"))
 
 
 def from_json(text: str | bytes, kind: type[T]) -> T:
     """Raises ValueError for text that is no such record."""
     return msgspec.convert(json.loads(text), kind, str_keys=True, dec_hook=_path)
+
+
+def _plain(value: Any) -> Any:
+    return float(value) if isinstance(value, float) else os.fspath(value)
 
 
 def _path(_kind: type, text: Any) -> Path:

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from reach_ci.core.errors import ToolError
+from reach_ci.core.spelt_number import SpeltNumber
 from reach_ci.core.text import suggest
 
 MISSING: Any = object()
@@ -44,14 +45,22 @@ def to_text(value: Any) -> str:
     """Text stays as it is, null is nothing, and all else is JSON."""
     if isinstance(value, str):
         return value
+    if isinstance(value, SpeltNumber):
+        return str(value)
     return "" if value is None else msgspec.json.format(to_json(value), indent=0).decode()
 
 
 def to_json(value: Any) -> bytes:
     try:
-        return msgspec.json.encode(value)
+        return msgspec.json.encode(value, enc_hook=_as_written)
     except (TypeError, ValueError, RecursionError) as error:
         raise TemplateError(f"the value cannot be written as JSON: {error}") from None
+
+
+def _as_written(value: object) -> msgspec.Raw:
+    if not isinstance(value, SpeltNumber):
+        raise TypeError(f"a {type(value).__name__} is not data")
+    return msgspec.Raw(str(value))
 
 
 def is_true(value: Any) -> bool:

@@ -6,6 +6,7 @@ import msgspec
 
 from reach_ci.core.errors import ToolError
 from reach_ci.core.records import Finding, Report, fingerprint, worst
+from reach_ci.core.spelt_number import unspelt
 from reach_ci.core.values import is_true, to_text
 from reach_ci.engine.recipe.plan import Recipe
 from reach_ci.engine.templates.protocol import Scope
@@ -21,9 +22,9 @@ def render_report(recipe: Recipe, scope: Scope) -> tuple[Report, bool]:
         "footer": to_text(parts["footer"]),
         "escaped": parts["escaped"],
         "severity": parts["severity"] or "info",
-        "findings": parts["findings"],
-        "data": msgspec.to_builtins(parts["data"]),
-        "mr": msgspec.to_builtins(parts["mr"]),
+        "findings": unspelt(parts["findings"]),
+        "data": msgspec.to_builtins(unspelt(parts["data"])),
+        "mr": msgspec.to_builtins(unspelt(parts["mr"])),
     }
     try:
         report = msgspec.convert(fields, Report, strict=False)

@@ -13,8 +13,9 @@ from reach_ci.core.errors import ToolError, explain, is_bug
 from reach_ci.core.parallel import parallel_map
 from reach_ci.core.records import StepResult, StepStatus, fingerprint
 from reach_ci.core.text import clip
-from reach_ci.core.values import MISSING, TemplateError, is_true, to_text
+from reach_ci.core.values import MISSING, TemplateError, is_true
 from reach_ci.engine.recipe.plan import Call, PlannedStep
+from reach_ci.engine.step_log import StepLog
 from reach_ci.engine.templates.protocol import Scope
 
 ITEM_LIMIT = 100_000
@@ -36,14 +37,12 @@ def run_step(step: PlannedStep, scope: Scope, context: Context) -> tuple[StepRes
     """Never raises. The output is MISSING if the step gave none; a failed step may still give part of it."""
     started = time.monotonic()
     context = _under(step.name, context)
+    log = StepLog(step, context)
     try:
         if not step.when_reads_item and not is_true(step.when.render(scope)):
             done = _SKIPPED
         else:
-            done = _fan_out(step, scope, context) if step.for_each else _once(step, scope, context)
-        if context.debug and done.output is not MISSING:
-            took = time.monotonic() - started
-            context.say("DEBUG", f"{step.name} output after {took:.3f} s: {_for_log(done.output, context)}")
+            done = (_fan_out if step.for_each else _once)(step, scope, context, log)
     except Exception as error:  # Other steps may be running, and must still be waited for and reported.
         if is_bug(error):
             import traceback
@@ -52,39 +51,30 @@ def run_step(step: PlannedStep, scope: Scope, context: Context) -> tuple[StepRes
         done = _Done("failed", attempts=1, detail=explain(error))
     seconds = round(time.monotonic() - started, 4)
     detail = clip(context.redactor.text(done.detail), _DETAIL_LENGTH)
-    return StepResult(step.name, done.status, done.attempts, seconds, detail), done.output
+    result = StepResult(step.name, done.status, done.attempts, seconds, detail)
+    log.completed(result, done.output)
+    return result, done.output
 
 
 def _under(name: str, context: Context) -> Context:
     return structs.replace(context, checkpoints=context.checkpoints.under(name))
 
 
-def _for_log(value: Any, context: Context) -> str:
-    return clip(to_text(context.redactor.data(_without_records(value))), _DETAIL_LENGTH)
-
-
-def _without_records(value: Any) -> Any:
-    """A packaged tool's record may hold a diff line by line, in which the redactor could not see a private key."""
-    if isinstance(value, dict):
-        return {key: _without_records(entry) for key, entry in value.items()}
-    if isinstance(value, list):
-        return [_without_records(item) for item in value]
-    return f"<{type(value).__name__}>" if isinstance(value, Struct) else value
-
-
-def _tool(call: Call, scope: Scope) -> Callee:
+def _tool(call: Call, scope: Scope, log: StepLog) -> Callee:
     def function(arguments: dict[str, Any], context: Context) -> Any:
-        return call.action.run(arguments, ChainMap(arguments, scope), context)  # type: ignore[arg-type]
+        log.calling(call, arguments)
+        output = call.action.run(arguments, ChainMap(arguments, scope), context)  # type: ignore[arg-type]
+        log.returned(output)
+        return output
 
     return Callee(call.tool, function, call.timeout, call.retries)
 
 
-def _once(step: PlannedStep, scope: Scope, context: Context) -> _Done:
+def _once(step: PlannedStep, scope: Scope, context: Context, log: StepLog) -> _Done:
     arguments = step.input.render(scope)
     context.redactor.add_named(arguments)
-    if context.debug:
-        context.say("DEBUG", f"{step.name} input: {_for_log(arguments, context)}")
-    outcome = invoke([_tool(call, scope) for call in step.calls], arguments, context)
+    log.executing(arguments)
+    outcome = invoke([_tool(call, scope, log) for call in step.calls], arguments, context)
     problems = [str(error) for error in outcome.errors]
     if outcome.succeeded:
         try:
@@ -126,7 +116,7 @@ def _apply(key: str, transform: Callable[[Any], Any], value: Any) -> Any:
         raise TemplateError(f"{key}: {error}") from None
 
 
-def _fan_out(step: PlannedStep, scope: Scope, context: Context) -> _Done:
+def _fan_out(step: PlannedStep, scope: Scope, context: Context, log: StepLog) -> _Done:
     assert step.for_each
     items = step.for_each.render(scope)
     if not isinstance(items, list):
@@ -138,6 +128,7 @@ def _fan_out(step: PlannedStep, scope: Scope, context: Context) -> _Done:
         raise ToolError(f"for_each needs a list, but its template gave {kind}")
     if len(items) > ITEM_LIMIT:
         raise ToolError(f"for_each has {len(items):,} items, past the limit of {ITEM_LIMIT:,}; batch them")
+    log.executing({"items": len(items)})  # An item may be a secret that only its input gives away.
     failed = False
 
     def run_item(index: int) -> _Done:
@@ -145,7 +136,7 @@ def _fan_out(step: PlannedStep, scope: Scope, context: Context) -> _Done:
         inner: Scope = ChainMap({"item": items[index], "index": index}, scope)  # type: ignore[arg-type]
         try:
             skip = failed or (step.when_reads_item and not is_true(step.when.render(inner)))
-            done = _SKIPPED if skip else _once(step, inner, _under(fingerprint(items[index]), context))
+            done = _SKIPPED if skip else _once(step, inner, _under(fingerprint(items[index]), context), log)
         except ToolError as error:
             done = _Done("failed", detail=str(error))
         failed = failed or done.status == "failed"

@@ -107,11 +107,8 @@ def _declaration(value: object, site: Site) -> schema.Var:
     is_version = (
         declaration.type is None and isinstance(declaration.default, float) and typed != str(declaration.default)
     )
-    return (
-        msgspec.structs.replace(declaration, default=typed)
-        if is_version or declaration.type == "string"
-        else declaration
-    )
+    is_text = is_version or declaration.type == "string"
+    return msgspec.structs.replace(declaration, default=typed if is_text else place.with_spellings(declaration.default))
 
 
 def _plan_report(report: schema.ReportTemplate, site: Site) -> TemplateTree:

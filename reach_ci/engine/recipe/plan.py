@@ -43,10 +43,13 @@ class Action(ABC):
 
 
 class Call(Struct, frozen=True):
+    """`label` names it in the log, as in "python tool tools.text.shorten"."""
+
     tool: str
     action: Action
     timeout: float
     retries: int
+    label: str
 
 
 class PlannedStep(Struct, frozen=True, kw_only=True):

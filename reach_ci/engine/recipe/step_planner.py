@@ -79,14 +79,14 @@ class StepPlanner:
             given = self._actions[name].check_input(given, site.at("input"))
             site.references += [found for found in self._sites[name].references if found.name not in given]
 
-        arguments = site.at("input").compile(given)
+        arguments = site.at("input").compile(site.at("input").with_spellings(given))
         when = site.at("when").lone(step.when, "count > 3")
         reads_item = any(found.name in ITEM_NAMES and found.path[-1] == "when" for found in site.references)
         references: list[Reference] = site.references
         for_each = None
         if step.for_each is not None:
             list_site = self._site(*site.path, "for_each")
-            for_each = list_site.lone(step.for_each, "hosts")
+            for_each = list_site.lone(list_site.with_spellings(step.for_each), "hosts")
             references = [found for found in references if found.name not in ITEM_NAMES] + list_site.references
 
         expressions = self._expressions.get(step.tool, {}) | _expressions(step, site)
@@ -130,7 +130,9 @@ class StepPlanner:
     def _call(self, name: str, step: schema.Step) -> Call:
         tool, action = self._tools[name], self._actions[name]
         retries = step.retry if step.retry is not None else tool.retry or 0
-        return Call(name, action, step.timeout or tool.timeout or action.default_timeout, retries)
+        called = f"{tool.module}.{tool.function}" if isinstance(tool, schema.PythonTool) else name
+        label = f"{tool.__struct_config__.tag} tool {called}"
+        return Call(name, action, step.timeout or tool.timeout or action.default_timeout, retries, label)
 
 
 def _expressions(policy: schema.Policy, site: Site) -> dict[str, Transform]:

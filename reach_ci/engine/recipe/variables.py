@@ -14,6 +14,7 @@ from reach_ci.config.environment import Environment
 from reach_ci.core.conform import BOOLEAN_WORDS
 from reach_ci.core.document import FAULT_LIMIT
 from reach_ci.core.errors import Fault
+from reach_ci.core.spelt_number import SpeltNumber, spelt
 from reach_ci.core.text import closest
 from reach_ci.engine.recipe.plan import Recipe
 from reach_ci.engine.recipe.schema import Var, VarType
@@ -103,7 +104,7 @@ def _typed(value: Any, declaration: Var) -> Any:
     if name is None or (name == "string" and not (declaration.type and isinstance(value, int | float))):
         return value
     if name == "string":
-        return json.dumps(value)
+        return str(value) if isinstance(value, SpeltNumber) else json.dumps(value)
     if name == "encoding":
         from reach_ci.core.decoding import ENCODING_CURE, find_encoding
 
@@ -116,9 +117,9 @@ def _typed(value: Any, declaration: Var) -> Any:
             for path in _typed(value, Var(type="list"))
         ]
     try:
-        return msgspec.convert(
-            _parse(value.strip(), name) if isinstance(value, str) else value, _TYPES[name], strict=False
-        )
+        given = _parse(value.strip(), name) if isinstance(value, str) else value
+        typed: Any = msgspec.convert(float(given) if isinstance(given, float) else given, _TYPES[name], strict=False)
+        return spelt(typed, str(given)) if name == "number" else typed
     except (ValueError, RecursionError):
         if name == "integer" and not declaration.type:  # A default of 80 does not rule out 82.5.
             return _typed(value, Var(type="number"))
@@ -132,7 +133,7 @@ def _parse(text: str, name: VarType) -> Any:
     if name == "boolean":
         return BOOLEAN_WORDS.get(text.lower(), text)
     if name == "object" or (name == "list" and re.match(r'\[\s*["{\[\]\d]', text)):
-        return json.loads(text)
+        return json.loads(text, parse_float=lambda number: spelt(float(number), number))
     return [item.strip() for item in text.split(",") if item.strip()] if name == "list" else text.removesuffix("%")
 
 

@@ -9,6 +9,7 @@ import msgspec
 from reach_ci.calls.context import Context
 from reach_ci.calls.traits import Traits
 from reach_ci.core.errors import ToolError
+from reach_ci.core.spelt_number import unspelt
 from reach_ci.core.text import suggest
 from reach_ci.engine.recipe.action import imported
 from reach_ci.engine.recipe.plan import Action
@@ -49,7 +50,7 @@ class BuiltinAction(Action):
         typed = {}
         for key, value in arguments.items():
             try:
-                typed[key] = msgspec.convert(value, self._parameters[key].annotation, strict=False)
+                typed[key] = msgspec.convert(unspelt(value), self._parameters[key].annotation, strict=False)
             except msgspec.ValidationError as error:
                 raise ToolError(f"input.{key} does not suit {self.name}: {error}") from None
         return context.deadline.wait_for(lambda: function(context, **typed), _CLEAN_UP_SECONDS)

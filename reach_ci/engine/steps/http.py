@@ -14,7 +14,7 @@ from reach_ci.engine.recipe.plan import Action
 from reach_ci.engine.recipe.schema import HttpTool
 from reach_ci.engine.recipe.site import Site
 from reach_ci.engine.steps.arguments import mapping, text_mapping
-from reach_ci.engine.templates.protocol import Piece, Scope
+from reach_ci.engine.templates.protocol import Piece, Scope, UrlEncoded
 from reach_ci.engine.templates.template import has_template
 
 _INPUT: dict[str, type] = {"body": object, "params": dict, "headers": dict}
@@ -69,6 +69,8 @@ def build_url(pieces: Iterable[Piece]) -> str:
     for text, is_value in pieces:
         if not is_value or not url:
             url += text
+        elif isinstance(text, UrlEncoded) and ".." not in text.split("/"):
+            url += text.replace("/", "%2F")
         elif "?" in url or "#" in url:
             url += quote(text, safe="", errors="replace")
         elif url.count("/") < 3 and not text.startswith("/"):

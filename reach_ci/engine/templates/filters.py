@@ -15,6 +15,7 @@ from reach_ci.core import values
 from reach_ci.core.markup import code_block, code_span, escape_markdown
 from reach_ci.core.values import TemplateError, refuse_length
 from reach_ci.engine.templates import limits
+from reach_ci.engine.templates.protocol import UrlEncoded
 
 
 def settle(value: Any) -> Any:
@@ -90,6 +91,7 @@ _CHECKS: dict[str, Callable[..., Any]] = {
 FILTERS: dict[str, Callable[..., Any]] = {name: _checked(name, check) for name, check in _CHECKS.items()} | {
     "tojson": _to_json,
     "fromjson": json.loads,
+    "urlencode": lambda value: UrlEncoded(JINJAS["urlencode"](settle(value))),
     "quote": lambda value: shlex.quote(to_text(value)),
     "md": lambda value: escape_markdown(to_text(value)),
     "code": lambda value: code_span(to_text(value)),

@@ -17,7 +17,7 @@ from reach_ci.core.text import clip, suggest
 from reach_ci.core.values import MISSING, TemplateError
 from reach_ci.engine.templates import limits
 from reach_ci.engine.templates.filters import FILTERS, settle, to_text
-from reach_ci.engine.templates.protocol import TAG, Piece, Scope, why_unset
+from reach_ci.engine.templates.protocol import TAG, Piece, Scope, UrlEncoded, why_unset
 
 CODE_LIMIT = 100_000
 
@@ -65,7 +65,7 @@ class _Environment(ImmutableSandboxedEnvironment):
 
 _environment = _Environment(
     undefined=_Undefined,
-    finalize=jinja2.pass_context(lambda _, value: _Value(to_text(value))),
+    finalize=jinja2.pass_context(lambda _, value: value if isinstance(value, UrlEncoded) else _Value(to_text(value))),
     keep_trailing_newline=True,
     trim_blocks=True,
     lstrip_blocks=True,
@@ -214,7 +214,7 @@ class JinjaTemplate:
             length = 0
             for text in self._compiled.generate(self._visible(scope)):
                 values.refuse_length(length := length + len(text))
-                yield Piece(text, isinstance(text, _Value))
+                yield Piece(text, isinstance(text, _Value | UrlEncoded))
 
     def value(self, scope: Scope) -> Any:
         if not self.is_lone:

@@ -10,6 +10,13 @@ Scope = Mapping[str, Any]
 TAG = r"(?s)\{\{.*?(?:\}\}|\Z)|\{%.*?(?:%\}|\Z)"
 
 
+class UrlEncoded(str):
+    """What the filter `urlencode` gave, which a URL must not escape again."""
+
+    def __str__(self) -> str:
+        return self
+
+
 class Piece(NamedTuple):
     """Part of a rendered text: the author's own, or a value that may need escaping."""
 

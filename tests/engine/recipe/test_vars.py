@@ -94,3 +94,23 @@ def test_text_reaches_a_program_as_utf8_in_any_locale(folder):
     folder.write({".env": "WHO=José\n"})
     env = {"LANG": "C", "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     assert folder.run(RECIPE % ("", "{{ who }}"), env=env).outputs["said"] == "José"
+
+
+def test_a_number_keeps_its_last_zero_in_text_and_still_counts(folder):
+    folder.write({"inner.yaml": RECIPE % ("v: {type: string}, w: 1.5", "{{ v }} {{ w }}")})
+    recipe = """
+        vars: {listed: [3.9, 3.10], given: 3.9, as_json: []}
+        agents:
+          say: {type: shell, command: "echo {{ v }}"}
+          inner: {type: recipe, recipe: inner.yaml}
+        workflow:
+          steps:
+            - {tool: say, for_each: [{v: 3.9}, {v: 3.10}], input: {v: "py{{ item.v }}"}, output_key: a}
+            - {tool: say, for_each: "{{ listed + as_json }}", input: {v: "{{ item ~ '=' ~ item * 2 }}"}, output_key: b}
+            - {tool: say, input: {v: 1.20, args: ["{{ given }}", "{{ listed | join('+') }}"]}, output_key: c}
+            - {tool: inner, input: {v: 3.10, w: 2.50}, output_key: d}
+        report: {data: {said: "{{ [a, b, c, d] }}", listed: "{{ listed }}"}}
+    """
+    data = folder.run(recipe, "--var", "given=3.10", "--var", "as_json=[1.50]").json["report"]["data"]
+    assert data["said"] == [["py3.9", "py3.10"], ["3.9=7.8", "3.10=6.2", "1.50=3.0"], "1.20 3.10 3.9+3.10", "3.10 2.50"]
+    assert data["listed"] == [3.9, 3.1]

@@ -6,6 +6,7 @@ import time
 import pytest
 import trustme
 
+from reach_ci.core.http import HttpAnswer
 from tests.fakes.server import Response, Server
 from tests.support import made_up
 
@@ -102,3 +103,25 @@ def test_an_answer_nested_too_deeply_fails_its_step_and_not_the_run(folder, serv
     server = serve(lambda _: Response(b"[" * 600 + b"]" * 600))
     recipe = f"agents: {{get: {{type: http, url: '{server.url}'}}}}\nworkflow: {{steps: [{{tool: get}}]}}"
     assert "100 levels" in folder.run(recipe).steps["step1"]["detail"]
+
+
+def test_what_urlencode_gave_is_not_escaped_again(folder, serve):
+    server = serve(lambda _: Response({}))
+    url = server.url + "/projects/{{ p | urlencode }}/{{ file }}?q={{ p | urlencode }}&r={{ file }}"
+    folder.run(RECIPE % (f'url: "{url}"', "input: {p: 'shop/my billing', file: 'a%20b'}"))
+    assert server.requests[0].path == "/projects/shop%2Fmy%20billing/a%2520b"
+    assert server.requests[0].query == {"q": "shop/my billing", "r": "a%20b"}
+
+
+@pytest.mark.parametrize(
+    ("content_type", "text", "encoding"),
+    [
+        ("text/html", '<html><head><meta charset="gbk"></head>磁盘已满', "gbk"),
+        ("text/html", '<meta http-equiv="Content-Type" content="text/html; charset=windows-1251">Диск', "cp1251"),
+        ("application/rss+xml", '<?xml version="1.0" encoding="ISO-8859-1"?><t>déjà</t>', "latin-1"),
+        ("text/html; charset=utf-8", '<meta charset="gbk">déjà', "utf-8"),
+        ("text/plain", '<meta charset="gbk">déjà', "utf-8"),
+    ],
+)
+def test_a_page_may_name_its_encoding_in_its_body(content_type, text, encoding):
+    assert HttpAnswer(200, {"Content-Type": content_type}, text.encode(encoding)).text == text

@@ -1,4 +1,9 @@
+import re
+
 import pytest
+
+from reach_ci.redaction.credentials import MASK
+from tests.support import made_up
 
 RECIPE = (
     "agents:\n  t: {type: python, module: tools.text, function: %s}\n"
@@ -58,3 +63,30 @@ def test_failures_say_what_happened(folder, function, message):
     outcome = folder.run(RECIPE % (function, "timeout: 2"))
     assert outcome.code == 1
     assert message in outcome.err
+
+
+def test_the_debug_log_follows_each_step_from_its_input_to_its_end(folder):
+    folder.write({"tools/text.py": MODULE})
+    secret = made_up()
+    recipe = """
+        agents:
+          cut: {type: python, module: tools.text, function: shorten}
+          broken: {type: python, module: tools.text, function: raises}
+        workflow:
+          steps:
+            - {name: one, tool: cut, input: {text: "a {{ api_key }}"}, output_key: short}
+            - {name: never, tool: cut, when: false}
+            - {name: two, tool: broken, for_each: [1]}
+    """
+    log = folder.run(recipe, "--var", f"api_key={secret}", "--log-level", "DEBUG").err
+    said = re.findall(r"\[DEBUG\] ((?:Executing|Calling|Tool|Step) .*)", re.sub(r"\d+\.\ds", "2.3s", log))
+    assert said == [
+        f'Executing step one with input {{"text": "a {MASK}"}}',
+        f'Calling python tool tools.text.shorten with kwargs={{"text": "a {MASK}"}}',
+        f'Tool returned {{"text": "a {secret[0]}", "timeout": null, "day": "2027-01-02", "error": null}}',
+        "Step one output stored as short",
+        "Step one completed in 2.3s",
+        'Executing step two with input {"items": 1}',
+        "Calling python tool tools.text.raises with kwargs={}",
+        "Step two completed in 2.3s (failed)",
+    ]
