@@ -24,7 +24,8 @@ def _overlapping(line: str, size: int) -> list[str]:
 
 
 class Shelf:
-    def __init__(self, page_bytes: int) -> None:
+    def __init__(self, page_bytes: int, *, is_readable: bool = True) -> None:
+        self.is_readable = is_readable
         self.page_bytes = page_bytes
         self.texts: dict[str, str] = {}
         self._names: dict[str, str] = {}
@@ -40,11 +41,12 @@ class Shelf:
         if byte_length(text) <= size + _NOTE_BYTES:
             return text
         room = _characters(text, size // 2)
-        note = f'[Shortened from {len(text):,} characters. read_result has all of it, with id "{self.keep(text)}".]'
+        rest = f' read_result has all of it, with id "{self.keep(text)}".' if self.is_readable else ""
+        note = f"[Shortened from {len(text):,} characters.{rest}]"
         return f"{text[: room * 3 // 4]}\n{note}\n{text[len(text) - room // 4 :]}"
 
     def read_result(self, id: str, page: int = 1, find: str = "") -> str:
-        """Read a page of a result that was shortened. With `find`, only its lines that hold that text."""
+        """Page through a shortened result. `find` filters its lines."""
         if id not in self.texts:
             raise ToolError(f'there is no result "{id}"; {suggest(id, self.texts)}')
         text = self.texts[id]

@@ -39,6 +39,10 @@ class AgentTask(Struct, frozen=True, kw_only=True):
     """`tools` gives those that may be called at this moment. `shape` is the form of the answer.
 
     A fallback that `is_registered` must be among them too.
+
+    With `tools_are_optional`, they are look-ups that the answer can do without. When the turns, the tokens or the
+    window run out, or the model goes in circles, the calls end and the answer is asked for, with one more turn to mend
+    it. The loop adds no tools of its own. With room for just one turn, or no tool calling, the task is one plain call.
     """
 
     text: str
@@ -50,12 +54,14 @@ class AgentTask(Struct, frozen=True, kw_only=True):
     settings: AgentSection
     shape: Shape[Any] = PROSE
     hooks: Hooks = Hooks()
+    tools_are_optional: bool = False
 
 
 class TaskResult(str):
     """The answer or, if `status` is not "ok", why the task stopped and what it had by then. All of it is redacted.
 
     `data` is the parsed answer of a task with an output schema. `problem` is the cause of a stop, and its cure.
+    `overflowed` says that it stopped because it does not fit the model's window, so that a shorter task may work.
     """
 
     summary: str
@@ -65,6 +71,7 @@ class TaskResult(str):
     usage: dict[str, int]
     request_id: str
     data: Any
+    overflowed: bool = False
 
     @classmethod
     def of(cls, text: str, trace: Trace, data: Any, problem: str) -> "TaskResult":

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, overload
 from reach_ci.agent.tool_schema import Schema, describe
 from reach_ci.calls.context import Context
 from reach_ci.core.errors import UsageError
-from reach_ci.llm.wire import Json, ToolSpec
+from reach_ci.llm.wire import Json, ToolSignature
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -80,7 +80,9 @@ class Tool:
             declared = declared.joined(Schema.from_hints(function, unlisted))
         self.args_schema = declared or Schema.from_hints(function, named)
         result = f"\nReturns: {json.dumps(self.output_schema.json_schema)}" if self.output_schema else ""
-        self.spec = ToolSpec(self.name, self.description + result, _for_the_model(self.args_schema.json_schema))
+        self.signature = ToolSignature(
+            self.name, self.description + result, _for_the_model(self.args_schema.json_schema)
+        )
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         return self.function(*arguments, **keywords)

@@ -76,14 +76,19 @@ class Report(Struct, frozen=True, kw_only=True):
 
 
 class Usage(Struct, frozen=True):
+    """`input_tokens` include those read from a provider's cache, and those written to it.
+
+    It is also stored by position, so a new field goes last.
+    """
+
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
 
     def __add__(self, other: "Usage") -> "Usage":
-        return Usage(
-            self.calls + other.calls, self.input_tokens + other.input_tokens, self.output_tokens + other.output_tokens
-        )
+        return Usage(*(getattr(self, name) + getattr(other, name) for name in self.__struct_fields__))
 
 
 FailureKind = Literal["parameter_validation_error", "execution_error", "business_error"]

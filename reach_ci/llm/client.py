@@ -18,6 +18,7 @@ from reach_ci.core.retry import OUTAGE_PATIENCE, retry
 from reach_ci.core.text import clip
 from reach_ci.llm import failures, text_tools
 from reach_ci.llm.schemas import Shape, complaint, parse_answer
+from reach_ci.llm.thoughts import without_thoughts
 from reach_ci.llm.transport import Transport, over_http
 from reach_ci.llm.wire import Json, OutputMode, Prompt, Reply, wire_format
 from reach_ci.redaction.credentials import MASK
@@ -25,8 +26,10 @@ from reach_ci.redaction.redactor import MASK_NOTE, Redactor
 
 T = TypeVar("T")
 OnText = Callable[[str], None]
+OnUsage = Callable[[Usage], None]
 
 _RETRIES = 8
+_RETRIES_OF_FAULTY_ANSWERS = 2
 
 
 class Model:
@@ -37,11 +40,13 @@ class Model:
         endpoint: Endpoint,
         redactor: Redactor,
         say: Say,
-        spend: Callable[[Usage], None],
+        spend: OnUsage,
         transport: Transport | None,
     ) -> None:
         self.endpoint = endpoint
         self._modes = wire_format(endpoint).output_modes(endpoint)
+        self._refused_hints: set[str] = set()
+        self._takes_schema_with_tools = True
         self._redactor = redactor
         self._say = say
         self._spend = spend
@@ -65,33 +70,51 @@ class Model:
             raise failures.wrong_form(self.endpoint, problem) from None
 
     def complete(
-        self, prompt: Prompt, deadline: Deadline, *, has_fallback: bool, on_text: OnText | None = None
+        self,
+        prompt: Prompt,
+        deadline: Deadline,
+        *,
+        has_fallback: bool,
+        on_text: OnText | None = None,
+        on_usage: OnUsage | None = None,
     ) -> Reply:
-        """The caller has redacted the prompt. With `on_text`, the answer streams."""
+        """The caller has redacted the prompt. With `on_text`, the answer streams. `on_usage` hears of each try."""
+        faults = 0
+
+        def attempt() -> Reply:
+            nonlocal faults
+            try:
+                reply = self._negotiate(structs.replace(prompt, streams=bool(on_text)), deadline, on_text)
+                for count in filter(None, (self._spend, on_usage)):
+                    count(reply.usage)
+                return self._judged(reply)
+            except failures.FaultyAnswer as error:
+                faults += 1
+                error.retryable = faults <= _RETRIES_OF_FAULTY_ANSWERS
+                raise
 
         def announce(error: ToolError, pause: float) -> None:
             self._say("WARNING", f"Asking again in {pause:g} s: {error}")
 
-        reply = retry(
-            lambda: self._negotiate(structs.replace(prompt, streams=bool(on_text)), deadline, on_text),
-            deadline,
-            retries=_RETRIES,
-            patience=OUTAGE_PATIENCE,
-            has_fallback=has_fallback,
-            on_retry=announce,
+        return retry(
+            attempt, deadline, retries=_RETRIES, patience=OUTAGE_PATIENCE, has_fallback=has_fallback, on_retry=announce
         )
-        label = self.endpoint.label
+
+    def _judged(self, reply: Reply) -> Reply:
+        label, cure = self.endpoint.label, "Use another model, or set llm.fallback"
         if reply.stop == "overflow":
             raise failures.overflow(self.endpoint)
         if reply.stop == "cut":
             raise ToolError(f"the answer of {label} was cut off before its end. Raise llm.max_tokens")
         if reply.stop == "refused":
-            words = f" ({clip(self._redactor.text(reply.text), 200)})" if reply.text else ""
-            raise ToolError(f"{label} refused to answer{words}. Use another model, or set llm.fallback")
-        if not (reply.text.strip() or reply.calls):
-            raise failures.EmptyAnswer(
-                f"{label} gave an empty answer. Try again, raise llm.max_tokens or use another model"
+            why = clip(self._redactor.text(reply.reason or reply.text), 300)
+            raise ToolError(f"{label} refused to answer{why and f' ({why})'}. {cure}")
+        if reply.stop == "faulty":
+            raise failures.FaultyAnswer(
+                f"{label} failed to finish its answer{reply.reason and f' ({reply.reason})'}. {cure}"
             )
+        if not (reply.text.strip() or reply.calls):
+            raise failures.EmptyAnswer(f"{label} gave an empty answer, or reasoning alone. {cure}", retry_after=0)
         return reply
 
     def _negotiate(self, prompt: Prompt, deadline: Deadline, on_text: OnText | None) -> Reply:
@@ -100,28 +123,49 @@ class Model:
             if self._unusable:
                 raise failures.ModelUnusable(self._unusable)
             endpoint, mode = self.endpoint, self._modes[0]
+            if endpoint.tool_format == "text" and not prompt.needs_tools:
+                prompt = text_tools.without_tools(prompt)
+            # A server that enforces a schema leaves the model no way to make a call.
+            is_free = prompt.invites_calls or (prompt.tools and not self._takes_schema_with_tools)
+            asked = structs.replace(prompt, schema=None) if is_free else prompt
             try:
-                return self._exchange(endpoint, prompt, mode, deadline, on_text)
+                return self._exchange(endpoint, asked, mode, deadline, on_text)
             except failures.ModelUnusable as error:
                 self._unusable = str(error)
                 raise
-            except failures.ToolsRefused as error:
-                if endpoint.tool_format or not prompt.tools:
+            except failures.RequestRefused as error:
+                if self._learn(error, endpoint, asked, mode):
+                    continue
+                if prompt.needs_tools or not prompt.tools:
                     raise
-                self._say("INFO", f'{endpoint.label} refused its tools, so tool_format is now "{error.other_format}"')
+                self._say("INFO", f"Asking without tools: {error}")
+                prompt = text_tools.without_tools(prompt)
+
+    def _learn(self, error: failures.RequestRefused, endpoint: Endpoint, prompt: Prompt, mode: OutputMode) -> bool:
+        """Whether the refusal shows another way to ask, which later requests then take too."""
+        with self._lock:
+            if isinstance(error, failures.HintsRefused):
+                self._refused_hints |= error.fields
+            elif prompt.tools and prompt.schema:
+                self._takes_schema_with_tools = False
+            elif isinstance(error, failures.FormatRefused) and not endpoint.tool_format:
+                self._say("INFO", f'{endpoint.label} refused a request, so tool_format is now "{error.other_format}"')
                 self.endpoint = structs.replace(endpoint, tool_format=error.other_format)
-            except failures.OutputModeRefused:
-                if mode == "text" or prompt.schema is None:
-                    raise
-                with self._lock:
-                    self._modes = [other for other in self._modes if other != mode]
+            elif isinstance(error, failures.OutputModeRefused) and prompt.schema and mode != "text":
+                self._modes = [other for other in self._modes if other != mode]
+            else:
+                return False
+        return True
 
     def _exchange(
         self, endpoint: Endpoint, prompt: Prompt, mode: OutputMode, deadline: Deadline, on_text: OnText | None
     ) -> Reply:
         wire, origin = wire_format(endpoint), f"{endpoint.label} {endpoint.url} {endpoint.tool_format}"
         as_text = bool(prompt.tools) and endpoint.tool_format == "text"
-        sent = text_tools.without_tools(prompt) if as_text else text_tools.for_origin(prompt, origin)
+        sent = text_tools.with_tools_as_text(prompt) if as_text else text_tools.for_origin(prompt, origin)
+        request = wire.request(endpoint, sent, mode)
+        for hint in self._refused_hints & request.body.keys():
+            del request.body[hint]
         events: list[Json] = []
 
         def on_event(event: Json) -> None:
@@ -131,21 +175,24 @@ class Model:
                     on_text(text)
 
         try:
-            answer = self._transport(wire.request(endpoint, sent, mode), deadline.within(endpoint.timeout), on_event)
+            answer = self._transport(request, deadline.within(endpoint.timeout), on_event)
         except TimedOut as error:
             deadline.check()
             raise ToolError(f"{endpoint.label} {error}. Raise llm.timeout, or use a faster model") from None
         if answer.status != 200:
-            raise failures.classify(endpoint, answer)
+            raise failures.classify(endpoint, answer, request.body)
+        body = None
         try:
-            reply = wire.reply(endpoint, sent, wire.assemble(events) or json.loads(answer.body))
+            body = wire.assemble(events)
+            reply = wire.reply(endpoint, sent, body or json.loads(answer.body))
         except (ValidationError, ValueError, RecursionError, LookupError, TypeError, AttributeError):
-            if events:
-                answer = http.HttpAnswer(502, {}, json.dumps(events[-1]).encode())  # The stream broke off.
-            raise failures.classify(endpoint, answer) from None
-        self._spend(Usage(1, reply.input_tokens, reply.output_tokens))
-        # A model that is shown another's calls as text may well write its own in the same way.
-        imitates = prompt.tools and not reply.calls and sent.turns != list(prompt.turns) and "<tool_call>" in reply.text
-        if as_text or imitates:
+            if events:  # With no body, the stream broke off.
+                answer = http.HttpAnswer(200 if body else 502, {}, json.dumps(body or events[-1]).encode())
+            raise failures.classify(endpoint, answer, request.body) from None
+        reply = structs.replace(reply, origin=origin)
+        if (said := without_thoughts(reply.text, prompt)) != reply.text.strip():
+            reply = structs.replace(reply, text=said)
+        # A server whose parser does not fit the model leaves the calls in the text.
+        if prompt.tools and not reply.calls:
             return text_tools.with_calls(reply, [tool.name for tool in prompt.tools])
-        return structs.replace(reply, origin=origin)
+        return reply

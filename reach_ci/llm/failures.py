@@ -1,6 +1,9 @@
 """Read a provider's error: whether to retry, to stop, to shrink the prompt or to ask in another way."""
 
 import json
+import re
+from collections.abc import Collection
+from contextlib import suppress
 from typing import Any, Literal
 
 from reach_ci.config.models import Endpoint
@@ -12,7 +15,11 @@ class ContextOverflow(ToolError):
     """The prompt is too long for the model. A shorter one may work."""
 
 
-class EmptyAnswer(ToolError):
+class FaultyAnswer(ToolError):
+    """The server took the request and spoilt the answer. That is worth another try or two, which are paid for."""
+
+
+class EmptyAnswer(FaultyAnswer):
     pass
 
 
@@ -20,19 +27,37 @@ class ModelUnusable(ToolError):
     """No request will work until someone acts: a wrong key, no credit, no such model."""
 
 
-class OutputModeRefused(ToolError):
+class RequestRefused(ToolError):
+    """The server does not take the request as it is."""
+
+
+class OutputModeRefused(RequestRefused):
     """The server does not support this way of asking for JSON."""
 
 
-class ToolsRefused(ToolError):
-    """The model takes no tools on this route, but may in the `other_format`."""
+class FormatRefused(RequestRefused):
+    """The model does not take the request, or its tools, on this route. It may in the `other_format`."""
 
     def __init__(self, said: str, other_format: Literal["responses", "text"]) -> None:
         super().__init__(f'{said}. Set llm.tool_format to "{other_format}"')
         self.other_format = other_format
 
 
-_NO_TOOLS = ("does not support tools", "requires --jinja", "--enable-auto-tool-choice", "not support function calling")
+class HintsRefused(RequestRefused):
+    def __init__(self, said: str, fields: set[str]) -> None:
+        super().__init__(said)
+        self.fields = fields
+
+
+# Fields that a request works without.
+_HINTS = {"cache_control", "prompt_cache_options", "tool_choice"}
+_UNKNOWN_FIELD = (
+    r"(?:unknown|unrecognized|unexpected|unsupported|extra|additional) (?:\w+ )?(?:field|param|arg|propert|input)"
+)
+_NO_TOOLS = (
+    r"requires --jinja|--enable-auto-tool-choice|not support (?:tool|function)|endpoints found that support tool"
+    r"|\b(?:tools|tool use|tool calling|function calling)\W{1,3}(?:is |are )?(?:not (?:supported|enabled)|unsupported)"
+)
 _OVERFLOW = (
     *("context_length_exceeded", "maximum context length", "exceeds the context window", "prompt is too long"),
     *("input token count", "exceed_context_size_error", "exceeds the context length", "maximum model length"),
@@ -56,29 +81,47 @@ def wrong_form(endpoint: Endpoint, problem: ValueError) -> ToolError:
     return ToolError(f"{endpoint.label} twice gave an answer in the wrong form: {problem}. {cure}")
 
 
-def classify(endpoint: Endpoint, answer: http.HttpAnswer) -> ToolError:
-    """Branch on the status first, and on wording only where providers give nothing better."""
+def classify(endpoint: Endpoint, answer: http.HttpAnswer, sent: Collection[str] = ()) -> ToolError:
+    """Branch on the status first, and on wording only where providers give nothing better. `sent` names the fields."""
     error = _error_of(answer)
-    # Some gateways put the upstream's failure inside a 200.
-    status = error["code"] if answer.status < 300 and isinstance(error.get("code"), int) else answer.status
-    words = answer.text.lower()
+    status, code = answer.status, error.get("code")
+    if status < 300:  # The Responses API, and some gateways, put a failure inside a 200.
+        status = code if isinstance(code, int) else 429 if code == "rate_limit_exceeded" else status
+    # A failed response repeats the request's tools and schema, whose words are no sign of anything.
+    words = (json.dumps(error) if answer.status < 300 and error else answer.text).lower()
     quoted = " ".join(str(error.get("message") or answer.text).split()).rstrip(".") or "an empty body"
     said = f"{endpoint.label} answered {status} ({quoted})"
 
+    if status in (400, 422) and "anthropic-workspace-id" in words:
+        cure = "Set llm.workspace_id, or ANTHROPIC_WORKSPACE_ID, to the id (wrkspc_...) of a workspace of this key"
+        return ModelUnusable(f"{said}. {cure}")
     if status == 402 or (status in (400, 403, 429) and any(sign in words for sign in _BILLING)):
         return ModelUnusable(f"{said}. The account is out of quota or credit: check its billing, or use another key")
     if status in (401, 403) or any(sign in words for sign in _BAD_KEY):
         return ModelUnusable(f"{said}. The API key is missing or was refused. {endpoint.key_hint}")
-    if status == 413 or any(sign in words for sign in _OVERFLOW):
+    # Gemini's limit on tokens for each minute speaks of the input token count too.
+    if status == 413 or ("retrydelay" not in words and any(sign in words for sign in _OVERFLOW)):
         return overflow(endpoint, f" ({quoted})")
-    if status >= 400 and (error.get("param") == "reasoning_effort" or "v1/responses" in quoted):
-        return ToolsRefused(said, "responses")
-    if status >= 400 and any(sign in words for sign in _NO_TOOLS):
-        return ToolsRefused(said, "text")
+    wants_responses = error.get("param") == "reasoning_effort" or code == "OperationNotSupported"
+    if status >= 400 and (wants_responses or ("v1/responses" in quoted and "messages" in sent)):
+        return FormatRefused(said, "responses")
+    if status >= 400 and "tools" in sent and re.search(_NO_TOOLS, words):
+        return FormatRefused(said, "text")
+    if status in (400, 422) and (hints := _HINTS.intersection(sent)):
+        if named := {hint for hint in hints if hint in words}:
+            return HintsRefused(said, named)
+        if re.search(_UNKNOWN_FIELD, words):
+            return HintsRefused(said, hints)
     if status in (404, 405) or 300 <= status < 400:
         return ModelUnusable(f"{said}. Check the name in AGENT_REACH_MODEL and the address in AGENT_REACH_BASE_URL")
     if status in (400, 422, 500, 501) and "content_filter" not in words and any(s in words for s in _OUTPUT_MODE[:4]):
         return OutputModeRefused(said)
+    if answer.status < 300 and code == "server_error":
+        return FaultyAnswer(f"{said}. The provider is failing: try again later, or set llm.fallback", retryable=True)
+    if status < 300 and code:
+        return ToolError(
+            f"{endpoint.label} failed to answer ({code}: {quoted}). Use another model, or set llm.fallback"
+        )
     if status < 300:
         cure = "Check that AGENT_REACH_BASE_URL is this provider's API, or try again later"
         return ToolError(f"{said}, which is no completion. {cure}", retryable=not answer.body.strip())
@@ -87,12 +130,21 @@ def classify(endpoint: Endpoint, answer: http.HttpAnswer) -> ToolError:
         return (RateLimited if status == 429 else ToolError)(
             f"{said}. {cause}: try again later, or set llm.fallback to a second model",
             retryable=answer.headers.get("x-should-retry") != "false",
-            retry_after=http.retry_after(answer.headers),
+            retry_after=_pause(answer, error),
         )
     if "content_filter" in words:
         return ToolError(f"{said}. Its content filter refused the prompt: use another model, or relax the filter")
-    kind = OutputModeRefused if any(sign in words for sign in _OUTPUT_MODE) else ToolError
+    kind = OutputModeRefused if any(sign in words for sign in _OUTPUT_MODE) else RequestRefused
     return kind(f"{said}. Check the llm settings against what this model accepts")
+
+
+def _pause(answer: http.HttpAnswer, error: dict[str, Any]) -> float | None:
+    """Azure names it in a header of its own, and Gemini in the body."""
+    with suppress(KeyError, ValueError):
+        return max(0.0, float(answer.headers["retry-after-ms"]) / 1000)
+    if delay := re.search(r'"retryDelay": "(\d+(?:\.\d+)?)s"', json.dumps(error)):
+        return float(delay[1])
+    return http.retry_after(answer.headers)
 
 
 def _error_of(answer: http.HttpAnswer) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from reach_ci.config.models import Endpoint
+from reach_ci.core.records import Usage
 from reach_ci.llm.wire import (
     CallResult,
     Json,
@@ -66,7 +67,9 @@ def reply(endpoint: Endpoint, prompt: Prompt, body: Any) -> Reply:
         stop = "overflow"
     functions = [call["function"] for call in chat.message.tool_calls or ()]
     calls = [ToolCall("", str(function["name"]), function.get("arguments")) for function in functions]
-    return Reply(chat.message.content, stop, chat.prompt_eval_count, chat.eval_count, calls, [body["message"]])
+    return Reply(
+        chat.message.content, stop, Usage(1, chat.prompt_eval_count, chat.eval_count), calls, [body["message"]]
+    )
 
 
 def streamed_text(event: Json) -> str:

@@ -12,7 +12,7 @@ from reach_ci.core.records import Usage
 from reach_ci.redaction.redactor import Redactor
 
 if TYPE_CHECKING:
-    from reach_ci.llm.client import Model, OnText
+    from reach_ci.llm.client import Model, OnText, OnUsage
     from reach_ci.llm.schemas import Shape
     from reach_ci.llm.transport import Transport
     from reach_ci.llm.wire import Prompt, Reply
@@ -61,11 +61,14 @@ class ModelPool:
         *,
         has_fallback: bool,
         on_text: "OnText | None",
+        on_usage: "OnUsage",
     ) -> "Reply":
         """One turn of a conversation, which the caller has redacted."""
 
         def turn_of(model: "Model", has_others: bool) -> "Reply":
-            return model.complete(prompt, deadline, has_fallback=has_fallback or has_others, on_text=on_text)
+            return model.complete(
+                prompt, deadline, has_fallback=has_fallback or has_others, on_text=on_text, on_usage=on_usage
+            )
 
         return self._first_answer(endpoints, turn_of, deadline)
 

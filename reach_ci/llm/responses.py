@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from reach_ci.config.models import Endpoint
+from reach_ci.core.records import Usage
 from reach_ci.llm import chat_completions
 from reach_ci.llm.wire import CallResult, Json, OutputMode, Prompt, Reply, Stop, ToolCall, WireRequest, given
 
@@ -26,6 +27,7 @@ class _Item(Struct):
 class _Usage(Struct):
     input_tokens: int = 0
     output_tokens: int = 0
+    input_tokens_details: chat_completions.CacheCounts | None = None
 
 
 class _Response(Struct):
@@ -51,6 +53,8 @@ def request(endpoint: Endpoint, prompt: Prompt, mode: OutputMode) -> WireRequest
         input=prompt.messages(_results, with_system=True),
         # Unless told otherwise, this API makes every parameter of a tool a required one.
         tools=[{"type": "function", **msgspec.structs.asdict(tool), "strict": False} for tool in prompt.tools] or None,
+        tool_choice=prompt.tool_choice,
+        prompt_cache_options=chat_completions.cache_options(endpoint, prompt),
         text=wanted and {"format": {"type": wanted["type"], **wanted.get("json_schema", {})}},
         temperature=endpoint.temperature,
         max_output_tokens=endpoint.max_tokens,
@@ -67,12 +71,14 @@ def reply(endpoint: Endpoint, prompt: Prompt, body: Any) -> Reply:
         ToolCall(item.call_id, item.name, item.arguments) for item in response.output if item.type == "function_call"
     ]
     refusal = "".join(part.refusal for part in parts)
-    stop: Stop = "done" if response.status == "completed" else "cut"
+    stop: Stop = "done" if response.status == "completed" else "faulty" if response.status == "failed" else "cut"
     if refusal or (response.incomplete_details or {}).get("reason") == "content_filter":
         stop = "refused"
-    usage = response.usage or _Usage()
+    counts = response.usage or _Usage()
+    cache = counts.input_tokens_details or chat_completions.CacheCounts()
+    usage = Usage(1, counts.input_tokens, counts.output_tokens, cache.cached_tokens or 0, cache.cache_write_tokens or 0)
     text = refusal or "".join(part.text for part in parts)
-    return Reply(text, stop, usage.input_tokens, usage.output_tokens, calls, body["output"])
+    return Reply(text, stop, usage, calls, body["output"])
 
 
 def streamed_text(event: Json) -> str:

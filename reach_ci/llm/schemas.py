@@ -73,13 +73,9 @@ def shape_of(schema: dict[str, Any]) -> Shape[Any]:
     return Shape(schema, check, f"Answer with JSON alone, matching this JSON Schema: {json.dumps(schema)}")
 
 
-def without_thoughts(text: str) -> str:
-    return re.sub(r"(?s)^\s*<think>.*?</think>", "", text).strip()
-
-
 def unfenced(text: str) -> str:
-    """Models without enforced output wrap JSON in a fence or think aloud before it."""
-    text = without_thoughts(text)
+    """Models without enforced output wrap JSON in a fence."""
+    text = text.strip()
     fenced = None if text[:1] in ("{", "[") else re.search(r"(?s)```(?:json)?\s*([{\[].*)```", text)
     return fenced[1] if fenced else text
 
@@ -90,7 +86,7 @@ def complaint(problem: ValueError) -> str:
 
 def parse_answer(text: str, shape: Shape[T]) -> T:
     if shape.schema is None:
-        return shape.check(without_thoughts(text))
+        return shape.check(text.strip())
     try:
         answer = json.loads(unfenced(text), strict=False)
     except (ValueError, RecursionError) as error:

@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 import msgspec
 from msgspec import structs
 
-from reach_ci.llm.schemas import unfenced, without_thoughts
+from reach_ci.llm.schemas import unfenced
 from reach_ci.llm.wire import Prompt, Reply, ToolCall, Turn
 
 # Most open models were trained on these tags.
@@ -26,41 +26,57 @@ def _json(value: Any) -> str:
 
 def _as_text(turn: Turn) -> Turn:
     if isinstance(turn, Reply):
-        written = "<tool_call>" in turn.text
+        written = turn.in_text and turn.text
         calls = [_json({"name": call.name, "arguments": _parsed(call.arguments)}) for call in turn.calls if not written]
         return Reply("\n".join(filter(None, [turn.text, *(f"<tool_call>{call}</tool_call>" for call in calls)])))
     if isinstance(turn, str):
         return turn
-    # A result must not be able to close its own tag.
-    texts = (re.sub(r"<(?=/?tool_(?:result|call))", "&lt;", each.text) for each in turn)
-    pairs = zip(turn, texts, strict=True)
-    return "\n".join(f"<tool_result name={_json(each.call.name)}>\n{text}\n</tool_result>" for each, text in pairs)
+    return "\n".join(tagged_result(each.call.name, each.text) for each in turn)
+
+
+def tagged_result(name: str, text: str) -> str:
+    """A result must not be able to close its own tag."""
+    return f"<tool_result name={_json(name)}>\n{re.sub(r'<(?=/?tool_(?:result|call))', '&lt;', text)}\n</tool_result>"
+
+
+def _rewritten(prompt: Prompt, is_native: Callable[[Reply], bool]) -> Prompt:
+    turns: list[Turn] = []
+    takes_results = False
+    for turn in prompt.turns:
+        if isinstance(turn, Reply):
+            turns.append(turn if is_native(turn) else _as_text(turn))
+            takes_results = is_native(turn) and not turn.in_text
+        elif isinstance(turn, str) and turns and isinstance(turns[-1], str):
+            turns[-1] += f"\n\n{turn}"  # Many chat templates demand that the roles alternate.
+        else:
+            turns.append(turn if takes_results else _as_text(turn))
+    return structs.replace(prompt, turns=turns)
 
 
 def for_origin(prompt: Prompt, origin: str) -> Prompt:
     """Providers sign their own tool calls and refuse unsigned ones, so those of any other go as text."""
-    turns, is_foreign = [], False
-    for turn in prompt.turns:
-        is_foreign = turn.origin != origin if isinstance(turn, Reply) else is_foreign
-        turns.append(_as_text(turn) if is_foreign else turn)
-    return structs.replace(prompt, turns=turns)
+    return _rewritten(prompt, lambda reply: reply.origin == origin)
 
 
 def without_tools(prompt: Prompt) -> Prompt:
+    turns = _rewritten(prompt, lambda _: False).turns
+    return structs.replace(prompt, turns=turns, tools=())
+
+
+def with_tools_as_text(prompt: Prompt) -> Prompt:
     instructions = _INSTRUCTIONS.format(tools="\n".join(map(_json, prompt.tools)))
-    system = f"{prompt.system}\n\n{instructions}".strip()
-    return structs.replace(prompt, system=system, turns=[_as_text(turn) for turn in prompt.turns], tools=())
+    return structs.replace(without_tools(prompt), system=f"{prompt.system}\n\n{instructions}".strip())
 
 
 def with_calls(reply: Reply, names: Collection[str]) -> Reply:
     """Read the calls out of a reply's text."""
     # Some models go on to make up the result.
-    text = without_thoughts(reply.text).partition("<tool_result")[0].strip()
+    text = reply.text.partition("<tool_result")[0].strip()
     blocks = [block.partition("</tool_call>")[0] for block in text.split("<tool_call>")[1:]]
     calls = [_call(block, f"call_{index}") for index, block in enumerate(blocks)]
     if not blocks and (bare := _call(text, "call_0")).name in names:
         calls, text = [bare], ""
-    return structs.replace(reply, text=text if calls else reply.text, calls=calls, whole=None)
+    return structs.replace(reply.reworded(text or reply.text), calls=calls, in_text=True) if calls else reply
 
 
 def _parsed(value: Any) -> Any:

@@ -72,9 +72,12 @@ class SdkClient:
         client, body = self._client, json.loads(_encoded(request.body))
         route = request.url.partition("?")[0].rpartition("/")[2]
         api = client.chat.completions if route == "completions" else getattr(client, route)
-        if route == "messages" and "temperature" in body:  # The SDK has dropped that argument.
-            version = {"anthropic-version": request.headers["anthropic-version"]}
-            body |= {"extra_body": {"temperature": body.pop("temperature")}, "extra_headers": version}
+        # An SDK refuses an argument that it has dropped, or does not know yet.
+        unknown = ("cache_control", "prompt_cache_options", *["temperature"] * (route == "messages"))
+        if extra := {name: body.pop(name) for name in unknown if name in body}:
+            body["extra_body"] = extra
+        if "temperature" in extra:
+            body["extra_headers"] = {"anthropic-version": request.headers["anthropic-version"]}
 
         def exchange() -> http.HttpAnswer:
             answer = api.create(**body, timeout=deadline.remaining + 1)

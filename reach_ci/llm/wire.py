@@ -4,13 +4,15 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import Any, Literal, NamedTuple, Protocol, cast
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from reach_ci.config.models import PROVIDERS, Endpoint
+from reach_ci.core.records import Usage
 
 # From the strongest guarantee to none. A server that refuses one is asked for the next.
 OutputMode = Literal["schema", "json", "text"]
-Stop = Literal["done", "cut", "refused", "overflow"]
+# "faulty" is a slip of the model or its server, which the same request may not meet again.
+Stop = Literal["done", "cut", "refused", "overflow", "faulty"]
 Json = dict[str, Any]
 
 WIRE_FORMATS = {
@@ -21,7 +23,7 @@ WIRE_FORMATS = {
 }
 
 
-class ToolSpec(Struct, frozen=True):
+class ToolSignature(Struct, frozen=True):
     name: str
     description: str
     parameters: Json
@@ -42,28 +44,56 @@ class CallResult(NamedTuple):
 
 
 class Reply(Struct, frozen=True):
-    """`whole` is the message in the wire's own form. Servers want it back unchanged, and only its `origin` can."""
+    """`whole` is the message in the wire's own form. Servers want it back unchanged, and only its `origin` can.
+
+    `reason` is the server's own word for the `stop`. The results of calls that were `in_text` go back as text.
+    """
 
     text: str
     stop: Stop = "done"
-    input_tokens: int = 0
-    output_tokens: int = 0
+    usage: Usage = Usage(1)
     calls: Sequence[ToolCall] = ()
     whole: Any = None
+    reason: str = ""
     origin: str = ""
+    in_text: bool = False
+
+    def reworded(self, text: str) -> "Reply":
+        return structs.replace(self, text=text, whole=_with_text(self.whole, self.text, text))
+
+
+def _with_text(whole: Any, old: str, new: str) -> Any:
+    """Only the words change. Signatures and sealed reasoning must go back as they came."""
+    if isinstance(whole, dict):
+        return {key: _with_text(value, old, new) for key, value in whole.items()}
+    return [_with_text(item, old, new) for item in whole] if isinstance(whole, list) else new if whole == old else whole
 
 
 Turn = str | Reply | list[CallResult]
 
 
 class Prompt(Struct, frozen=True):
-    """A turn is the user's text, the model's reply, or the results of that reply's calls."""
+    """A turn is the user's text, the model's reply, or the results of that reply's calls.
+
+    Once `calls_are_over`, the tools stay listed, since earlier turns are bound to them. Without `needs_tools`, a model
+    that has no tool calls is asked without them.
+    """
 
     system: str
     turns: Sequence[Turn]
     schema: Json | None = None
-    tools: Sequence[ToolSpec] = ()
+    tools: Sequence[ToolSignature] = ()
     streams: bool = False
+    calls_are_over: bool = False
+    needs_tools: bool = True
+
+    @property
+    def invites_calls(self) -> bool:
+        return bool(self.tools) and not self.calls_are_over
+
+    @property
+    def tool_choice(self) -> str | None:
+        return "none" if self.tools and self.calls_are_over else None
 
     @property
     def size(self) -> int:

@@ -34,11 +34,12 @@ _CLAIM = closed_object(
     severity={"type": "string", "enum": ["major", "minor"]},
     replacement={"type": ["string", "null"]},
 )
+# Claude may refuse a schema that asks for its reasoning.
 ANSWER = typed_shape(
     ModelAnswer,
-    closed_object(analysis=_TEXT, findings={"type": "array", "items": _CLAIM}),
-    'Answer with JSON alone: {"analysis": "brief reasoning", "findings": [{"path": "a.py", "line": 1, "quote": "...", '
-    '"scenario": "...", "title": "...", "severity": "major|minor", "replacement": null}]}',
+    closed_object(summary=_TEXT, findings={"type": "array", "items": _CLAIM}),
+    'Answer with JSON alone: {"summary": "what the change does", "findings": [{"path": "a.py", "line": 1, '
+    '"quote": "...", "scenario": "...", "title": "...", "severity": "major|minor", "replacement": null}]}',
 )
 
 

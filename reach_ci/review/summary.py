@@ -158,5 +158,6 @@ def _notes(context: Context, counts: dict[str, int], model: ModelResults) -> str
 
 
 def _spent(usage: Usage) -> str:
-    tokens = f", {usage.input_tokens:,} tokens in, {usage.output_tokens:,} out" if usage.calls else ""
+    cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
+    tokens = f", {usage.input_tokens:,} tokens in{cached}, {usage.output_tokens:,} out" if usage.calls else ""
     return count(usage.calls, "call") + tokens

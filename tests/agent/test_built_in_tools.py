@@ -85,7 +85,7 @@ def test_nothing_outside_and_no_secret_file_is_read_by_any_road(here, try_call, 
 def test_a_credential_in_an_ordinary_file_cannot_be_read_or_guessed(here, try_call):
     token = github_token()
     here.write({"secrets.py": f"TOKEN = '{token}'\n", ".env.example": "PORT=1\n"})
-    assert try_call(["files"], "read_file", {"path": "secrets.py"}) == "1: TOKEN = '[REDACTED]'"
+    assert try_call(["files"], "read_file", {"path": "secrets.py"}).startswith("1: TOKEN = '[REDACTED]'\n")
     assert try_call(["files"], "search_files", {"text": token[:8]}) == "No line holds that."
     assert try_call(["files"], "read_file", {"path": ".env.example"}) == "1: PORT=1"
 

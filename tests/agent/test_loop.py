@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from reach_ci import Agent, Runner, Tool, ToolError, ToolRegistry, UsageError, run_recipe, tool
 from reach_ci.agent.guards import near_equal
 from reach_ci.agent.large_results import Shelf
-from tests.fakes.model import Reply, call, calling, error, last_said, prompt_of, tools_of
+from tests.fakes.model import Reply, call, calling, error, last_said, prompt_of
 from tests.support import github_token
 
 
@@ -110,8 +110,6 @@ def test_what_was_folded_away_can_be_read_again(here, model):
     Agent([fetch], max_iterations=50, max_task_context_tokens=2000).run("Read")
     assert "page 20:" not in model.prompts[40]
     assert model.heard[-1].endswith(fetch(20))
-    offered = ["update_working_memory" in tools_of(request.json) for request in model.requests]
-    assert 0 < offered.index(True) < ["## Earlier turns" in prompt for prompt in model.prompts].index(True)
 
 
 def test_a_large_result_is_shown_as_a_digest_with_pages(here, model):
@@ -124,7 +122,6 @@ def test_a_large_result_is_shown_as_a_digest_with_pages(here, model):
     assert len(digest) < 7000 and "line 0\n" in digest and "line 99999" in digest and 'id "r1"' in digest
     assert page == f"[Page 2 of 91]\n{text[12_000:24_000]}"
     assert found.endswith("\nline 77777")
-    assert ["read_result" in tools_of(request.json) for request in model.requests[:2]] == [False, True]
 
 
 @given(st.text(min_size=1, max_size=2000), st.integers(4, 300))
@@ -189,7 +186,8 @@ def test_saved_memories_and_lessons_reach_later_runs(here, model, try_call):
     assert "no tool" in try_call([fetch], "save_memory", {"key": "a", "value": "b"})
     try_call([], "save_memory", {"key": "backup host", "value": f"db-7 with {token}"}, memory=True)
     try_call([], "save_memory", {"key": "lunch", "value": "noon"}, memory=True)
-    assert try_call([], "recall_memory", {"query": "Which HOST?"}, memory=True) == "backup host: db-7 with [REDACTED]"
+    recalled = try_call([], "recall_memory", {"query": "Which HOST?"}, memory=True)
+    assert recalled.partition("\n\n")[0] == "backup host: db-7 with [REDACTED]"
     assert try_call([], "recall_memory", {}, memory="another user") == "Nothing is saved about that."
 
     model.will(call("fetch", page=1), "Done.", "Start at page 9.", "Done.", error(400, "No"), "Done.")

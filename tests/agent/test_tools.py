@@ -135,7 +135,7 @@ def test_each_kind_of_failure_is_told_apart_and_holds_no_secret(try_call):
     assert heard[1].startswith("Error (business_error): the room is taken.")
     assert heard[2].startswith("Error (business_error): no such room.")
     assert "breaks its output schema" in heard[3]
-    assert '"seats"' in booking.spec.description
+    assert '"seats"' in booking.signature.description
     assert 'did you mean "book"' in try_call([booking], "books", {})
 
 
@@ -230,7 +230,6 @@ def test_a_tool_that_is_not_available_cannot_be_called_even_if_it_was_a_moment_a
     registry.register(Tool("log_out", func=lambda: session.update(admin=False)))
     model.will(calling(("log_out", {}), ("wipe", {})), "Done.")
     Agent(tool_registry=registry).run("Go", session)
-    assert ["wipe" in tools_of(request.json) for request in model.requests] == [True, False]
     assert (wiped, 'no tool "wipe" is available' in model.heard[-1]) == ([], True)
 
 
@@ -239,7 +238,7 @@ def test_tools_are_loaded_by_group(here, model):
     model.will(call("bank1"), "Done.")
     Agent(["files"], tool_registry=registry, groups=["mail"]).run("Go")
     files = {"read_file", "list_directory", "search_files"}
-    assert tools_of(model.requests[0].json).keys() == files | {"mail1", "mail2"}
+    assert tools_of(model.requests[0].json).keys() == files | {"mail1", "mail2", "update_working_memory", "read_result"}
     assert "no tool" in model.heard[-1]
 
 

@@ -6,12 +6,12 @@ import time
 from dataclasses import dataclass
 from itertools import count
 
-from tests.fakes.model_rules import RULES
+from tests.fakes.model_rules import RULES, signatures
 from tests.fakes.model_wires import WIRES
 from tests.fakes.server import Response, Server
 from tests.support import made_up
 
-NO_FINDINGS = {"analysis": "", "findings": []}
+NO_FINDINGS = {"summary": "", "findings": []}
 STANDS = {"reason": "It holds.", "verdict": "stands"}
 
 
@@ -44,7 +44,7 @@ def claim(quote, **fields):
 
 
 def findings(*claims):
-    return {"analysis": "", "findings": list(claims)}
+    return {"summary": "", "findings": list(claims)}
 
 
 def _texts(value):
@@ -129,6 +129,8 @@ class FakeModel(Server):
             text, calls = text + "".join(f"\n<tool_call>{each}</tool_call>" for each in written), []
         whole, as_stream = WIRES[route]
         answer = whole(text, calls, reply.stop, reply.input_tokens or len(prompt_of(body)) // 4, 20)
+        if route == "messages":
+            answer["content"][0]["signature"] = signatures(body)[-1]
         self._issued |= {call_id: answer for call_id, _, _ in calls}
         if body.get("stream"):
             return Response(stream=as_stream(answer), headers={"Content-Type": "text/event-stream"})

@@ -1,7 +1,46 @@
 """What the providers refuse. Each function yields reasons. `issued` has the fake's answers by each call's id."""
 
+import hashlib
 import json
 import re
+
+
+def _uncached(value):
+    if isinstance(value, dict):
+        return {key: _uncached(each) for key, each in value.items() if key != "cache_control"}
+    return [_uncached(each) for each in value] if isinstance(value, list) else value
+
+
+def signatures(body):
+    """What Claude binds a thinking block to, for a reply after each message: all before it, and the set of tools."""
+    tools = sorted(body.get("tools", ()), key=lambda tool: tool["name"])
+    digest, signed = hashlib.sha256(), []
+    for part in _uncached([[body.get("system"), tools], *body["messages"]]):
+        digest.update(json.dumps(part, sort_keys=True).encode())
+        signed.append(digest.hexdigest()[:16])
+    return signed[1:]
+
+
+def _bound(body):
+    for signature, message in zip(signatures(body), body["messages"][1:], strict=False):
+        blocks = [] if isinstance(message["content"], str) else message["content"]
+        if any(block["type"] == "thinking" and block["signature"] != signature for block in blocks):
+            yield "Invalid `signature` in `thinking` block: it is bound to a different conversation"
+
+
+def _choice(body, allowed):
+    if "tool_choice" in body and ("tools" not in body or body["tool_choice"] not in allowed):
+        yield "tool_choice needs tools, and cannot force one"
+
+
+def _openai_hints(body):
+    yield from _choice(body, ("auto", "none"))
+    if "cache_control" in body or body.get("prompt_cache_options", {}).get("mode") not in (
+        None,
+        "implicit",
+        "explicit",
+    ):
+        yield "that is not how this API caches"
 
 
 def _objects(schema):
@@ -44,6 +83,7 @@ def _answered(messages, key, calls_of):
 
 
 def chat(body, headers, issued):
+    yield from _openai_hints(body)
     yield from _tools(body, "parameters")
     yield from _answered(
         body["messages"], "tool_call_id", lambda each: [call["id"] for call in each.get("tool_calls", ())]
@@ -63,12 +103,18 @@ def ollama(body, headers, issued):
     yield from _answered(
         body["messages"], "tool_name", lambda each: [call["function"]["name"] for call in each.get("tool_calls", ())]
     )
+    if "tool_choice" in body or "prompt_cache_options" in body:
+        yield "that is the form of chat completions"
     if "stream" not in body:
         yield "this would stream"
 
 
 def anthropic(body, headers, issued):
     yield from _tools(body, "input_schema")
+    yield from _bound(body)
+    yield from _choice(body, ({"type": "auto"}, {"type": "none"}))
+    if not headers.get("anthropic-workspace-id", "absent") or "prompt_cache_options" in body:
+        yield "an empty workspace, or a field of another API"
     roles = [message["role"] for message in body["messages"]]
     if "max_tokens" not in body or roles != ["user", "assistant"] * (len(roles) // 2) + ["user"]:
         yield "max_tokens is required, system is a top-level key, and the user has the first and the last turn"
@@ -77,8 +123,8 @@ def anthropic(body, headers, issued):
     schema = body.get("output_config", {}).get("format", {}).get("schema")
     if any(part.get("additionalProperties") is not False for part in _objects(schema)):
         yield "objects need additionalProperties: false"
-    if '"minimum"' in json.dumps(schema):
-        yield "bounds are not supported"
+    if re.search(r'"(minimum|maximum|minLength|maxLength|nullable)": [^{]', json.dumps(schema)):
+        yield "bounds and non-standard keywords are not supported"
     waiting = []
     for content in (message["content"] for message in body["messages"]):
         blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
@@ -90,12 +136,14 @@ def anthropic(body, headers, issued):
         if sorted(results) != sorted(waiting):
             yield "each tool_use needs its tool_result first in the next message"
         waiting = [block["id"] for block in blocks if block["type"] == "tool_use"]
-        given = [each for each in issued[waiting[0]]["content"] if each.get("text") != ""] if waiting else None
-        if waiting and ("tools" not in body or blocks != given):
+        given = issued[waiting[0]]["content"] if waiting else []
+        sealed = [[block for block in each if block["type"] != "text"] for each in (blocks, given)]
+        if waiting and ("tools" not in body or sealed[0] != sealed[1]):
             yield "tool_use needs tools, and its thinking block unchanged"
 
 
 def responses(body, headers, issued):
+    yield from _openai_hints(body)
     yield from _tools(body, "parameters")
     yield from _strict(body.get("text", {}).get("format", {}))
     if {"messages", "max_tokens", "response_format"} & body.keys() or any(
@@ -106,8 +154,10 @@ def responses(body, headers, issued):
     calls = [item["call_id"] for item in items if item.get("type") == "function_call"]
     if sorted(calls) != sorted(item["call_id"] for item in items if item.get("type") == "function_call_output"):
         yield "every function_call needs its function_call_output"
-    for output in (issued[call_id]["output"] for call_id in calls):
-        if not any(items[at : at + len(output)] == output for at in range(len(items))):
+    sealed = [item for item in items if item.get("type") != "message"]
+    for call_id in calls:
+        output = [item for item in issued[call_id]["output"] if item["type"] != "message"]
+        if not any(sealed[at : at + len(output)] == output for at in range(len(sealed))):
             yield "a function_call was provided without its required reasoning item"
 
 

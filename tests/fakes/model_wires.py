@@ -37,7 +37,12 @@ def chat(text, calls, stop, read, written):
         "created": 1,
         "model": "scripted",
         "choices": [{"index": 0, "message": message, "finish_reason": reason}],
-        "usage": {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written},
+        "usage": {
+            "prompt_tokens": read,
+            "completion_tokens": written,
+            "total_tokens": read + written,
+            "prompt_tokens_details": {"cached_tokens": read // 2},
+        },
     }
 
 
@@ -111,7 +116,7 @@ def responses(text, calls, stop, read, written):
         for call_id, name, given in calls
     ]
     details = {
-        "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
+        "input_tokens_details": {"cached_tokens": read // 2, "cache_write_tokens": 0},
         "output_tokens_details": {"reasoning_tokens": 0},
     }
     return {

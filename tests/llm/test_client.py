@@ -22,7 +22,8 @@ def test_each_provider_gives_a_checked_answer_after_one_repair(folder, model, pr
     model.will(Reply({"n": 0}, input_tokens=101), Reply('```json\n{"n": 2}\n```', input_tokens=150))
     outcome = folder.run(ASK % SCHEMA, env=model.env(provider))
     assert outcome.outputs == {"out": {"n": 2}}
-    assert outcome.json["usage"] == {"calls": 2, "input_tokens": 251, "output_tokens": 40}
+    cache = {"cached_tokens": 0 if provider == "ollama" else 125, "cache_write_tokens": 0}
+    assert outcome.json["usage"] == {"calls": 2, "input_tokens": 251, "output_tokens": 40, **cache}
     assert "minimum of 1" in model.prompts[1]
     assert "temperature" not in model.requests[0].body.decode()
 

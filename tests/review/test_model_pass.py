@@ -139,7 +139,7 @@ def test_the_budget_and_the_deadline_leave_named_gaps(large, model, settings, cu
         ("Looks good to me!", 2, "supports structured output"),
         ({"verdict": "fine"}, 2, "supports structured output"),
         (Reply('{"findings": [', "cut"), 1, "Raise llm.max_tokens"),
-        ("", 1, "use another model"),
+        ("", 3, "Use another model"),
         (error(401, "Incorrect API key"), 1, "Set AGENT_REACH_API_KEY"),
         (error(429, "Quota exceeded", type="insufficient_quota"), 1, "check its billing"),
         (error(500, "Oops"), 5, "try again later"),

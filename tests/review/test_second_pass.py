@@ -33,11 +33,7 @@ def test_major_findings_are_checked_at_once_and_the_refuted_are_counted(shop, mo
     assert (outcome.code, titles(outcome), outcome.json["usage"]["calls"]) == (0, ["Skips one", "Vague"], 3)
     assert outcome.json["report"]["data"]["refuted"] == 1
     assert "1 model finding dropped, refuted by the second pass" in outcome.json["report"]["markdown"]
-    assert tools_of(model.checks[0].json).keys() == {
-        "read_file",
-        "list_directory",
-        "search_files",
-    }
+    assert tools_of(model.checks[0].json).keys() >= {"read_file", "list_directory", "search_files"}
 
 
 def test_it_costs_nothing_when_off_or_with_no_major_finding(shop, model):
