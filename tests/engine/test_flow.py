@@ -80,7 +80,7 @@ def test_for_each_keeps_order_filters_and_bounds_its_concurrency(folder):
 
 
 def test_one_failing_item_fails_the_step(folder):
-    outcome = folder.run(recipe("""tool: sh, for_each: [0, 1], input: {args: ["exit {{ item }}"]}"""))
+    outcome = folder.run(recipe("""tool: sh, for_each: [0, 1], input: {args: ["exit $0", "{{ item }}"]}"""))
     assert outcome.code == 1
     assert "item 2 of 2" in outcome.err
 

@@ -14,8 +14,8 @@ vars:
 agents: {sh: {type: shell, command: sh -c}}
 workflow:
   steps:
-    - {name: one, tool: sh, input: {args: ["echo one >> ran; {{ one }}"]}, output_key: fruit}
-    - {name: two, tool: sh, input: {args: ["echo two >> ran; {{ two }}"]}}
+    - {name: one, tool: sh, input: {args: ['echo one >> ran; eval "$0"', "{{ one }}"]}, output_key: fruit}
+    - {name: two, tool: sh, input: {args: ['echo two >> ran; eval "$0"', "{{ two }}"]}}
     - name: three
       tool: sh
       input: {args: ['echo three >> ran; echo $0', "{{ fruit | length }}"]}
@@ -82,7 +82,7 @@ def test_parallel_steps_and_conditions_keep_their_outcomes(folder):
                output_filter: "(int(x), {1: None})"}
             - {name: never, tool: sh, when: "{{ seven[0] > 9 }}", input: {args: ["echo never >> ran"]}}
             - {name: soft, tool: sh, input: {args: ["echo soft >> ran; false"]}, error_handler: "5", output_key: five}
-            - {name: sum, tool: sh, needs: [left], input: {args: ["echo {{ seven[0] + five }}"]}, output_key: total}
+            - {name: sum, tool: sh, needs: [left], input: {args: [echo $0, "{{ seven[0] + five }}"]}, output_key: total}
     """
     folder.run(recipe)
     outcome = resume(folder)
@@ -153,7 +153,7 @@ workflow:
     - {name: login, tool: sh, input: {args: ["echo login >> ran; cat answer"]}, output_key: answer}
     - {name: pick, tool: sh, input: {args: ["echo $1", "{{ answer }}", "{{ answer[3:] }}"]}, output_key: word}
     - {name: deploy, tool: sh, input: {args: ["echo deploy >> ran"], env: {DB_PASSWORD: "{{ word }}"}}}
-    - {name: last, tool: sh, input: {args: ["{{ last }}"], env: {DB_PASSWORD: "{{ word }}"}}}
+    - {name: last, tool: sh, input: {args: ['eval "$0"', "{{ last }}"], env: {DB_PASSWORD: "{{ word }}"}}}
 """
 
 

@@ -16,7 +16,7 @@ JOB = """
 vars:
   do: "true"
 agents:
-  sh: {type: shell, command: sh -c}
+  sh: {type: shell, command: [sh, -c, 'eval "$1"', sh]}
 workflow:
   steps:
     - {name: work, tool: sh, timeout: 300, input: {args: ["{{ do }}"]}}

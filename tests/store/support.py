@@ -24,7 +24,7 @@ vars:
   tank: main
   always: false
 agents:
-  sh: {type: shell, command: sh -c}
+  sh: {type: shell, command: [sh, -c, 'eval "$1"', sh]}
   change_rule: {type: builtin, name: alerts.changes}
 workflow:
   steps:

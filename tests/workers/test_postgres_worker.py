@@ -125,7 +125,7 @@ def test_a_worker_that_is_cut_off_ends_its_step_before_another_starts_it(fleet):
           steps:
             - {tool: sh, input: {args: ["echo first >> ran"]}}
             - {tool: sh, input: {args: ["flock -n alone sh -c '[ -e reached ] || { touch reached; sleep 100; }'"]}}
-            - {tool: sh, input: {args: ["echo {{ name }} >> ran"]}}
+            - {tool: sh, input: {args: ["echo $0 >> ran", "{{ name }}"]}}
     """
     fleet.folder.write({"alone.yaml": recipe})
     fleet.submit("last", recipe="alone.yaml")

@@ -169,7 +169,7 @@ def test_a_damaged_store_is_an_error(folder, address):
 def test_success_on_one_host_does_not_clear_a_failure_on_another(folder, database_url):
     folder.env[DATABASE] = database_url
     recipe = "vars: {test: ''}\nagents: {sh: {type: shell, command: sh -c}}\n"
-    recipe += "workflow: {steps: [{tool: sh, input: {args: ['{{ test }}']}}]}"
+    recipe += "workflow: {steps: [{tool: sh, input: {args: ['eval $0', '{{ test }}']}}]}"
     for host, status in (("db-1", 1), ("web-1", 0)):
         assert folder.run(recipe, f"--var=test=exit {status}", env={"AGENT_REACH_HOST": host}).code == status
     assert "db-1" in Site(folder).get().part("failures")
