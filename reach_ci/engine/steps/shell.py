@@ -1,4 +1,4 @@
-"""`type: shell`: run a program. No shell is involved, so a value can never become a command."""
+"""`type: shell`: run a program. No shell is involved, and a script takes no template, so a value stays an argument."""
 
 import re
 import shlex
@@ -14,6 +14,7 @@ from reach_ci.engine.recipe.plan import Action
 from reach_ci.engine.recipe.schema import ShellTool
 from reach_ci.engine.recipe.site import Site
 from reach_ci.engine.steps.arguments import text_mapping
+from reach_ci.engine.steps.scripts.check import Word, check_scripts
 from reach_ci.engine.templates.protocol import TAG, Scope
 
 COMMAND_LIMIT = 128 * 1024  # What Linux takes in one argument.
@@ -33,9 +34,15 @@ class ShellAction(Action):
         words = _split(tool.command, site.at("command")) if isinstance(tool.command, str) else tool.command
         self._command = site.at("command").compile(words)
         self._used = {found.name for found in site.references}
+        self._words = [Word(word, site.at("command")) for word in words]
+        check_scripts(self._words, {}, site)
+        # An agent's model gives these as a step's input would.
+        from_a_model = {key: f"{{{{ {key} }}}}" for key in ("args", "stdin") if key in (tool.parameters or ())}
+        check_scripts(self._words, from_a_model, site.at("parameters"))
 
     def check_input(self, given: dict[str, Any], site: Site) -> dict[str, Any]:
         check_keys(given, _INPUT, self._used, site)
+        check_scripts(self._words, given, site)
         return {key: site.at(key).as_typed(value) if key in _INPUT else value for key, value in given.items()}
 
     def run(self, arguments: dict[str, Any], scope: Scope, context: Context) -> str:

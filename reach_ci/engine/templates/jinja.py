@@ -155,13 +155,17 @@ def _read_names(tree: nodes.Template, found: list[nodes.Node]) -> set[str]:
     return {node.name for node in found if isinstance(node, nodes.Name)} - {*_environment.globals, "self"}
 
 
+def parse(source: str) -> nodes.Template:
+    return _environment.parse(source)
+
+
 class JinjaTemplate:
     def __init__(self, source: str) -> None:
         self._source = source
         if len(source) > CODE_LIMIT and sum(map(len, re.findall(TAG, source))) > CODE_LIMIT:
             raise TemplateError(f"a template's tags are limited to {CODE_LIMIT:,} characters; use a loop, or split it")
         try:
-            self._tree = _environment.parse(source)
+            self._tree = parse(source)
             found = list(self._tree.find_all(nodes.Node))
             _refuse_unsupported(found)
             optional = _guarded_names(found)

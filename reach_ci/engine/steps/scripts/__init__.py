@@ -1,0 +1,1 @@
+"""Keeps values out of the scripts that `shell` steps hand to interpreters."""
