@@ -41,6 +41,7 @@ class Server:
     def __init__(self, address: Address) -> None:
         self.address = address
         self.has_answered = False
+        self.password = ""
         self.missed_at = self.refused_at = -math.inf
         try:
             self.parameters: dict[str, Any] = _DEFAULTS | conninfo_to_dict(address.url) | {"client_encoding": "utf8"}
@@ -60,6 +61,7 @@ class Server:
                 raise self.explain(error, f"check {VARIABLE}") from None
             raise
         self.has_answered = True
+        self.password = db.info.password  # Also if it came from PGPASSWORD or ~/.pgpass.
         db.adapters.register_loader("numeric", _Number)
         return db
 

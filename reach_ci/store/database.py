@@ -55,6 +55,11 @@ class Store:
                 raise
 
     @property
+    def password(self) -> str:
+        """That with which it was opened, if it has one."""
+        return ""
+
+    @property
     def is_in_memory(self) -> bool:
         return self.file is None and not self.is_shared
 

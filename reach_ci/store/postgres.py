@@ -59,6 +59,10 @@ class PostgresStore(Store):
         self.patience = WAIT_SECONDS
 
     @property
+    def password(self) -> str:
+        return self.server.password
+
+    @property
     def version(self) -> int:
         has_schema = self.query(_HAS_TABLE, "store_version")
         return int(self.query("SELECT number FROM store_version")[0][0]) if has_schema else 0

@@ -1,6 +1,6 @@
 """Queued runs and their progress. A queued run's id is also its run's.
 
-A queued run's request holds its vars, which may be secret. It is erased when the queued run ends.
+A queued run's request holds its vars, and is sealed if any is secret. It is erased when the queued run ends.
 """
 
 import json

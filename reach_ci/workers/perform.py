@@ -9,14 +9,13 @@ import msgspec
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import ToolError, UsageError, explain
 from reach_ci.core.events import Event, Listener, Message, StepEvent, say_nothing
-from reach_ci.core.stored_json import from_json
 from reach_ci.core.text import clip
 from reach_ci.redaction.redactor import Redactor
-from reach_ci.runs.request import RunRequest
 from reach_ci.runs.run import run
 from reach_ci.store import metrics, queued_runs
 from reach_ci.store.database import Store
 from reach_ci.store.errors import StoreError
+from reach_ci.workers.queue import request_from
 
 # A queued run that takes its process down must not do so for ever.
 ATTEMPT_LIMIT = 5
@@ -44,14 +43,14 @@ def perform(store: Store, run_id: str, stop: Deadline, listener: Listener | None
     queued_run, request = started
     if queued_run.attempts > ATTEMPT_LIMIT:
         why = f"given up, because its process died {ATTEMPT_LIMIT} times; check its memory use"
-        _tell_of_crash(store, queued_run, from_json(request, RunRequest), why)
+        _tell_of_crash(store, queued_run, request, why)
         return _fail(store, run_id, why)
     redactor = Redactor()
     progress = _Progress(store, run_id, stop, listener)
     progress.note("status", {"status": "running"})
     deadline = stop.within(queued_run.timeout or math.inf)
     try:
-        result = run(from_json(request, RunRequest), redactor, deadline, progress, store)
+        result = run(request_from(store, run_id, request), redactor, deadline, progress, store)
     except StoreError:
         with suppress(StoreError):
             queued_runs.take_back_attempt(store, run_id)
@@ -69,12 +68,13 @@ def perform(store: Store, run_id: str, stop: Deadline, listener: Listener | None
     return result.status
 
 
-def _tell_of_crash(store: Store, queued_run: queued_runs.QueuedRun, request: RunRequest, why: str) -> None:
+def _tell_of_crash(store: Store, queued_run: queued_runs.QueuedRun, stored: str, why: str) -> None:
     from reach_ci.alerts.raising import broken_off
     from reach_ci.runs.notice import tell
 
     alert = msgspec.structs.replace(broken_off("crashed", why), run=queued_run.id)
     with suppress(UsageError, ToolError):
+        request = request_from(store, queued_run.id, stored)
         tell(request, alert, Redactor(), say_nothing, store=store, queue=queued_run.queue if store.is_shared else None)
 
 

@@ -1,14 +1,21 @@
-"""Put a run on the queue."""
+"""Put a run on the queue, and read what it was asked."""
 
 from pathlib import Path
 
 import msgspec
 
-from reach_ci.core.stored_json import to_json
+from reach_ci.config.environment import Environment
+from reach_ci.core.errors import UsageError
+from reach_ci.core.stored_json import from_json, to_json
+from reach_ci.engine.recipe.load import current_recipe
+from reach_ci.engine.recipe.variables import resolve_vars
+from reach_ci.redaction.redactor import Redactor
 from reach_ci.runs.request import RunRequest, new_run_id
+from reach_ci.runs.resume_plan import Plan
 from reach_ci.store import queued_runs
 from reach_ci.store.database import Store
 from reach_ci.workers.postgres_queue import defer
+from reach_ci.workers.sealing import seal, unseal
 
 
 class QueueFull(Exception):
@@ -29,6 +36,8 @@ def submit(
     """
     run_id = request.run_id or new_run_id()
     stored = to_json(msgspec.structs.replace(request, run_id=run_id, resume=True, attended=False))
+    if (request.vars or request.to or request.ping) and _holds_a_secret(request, environment := Environment.of()):
+        stored = seal(stored, run_id, store, environment)
     name = stored_name(store, queue)
     with store.transaction():
         if limit is not None and queued_runs.waiting(store, name) >= limit:
@@ -36,3 +45,22 @@ def submit(
         if queued_runs.add(store, run_id, request.recipe, name, stored, timeout) and store.is_shared:
             defer(store, run_id, queue)
     return run_id
+
+
+def request_from(store: Store, run_id: str, stored: str) -> RunRequest:
+    return from_json(unseal(stored, run_id, store), RunRequest)
+
+
+def _holds_a_secret(request: RunRequest, environment: Environment) -> bool:
+    """Whatever the history would withhold. Other requests stay readable, so that they need no key."""
+    try:
+        recipe = current_recipe(request.recipe, request.python_path)
+        recipe.document.raise_faults()
+    except UsageError:
+        return True  # The worker may have the recipe that says which vars are secret.
+    redactor = Redactor()
+    redactor.add_named([environment.process, environment.dotenv])
+    resolve_vars(recipe, request.vars, environment, redactor)
+    plan = Plan.of(request, recipe, "", redactor)
+    # A destination's or a monitor's address is all that it takes to post there.
+    return bool(plan.withheld_vars or request.ping or any("=" in each for each in request.to))
