@@ -20,7 +20,7 @@ import psutil
 
 from benchmarks.measure import REACH, print_table
 
-_STEP = "agents: {it: %s}\nworkflow: {steps: [{name: only, tool: it, input: %s}]}\n"
+_STEP = "vars: {who: {settable: true}}\nagents: {it: %s}\nworkflow: {steps: [{name: only, tool: it, input: %s}]}\n"
 RECIPES = {
     "echo.yaml": _STEP % ("{type: shell, command: echo}", '{args: ["hello {{ who }}"]}'),
     "ask.yaml": _STEP % ("{type: llm}", '{prompt: "Greet {{ who }}"}'),

@@ -3,10 +3,10 @@ version: "0.2"
 description: Fetch the forecast, have a model say what to wear, and mail both
 
 vars:
-  city: {default: Lisbon}
-  latitude: {default: 38.72}
-  longitude: {default: -9.14}
-  weather_url: {default: "https://api.open-meteo.com/v1/forecast", settable: false}
+  city: {default: Lisbon, settable: true}
+  latitude: {default: 38.72, settable: true}
+  longitude: {default: -9.14, settable: true}
+  weather_url: {default: "https://api.open-meteo.com/v1/forecast"}
 
 agents:
   weather:

@@ -31,6 +31,7 @@ def _number(
 @click.option("--config", metavar="FILE", help="Expose this recipe, and run it when a caller names none.")
 @click.option("--expose", multiple=True, metavar="NAME|FILE", help="Let callers run this recipe too.")
 @var_option
+@click.option("--settable", multiple=True, metavar="VAR", help="Let callers set this var of the exposed recipes.")
 @click.option("--to", multiple=True, metavar="DEST", help="Deliver every run's report here.")
 @click.option("--queue", default="", metavar="NAME", help="Leave every run to the workers of this queue.")
 @click.option("--timeout", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="Limit each run's time.")

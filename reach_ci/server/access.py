@@ -6,14 +6,16 @@ import re
 import time
 
 from fastapi import Request, Response
+from fastapi.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from reach_ci.redaction.redactor import Redactor
 from reach_ci.server import dashboard
 from reach_ci.server.answers import RequestRefused
+from reach_ci.server.doorkeeper import Doorkeeper
 from reach_ci.server.serve_options import Options
-from reach_ci.server.sessions import COOKIE, TOKEN_VARIABLE, Credentials
+from reach_ci.server.sessions import TOKEN_VARIABLE
 from reach_ci.store.errors import StoreError
 from reach_ci.workers.perform import in_words
 
@@ -53,10 +55,10 @@ async def read_body(request: Request, limit: int) -> bytes:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, options: Options, credentials: Credentials | None, redactor: Redactor) -> None:
+    def __init__(self, app: ASGIApp, options: Options, doorkeeper: Doorkeeper, redactor: Redactor) -> None:
         self._app = app
         self._options = options
-        self._credentials = credentials
+        self._doorkeeper = doorkeeper
         self._redactor = redactor
         self._allowed = {split_authority(name)[0] for name in options.allow_host}
         self._open = (options.health_check_path, "/sign-in", "/sign-out")
@@ -75,7 +77,7 @@ class Guard:
             await send(message)
 
         try:
-            await (self._turn_away(Request(scope)) or self._app)(scope, receive, sending)
+            await (await self._turn_away(Request(scope)) or self._app)(scope, receive, sending)
         except Exception as error:
             refusal = self._refusal_for(error)
             if not status:
@@ -101,7 +103,7 @@ class Guard:
             _log.debug("%s", self._redactor.text(traceback.format_exc()))
         return RequestRefused(500, "a bug in reach-ci; the server's log has more")
 
-    def _turn_away(self, request: Request) -> Response | None:
+    async def _turn_away(self, request: Request) -> Response | None:
         # Some health checkers send no Host, and no browser leaves it out.
         host = split_authority(request.headers.get("host", "localhost"))
         # A web page can point a name of its own at 127.0.0.1, and would then count as this server's.
@@ -113,13 +115,13 @@ class Guard:
             return RequestRefused(
                 403, "this Origin is foreign; behind a proxy, start the server with --allow-host"
             ).response
-        if not self._credentials or request.scope["path"] in self._open:
+        if request.scope["path"] in self._open or not (credentials := self._doorkeeper.token.current()):
             return None
-        if self._credentials.is_bearer(request.headers.get("authorization", "")):
+        if await self._doorkeeper.has_bearer(request, credentials):
             return None
         # A session only ever reads, so there is nothing that another site could make a browser do with it.
         if request.method in ("GET", "HEAD"):
-            if self._credentials.is_session(request.cookies.get(COOKIE, "")):
+            if await run_in_threadpool(self._doorkeeper.has_session, request, credentials):
                 return None
             if "text/html" in request.headers.get("accept", ""):
                 target = request.scope["raw_path"] + (b"?" + query if (query := request.scope["query_string"]) else b"")

@@ -13,7 +13,7 @@ from reach_ci.server import answers, event_stream, exposition
 from reach_ci.server.access import read_body
 from reach_ci.server.answers import RequestRefused, as_json
 from reach_ci.server.lifecycle import ServerLifecycle
-from reach_ci.server.openapi import CALL, responses
+from reach_ci.server.openapi import CALL, FAILED_RUN, responses
 from reach_ci.server.serve_options import BODY_LIMIT, STREAM_LIMIT
 
 TaskId = Annotated[str, Path(alias="id", description="The task_id from POST /tasks")]
@@ -37,10 +37,13 @@ def router(service: ServerLifecycle) -> APIRouter:
             finally:
                 streams.remove(self)
 
-    @routes.post("/run", responses=responses(200, answers.RunAnswer, 400, 404, 413, 422, 429, 503), openapi_extra=CALL)
+    ran = responses(200, answers.RunAnswer, 400, 404, 413, 422, 429, 503) | FAILED_RUN
+
+    @routes.post("/run", responses=ran, openapi_extra=CALL)
     async def run(request: Request) -> Response:
-        """Run a recipe and wait for its result. A run that failed is a 200 too, with the status "failed"."""
-        return as_json(await service.run(await read_body(request, BODY_LIMIT)))
+        """Run a recipe and wait for its result."""
+        answer = await service.run(await read_body(request, BODY_LIMIT))
+        return as_json(answer, 200 if answer.status == "ok" else 500)
 
     accepted = responses(202, answers.Accepted, 400, 404, 413, 422, 429, 503)
 

@@ -12,11 +12,12 @@ from reach_ci.redaction.redactor import Redactor
 from reach_ci.server import api_routes, dashboard, reference, sign_in
 from reach_ci.server.access import Guard
 from reach_ci.server.answers import as_json
+from reach_ci.server.doorkeeper import Doorkeeper
 from reach_ci.server.exposed import Exposed
 from reach_ci.server.lifecycle import ServerLifecycle
 from reach_ci.server.openapi import describe
 from reach_ci.server.serve_options import Options
-from reach_ci.server.sessions import TOKEN_VARIABLE, Credentials
+from reach_ci.server.server_token import ServerToken, read_token
 from reach_ci.store.database import Store
 from reach_ci.store.opening import lasting_store, open_store
 
@@ -30,35 +31,35 @@ class Surroundings(NamedTuple):
 def look_around(options: Options, redactor: Redactor) -> Surroundings:
     project = Project.at()
     environment = Environment.of(project)
-    token = (environment.get(TOKEN_VARIABLE) or "").strip()
+    token = read_token(environment)
     redactor.add(token)
     redactor.add_named(options.vars)
     return Surroundings(environment, token, Exposed(options, project, redactor))
 
 
 def build(options: Options, surroundings: Surroundings, redactor: Redactor) -> ASGIApp:
-    environment, token, exposed = surroundings
-    credentials = Credentials(token) if token else None
+    environment, _, exposed = surroundings
+    token = ServerToken(environment, redactor, is_required=options.had_token)
     service = ServerLifecycle(options, exposed, lasting_store(environment))
 
     def store_for_a_page() -> AbstractContextManager[Store]:
         """Its own: a slow page must not hold up the runs, nor wait out an outage as they do."""
         return closing(open_store(environment, patience=2))
 
+    doorkeeper = Doorkeeper(token, store_for_a_page)
     # FastAPI's own pages load their scripts from another site.
     app = FastAPI(lifespan=service.lifespan, openapi_url=None, redirect_slashes=False)
-    app.add_middleware(Guard, options=options, credentials=credentials, redactor=redactor)
+    app.add_middleware(Guard, options=options, doorkeeper=doorkeeper, redactor=redactor)
     app.include_router(api_routes.router(service))
-    app.include_router(dashboard.router(store_for_a_page, can_sign_out=bool(token)))
-    if credentials:
-        app.include_router(sign_in.router(credentials))
+    app.include_router(dashboard.router(store_for_a_page, can_sign_out=lambda: token.is_required))
+    app.include_router(sign_in.router(doorkeeper))
 
     @app.get("/openapi.json", include_in_schema=False)
     def description() -> Response:
-        return as_json(describe(app, exposed, redactor, has_token=bool(token)))
+        return as_json(describe(app, exposed, redactor, has_token=token.is_required))
 
     @app.get("/docs", include_in_schema=False)
     def reference_page() -> Response:
-        return reference.page(describe(app, exposed, redactor, has_token=bool(token)))
+        return reference.page(describe(app, exposed, redactor, has_token=token.is_required))
 
     return app

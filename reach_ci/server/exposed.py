@@ -15,8 +15,7 @@ from reach_ci.core.events import Listener, say_nothing
 from reach_ci.core.text import suggest
 from reach_ci.engine.recipe.load import current_recipe
 from reach_ci.engine.recipe.plan import Recipe
-from reach_ci.engine.recipe.settable import settable_as_one_word, settable_vars, var_names
-from reach_ci.engine.recipe.variables import UNKNOWN, objection_to, resolve_vars
+from reach_ci.engine.recipe.variables import PREDEFINED, UNKNOWN, objection_to, resolve_vars
 from reach_ci.redaction.redactor import Redactor
 from reach_ci.redaction.secret_names import is_secret_name
 from reach_ci.runs.prepare import prepare
@@ -25,23 +24,28 @@ from reach_ci.runs.trusted_settings import environment_of
 from reach_ci.server.answers import RequestRefused
 from reach_ci.server.serve_options import NESTING_LIMIT, SECRET_CHARACTERS_LIMIT, SECRETS_LIMIT, Options
 
+HOW_TO_OPEN = "to let callers set a var, mark it settable: true or start the server with --settable VAR"
+
 _SHAPE = 'the body must be a JSON object such as {"recipe": "name", "vars": {"name": "value"}}'
 _PROBLEMS_TOLD = 10
-_ONE_WORD = r"[\w.,:/+=%-]+"
 _PLAIN_NAME = r"(?:[a-z_-]{1,40}|[A-Z_]{1,40})[0-9]?"
 
 _log = logging.getLogger(__name__)
 
 
 class ExposedRecipe(NamedTuple):
-    """`request` has all that the operator decided. `words` are the vars that reach a script, a host or a path."""
+    """`request` has all that the operator decided."""
 
     name: str
     recipe: Recipe
     request: RunRequest
     settable: set[str]
     required: set[str]
-    words: set[str]
+
+    @property
+    def closed(self) -> set[str]:
+        """The vars that callers cannot set, although no `--var` fixes them."""
+        return self.recipe.var_names.difference(self.settable, self.request.vars, PREDEFINED)
 
 
 class Exposed:
@@ -64,12 +68,11 @@ class Exposed:
         options = self._options
         recipe = current_recipe(reference, options.python_path)
         recipe.document.raise_faults()
-        fixed = {name: value for name, value in options.vars.items() if name in var_names(recipe)}
+        fixed = {name: value for name, value in options.vars.items() if name in _var_names(recipe)}
         supplied, _ = resolve_vars(recipe, fixed, environment_of(recipe, self._project, say_nothing), self._redactor)
-        filled = [name for name, value in supplied.items() if value != ""]
-        words = settable_as_one_word(recipe, filled)
-        settable = (settable_vars(recipe, filled) | words) - fixed.keys()
-        required = (settable - supplied.keys()) & {found.name for found in recipe.wanted if found.required}
+        marked = {name for name, declaration in recipe.vars.items() if declaration.settable}
+        settable = (marked | _var_names(recipe).intersection(options.settable)) - fixed.keys()
+        required = settable.difference(supplied, PREDEFINED) & {found.name for found in recipe.wanted if found.required}
         request = RunRequest(
             recipe=reference,
             vars=fixed,
@@ -77,12 +80,17 @@ class Exposed:
             settings_file=options.settings_file,
             python_path=options.python_path,
         )
-        return ExposedRecipe(recipe.file.stem, recipe, request, settable, required, words)
+        return ExposedRecipe(recipe.file.stem, recipe, request, settable, required)
 
-    def check_fixed_vars(self) -> None:
-        known = {name for offer in self.offers.values() for name in var_names(offer.recipe)}
-        for name in self._options.vars.keys() - known:
-            raise UsageError(f'--var: no exposed recipe has a var "{name}"; {suggest(name, known)}')
+    def check_named_vars(self) -> None:
+        options = self._options
+        known = {name for offer in self.offers.values() for name in _var_names(offer.recipe)}
+        for option, names in (("--var", options.vars), ("--settable", options.settable)):
+            for name in sorted(set(names) - known):
+                shown = name.partition("=")[0] + "=..." * ("=" in name)
+                raise UsageError(f'{option}: no exposed recipe has a var "{shown}"; {suggest(name, known)}')
+        for name in sorted(options.vars.keys() & options.settable):
+            raise UsageError(f'--var fixes "{name}", so it cannot be --settable too; give it a default in .env instead')
 
     def rehearse(self, listener: Listener) -> None:
         """Raise now what would fail every run: a var that nobody can supply, a wrong destination, no model."""
@@ -128,14 +136,13 @@ class Exposed:
             # An odd name could be a secret in the wrong place.
             shown = [self._redactor.text(name) if re.fullmatch(_PLAIN_NAME, name) else "?" for name in closed[:5]]
             choice = ", ".join(sorted(offer.settable)) or "none"
-            yield f"not settable: {', '.join(shown)} (the settable vars of {offer.name} are: {choice})"
+            cure = "--var fixes its value" if offer.request.vars.keys() >= set(closed) else HOW_TO_OPEN
+            yield f"not settable: {', '.join(shown)} (the settable vars of {offer.name} are: {choice}); {cure}"
         secrets: list[str] = []
         for name in sorted(offer.settable & given.keys()):
             declaration = offer.recipe.vars.get(name)
             if _is_deeper(given[name], NESTING_LIMIT):
                 yield f'the var "{name}" is nested past the limit of {NESTING_LIMIT}'
-            elif name in offer.words and not re.fullmatch(_ONE_WORD, str(given[name])):
-                yield f'the var "{name}" reaches a command or an address, so it must be one plain word'
             elif declaration and (objection := objection_to(given[name], declaration)):
                 yield f'the var "{name}" {objection}'
             else:
@@ -146,8 +153,13 @@ class Exposed:
             yield f'the var "{name}" is required'
 
 
+def _var_names(recipe: Recipe) -> set[str]:
+    """The date holds for a whole run, so a recipe has it even if only one that it calls does."""
+    return recipe.var_names.difference(PREDEFINED) | {"today_date"}
+
+
 def _with_hint(fault: Fault) -> Fault:
-    hint = "; for callers to supply it, declare it with settable: true"
+    hint = "; for callers to supply it, declare it with settable: true or add --settable VAR"
     return fault._replace(message=fault.message + hint) if "nothing supplies" in fault.message else fault
 
 

@@ -21,16 +21,16 @@ from reach_ci.core.stored_json import from_json, to_json
 from reach_ci.redaction.redactor import Redactor
 from reach_ci.server.access import is_loopback, split_authority
 from reach_ci.server.app import Surroundings, build, look_around
+from reach_ci.server.exposed import HOW_TO_OPEN
 from reach_ci.server.lifecycle import SECONDS_TO_STOP
 from reach_ci.server.serve_options import Options
+from reach_ci.server.server_token import HOW_TO_MAKE_ONE
 from reach_ci.server.sessions import TOKEN_VARIABLE
 from reach_ci.store.opening import open_store
 
 _OPTIONS_VARIABLE = "AGENT_REACH_SERVE_OPTIONS"
-_GOOD_TOKEN_LENGTH = 16
 _BACKLOG = 2048
 _OPEN_FILES = 65_536
-_HOW_TO_MAKE_ONE = "`openssl rand -hex 32` makes a good one"
 
 _log = logging.getLogger(__name__)
 
@@ -38,9 +38,11 @@ _log = logging.getLogger(__name__)
 def serve(options: Options, redactor: Redactor) -> None:
     _start_log(options.log_level)
     family, address = _resolve(options)
-    options = msgspec.structs.replace(options, is_loopback=is_loopback(address[0]), started=time.time())
     surroundings = look_around(options, redactor)
-    _check_access(options, surroundings)
+    options = msgspec.structs.replace(
+        options, is_loopback=is_loopback(address[0]), had_token=bool(surroundings.token), started=time.time()
+    )
+    _check_access(options)
     _check_recipes(options, surroundings)
     _allow_open_files()
     settings: dict[str, Any] = {
@@ -77,20 +79,13 @@ def in_worker() -> ASGIApp:
     return build(options, look_around(options, redactor), redactor)
 
 
-def _check_access(options: Options, surroundings: Surroundings) -> None:
+def _check_access(options: Options) -> None:
     if not all(split_authority(name)[0] for name in options.allow_host):
         raise UsageError("--allow-host takes one bare name, as in --allow-host reach.example.com")
-    token = surroundings.token
-    if not options.is_loopback and not token:
-        raise UsageError(
-            f"--host {options.host} can be reached from outside; set {TOKEN_VARIABLE} ({_HOW_TO_MAKE_ONE})"
-        )
-    if options.allow_host and not token:
-        raise UsageError(f"--allow-host lets a proxy bring callers in; set {TOKEN_VARIABLE} ({_HOW_TO_MAKE_ONE})")
-    if token and surroundings.environment.is_from_a_tracked_file(TOKEN_VARIABLE):
-        raise UsageError(f"{TOKEN_VARIABLE} is in a .env that git tracks; set a new one in the environment")
-    if 0 < len(token) < _GOOD_TOKEN_LENGTH:
-        _log.warning("%s is short enough to be guessed; %s", TOKEN_VARIABLE, _HOW_TO_MAKE_ONE)
+    if not options.is_loopback and not options.had_token:
+        raise UsageError(f"--host {options.host} can be reached from outside; set {TOKEN_VARIABLE} ({HOW_TO_MAKE_ONE})")
+    if options.allow_host and not options.had_token:
+        raise UsageError(f"--allow-host lets a proxy bring callers in; set {TOKEN_VARIABLE} ({HOW_TO_MAKE_ONE})")
 
 
 def _check_recipes(options: Options, surroundings: Surroundings) -> None:
@@ -106,11 +101,13 @@ def _check_recipes(options: Options, surroundings: Surroundings) -> None:
             said.add(event.text)
             _log.log(getattr(logging, event.level), "%s", event.text)
 
-    surroundings.exposed.check_fixed_vars()
+    surroundings.exposed.check_named_vars()
     if not options.queue:  # Otherwise the workers' settings count, and those may be other than ours.
         surroundings.exposed.rehearse(listener)
     for name, offer in surroundings.exposed.offers.items():
-        _log.info("Exposing %s; callers may set: %s", name, ", ".join(sorted(offer.settable)) or "nothing")
+        closed = ", ".join(sorted(offer.closed))
+        cure = f". Not settable: {closed}; {HOW_TO_OPEN}" if closed else ""
+        _log.info("Exposing %s; callers may set: %s%s", name, ", ".join(sorted(offer.settable)) or "nothing", cure)
     if not surroundings.exposed.offers:
         _log.info("No recipe is exposed, so this is the dashboard alone; add --config FILE or --expose NAME")
 

@@ -26,7 +26,7 @@ _REFUSALS = {
     413: f"The body is larger than {BODY_LIMIT:,} bytes",
     422: "A var is not settable, missing, of the wrong type or past a limit",
     429: "A limit is reached; try again later",
-    503: "The store, a recipe or the workers are not available",
+    503: "The store, a recipe, the token or the workers are not available",
 }
 
 
@@ -35,6 +35,7 @@ def _json(name: str) -> dict[str, Any]:
 
 
 CALL = {"requestBody": {"content": _json("Call")}}
+FAILED_RUN = {500: {"description": "The run failed", "content": _json(answers.RunAnswer.__name__)}}
 
 
 def responses(status: int, answer: type | str, *refusals: int) -> dict[int | str, dict[str, Any]]:
@@ -43,7 +44,7 @@ def responses(status: int, answer: type | str, *refusals: int) -> dict[int | str
     described: dict[int | str, dict[str, Any]] = {
         status: {"description": HTTPStatus(status).phrase, "content": content}
     }
-    for code in sorted((403, *refusals, *([] if answer is answers.Health else [401]))):
+    for code in sorted({403, *refusals, *([] if answer is answers.Health else [401, 429, 503])}):
         described[code] = {"description": _REFUSALS[code], "content": _json(answers.ProblemAnswer.__name__)}
     return described
 

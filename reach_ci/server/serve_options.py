@@ -13,11 +13,12 @@ STREAM_LIMIT = 512
 
 
 class Options(Struct, frozen=True, kw_only=True):
-    """`config` is the recipe that runs when a caller names none. `started` is the same for every process."""
+    """`config` is the recipe that runs when a caller names none. The last three are found out at the start."""
 
     config: str | None
     expose: tuple[str, ...]
     vars: dict[str, str]
+    settable: tuple[str, ...]
     to: tuple[str, ...]
     queue: str
     timeout: float | None
@@ -34,4 +35,5 @@ class Options(Struct, frozen=True, kw_only=True):
     health_check_path: str
     log_level: str
     is_loopback: bool = True
+    had_token: bool = False
     started: float = 0

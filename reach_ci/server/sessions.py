@@ -5,14 +5,20 @@ import hmac
 import os
 import re
 import time
+from typing import NamedTuple
 
 TOKEN_VARIABLE = "AGENT_REACH_SERVER_TOKEN"
 COOKIE = "reach_session"
 SESSION_SECONDS = 12 * 3600
 
 
+class BrowserSession(NamedTuple):
+    expires: int
+    id: str
+
+
 class Credentials:
-    """A session is its own end and a signature, so every process and machine with the token can check it."""
+    """A cookie is a session and its signature, so every process and machine with the token can check it."""
 
     def __init__(self, token: str) -> None:
         self._token = os.fsencode(token)
@@ -22,16 +28,15 @@ class Credentials:
     def is_token(self, given: bytes) -> bool:
         return hmac.compare_digest(given.strip(), self._token)
 
-    def is_bearer(self, authorization: str) -> bool:
-        scheme, _, given = authorization.strip().partition(" ")
-        return scheme.lower() == "bearer" and self.is_token(given.encode("latin-1"))
+    def new_cookie(self, now: float) -> str:
+        return self._signed(f"{int(now) + SESSION_SECONDS}.{os.urandom(16).hex()}")
 
-    def new_session(self, now: float) -> str:
-        return self._signed(str(int(now) + SESSION_SECONDS))
+    def session(self, cookie: str) -> BrowserSession | None:
+        """None unless this token signed it and it has not run out."""
+        match = re.fullmatch(r"(([0-9]{1,12})\.([0-9a-f]{32}))\.[0-9a-f]{64}", cookie)
+        if match and hmac.compare_digest(cookie, self._signed(match[1])) and int(match[2]) > time.time():
+            return BrowserSession(int(match[2]), match[3])
+        return None
 
-    def is_session(self, cookie: str) -> bool:
-        match = re.fullmatch(r"([0-9]{1,12})\.[0-9a-f]{64}", cookie)
-        return bool(match and hmac.compare_digest(cookie, self._signed(match[1])) and int(match[1]) > time.time())
-
-    def _signed(self, end: str) -> str:
-        return f"{end}.{hmac.new(self._key, end.encode(), 'sha256').hexdigest()}"
+    def _signed(self, text: str) -> str:
+        return f"{text}.{hmac.new(self._key, text.encode(), 'sha256').hexdigest()}"

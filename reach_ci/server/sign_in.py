@@ -5,11 +5,13 @@ import time
 from urllib.parse import parse_qsl
 
 from fastapi import APIRouter, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import RedirectResponse
 
 from reach_ci.server import dashboard
 from reach_ci.server.access import read_body
-from reach_ci.server.sessions import COOKIE, SESSION_SECONDS, Credentials
+from reach_ci.server.doorkeeper import Doorkeeper
+from reach_ci.server.sessions import COOKIE, SESSION_SECONDS
 
 _FORM_LIMIT = 16 * 1024
 
@@ -19,28 +21,32 @@ def local_path(given: str) -> str:
     return given if re.fullmatch(r"/(?!/)[!-\[\]-~]*", given) and not given.startswith("/sign-") else "/"
 
 
-def router(credentials: Credentials) -> APIRouter:
+def router(doorkeeper: Doorkeeper) -> APIRouter:
     routes = APIRouter(include_in_schema=False)
 
     @routes.get("/sign-in")
     async def form() -> Response:
-        return dashboard.sign_in_page()
+        return dashboard.sign_in_page() if doorkeeper.token.current() else RedirectResponse("/", 303)
 
     @routes.post("/sign-in")
     async def sign_in(request: Request) -> Response:
         fields = dict(parse_qsl((await read_body(request, _FORM_LIMIT)).decode(errors="replace")))
         next_path = local_path(fields.get("next", "/"))
-        if not credentials.is_token(fields.get("token", "").encode()):
-            return dashboard.sign_in_page(next_path=next_path, refused=True)
         response = RedirectResponse(next_path, 303)
+        if not (credentials := doorkeeper.token.current()):
+            return response
+        if not await doorkeeper.throttle.is_token(fields.get("token", "").encode(), credentials, request):
+            return dashboard.sign_in_page(next_path=next_path, refused=True)
         is_encrypted = request.scope["scheme"] == "https" or request.headers.get("origin", "").startswith("https:")
         # Lax, so that a link in a chat message opens its page.
-        session = credentials.new_session(time.time())
+        session = credentials.new_cookie(time.time())
         response.set_cookie(COOKIE, session, SESSION_SECONDS, secure=is_encrypted, httponly=True, samesite="lax")
         return response
 
     @routes.post("/sign-out")
-    async def sign_out() -> Response:
+    async def sign_out(request: Request) -> Response:
+        if credentials := doorkeeper.token.current():
+            await run_in_threadpool(doorkeeper.end_session, request, credentials)
         response = RedirectResponse("/", 303)
         response.delete_cookie(COOKIE, httponly=True)
         return response

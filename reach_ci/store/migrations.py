@@ -106,6 +106,7 @@ MIGRATIONS: tuple[tuple[str | Callable[[Query], None], ...], ...] = (
         "ALTER TABLE schedule ADD COLUMN job_name TEXT NOT NULL DEFAULT ''",
         "UPDATE schedule SET job_name = name",
         "CREATE INDEX schedule_by_job ON schedule (job_name)",
+        "CREATE TABLE ended_session (id TEXT PRIMARY KEY, expires DOUBLE PRECISION NOT NULL)",
         _move_alerts,
     ),
 )

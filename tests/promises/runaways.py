@@ -19,7 +19,6 @@ from reach_ci.core.values import TemplateError
 from reach_ci.core.yaml_document import read_yaml
 from reach_ci.engine.recipe.load import load_recipe
 from reach_ci.engine.recipe.schema import Var
-from reach_ci.engine.recipe.settable import settable_vars
 from reach_ci.engine.recipe.variables import objection_to
 from reach_ci.engine.templates import limits
 from reach_ci.engine.templates.expression import Expression
@@ -87,8 +86,7 @@ def references(text):
 def command(text):
     for tool in (f"type: shell, command: '{text[: LINE // 8]}'", f"type: shell, command: [sh, -c, '{text}']"):
         Path("a.yaml").write_text(f"agents: {{t: {{{tool}}}}}\nworkflow: {{steps: [{{tool: t}}]}}")
-        if not (recipe := load_recipe(Path("a.yaml"))).document.faults:
-            settable_vars(recipe)
+        load_recipe(Path("a.yaml"))
 
 
 def names(text):

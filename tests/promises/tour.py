@@ -123,7 +123,8 @@ class Tour:
             self.rows = "\n".join(store.iterdump())
 
     def _over_http(self, folder):
-        with Running(folder, "--config", "mine.yaml", "--enable-metrics", *DEBUG, token=self.keys["server"]) as server:
+        arguments = ("--config", "mine.yaml", "--settable", "note", "--enable-metrics", *DEBUG)
+        with Running(folder, *arguments, token=self.keys["server"]) as server:
             task = server.submit(note=self.plant("queued var"))
             refused = server.post("/run", {"vars": {self.plant("var name"): 1}})
             answers = [server.run(note=self.plant("posted var")), server.ended(task), list(server.events(task))]

@@ -87,7 +87,7 @@ class Running:
 
     def run(self, recipe=None, **values):
         answer = self.post("/run", {"recipe": recipe, "vars": values})
-        assert answer.status_code == 200, answer.text
+        assert answer.status_code == {"ok": 200, "failed": 500}.get(answer.json().get("status")), answer.text
         return answer.json()
 
     def submit(self, recipe=None, **values):
@@ -144,7 +144,7 @@ class Gate(Server):
     def recipe(self):
         return f"""
             vars:
-              code: {{default: "", secret: true}}
+              code: {{default: "", secret: true, settable: true}}
             agents:
               call: {{type: http, url: "{self.url}/{{{{ path }}}}", timeout: 90, headers: {{X-Code: "{{{{ code }}}}"}}}}
             workflow:

@@ -1,18 +1,24 @@
+import asyncio
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 from urllib.parse import urljoin, urlsplit
 
 import pytest
-from fastapi import Response
+from fastapi import Request, Response
 from fastapi.testclient import TestClient
 from hypothesis import given
 from hypothesis import strategies as st
 
 from reach_ci.redaction.redactor import Redactor
 from reach_ci.server.access import Guard
+from reach_ci.server.answers import RequestRefused
+from reach_ci.server.doorkeeper import Doorkeeper
 from reach_ci.server.sessions import COOKIE, SESSION_SECONDS, Credentials
 from reach_ci.server.sign_in import local_path
+from reach_ci.server.throttle import HELD_LIMIT, PAUSE_SECONDS, Throttle
+from tests.server.support import TOKEN_VARIABLE
 from tests.support import made_up
 
 NO_TOKEN = {"Authorization": None}
@@ -55,9 +61,10 @@ def test_a_proxys_name_is_served_once_allowed(guarded):
 def test_the_token_guards_everything_but_health(guarded):
     calls = [("GET", path) for path in (*PAGES, "/tasks/a", "/tasks/a/events", "/health", "/none", "/healthz/")]
     wrong = (None, "Bearer", f"Bearer {guarded.token[:-1]}", f"Basic {guarded.token}", "Bearer é")
-    for method, path in [*calls, ("POST", "/run"), ("POST", "/tasks")]:
-        for header in wrong:
-            answer = guarded.request(method, path, headers={"Authorization": header})
+    calls += [("POST", "/run"), ("POST", "/tasks")]
+    with ThreadPoolExecutor(HELD_LIMIT) as threads:
+        asked = [threads.submit(guarded.request, *call, {"Authorization": each}) for call in calls for each in wrong]
+        for answer in (each.result() for each in asked):
             assert (answer.status_code, answer.headers["WWW-Authenticate"]) == (401, "Bearer")
     assert guarded.get(f"/?token={guarded.token}", headers=NO_TOKEN).status_code == 401
     assert [guarded.get(path).status_code for path in PAGES] == [200] * len(PAGES)
@@ -89,10 +96,65 @@ def test_a_wrong_token_or_another_sites_form_does_not_sign_in(guarded):
 
 def test_a_session_ends_with_its_time_or_its_token(guarded):
     ours, now = Credentials(guarded.token), time.time()
-    expired = ours.new_session(now - SESSION_SECONDS - 1)
+    expired = ours.new_cookie(now - SESSION_SECONDS - 1)
     prolonged = f"{int(now) + 60}.{expired.partition('.')[2]}"
-    sessions = (ours.new_session(now), expired, prolonged, Credentials(made_up()).new_session(now), guarded.token)
+    sessions = (ours.new_cookie(now), expired, prolonged, Credentials(made_up()).new_cookie(now), guarded.token)
     assert [guarded.get("/docs", headers=with_session(each)).status_code for each in sessions] == [200] + [401] * 4
+
+
+def test_signing_out_ends_that_session_alone_and_on_every_server(start):
+    token = made_up()
+    first, second = start(token=token), start(token=token)
+    ended, kept = (with_session(sign_in(first).cookies[COOKIE]) for _ in range(2))
+    assert second.get("/", headers=ended).status_code == 200
+    assert [first.post("/sign-out", headers=ended).status_code for _ in range(2)] == [303, 303]
+    for server in (first, second):
+        assert [server.get("/", headers=each).status_code for each in (ended, kept)] == [401, 200]
+
+
+def test_a_token_in_dotenv_follows_the_file_and_never_leaves_the_server_open(folder, start):
+    old, new = made_up(), made_up()
+    server = start()
+
+    def statuses(*tokens):
+        return [server.get("/", headers={"Authorization": f"Bearer {each}"}).status_code for each in tokens]
+
+    folder.write({".env": f"{TOKEN_VARIABLE}={old}"})
+    session = with_session(sign_in(server, token=old).cookies[COOKIE])
+    assert (statuses("", old), "Sign out" in server.get("/", headers=session).text) == ([401, 200], True)
+    folder.write({".env": f"{TOKEN_VARIABLE}={new}"})
+    assert (statuses(old, new), server.get("/", headers=session).status_code) == ([401, 200], 401)
+    for text, why in ((f"{TOKEN_VARIABLE}=short", "short enough to be guessed"), ("", "no longer set")):
+        folder.write({".env": text})
+        assert (statuses("", "short", new), server.get("/health").status_code) == ([503] * 3, 200)
+        assert server.log.count(why) == 1
+    folder.write({".env": f"{TOKEN_VARIABLE}={new}"})
+    assert statuses(new) == [200]
+
+
+def test_a_wrong_token_waits_for_its_answer(guarded):
+    for answer in (guarded.get("/", headers={"Authorization": "Bearer no"}), sign_in(guarded, token="no")):
+        assert (answer.status_code, answer.elapsed.total_seconds() >= PAUSE_SECONDS) == (401, True)
+
+
+def test_an_address_that_guesses_in_parallel_is_not_heard_meanwhile():
+    token = made_up()
+    credentials, throttle = Credentials(token), Throttle(pause=0.01)
+
+    async def attempt(given, address="192.0.2.1"):
+        try:
+            return await throttle.is_token(
+                given.encode(), credentials, Request({"type": "http", "client": (address, 1)})
+            )
+        except RequestRefused as refusal:
+            return refusal.status
+
+    async def attempts():
+        guesses = [attempt("no") for _ in range(HELD_LIMIT - 1)]
+        meanwhile = [attempt(token), attempt("no"), attempt("no"), attempt(token), attempt(token, "192.0.2.2")]
+        return [*(await asyncio.gather(*guesses, *meanwhile))[-5:], await attempt(token)]
+
+    assert asyncio.run(attempts()) == [True, False, 429, 429, True, True]
 
 
 @given(st.text("/\\\t\n @:.?#a", max_size=8))
@@ -122,7 +184,9 @@ def test_beyond_loopback_any_host_is_served_but_only_with_the_token():
     """The guard alone, since no test listens on such an address."""
     token = made_up()
     options = SimpleNamespace(is_loopback=False, allow_host=(), health_check_path="/health")
-    client = TestClient(Guard(Response(), options, Credentials(token), Redactor()), base_url="http://reach.example")
+    credentials = Credentials(token)
+    doorkeeper = Doorkeeper(SimpleNamespace(current=lambda: credentials), open_store=None)
+    client = TestClient(Guard(Response(), options, doorkeeper, Redactor()), base_url="http://reach.example")
     bearer = {"Authorization": f"Bearer {token}"}
     assert [client.get(path).status_code for path in ("/health", "/")] == [200, 401]
     origins = ("http://reach.example", "http://other.example")

@@ -17,6 +17,7 @@ from tests.support import ROOT, made_up
 
 RULES = ROOT / "ci-templates/prometheus-alerts.yml"
 TEST = """
+    vars: {number: {settable: true}}
     agents: {test: {type: shell, command: test}}
     workflow: {steps: [{name: compare, tool: test, input: {args: ["{{ number }}", -lt, 30]}}]}
 """

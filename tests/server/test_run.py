@@ -20,6 +20,18 @@ def test_what_is_left_out_takes_its_default(plain, body):
     assert plain.post("/run", data=body).json()["outputs"] == {"said": "Hello world 1"}
 
 
+def test_a_failed_run_answers_500_with_its_result(folder, start):
+    folder.write({"no.yaml": "agents: {it: {type: shell, command: 'false'}}\nworkflow: {steps: [{tool: it}]}"})
+    server = start("--config", "no.yaml")
+    answer = server.post("/run")
+    assert (answer.status_code, answer.json()["status"], answer.json()["steps"][0]["status"]) == (
+        500,
+        "failed",
+        "failed",
+    )
+    assert "500" in server.get("/openapi.json").json()["paths"]["/run"]["post"]["responses"]
+
+
 def test_a_value_stays_text(plain):
     text = "{{ word }} $(id) ${HOME}; 你好"
     assert plain.run(who=text)["outputs"]["said"] == f"Hello {text} 1"

@@ -22,6 +22,7 @@ def test_a_workers_task_is_followed_and_counted_from_any_server(fleet, start):
     task_id = first.submit(name="a", api_token=secret)
     assert first.post("/tasks").status_code == 429
     first.kill()
+    assert secret.encode() not in dump(fleet.url)
     assert (second.task(task_id)["status"], second.metrics()["tasks", "queued"]) == ("queued", 1)
     fleet.start()
     events = second.events(task_id)

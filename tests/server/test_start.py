@@ -15,6 +15,8 @@ from tests.support import ROOT, made_up, wait_until
         (["--config", "none.yaml"], "there is no recipe file none.yaml"),
         (["--config", "greet.yaml", "--expose", "other/greet.yaml"], 'are both "greet"'),
         (["--config", "greet.yaml", "--var", "whoo=x"], 'did you mean "who"'),
+        (["--config", "greet.yaml", "--settable", "wrd"], '--settable: no exposed recipe has a var "wrd"'),
+        (["--config", "greet.yaml", "--settable", "word", "--var", "word=x"], "cannot be --settable too"),
         (["--config", "greet.yaml", "--to", "ops"], 'there is no destination "ops"'),
         (["--config", "other/greet.yaml"], 'other/greet.yaml:7: vars.word: nothing supplies "word"'),
         (["--queue", "web1"], "AGENT_REACH_DATABASE_URL"),
@@ -26,6 +28,12 @@ def test_what_could_not_work_or_is_unsafe_stops_the_start(folder, arguments, wor
     outcome = folder.reach("serve", "--port", 0, *arguments)
     assert outcome.code == 2
     assert words in outcome.err
+
+
+@pytest.mark.parametrize("arguments", [[], ["--allow-host", "reach.example"]])
+def test_a_short_token_stops_the_start(folder, arguments):
+    outcome = folder.reach("serve", "--port", 0, *arguments, env={TOKEN_VARIABLE: made_up(15)})
+    assert (outcome.code, "at least 16 characters" in outcome.err) == (2, True)
 
 
 def test_a_token_that_git_tracks_is_no_token(repo):

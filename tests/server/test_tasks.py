@@ -61,7 +61,7 @@ def test_tasks_survive_a_restart_and_their_vars_are_then_erased(folder, start, g
     assert [server.task(each)["status"] for each in ids] == ["running", "queued", "queued"]
     server.process.send_signal(how)
     assert server.process.wait(60) == (0 if how == signal.SIGTERM else -how)
-    assert secret.encode() in stored_bytes(folder)
+    assert secret.encode() not in stored_bytes(folder)
 
     gate.open.set()
     server = start(*arguments)
@@ -70,7 +70,7 @@ def test_tasks_survive_a_restart_and_their_vars_are_then_erased(folder, start, g
     assert {request.headers["X-Code"] for request in gate.requests} == {secret}
     assert ("wait", "failed") not in steps(server.events(ids[0]))
     assert [server.metrics()["workflow_total", status] for status in ("success", "error")] == [3, 0]
-    wait_until(lambda: secret.encode() not in stored_bytes(folder))
+    wait_until(lambda: b"sealed1:" not in stored_bytes(folder))
 
 
 def test_stopping_ends_the_steps_processes_and_tells_nobody_of_a_failure(folder, start, serve):

@@ -16,7 +16,7 @@ from tests.support import wait_until
 
 STEPS = ("one", "two", "three")
 RECIPE = """
-vars: {name: task, api_token: {default: ""}}
+vars: {name: {default: task, settable: true}, api_token: {default: "", settable: true}}
 agents: {call: {type: http, url: "URL/{{ name }}/{{ step }}", timeout: 120}}
 workflow:
   steps:

@@ -18,7 +18,7 @@ version: "{VERSION}"
 description: Greet someone
 
 vars:
-  who: {{default: world, description: Whom to greet}}
+  who: {{default: world, settable: true, description: Whom to greet}}
 
 agents:
   say: {{type: shell, command: echo}}

@@ -53,7 +53,7 @@ class SubRecipeAction(Action):
             if isinstance(event, StepEvent) and event.result:
                 context.say("DEBUG", f"{recipe.name}: step {event.name} {event.result.status}")
 
-        execution = execute(recipe, values, context, relay)
+        execution = execute(recipe, {"today_date": scope["today_date"]} | values, context, relay)
         context.deadline.check()
         made = context.redactor.data(execution.report)
         report = made and report_data(made) | {"body": made.body, "footer": made.footer}

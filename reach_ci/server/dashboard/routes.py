@@ -15,11 +15,11 @@ from reach_ci.store.database import Store
 from reach_ci.store.errors import StoreError
 
 
-def router(open_store: Callable[[], AbstractContextManager[Store]], *, can_sign_out: bool = False) -> APIRouter:
+def router(open_store: Callable[[], AbstractContextManager[Store]], *, can_sign_out: Callable[[], bool]) -> APIRouter:
     routes = APIRouter(include_in_schema=False)
 
     def page(request: Request, template: str, read: Callable[[Store], dict[str, Any]]) -> HTMLResponse:
-        frame = {"path": request.url.path, "can_sign_out": can_sign_out, "refresh": "refresh" in request.query_params}
+        frame = {"path": request.url.path, "can_sign_out": can_sign_out(), "refresh": "refresh" in request.query_params}
         try:
             with open_store() as store:
                 sweep(store)
