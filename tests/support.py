@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import resource
 import string
 import subprocess
 import sys
@@ -11,7 +12,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.forked import START_ENV, can_fork, run_forked
+from tests.forked import START_ENV, Forked, can_fork
 
 ROOT = Path(__file__).parent.parent
 COMMAND = [str(Path(sys.executable).with_name("agent-reach"))]
@@ -93,29 +94,28 @@ class Folder:
             else:
                 file.write_bytes(content if isinstance(content, bytes) else textwrap.dedent(content).encode())
 
-    def start(self, *arguments, env=None, **options):
+    def start(self, *arguments, env=None, fresh=False, limits=None, **options):
+        """In a fork, unless `fresh`, an option of Popen or `env` needs a new process. `limits` go by RLIMIT."""
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        command = [*COMMAND, *map(str, arguments)]
-        return subprocess.Popen(command, env=self.env | (env or {}), **({"cwd": self.path} | pipes | options))
+        command, env = [*COMMAND, *map(str, arguments)], self.env | (env or {})
+        options, limits = {"cwd": self.path} | pipes | options, list((limits or {}).items())
+        if can_fork(env, options) and not (fresh or _ALWAYS_FRESH):
+            return Forked(command, env, limits=limits, **options)
+        if limits:
+            options["preexec_fn"] = lambda: [resource.setrlimit(kind, (most, most)) for kind, most in limits]
+        return subprocess.Popen(command, env=env, **options)
 
-    def reach(self, *arguments, stdin=b"", env=None, cwd=None, fresh=False, **options):
-        """Run the command to its end: in a fork, unless `fresh`, an option of Popen or `env` needs a new process."""
-        env, cwd = self.env | (env or {}), cwd or self.path
-        forks = not (fresh or options or _ALWAYS_FRESH) and can_fork(env)
-        ended = forks and run_forked([*COMMAND, *map(str, arguments)], env, cwd, stdin, _SECONDS_TO_END)
-        code, out, err = ended or self._run_fresh(arguments, stdin, env=env, cwd=cwd, **options)
-        outcome = Outcome(code, out.decode(), err.decode())
-        assert "Traceback" not in outcome.err or "DEBUG" in arguments, outcome.err
-        assert "a bug in reach-ci" not in outcome.err, outcome.err
-        return outcome
-
-    def _run_fresh(self, arguments, stdin, **options):
-        with self.start(*arguments, **options) as process:
+    def reach(self, *arguments, stdin=b"", cwd=None, **options):
+        """Run the command to its end."""
+        with self.start(*arguments, cwd=cwd or self.path, **options) as process:
             try:
                 out, err = process.communicate(stdin, timeout=_SECONDS_TO_END)
             finally:
                 process.kill()
-        return process.returncode, out, err
+        outcome = Outcome(process.returncode, out.decode(), err.decode())
+        assert "Traceback" not in outcome.err or "DEBUG" in arguments, outcome.err
+        assert "a bug in reach-ci" not in outcome.err, outcome.err
+        return outcome
 
     def run(self, recipe, *arguments, **options):
         """Run the recipe with this text, for JSON."""

@@ -77,6 +77,7 @@ def test_every_command_exists_and_has_time_to_stop():
 
 
 @pytest.mark.parametrize("source", [from_compose, from_kubernetes])
+@pytest.mark.slow
 def test_the_commands_work_together_and_each_probe_tells_whether_its_own_is_up(source, folder, database_url, tmp_path):
     token = made_up(32)
     folder.env |= {"AGENT_REACH_DATABASE_URL": database_url, "AGENT_REACH_SERVER_TOKEN": token}

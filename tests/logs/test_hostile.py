@@ -48,9 +48,7 @@ SHAPES = [
 ]
 
 
-def capped():
-    resource.setrlimit(resource.RLIMIT_DATA, (600 * MB,) * 2)
-    resource.setrlimit(resource.RLIMIT_CPU, (40, 40))
+CAPS = {resource.RLIMIT_DATA: 600 * MB, resource.RLIMIT_CPU: 40}
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -61,9 +59,7 @@ def test_a_megabyte_long_line_of_any_shape(folder, command):
             for size in (490, 1400, 15_000, MB - 1000):
                 file.write(f"{start}{unit * (size // len(unit.encode()))}!\n\tat a.B.c(B.java:1)\n")
         file.write("INFO ready\nERROR the last line\n")
-    outcome = folder.reach(
-        *COMMANDS[command]("a.log"), *["--var=limit=999"] * (command == "inspect"), preexec_fn=capped
-    )
+    outcome = folder.reach(*COMMANDS[command]("a.log"), *["--var=limit=999"] * (command == "inspect"), limits=CAPS)
     assert outcome.code == 0, outcome.err
     assert outcome.out.count("\n") == 8 * len(SHAPES) + 2 if command == "group" else "the last line" in outcome.out
 
@@ -81,7 +77,7 @@ def test_a_megabyte_long_line_of_any_shape(folder, command):
 )
 def test_a_bomb_is_refused(folder, command, suffix, pack, unit):
     folder.write({f"bomb.{suffix}": pack(unit * 8 * MB) * 2000})
-    outcome = folder.reach(*COMMANDS[command](f"bomb.{suffix}"), preexec_fn=capped)
+    outcome = folder.reach(*COMMANDS[command](f"bomb.{suffix}"), limits=CAPS)
     assert (outcome.code, "it unpacks to more than 500 times its size" in outcome.everything) == (1, True)
 
 
@@ -89,7 +85,7 @@ def test_an_xz_file_that_asks_for_gigabytes(folder):
     packed = lzma.compress(b"hello\n")
     header = packed[12:16] + bytes([40]) + packed[17:20]  # The first block's, with the largest dictionary.
     folder.write({"a.xz": packed[:12] + header + struct.pack("<I", zlib.crc32(header)) + packed[24:]})
-    assert "it needs too much memory" in folder.reach("logs", "group", "a.xz", preexec_fn=capped).err
+    assert "it needs too much memory" in folder.reach("logs", "group", "a.xz", limits=CAPS).err
 
 
 @pytest.mark.slow
@@ -97,7 +93,7 @@ def test_an_xz_file_that_asks_for_gigabytes(folder):
 def test_a_report_with_long_lines_of_any_shape(folder, serve, kind):
     units = ["@", "<", "&a", "&#", "_", "a_", "*", "**a ", "`", "\\", "]", "[", "[a](", "1", " ", "http://a", "|", "- "]
     body = "\n\n".join(f"x{unit * (MB // len(units) // len(unit))}" for unit in units)
-    outcome = send(folder, body, "--to", f"{kind}={serve(SERVICES[kind]()).hook}", "--dry-run", preexec_fn=capped)
+    outcome = send(folder, body, "--to", f"{kind}={serve(SERVICES[kind]()).hook}", "--dry-run", limits=CAPS)
     assert outcome.code == 0, outcome.err
 
 
@@ -106,5 +102,5 @@ def test_a_story_with_a_megabyte_of_markup(folder, serve):
     news = serve(FakeHackerNews())
     for number, unit in zip(news.top, ["<a ", "<p", "&#", "&a", "["], strict=False):
         news.items[number] |= dict.fromkeys(("title", "text"), unit * (MB // len(unit)))
-    outcome = folder.reach("recipe", "run", "hn-digest", "--var", f"api_url={news.api_url}", preexec_fn=capped)
+    outcome = folder.reach("recipe", "run", "hn-digest", "--var", f"api_url={news.api_url}", limits=CAPS)
     assert (outcome.code, len(outcome.out) < 10_000) == (0, True), outcome.err

@@ -56,13 +56,11 @@ def line(start, part):
     return start + part * (MEGABYTE // len(part))
 
 
-def capped():
-    resource.setrlimit(resource.RLIMIT_DATA, (1024 * MEGABYTE,) * 2)
-    resource.setrlimit(resource.RLIMIT_CPU, (40, 40))
+CAPS = {resource.RLIMIT_DATA: 1024 * MEGABYTE, resource.RLIMIT_CPU: 40}
 
 
 def review(folder, *arguments, **options):
-    return folder.review(*arguments, preexec_fn=capped, **options)
+    return folder.review(*arguments, limits=CAPS, **options)
 
 
 def files_of(table):
@@ -176,7 +174,7 @@ def test_what_people_write_on_the_merge_request(team):
     assert "major" in team.forge.comments[0].body
 
     del job.env["AGENT_REACH_MODEL"], job.env["AGENT_REACH_BASE_URL"], job.env["AGENT_REACH_API_KEY"]
-    outcome = job.reach("ci", "describe", preexec_fn=capped)
+    outcome = job.reach("ci", "describe", limits=CAPS)
     assert (outcome.code, "no room left" in outcome.err) == (1, True)
 
 
@@ -189,7 +187,7 @@ def test_commit_messages_are_described_and_posted(team):
     team.push({})
     job = team.job()
     del job.env["AGENT_REACH_MODEL"], job.env["AGENT_REACH_BASE_URL"], job.env["AGENT_REACH_API_KEY"]
-    assert job.reach("ci", "describe", preexec_fn=capped).code == 0
+    assert job.reach("ci", "describe", limits=CAPS).code == 0
     assert team.forge.description.startswith(marker.START)
 
 
@@ -203,4 +201,4 @@ def test_inert_text(part):
 def test_addresses(repo, part):
     address = "https://" + (part * MEGABYTE)[:120_000] + "?"  # As long as an argument can be.
     assert review(repo, "--mr", address).code == 2
-    assert repo.reach("ci", "init", "gitlab", "--source", address, preexec_fn=capped).code == 2
+    assert repo.reach("ci", "init", "gitlab", "--source", address, limits=CAPS).code == 2

@@ -16,15 +16,13 @@ UNITS = {
 }
 
 
-def capped():
-    resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
-    resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
+CAPS = {resource.RLIMIT_AS: 2**30, resource.RLIMIT_CPU: 60}
 
 
 def export(folder, *entries):
     text = "".join(f"- {json.dumps(each)}\n" for each in entries)
     folder.write({"job.yaml": JOB, "agent_reach.yaml": f"schedules:\n{text}".encode()})
-    return folder.reach("schedule", "export", "crontab", preexec_fn=capped)
+    return folder.reach("schedule", "export", "crontab", limits=CAPS)
 
 
 @pytest.mark.parametrize("key", UNITS)
@@ -42,5 +40,5 @@ def test_a_megabyte_of_vars_is_searched_for_variables(folder):
 @pytest.mark.parametrize("option", ["--after", "--timezone", "--"])
 def test_the_longest_argument_is_refused_in_a_few_words(folder, option):
     expression = [] if option == "--" else ["1h"]
-    outcome = folder.reach("schedule", "next", *expression, option, "1s " * 40_000, preexec_fn=capped)
+    outcome = folder.reach("schedule", "next", *expression, option, "1s " * 40_000, limits=CAPS)
     assert outcome.code == 2 and len(outcome.err) < 500

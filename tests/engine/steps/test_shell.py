@@ -78,7 +78,7 @@ def test_a_signal_ends_the_whole_tree_and_fails_the_run(folder, number, policy):
 @pytest.mark.parametrize(("redirect", "limit"), [("", "16 MiB"), (">&2", "256 MiB")])
 def test_a_gigabyte_of_output_fails_at_the_limit_in_little_memory(folder, redirect, limit):
     folder.write({"r.yaml": RECIPE % (f"\"sh -c 'head -c 1000000000 /dev/zero {redirect}'\"", "")})
-    with folder.start("recipe", "run", "r.yaml") as process:
+    with folder.start("recipe", "run", "r.yaml", fresh=True) as process:
         peak = 0
         while process.poll() is None:
             with open(f"/proc/{process.pid}/status") as status:
