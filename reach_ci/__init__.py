@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from reach_ci.agent.task import Failure, TaskResult
     from reach_ci.agent.tool import Tool, tool
     from reach_ci.agent.tool_schema import Schema
+    from reach_ci.agent.tool_spec import ToolSpec
     from reach_ci.api.agent import Agent, Runner
     from reach_ci.api.recipes import RecipeResult, run_recipe
     from reach_ci.core.errors import ReachError, RequireConfirmation, ToolError, UsageError
@@ -21,6 +22,7 @@ _HOMES = {
     "agent.tool_schema": ("Schema",),
     "agent.task": ("Failure", "TaskResult"),
     "agent.tool": ("Tool", "tool"),
+    "agent.tool_spec": ("ToolSpec",),
     "api.agent": ("Agent", "Runner"),
     "api.recipes": ("RecipeResult", "run_recipe"),
     "core.errors": ("ReachError", "RequireConfirmation", "ToolError", "UsageError"),
@@ -29,7 +31,7 @@ _HOMES = {
 
 __all__ = [
     "Agent", "Failure", "ReachError", "RecipeResult", "RequireConfirmation", "Runner", "ScheduleTrigger", "Schema",
-    "TaskResult", "Tool", "ToolError", "ToolRegistry", "UsageError", "run_recipe", "tool",
+    "TaskResult", "Tool", "ToolError", "ToolRegistry", "ToolSpec", "UsageError", "run_recipe", "tool",
 ]  # fmt: skip
 
 

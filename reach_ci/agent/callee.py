@@ -1,5 +1,6 @@
 """One attempt at a tool: its arguments and its output are checked, and whatever goes wrong gets its kind."""
 
+from collections.abc import Callable
 from contextvars import Context as Variables
 from typing import Any
 
@@ -16,6 +17,7 @@ from reach_ci.core.values import to_text
 from reach_ci.llm.wire import Json
 
 _CLEAN_UP_SECONDS = 1.0
+_HOW_TO_ASK = "it must give RequireConfirmation a callback that does the work, or go ahead when `confirmed` is true"
 
 
 class CallFailed(ToolError):
@@ -30,33 +32,42 @@ class CallFailed(ToolError):
 
 
 class NeedsConsent(Exception):
-    def __init__(self, tool: Tool, question: str) -> None:
+    def __init__(self, tool: Tool, question: str, callback: Callable[[], Any] | None) -> None:
         self.tool = tool
         self.question = question
+        self.callback = callback
 
 
-def callee(tool: Tool, settings: AgentSection, variables: Variables, *, confirmed: bool) -> Callee:
+def callee(tool: Tool, settings: AgentSection, variables: Variables, agreed: NeedsConsent | None) -> Callee:
+    """A yes counts only for the tool that asked."""
+    consent = agreed if agreed and agreed.tool is tool else None
+
     def attempt(arguments: Json, context: Context) -> Any:
         checked = checked_arguments(tool, arguments)
 
         def start() -> Any:
-            return variables.copy().run(tool.start, checked, context, confirmed=confirmed)
+            if consent and consent.callback:
+                return consent.callback()
+            return tool.start(checked, context, confirmed=bool(consent))
 
         try:
-            output = run_until(context.deadline, start, _CLEAN_UP_SECONDS * tool.takes_context)
+            grace = _CLEAN_UP_SECONDS * tool.takes_context
+            output = run_until(context.deadline, start, variables, grace, is_repeatable=tool.read_only and not consent)
         except TimedOut as error:
             # It may still finish, so only what changes nothing is tried again.
             doubt = "" if tool.read_only else ", and may have taken effect"
             raise CallFailed("execution_error", f"{tool.name} {error}{doubt}", retryable=tool.read_only) from None
         except RequireConfirmation as request:
-            if not confirmed:
-                raise NeedsConsent(tool, str(request)) from None
-            cure = "it must take a parameter `confirmed`, and go ahead when that is true"
-            raise CallFailed("execution_error", f"{tool.name} asked again after the user said yes; {cure}") from None
+            if not consent and (request.callback or tool.takes_consent):
+                raise NeedsConsent(tool, str(request), request.callback) from None
+            fault = "asked again after the user said yes" if consent else "asks for consent, but a yes would do nothing"
+            raise CallFailed("execution_error", f"{tool.name} {fault}; {_HOW_TO_ASK}") from None
         except (ToolError, Cancelled):
             raise
         except (Exception, SystemExit) as error:
             crash = f"{tool.name} raised {type(error).__name__}: {error}"
+            if tool.refuses_with(error):
+                raise CallFailed("business_error", crash) from None
             raise CallFailed("execution_error", crash, retryable=True) from None
         return _checked_output(tool, plain(output))
 

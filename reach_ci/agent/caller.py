@@ -8,8 +8,9 @@ from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from reach_ci.agent.attempts import AttemptLog, ToolAttempt, shown_arguments
 from reach_ci.agent.callee import CallFailed, NeedsConsent, callee, checked_arguments
-from reach_ci.agent.guards import mentions
+from reach_ci.agent.relevance import objection
 from reach_ci.agent.task import AgentTask, Failure
 from reach_ci.agent.tool import Tool
 from reach_ci.calls.context import Context
@@ -39,6 +40,7 @@ class Done(NamedTuple):
     failure: FailureKind | None = None
     succeeded: bool = True
     seconds: float = 0.0
+    attempts: Sequence[ToolAttempt] = ()
 
 
 def parsed_arguments(call: ToolCall) -> Any:
@@ -75,19 +77,22 @@ class Caller:
         started, arguments, redactor = time.monotonic(), parsed_arguments(call), self._context.redactor
         redactor.add_named(arguments)
         failures: list[CallFailed] = []
+        log = AttemptLog(redactor)
         try:
-            text, succeeded = self._with_hooks(call.name, arguments, failures), True
+            with log.noting_failure(call.name, arguments):
+                tool = self._relevant(self._permitted(call.name))
+            text, succeeded = self._with_hooks(tool, arguments, failures, log), True
         except CallFailed as error:
             failures.append(error)
             words = clip(redactor.text(str(error)), 2000).rstrip(".")
             text, succeeded = f"Error ({error.kind}): {words}. {_ADVICE[error.kind]}", False
-        shown = redactor.data(arguments if isinstance(arguments, dict) else {"": arguments})
+        shown = shown_arguments(arguments, redactor)
         kind = failures[0 if succeeded else -1].kind if failures else None
-        return Done(call, shown, text, kind, succeeded, round(time.monotonic() - started, 4))
+        return Done(call, shown, text, kind, succeeded, round(time.monotonic() - started, 4), log.made)
 
-    def _with_hooks(self, name: str, arguments: Any, failures: list[CallFailed]) -> str:
+    def _with_hooks(self, tool: Tool, arguments: Any, failures: list[CallFailed], log: AttemptLog) -> str:
         """Each hook has one chance for each call."""
-        hooks, tool = self._task.hooks, self._permitted(name)
+        hooks, name = self._task.hooks, tool.name
         unused = {
             "parameter_validation_error": hooks.on_parameter_error,
             "execution_error": hooks.on_execution_error,
@@ -95,7 +100,7 @@ class Caller:
         }
         while True:
             try:
-                text = self._with_fallbacks(tool, arguments, failures)
+                text = self._with_fallbacks(tool, arguments, failures, log)
             except CallFailed as error:
                 hook = unused.pop(error.kind, None)
                 message = self._context.redactor.text(str(error))
@@ -117,23 +122,29 @@ class Caller:
         available = {each.name: each for each in self._tools()}
         if not name:
             raise CallFailed(
-                "parameter_validation_error", 'a call must be JSON, as in {"name": "TOOL", "arguments": {}}'
+                "parameter_validation_error",
+                'a call must be JSON, as in <tool_call>{"name": "TOOL", "arguments": {}}</tool_call>. '
+                "If no call was meant, answer in words",
             )
         if not (tool := available.get(name)):
             raise CallFailed("parameter_validation_error", f'no tool "{name}" is available; {suggest(name, available)}')
-        if self._task.settings.strict_keyword_check and tool.keywords and not mentions(self._task.text, tool.keywords):
-            raise CallFailed("business_error", f"{name} is only for a task that mentions {' or '.join(tool.keywords)}")
+        return tool
+
+    def _relevant(self, tool: Tool) -> Tool:
+        if self._task.settings.strict_keyword_check and (why := objection(self._task.text, tool)):
+            raise CallFailed("business_error", why)
         return tool
 
     def _may_stand_in(self, tool: Tool) -> bool:
         return not self._task.is_registered(tool) or tool in self._tools()
 
-    def _with_fallbacks(self, tool: Tool, arguments: Any, failures: list[CallFailed]) -> str:
-        checked_arguments(tool, arguments)  # Wrong arguments are the model's to mend, not a fallback's.
+    def _with_fallbacks(self, tool: Tool, arguments: Any, failures: list[CallFailed], log: AttemptLog) -> str:
+        with log.noting_failure(tool.name, arguments):
+            checked_arguments(tool, arguments)  # Wrong arguments are the model's to mend, not a fallback's.
         chain = [tool]
         while (other := chain[-1].fallback) and other not in chain and self._may_stand_in(other):
             chain.append(other)
-        outcome, errors = self._with_consent(chain, arguments)
+        outcome, errors = self._with_consent(chain, arguments, log)
         if not outcome.succeeded:
             raise CallFailed(errors[0].kind, "; then its fallback: ".join(map(str, errors)))
         failures += errors
@@ -142,18 +153,17 @@ class Caller:
         return f"{tool.name} failed, so {chain[len(errors)].name} was used: {text}" if errors else text
 
     def _with_consent(
-        self, chain: list[Tool], arguments: Json, agreed: Tool | None = None
+        self, chain: list[Tool], arguments: Json, log: AttemptLog, agreed: NeedsConsent | None = None
     ) -> tuple[CallOutcome, list[CallFailed]]:
-        """A yes counts only for the tool that asked, and the chain goes on from that one."""
-        start = chain.index(agreed) if agreed else 0
-        callees = [
-            callee(each, self._task.settings, self._variables, confirmed=each is agreed) for each in chain[start:]
-        ]
+        """After a yes, the chain goes on from the tool that asked."""
+        start = chain.index(agreed.tool) if agreed else 0
+        callees = [log.watching(callee(each, self._task.settings, self._variables, agreed)) for each in chain[start:]]
         try:
             outcome = invoke(callees, arguments, self._context)
         except NeedsConsent as request:
-            self._ask(self._context.redactor.text(request.question))
-            return self._with_consent(chain, arguments, request.tool)
+            with log.noting_failure(request.tool.name, arguments):
+                self._ask(self._context.redactor.text(request.question))
+            return self._with_consent(chain, arguments, log, request)
         earlier = [CallFailed("execution_error", f"{each.name} failed") for each in chain[:start]]
         return outcome, earlier + [CallFailed.of(error) for error in outcome.errors]
 

@@ -12,7 +12,7 @@ import msgspec
 
 from reach_ci.agent.caller import Done
 from reach_ci.agent.large_results import Shelf, byte_length
-from reach_ci.agent.tool import Tool
+from reach_ci.agent.tool import ANY_TASK, Tool
 from reach_ci.core.errors import ToolError
 from reach_ci.core.text import clip
 from reach_ci.core.values import to_text
@@ -66,7 +66,10 @@ class Conversation:
         self._shelf = Shelf(self._page_bytes, is_readable=has_own_tools)
         self.own_tools: list[Tool] = []
         if has_own_tools:
-            self.own_tools = [Tool(func=self.update_working_memory), Tool(func=self._shelf.read_result, read_only=True)]
+            self.own_tools = [
+                Tool(func=self.update_working_memory, keywords=ANY_TASK),
+                Tool(func=self._shelf.read_result, keywords=ANY_TASK, read_only=True),
+            ]
 
     def update_working_memory(self, note: str) -> str:
         """Keep a note for when old turns get shortened."""

@@ -1,17 +1,11 @@
-"""Notice a model that goes in circles, or reaches for a tool that the task gave no cause for."""
+"""Notice a model that goes in circles."""
 
-import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import Any, Literal
 
 IN_A_ROW = 3
 
 Turn = list[tuple[str, Any]]
-
-
-def mentions(task: str, keywords: Sequence[str]) -> bool:
-    """A keyword counts at the start of a word, so `book` is in "booking" but not in "notebook"."""
-    return any(re.search(rf"(?<![a-z0-9]){re.escape(word.casefold())}", task.casefold()) for word in keywords)
 
 
 def _words(text: str) -> set[str]:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
 from msgspec import structs
 
@@ -15,7 +15,7 @@ from reach_ci.agent.tool import Tool
 from reach_ci.calls.context import Context
 from reach_ci.core.errors import ToolError
 from reach_ci.core.markup import code_block, one_line
-from reach_ci.core.records import TaskStatus, Trace, TraceEntry, Usage
+from reach_ci.core.records import EntryKind, TaskStatus, Trace, TraceEntry, Usage
 from reach_ci.core.text import clip, count
 from reach_ci.core.values import to_text
 from reach_ci.llm.failures import ContextOverflow, EmptyAnswer, wrong_form
@@ -47,6 +47,13 @@ def run_task(task: AgentTask, context: Context) -> TaskResult:
 def _context_limit(task: AgentTask) -> int:
     endpoint, wanted = task.endpoints[0], task.settings.max_task_context_tokens
     return min(filter(None, (endpoint.prompt_room, wanted)), default=_USUAL_CONTEXT_TOKENS)
+
+
+def _traced(arguments: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: value if len(text := to_text(value)) <= _TRACED_LENGTH else clip(text, _TRACED_LENGTH)
+        for name, value in arguments.items()
+    }
 
 
 class _Loop:
@@ -245,15 +252,17 @@ class _Loop:
             raise _Stopped("tool_failed", f"{failed.call.name} failed, and requery_on_failure is off")
 
     def _record_call(self, done: Done) -> None:
-        arguments = {
-            name: value if len(text := to_text(value)) <= _TRACED_LENGTH else clip(text, _TRACED_LENGTH)
-            for name, value in done.arguments.items()
-        }
+        for number, each in enumerate(done.attempts, 1):
+            given, outcome = _traced(each.arguments), each.failure or "ok"
+            facts = {"tool": each.tool, "arguments": given, "failure": each.failure, "seconds": each.seconds}
+            self._record("tool_call_attempt", each.problem, **facts)
+            self._say(f"tool_call_attempt {number}: {each.tool} {clip(to_text(given), 500)} {outcome}")
+        arguments = _traced(done.arguments)
         name = self._context.redactor.text(done.call.name)
         self._record("call", done.text, tool=name, arguments=arguments, failure=done.failure, seconds=done.seconds)
         self._say(f"{name} {clip(to_text(arguments), 500)} -> {clip(done.text, 500)}")
 
-    def _record(self, kind: Literal["model", "call", "note"], text: str, **more: Any) -> None:
+    def _record(self, kind: EntryKind, text: str, **more: Any) -> None:
         self._entries.append(TraceEntry(iteration=self._iteration, kind=kind, text=clip(text, _TRACED_LENGTH), **more))
         if kind == "note":
             self._say(text)

@@ -1,56 +1,38 @@
 """Run a user's function, sync or async, against a deadline."""
 
 import inspect
-import threading
 from collections.abc import Callable, Iterator
-from functools import cache
+from contextvars import Context as Variables
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from reach_ci.core.deadline import Deadline
 
-if TYPE_CHECKING:
-    from asyncio import AbstractEventLoop
-
 _MOST_ITEMS = 100_000
-_starting = threading.Lock()
 
 
-@cache
-def _event_loop() -> "AbstractEventLoop":
-    """One for the process, since an async client that a tool keeps works only on the loop that first used it."""
-    import asyncio
-
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, daemon=True).start()
-    return loop
-
-
-def settled(result: Any, on_start: Callable[[Callable[[], object]], object] | None = None) -> Any:
-    """The result of a call, which is awaited if it must be. `on_start` gets the function that cancels it."""
+def settled(
+    result: Any,
+    deadline: Deadline | None = None,
+    on_start: Callable[[Callable[[], object]], object] = lambda _: None,
+    again: Callable[[], Any] | None = None,
+) -> Any:
+    """The result of a call, which is awaited if it must be."""
     if not inspect.isawaitable(result):
         return result
-    import asyncio
+    from reach_ci.agent.event_loop import awaited
 
-    async def awaited() -> Any:
-        try:
-            return await result
-        except (SystemExit, KeyboardInterrupt) as error:  # These would end the loop that all tools share.
-            raise RuntimeError(f"it ended with {error!r}") from None
-
-    with _starting:
-        future = asyncio.run_coroutine_threadsafe(awaited(), _event_loop())
-    if on_start:
-        on_start(future.cancel)
-    return future.result()
+    return awaited(result, deadline, on_start, again)
 
 
-def run_until(deadline: Deadline, function: Callable[[], Any], grace: float) -> Any:
+def run_until(
+    deadline: Deadline, function: Callable[[], Any], variables: Variables, grace: float, *, is_repeatable: bool
+) -> Any:
     """At the deadline a coroutine is cancelled. A plain function can only be left behind."""
     cancellers: list[Callable[[], object]] = []
 
     def work() -> Any:
-        result = settled(function(), cancellers.append)
+        result = settled(function(), deadline, cancellers.append, function if is_repeatable else None)
         return (
             list(islice(result, _MOST_ITEMS)) + ["(cut off)" for _ in islice(result, 1)]
             if isinstance(result, Iterator)
@@ -58,7 +40,7 @@ def run_until(deadline: Deadline, function: Callable[[], Any], grace: float) -> 
         )
 
     try:
-        return deadline.wait_for(work, grace)
+        return deadline.wait_for(lambda: variables.copy().run(work), grace)
     finally:
         for cancel in cancellers:
             cancel()

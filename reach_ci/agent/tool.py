@@ -17,6 +17,8 @@ from reach_ci.llm.wire import Json, ToolSignature
 P = ParamSpec("P")
 R = TypeVar("R")
 
+ANY_TASK = "*"
+
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 _NAME = r"[A-Za-z0-9_-]{1,64}"
 
@@ -25,6 +27,7 @@ class Tool:
     """With neither `parameters` nor `args_schema`, the function's hints give the schema.
 
     Calls to `read_only` tools run in parallel. `fallback` gets the same arguments when this tool has failed.
+    `error_types` are the exceptions, or their names, with which it refuses: they are no crash, and are not tried again.
     A parameter named `confirmed` is never the model's to set: it is true once the user has said yes.
     """
 
@@ -38,6 +41,7 @@ class Tool:
         handler: Callable[..., Any] | None = None,
         args_schema: Schema | Mapping[str, Any] | None = None,
         output_schema: Schema | Mapping[str, Any] | None = None,
+        error_types: Sequence[type[Exception] | str] = (),
         keywords: Sequence[str] = (),
         group: str = "",
         read_only: bool = False,
@@ -54,6 +58,7 @@ class Tool:
         self.function = function
         self.description = description or describe(function)[0]
         self.keywords = [keywords] if isinstance(keywords, str) else list(keywords)
+        self.error_types = [error_types] if isinstance(error_types, str | type) else list(error_types)
         self.group = group
         self.read_only = read_only
         self.timeout = timeout
@@ -63,7 +68,7 @@ class Tool:
 
         taken = _parameters(function)
         self.takes_context = "context" in taken and taken["context"].annotation is Context
-        self._takes_consent = "confirmed" in taken
+        self.takes_consent = "confirmed" in taken
         # What a partial has bound is the caller's choice, and not the model's.
         ours = {"confirmed", "context" * self.takes_context, *getattr(function, "keywords", ())}
         named = [each for each in taken.values() if each.kind not in _VARIADIC and each.name not in ours]
@@ -80,6 +85,8 @@ class Tool:
             declared = declared.joined(Schema.from_hints(function, unlisted))
         self.args_schema = declared or Schema.from_hints(function, named)
         result = f"\nReturns: {json.dumps(self.output_schema.json_schema)}" if self.output_schema else ""
+        if self.error_types:
+            result += f"\nMay fail with: {', '.join(str(getattr(each, '__name__', each)) for each in self.error_types)}"
         self.signature = ToolSignature(
             self.name, self.description + result, _for_the_model(self.args_schema.json_schema)
         )
@@ -95,13 +102,16 @@ class Tool:
         return f"Tool({self.name!r})"
 
     def _remake(self, function: Callable[..., Any]) -> "Tool":
-        kept = ("output_schema", "keywords", "group", "read_only", "timeout", "retry", "fallback")
+        kept = ("output_schema", "error_types", "keywords", "group", "read_only", "timeout", "retry", "fallback")
         return Tool(self.name, self.description, function, **{name: getattr(self, name) for name in kept})
+
+    def refuses_with(self, error: BaseException) -> bool:
+        return any(kind in self.error_types or kind.__name__ in self.error_types for kind in type(error).__mro__)
 
     def start(self, arguments: Json, context: Context, *, confirmed: bool) -> Any:
         """Call the function with checked arguments. An async one gives an awaitable."""
         arguments = {name: value for name, value in arguments.items() if name != "confirmed"}
-        ours: Json = {"confirmed": confirmed} if self._takes_consent else {}
+        ours: Json = {"confirmed": confirmed} if self.takes_consent else {}
         ours |= {"context": context} if self.takes_context else {}
         return self.function(arguments, **ours) if self._takes_mapping else self.function(**arguments, **ours)
 

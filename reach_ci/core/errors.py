@@ -1,6 +1,6 @@
 """The failures that users are told about. Any other exception is a bug."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 
@@ -59,7 +59,11 @@ class TimedOut(ToolError):
 
 
 class RequireConfirmation(ReachError):
-    """A tool wants the user's consent. The message is the question. On a yes it is called again, `confirmed`."""
+    """A tool wants consent. On a yes the `callback` does the work, or else the tool is called again, `confirmed`."""
+
+    def __init__(self, question: str = "Go ahead?", callback: Callable[[], Any] | None = None) -> None:
+        super().__init__(question)
+        self.callback = callback
 
 
 def reported_error(result: object) -> object:

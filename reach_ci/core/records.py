@@ -92,17 +92,19 @@ class Usage(Struct, frozen=True):
 
 
 FailureKind = Literal["parameter_validation_error", "execution_error", "business_error"]
+EntryKind = Literal["model", "tool_call_attempt", "call", "note"]
 TaskStatus = Literal["ok", "max_iterations", "max_tokens", "deadline", "loop", "tool_failed", "model_failed"]
 
 
 class TraceEntry(Struct, frozen=True, kw_only=True):
     """One thing that happened in an agent's task. `text` is the model's words, a call's result, or the loop's note.
 
-    `failure` is set on a call that failed, also where a fallback then gave its result.
+    `failure` is set on a call that failed, also where a fallback then gave its result. Each attempt that a call took
+    stands before it.
     """
 
     iteration: int
-    kind: Literal["model", "call", "note"]
+    kind: EntryKind
     text: str = ""
     tool: str = ""
     arguments: dict[str, Any] = {}

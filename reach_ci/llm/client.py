@@ -17,7 +17,7 @@ from reach_ci.core.records import Usage
 from reach_ci.core.retry import OUTAGE_PATIENCE, retry
 from reach_ci.core.text import clip
 from reach_ci.llm import failures, text_tools
-from reach_ci.llm.schemas import Shape, complaint, parse_answer
+from reach_ci.llm.schemas import Shape, complaint, has_the_keys_of, parse_answer
 from reach_ci.llm.thoughts import without_thoughts
 from reach_ci.llm.transport import Transport, over_http
 from reach_ci.llm.wire import Json, OutputMode, Prompt, Reply, wire_format
@@ -30,6 +30,15 @@ OnUsage = Callable[[Usage], None]
 
 _RETRIES = 8
 _RETRIES_OF_FAULTY_ANSWERS = 2
+
+
+def _cleaned(reply: Reply, prompt: Prompt) -> Reply:
+    """A server whose parser does not fit its model leaves the reasoning and the calls in the text."""
+    if (said := without_thoughts(reply.text, f"{prompt.system}{prompt.turns[0]}")) != reply.text.strip():
+        reply = structs.replace(reply, text=said)
+    if not prompt.tools or reply.calls or has_the_keys_of(reply.text, prompt.schema):
+        return reply
+    return text_tools.with_calls(reply, [tool.name for tool in prompt.tools])
 
 
 class Model:
@@ -129,7 +138,7 @@ class Model:
             is_free = prompt.invites_calls or (prompt.tools and not self._takes_schema_with_tools)
             asked = structs.replace(prompt, schema=None) if is_free else prompt
             try:
-                return self._exchange(endpoint, asked, mode, deadline, on_text)
+                return _cleaned(self._exchange(endpoint, asked, mode, deadline, on_text), prompt)
             except failures.ModelUnusable as error:
                 self._unusable = str(error)
                 raise
@@ -189,10 +198,4 @@ class Model:
             if events:  # With no body, the stream broke off.
                 answer = http.HttpAnswer(200 if body else 502, {}, json.dumps(body or events[-1]).encode())
             raise failures.classify(endpoint, answer, request.body) from None
-        reply = structs.replace(reply, origin=origin)
-        if (said := without_thoughts(reply.text, prompt)) != reply.text.strip():
-            reply = structs.replace(reply, text=said)
-        # A server whose parser does not fit the model leaves the calls in the text.
-        if prompt.tools and not reply.calls:
-            return text_tools.with_calls(reply, [tool.name for tool in prompt.tools])
-        return reply
+        return structs.replace(reply, origin=origin)

@@ -80,6 +80,17 @@ def unfenced(text: str) -> str:
     return fenced[1] if fenced else text
 
 
+def has_the_keys_of(text: str, schema: dict[str, Any] | None) -> bool:
+    """Whether the text is meant as the JSON answer, however much it looks like something else."""
+    try:
+        answer = schema and json.loads(unfenced(text), strict=False)
+    except (ValueError, RecursionError):
+        return False
+    named = {key for part in _subschemas(schema) for key in part.get("properties", ())}
+    items = answer if isinstance(answer, list) else [answer]
+    return all(isinstance(each, dict) and each.keys() <= named for each in items)
+
+
 def complaint(problem: ValueError) -> str:
     return f"That answer cannot be used: {problem}. Answer again with only the JSON that was asked for."
 

@@ -8,8 +8,10 @@ from typing import Any
 import msgspec
 from msgspec import structs
 
+from reach_ci.llm.marks import marks_in
 from reach_ci.llm.schemas import unfenced
-from reach_ci.llm.wire import Prompt, Reply, ToolCall, Turn
+from reach_ci.llm.wire import Prompt, Reply, Turn
+from reach_ci.llm.written_calls import written_calls
 
 # Most open models were trained on these tags.
 _INSTRUCTIONS = """You can call these tools:
@@ -18,6 +20,7 @@ _INSTRUCTIONS = """You can call these tools:
 To call one, write the following and stop. The result comes in the next message.
 <tool_call>{{"name": "TOOL", "arguments": {{"NAME": "VALUE"}}}}</tool_call>
 When you have the answer, give it with no tool call."""
+_RESULT = re.compile("<tool_res(?:ult|ponse)")
 
 
 def _json(value: Any) -> str:
@@ -71,12 +74,10 @@ def with_tools_as_text(prompt: Prompt) -> Prompt:
 def with_calls(reply: Reply, names: Collection[str]) -> Reply:
     """Read the calls out of a reply's text."""
     # Some models go on to make up the result.
-    text = reply.text.partition("<tool_result")[0].strip()
-    blocks = [block.partition("</tool_call>")[0] for block in text.split("<tool_call>")[1:]]
-    calls = [_call(block, f"call_{index}") for index, block in enumerate(blocks)]
-    if not blocks and (bare := _call(text, "call_0")).name in names:
-        calls, text = [bare], ""
-    return structs.replace(reply.reworded(text or reply.text), calls=calls, in_text=True) if calls else reply
+    made_up = next(marks_in(reply.text, _RESULT), None)
+    text = reply.text[: made_up and made_up.start()].strip()
+    calls = written_calls(text, names)
+    return structs.replace(reply.reworded(text), calls=calls, in_text=True) if calls else reply
 
 
 def _parsed(value: Any) -> Any:
@@ -84,13 +85,3 @@ def _parsed(value: Any) -> Any:
         return json.loads(unfenced(value), strict=False) if isinstance(value, str) else value
     except (ValueError, RecursionError):
         return value
-
-
-def _call(block: str, call_id: str) -> ToolCall:
-    """A block that cannot be read is a call with no name, which the model then hears about."""
-    data = _parsed(block.strip())
-    if not isinstance(data, dict):
-        return ToolCall(call_id, "", block)
-    name = data.pop("tool", None) or data.pop("name", "")
-    arguments = next((data[key] for key in ("arguments", "parameters", "args", "input") if key in data), data)
-    return ToolCall(call_id, str(name), arguments)

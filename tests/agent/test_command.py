@@ -139,3 +139,17 @@ def test_an_agents_faults_are_found_before_it_runs(folder):
         "4: agents.c.allow: the grant",
     ):
         assert words in outcome.err
+
+
+def test_a_recipes_tool_asks_with_a_callback_and_never_in_vain(here, model):
+    start = "from reach_ci import RequireConfirmation\ndef wipe(days):\n    raise RequireConfirmation('Wipe?'"
+    here.write({"jobs.py": start + ", lambda: f'wiped {days}')", "r.yaml": RECIPE})
+    model.will(call("wipe", days="3"), lambda body: Reply(last_said(body).upper()))
+    with Terminal(here, *COMMAND, "run", "--config", "r.yaml", "--var", "url=u", "--var", "api_key=k") as terminal:
+        terminal.wait_for("Wipe? [y/N]")
+        terminal.type("y\n")
+        terminal.wait_for("WIPED 3")
+    here.write({"jobs.py": start + ")"})
+    model.will(call("wipe"), "Done.")
+    here.run(RECIPE, "--var", "url=u", "--var", "api_key=k")
+    assert "a yes would do nothing" in model.heard[-1]

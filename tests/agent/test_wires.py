@@ -6,8 +6,6 @@ from itertools import islice
 import pytest
 
 from reach_ci import Agent, ToolError, UsageError, tool
-from reach_ci.llm import text_tools
-from reach_ci.llm.wire import Reply as Said
 from tests.fakes.model import Reply, call, calling, error, last_said, prompt_of
 from tests.fakes.server import Response
 from tests.llm.test_wire_oracle import assert_accepts
@@ -149,20 +147,6 @@ def test_a_streamed_credential_is_masked_though_it_comes_in_pieces(here, model):
     token, words = github_token(), []
     model.will(f"Use {token} now")
     assert Agent(on_text=words.append).run("Hi") == "".join(words).strip() == "Use [REDACTED] now"
-
-
-@pytest.mark.parametrize(
-    ("text", "calls"),
-    [
-        ('Hm.\n<tool_call>\n{"name": "add", "arguments": {"a": 1}}', [("add", {"a": 1})]),
-        ('```json\n{"tool": "add", "args": {"a": 1}}\n```', [("add", {"a": 1})]),
-        ('<tool_call>{"name": "add"}</tool_call><tool_result>9</tool_result><tool_call>{"name": "x"}', [("add", {})]),
-        ('{"name": "Ada", "age": 36}', []),
-        ("<tool_call>add(1)</tool_call>", [("", "add(1)")]),
-    ],
-)
-def test_calls_written_as_text(text, calls):
-    assert [(each.name, each.arguments) for each in text_tools.with_calls(Said(text), ["add"]).calls] == calls
 
 
 def test_in_text_a_result_cannot_close_its_tag(here, model):

@@ -20,15 +20,22 @@ _NOT_SEARCHED = frozenset({"node_modules", ".venv", "venv", "__pycache__", ".cac
 
 
 class DiskTree:
-    """`others` are further folders that may be read. `overlay` has texts that stand in for files."""
+    """The `folder` is made if it is missing. `others` are further folders that may be read.
+
+    `overlay` has texts that stand in for files.
+    """
 
     def __init__(
         self, folder: str | Path, others: Sequence[str], context: Context, overlay: Mapping[str, str] = {}
     ) -> None:
         self.root = Path(folder).expanduser().resolve()
         self.roots = [self.root, *(self.at(each) for each in others)]
+        try:
+            self.root.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise UsageError(f"cannot make the folder {self.root} ({error.strerror}); check working_dir") from None
         for missing in (root for root in self.roots if not root.exists()):
-            raise UsageError(f"the agent's folder {missing} does not exist; check working_dir and the grants")
+            raise UsageError(f"the agent's folder {missing} does not exist; check the grants")
         self.where = " and ".join(["the working folder", *map(str, self.roots[1:])])
         self._overlay = {self.root / path: text.encode() for path, text in overlay.items()}
         self._home = context.settings.environment.home.resolve()

@@ -6,7 +6,7 @@ from msgspec import structs
 
 from reach_ci.agent.loop import run_task
 from reach_ci.agent.task import AgentTask, TaskResult
-from reach_ci.agent.tool import Tool
+from reach_ci.agent.tool import ANY_TASK, Tool
 from reach_ci.calls.context import Context
 from reach_ci.core.errors import ToolError
 from reach_ci.core.records import fingerprint
@@ -85,4 +85,4 @@ def _memory_tools(store: Store, book: str, context: Context) -> list[Tool]:
         found = sorted((row for row in rows if hits[row] or not words), key=lambda row: -hits[row])
         return "\n".join(found[:_RECALLED]) or "Nothing is saved about that."
 
-    return [Tool(func=save_memory), Tool(func=recall_memory, read_only=True)]
+    return [Tool(func=save_memory, keywords=ANY_TASK), Tool(func=recall_memory, keywords=ANY_TASK, read_only=True)]

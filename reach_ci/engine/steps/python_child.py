@@ -40,6 +40,34 @@ def call(function: "Any", arguments: "dict[str, Any]") -> "Any":
     return result
 
 
+def asks(error: Exception) -> bool:
+    return any(kind.__name__ == "RequireConfirmation" for kind in type(error).__mro__)
+
+
+def takes_consent(function: "Any") -> bool:
+    import inspect
+
+    parameters = inspect.signature(function).parameters
+    return "confirmed" in parameters or any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+
+
+def call_with_consent(function: "Any", arguments: "dict[str, Any]") -> "Any":
+    """A callback does not outlive the process that asked, so after a yes the function is called again to make it."""
+    is_confirmed = arguments.get("confirmed") is True
+    if is_confirmed and not takes_consent(function):
+        del arguments["confirmed"]
+    try:
+        return call(function, arguments)
+    except Exception as error:
+        callback = getattr(error, "callback", None)
+        if asks(error) and callback and is_confirmed:
+            return call(callback, {})
+        if asks(error) and not (callback or takes_consent(function)):
+            cure = "give RequireConfirmation a callback, or take a parameter `confirmed`"
+            raise LastingFailure(f"asks for consent, but a yes would do nothing; {cure}") from None
+        raise
+
+
 def plain(value: object) -> object:
     import msgspec
 
@@ -65,14 +93,15 @@ def main() -> None:
     with os.fdopen(os.dup(1), "w") as results:
         os.dup2(2, 1)
         try:
-            reply = json.dumps({"result": call(find(module_name, function_name), arguments)}, default=plain)
+            reply = json.dumps(
+                {"result": call_with_consent(find(module_name, function_name), arguments)}, default=plain
+            )
         except LastingFailure as error:
             reply = json.dumps({"problem": str(error), "retryable": False})
         except Exception as error:
             retryable = getattr(error, "retryable", not isinstance(error, ImportError | SyntaxError))
-            asks = any(kind.__name__ == "RequireConfirmation" for kind in type(error).__mro__)
             reply = json.dumps(
-                {"question": str(error)} if asks else {"problem": describe(error), "retryable": bool(retryable)}
+                {"question": str(error)} if asks(error) else {"problem": describe(error), "retryable": bool(retryable)}
             )
         results.write(reply)
 
