@@ -26,6 +26,7 @@ _COUNTERS = {
     "workflow": ("Runs that have ended", "status", ("success", "error")),
     "model_calls": ("Requests to models", "", ("",)),
     "model_tokens": ("Tokens that models read and wrote", "direction", ("input", "output")),
+    "model_cache_tokens": ("Input tokens read from or written to a prompt cache", "direction", ("read", "write")),
 }
 _HISTOGRAMS = {
     "step_duration_seconds": ("Time of a step, with its retries", "step"),

@@ -49,6 +49,8 @@ def count_run(store: Store, result: RunResult) -> None:
     amounts[Series("model_calls")] = result.usage.calls
     amounts[Series("model_tokens", "input")] = result.usage.input_tokens
     amounts[Series("model_tokens", "output")] = result.usage.output_tokens
+    amounts[Series("model_cache_tokens", "read")] = result.usage.cached_tokens
+    amounts[Series("model_cache_tokens", "write")] = result.usage.cache_write_tokens
     _add(store, amounts)
 
 
