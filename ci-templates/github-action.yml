@@ -33,7 +33,8 @@ jobs:
   diagnose:
     name: reach-ci diagnose
     needs: [review] # List every job whose failure is to be explained.
-    if: failure()
+    # When a pull request's jobs pass, it takes back its comment on an earlier failure.
+    if: failure() || (!cancelled() && github.event.pull_request)
     runs-on: ubuntu-latest
     timeout-minutes: 10
     permissions:

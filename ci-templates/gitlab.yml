@@ -70,7 +70,8 @@ reach-ci-review:
         python3 -I -m venv --clear "$tools" &&
           "$tools/bin/pip" install --quiet --disable-pip-version-check --no-compile --cache-dir .reach-ci-cache "$REACH_CI_SOURCE"
       }
-      with_uv || with_pip
+      # Not 1, which would only warn: no check has run.
+      with_uv || with_pip || exit 2
     - |
       status=0
       if [ "$REACH_CI_DESCRIBE" = describe=true ]; then "$tools/bin/agent-reach" ci describe || status=$?; fi
@@ -91,7 +92,7 @@ reach-ci-review:
     reports:
       codequality: gl-code-quality-report.json
 
-# Runs last, and only if a job has failed.
+# Runs last. When a merge request's pipeline passes, it takes back its comment on an earlier failure.
 reach-ci-diagnose:
   stage: .post
   image: $[[ inputs.image ]]
@@ -100,6 +101,8 @@ reach-ci-diagnose:
   inherit:
     default: [tags]
   rules:
+    - if: $REACH_CI_DIAGNOSE == "diagnose=true" && $CI_PIPELINE_SOURCE == "merge_request_event" && $GITLAB_TOKEN
+      when: always
     - if: $REACH_CI_DIAGNOSE == "diagnose=true" && ($CI_PIPELINE_SOURCE == "merge_request_event" || $CI_COMMIT_BRANCH)
       when: on_failure
   resource_group: reach-ci-diagnose-$CI_COMMIT_REF_SLUG

@@ -73,7 +73,7 @@ def test_a_review_is_posted_and_the_install_is_cached(team, source, run_review):
     assert [issue["location"]["path"] for issue in artifact(state)] == ["app.py"]
     assert list((state / "cache").rglob("reach_ci-*.whl"))
     assert team.forge.description == ""
-    assert "PASS  reach-ci-diagnose" not in outcome.out
+    assert "PASS  reach-ci-diagnose" in outcome.out
 
 
 def test_in_an_existing_pipeline_a_critical_finding_blocks_and_the_change_never_runs(team, source, run_review, planted):

@@ -54,3 +54,10 @@ def test_both_jobs_of_the_workflow_install_alike():
 def test_a_missing_git_is_said_once(folder, file):
     outcome = execute(folder, shutil.which("bash"), "-e", "-c", install_step(file), env={"PATH": str(folder.home)})
     assert (outcome.code, outcome.everything) == (2, "git was not found; run this job in an image that has it\n")
+
+
+def test_a_failed_install_does_not_pass_for_an_incomplete_review(folder):
+    folder.write({"bin/python3": "#!/bin/sh\nexit 1\n"})
+    (folder.path / "bin/python3").chmod(0o755)
+    env = {"PATH": f"{folder.path}/bin:{folder.env['PATH']}", "TMPDIR": str(folder.home)}
+    assert execute(folder, "bash", "-eo", "pipefail", "-c", install_step("ci-templates/gitlab.yml"), env=env).code == 2
