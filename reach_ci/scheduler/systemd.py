@@ -5,6 +5,7 @@ import pwd
 import re
 from collections.abc import Collection
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from itertools import groupby
 
 from cronsim import CronSim
@@ -14,7 +15,9 @@ from reach_ci.core.records import fingerprint
 from reach_ci.scheduler.exported import Invocation, as_cron
 from reach_ci.scheduler.schedule import Schedule
 from reach_ci.scheduler.timing import Cron, Every
+from reach_ci.scheduler.zones import forward_changes
 
+_YEARS_AHEAD = 20
 _WEEKDAYS = ("Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat")
 
 
@@ -105,7 +108,18 @@ def calendar(cron: Cron) -> list[str]:
     else:
         return []
     time = f"{_values(fields.hours, 24)}:{_values(fields.minutes, 60)}:00 {cron.zone}"
-    return [f"{weekday} *-{_values(fields.months, 12)}{day} {time}".strip() for weekday, day in dates]
+    events = [f"{weekday} *-{_values(fields.months, 12)}{day} {time}".strip() for weekday, day in dates]
+    return events and events + _left_out(cron)
+
+
+def _left_out(cron: Cron) -> list[str]:
+    """systemd passes over a fixed time that a clock change leaves out, so each such change is an event of its own."""
+    events = []
+    for instant, seconds in [] if cron.follows_the_clock else forward_changes(cron.zone, _YEARS_AHEAD):
+        last_shown = datetime.fromtimestamp(instant - 1, cron.zone).replace(tzinfo=None)
+        if next(CronSim(cron.expression, last_shown), datetime.max) <= last_shown + timedelta(seconds=seconds):
+            events.append(f"{datetime.fromtimestamp(instant, UTC):%Y-%m-%d %H:%M:%S} UTC")
+    return events
 
 
 def _values(values: Collection[int], all_of_them: int) -> str:

@@ -1,8 +1,9 @@
 """Time zones: those that are named, the machine's own, and how two differ."""
 
 import time
+from bisect import bisect_right
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -57,14 +58,27 @@ def system_zone() -> tzinfo:
 
 
 @cache
+def forward_changes(zone: tzinfo, years: int) -> list[tuple[int, int]]:
+    """The instant of each coming change that leaves times out, and how many seconds it leaves out."""
+    today = int(time.time()) // _DAY * _DAY
+    daily = {day: _offset(zone, day) for day in range(today, today + years * 366 * _DAY, _DAY)}
+    return [
+        (day + bisect_right(range(day, following), daily[day], key=partial(_offset, zone)), jump)
+        for day, following in pairwise(daily)
+        if (jump := daily[following] - daily[day]) > 0
+    ]
+
+
+def _offset(zone: tzinfo, instant: int) -> int:
+    return int((datetime.fromtimestamp(instant, zone).utcoffset() or timedelta()).total_seconds())
+
+
+@cache
 def shifts(one: tzinfo, other: tzinfo) -> frozenset[int]:
     """By how many seconds their clocks differ in the next two years."""
 
     def offsets(instant: int) -> list[int]:
-        return [
-            int((datetime.fromtimestamp(instant, zone).utcoffset() or timedelta()).total_seconds())
-            for zone in (one, other)
-        ]
+        return [_offset(one, instant), _offset(other, instant)]
 
     now = int(time.time())
     daily = {day: offsets(day) for day in range(now, now + 2 * 366 * _DAY, _DAY)}

@@ -126,6 +126,8 @@ def test_systemd_accepts_the_example(tmp_path):
         "0 6 * * 5L,1#2,3#5",
         "0 6 L * sun",
         "@yearly",
+        "30 2 * 3 sun",
+        "0 2,3 8-14 3 *",
     ],
 )
 def test_systemd_computes_the_same_times(expression):
