@@ -45,6 +45,8 @@ class Store:
             self._db = sqlite3.connect(address, WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
             try:
                 self._db.row_factory = sqlite3.Row
+                # SQLite's own knows only ASCII.
+                self._db.create_function("lower", 1, lambda text: text and text.lower(), deterministic=True)
                 self._db.executescript(_PRAGMAS)
                 if as_it_lies and self.version != len(MIGRATIONS):
                     raise StoreError(f"{self.file} has another schema")

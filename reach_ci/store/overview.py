@@ -106,7 +106,9 @@ def runs(
         indexed[f"severity IN ({', '.join('?' * len(severities))})"] = severities
     if filters.text:
         text = filters.text.replace("!", "!!").replace("%", "!%").replace("_", "!_")
-        unindexed["(LOWER(title) LIKE LOWER(?) ESCAPE '!' OR id LIKE LOWER(?) ESCAPE '!')"] = (f"%{text}%", f"{text}%")
+        title = 'title COLLATE "default"' if store.is_shared else "title"  # Ours knows only ASCII's case.
+        found = f"(LOWER({title}) LIKE LOWER(?) ESCAPE '!' OR id LIKE LOWER(?) ESCAPE '!')"
+        unindexed[found] = (f"%{text}%", f"{text}%")
 
     horizon = None
     if unindexed and (last := _newest(store, "started, id", indexed, 1, SEARCHED_AT_ONCE - 1)):

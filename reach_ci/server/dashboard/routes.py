@@ -15,7 +15,9 @@ from reach_ci.store.database import Store
 from reach_ci.store.errors import StoreError
 
 
-def router(open_store: Callable[[], AbstractContextManager[Store]], *, can_sign_out: Callable[[], bool]) -> APIRouter:
+def router(
+    open_store: Callable[[], AbstractContextManager[Store]], *, can_sign_out: Callable[[], bool] = lambda: False
+) -> APIRouter:
     routes = APIRouter(include_in_schema=False)
 
     def page(request: Request, template: str, read: Callable[[Store], dict[str, Any]]) -> HTMLResponse:

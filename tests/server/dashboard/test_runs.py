@@ -75,6 +75,12 @@ def test_a_search_that_stopped_early_says_so(site, monkeypatch):
     assert "have not been searched" in page.text and site.get(page.older).run_ids == [needle]
 
 
+def test_a_search_ignores_the_case_of_any_letter(site):
+    with site.store() as store:
+        run = add_run(store, title="Échec: ДИСК")
+    assert [site.get("/runs", q=text).run_ids for text in ("échec", "ÉCHEC", "диск")] == [[run]] * 3
+
+
 def test_runs_are_found_by_day_and_by_the_start_of_their_id(site):
     with site.store() as store:
         old, new = add_run(store, started=time.time() - 3 * DAY), add_run(store)
