@@ -125,7 +125,7 @@ def test_a_dry_run_of_a_resume_changes_nothing(folder):
 def test_secrets_that_were_given_are_asked_for_again(folder, inbox):
     secret = made_up()
     given = ["--var", f"api_token={secret}", *inbox.to()]
-    folder.run(CHAIN.replace("echo two", "echo {{ api_token }}; echo two"), *given)
+    folder.run(CHAIN.replace("echo two", "echo {{ api_token | quote }}; echo two"), *given)
     assert secret.encode() not in stored_bytes(folder) and inbox.token.encode() not in stored_bytes(folder)
     refused = resume(folder)
     assert refused.code == 2 and "give them again: --var api_token=VALUE --to webhook=URL" in refused.err

@@ -42,7 +42,8 @@ class ShellAction(Action):
 
     def check_input(self, given: dict[str, Any], site: Site) -> dict[str, Any]:
         check_keys(given, _INPUT, self._used, site)
-        check_scripts(self._words, given, site)
+        if "args" in given or "stdin" in given:
+            check_scripts(self._words, given, site)
         return {key: site.at(key).as_typed(value) if key in _INPUT else value for key, value in given.items()}
 
     def run(self, arguments: dict[str, Any], scope: Scope, context: Context) -> str:

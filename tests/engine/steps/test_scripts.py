@@ -190,6 +190,13 @@ def test_the_step_that_the_fault_shows_works(folder, faults, script):
     assert folder.run(recipe(command, given), "--var", f"x={HOSTILE}").outputs["out"] == HOSTILE
 
 
+@pytest.mark.parametrize("start", ["sh -c", "env A=b bash -ec", "flock lock -c"])
+def test_a_value_that_is_meant_as_the_script_has_a_form_of_its_own(folder, faults, start):
+    [fault] = faults(start, {"args": [X]})
+    command, given = map(yaml.safe_load, re.search("with command: (.*) and input: (.*)", fault).groups())
+    assert folder.run(recipe(command, given), "--var", "x=echo a; echo b").outputs["out"] == "a\nb"
+
+
 def test_for_a_remote_script_the_fault_shows_quote(faults):
     [fault] = faults(["ssh", "host", f'echo "hi {X}"'])
     command = yaml.safe_load(fault.partition("write command: ")[2])

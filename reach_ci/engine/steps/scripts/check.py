@@ -31,9 +31,10 @@ def check_scripts(command: Sequence[Word], given: dict[str, Any], site: Site) ->
     for script, word, problem in _problems(words, piped, ends_in_a_list=isinstance(extra, str)):
         # Each step that calls a tool would repeat the fault of its command.
         if word.site.path not in word.site.document.faulty_paths:
-            from reach_ci.engine.steps.scripts.cure import cure
+            from reach_ci.engine.steps.scripts.cure import FOR_A_LIST, cure
 
-            word.site.fault(f"{problem}; {cure(script, texts, word.text)}")
+            is_the_list = isinstance(extra, str) and word is words[-1]
+            word.site.fault(f"{problem}; {FOR_A_LIST if is_the_list else cure(script, texts, word.text)}")
 
 
 def _problems(words: Sequence[Word], piped: Word, *, ends_in_a_list: bool) -> Iterator[tuple[Script, Word, str]]:

@@ -5,10 +5,17 @@ import re
 from collections.abc import Sequence
 
 from reach_ci.engine.steps.scripts.finding import Script
+from reach_ci.engine.steps.scripts.interpreters import SHELL
 from reach_ci.engine.steps.scripts.quoting import DOUBLE, PLAIN, SINGLE, places
 from reach_ci.engine.templates.outline import RAW
 from reach_ci.engine.templates.protocol import TAG
 
+FOR_A_LIST = (
+    "these args could bring a script of their own, so write the script or its file's name into command,"
+    """ as in [sh, -c, 'echo "$@"', sh] or [python3, tool.py]"""
+)
+
+_EVAL = ["sh", "-c", 'eval "$1"', "sh"]
 _LONGEST_SHOWN = 600
 _USES_ARGUMENTS = r"\$\{?[\d@*#]|\(\)|\b(?:shift|function|set --)"
 _AS_A_VARIABLE = {PLAIN: '"%s"', DOUBLE: "%s", SINGLE: "'\"%s\"'"}
@@ -28,7 +35,7 @@ def cure(script: Script, words: Sequence[str], text: str) -> str:
     if interpreter.reads:
         return f"pass it in args, or write {env} and read it in the script as {interpreter.reads % names[0]}"
     if len(tags) == 1 and tags[0] == text.strip() and not (interpreter.is_remote and len(script.words) > 1):
-        return f"if it is meant to be the script, say so with command: [sh, -c, 'eval \"$1\"', sh] and {args}"
+        return f"if it is meant to be the script, say so with command: {_list(_on_purpose(script, words))} and {args}"
 
     def rewritten(forms: dict[str, str], fillings: list[str], rest: Sequence[str] = ()) -> str:
         new = _rewrite(text, forms, dict(zip(values, fillings, strict=True)))
@@ -55,6 +62,13 @@ def cure(script: Script, words: Sequence[str], text: str) -> str:
     shown = short(rewritten(_AS_A_VARIABLE, [f"${{{name}}}" for name in names]))
     shown = shown or f'"${names[0]}" in its place,'
     return f"pass it in args, or write {shown} with {env}"
+
+
+def _on_purpose(script: Script, words: Sequence[str]) -> list[str]:
+    """The command that takes its script as an argument."""
+    if script.interpreter is SHELL and script.words:
+        return [*words[: script.words[0]], *_EVAL[2:]]
+    return ["sh", "-c", 'exec "$@"', "sh", *words[: script.words[0]]] if script.words else _EVAL
 
 
 def _bare(tag: str) -> str:

@@ -72,12 +72,13 @@ def _program_places(words: Sequence[str]) -> Iterator[int]:
 
 
 def _candidates(words: Sequence[str]) -> Iterator[tuple[int, Interpreter]]:
+    entrypoint = words.index("--entrypoint") if "--entrypoint" in words else None
     for index, word in enumerate(words):
         if interpreter := interpreter_named(word):
             yield index, interpreter
         elif not index and has_template(program_name(word)):
             yield index, SHELL
-        elif word == "--entrypoint" and (interpreter := interpreter_named("".join(words[index + 1 : index + 2]))):
+        elif index == entrypoint and (interpreter := interpreter_named("".join(words[index + 1 : index + 2]))):
             # Its arguments come after the image's name.
             yield from (
                 (at - 1, interpreter) for at in range(index + 3, len(words)) if _announces(words[at], interpreter)
@@ -113,6 +114,8 @@ def _read(words: Sequence[str], start: int, interpreter: Interpreter, *, ends_in
     operands: list[int] = []
     seen: set[str] = set()
     is_piped = False
+    # Before a shell's -c, a template stands for further options.
+    last_switch = max((index for index, word in enumerate(words) if word == "-c"), default=0)
     # Some take options after operands too: `su app -c`, `ssh host -p 22`, `sed file -e`.
     most_operands = {"user": len(words), "script": len(words), "host": 2, "lock": 2}.get(interpreter.operands, 1)
     at = start + 1
@@ -136,7 +139,7 @@ def _read(words: Sequence[str], start: int, interpreter: Interpreter, *, ends_in
             # After these, Python leaves every word to the script.
             if options[-1] in script_options | file_options and "-m" in file_options:
                 return _Reading(tuple(scripts), bool(scripts))
-        elif not (interpreter is SHELL and has_template(word) and "-c" not in seen and "-c" in words[at:]):
+        elif not (interpreter is SHELL and has_template(word) and "-c" not in seen and at < last_switch):
             operands.append(at)
         at += 1
     operands += range(at, len(words))
