@@ -83,12 +83,20 @@ def _results(results: list[CallResult]) -> list[Json]:
     return [{"role": "tool", "tool_call_id": each.call.id, "content": each.text} for each in results]
 
 
+def _messages(endpoint: Endpoint, prompt: Prompt) -> list[Json]:
+    messages = prompt.messages(_results, with_system=True)
+    if not (prompt.tools and endpoint.provider == "deepseek"):
+        return messages
+    # It demands the field even of a message that it did not write.
+    return [{"reasoning_content": ""} | each if each["role"] == "assistant" else each for each in messages]
+
+
 def request(endpoint: Endpoint, prompt: Prompt, mode: OutputMode) -> WireRequest:
     # OpenAI's reasoning models refuse max_tokens, and most other servers know nothing else.
     at_openai = endpoint.provider == "azure" or urlsplit(endpoint.url).hostname == "api.openai.com"
     body = given(
         model=endpoint.model,
-        messages=prompt.messages(_results, with_system=True),
+        messages=_messages(endpoint, prompt),
         tools=function_tools(prompt),
         tool_choice=prompt.tool_choice,
         prompt_cache_options=cache_options(endpoint, prompt),

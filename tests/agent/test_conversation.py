@@ -79,6 +79,16 @@ def test_a_fold_restarts_from_one_message_that_has_the_unread_result(wire, model
     assert all(fetch(page, 400) in model.heard[page + 1] for page in range(20))
 
 
+@pytest.mark.parametrize(
+    "name", ["openai/gpt-6-luna", "azure/gpt-5.5-pro", "openai/gpt-4.1", "deepseek/deepseek-chat", "gemini/gemini-3"]
+)
+def test_each_model_is_asked_as_it_demands(here, model, monkeypatch, name):
+    monkeypatch.setenv("AGENT_REACH_MODEL", name)
+    model.will(call("fetch", page=1), "", "", "", "Five.", {"n": 5})
+    assert Agent([fetch], output_schema=NUMBER).run("Count").data == {"n": 5}
+    assert Agent(output_schema=NUMBER).run("Count").data == {"n": 5}
+
+
 def test_the_fake_refuses_a_rewritten_past(here, model):
     import requests
 

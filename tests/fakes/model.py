@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass
 from itertools import count
 
-from tests.fakes.model_rules import RULES, signatures
+from tests.fakes.model_rules import RULES, signatures, unsupported
 from tests.fakes.model_wires import WIRES
 from tests.fakes.server import Response, Server
 from tests.support import made_up
@@ -106,6 +106,8 @@ class FakeModel(Server):
         given = headers.get("x-api-key") or headers.get("api-key") or headers.get("Authorization", "")
         if given.removeprefix("Bearer ") != self.key and route != "chat":
             return error(401, f"Incorrect API key provided: {given}", code="invalid_api_key")
+        for status, message, fields in unsupported(request.path, body):
+            return error(status, message, **fields)
         if problem := next(RULES[route](body, headers, self._issued), None):
             self.violations.append(problem)
             return error(400, problem)

@@ -82,7 +82,29 @@ def _answered(messages, key, calls_of):
         yield "the last message must be the user's, or the last result"
 
 
+def unsupported(path, body):
+    """What single models and routes refuse, as status, message and fields. A client can learn these only by asking."""
+    name, is_chat = body.get("model", ""), path.endswith("/completions")
+    if "/deployments/" in path and not is_chat:
+        yield 404, "Resource not found", {}
+    if name.startswith("gpt-4") and "prompt_cache_options" in body:
+        yield 400, "Unknown parameter: 'prompt_cache_options'", {}
+    if name.endswith(("-pro", "-cyber")) and name.startswith("gpt-") and is_chat:
+        yield 404, "This model is only supported in v1/responses", {}
+    if name.startswith(("gpt-5.6", "gpt-6")) and is_chat and "tools" in body:
+        yield 400, "Function tools with reasoning_effort are not supported", {"param": "reasoning_effort"}
+    if name.startswith("deepseek") and body.get("response_format", {}).get("type") == "json_schema":
+        yield 400, "This response_format type is unavailable now", {}
+
+
 def chat(body, headers, issued):
+    said = [each for each in body["messages"] if each["role"] == "assistant"]
+    if (
+        body["model"].startswith("deepseek")
+        and "tools" in body
+        and not all("reasoning_content" in each for each in said)
+    ):
+        yield "with tools, every assistant message needs its reasoning_content"
     yield from _openai_hints(body)
     yield from _tools(body, "parameters")
     yield from _answered(

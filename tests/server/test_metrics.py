@@ -65,7 +65,7 @@ def test_pruning_takes_old_runs_and_tasks_but_lowers_no_counter(folder, start, s
 
 
 def test_agents_steps_schedules_and_the_outbox_are_measured(start, store):
-    trace = Trace(request_id="r", task="t", status="ok", iterations=3, usage=Usage(3, 900, 100), entries=[])
+    trace = Trace(request_id="r", task="t", status="ok", iterations=3, usage=Usage(3, 900, 100, 450, 7), entries=[])
     odd = 'a "step"\\\n'
     steps = [StepResult(odd, "ok", 1, 0.5), StepResult("unused", "skipped")]
     steps += [StepResult(f"step{number}", "ok", 1, 2.0) for number in range(metrics.STEP_NAME_LIMIT + 9)]
@@ -87,7 +87,7 @@ def test_agents_steps_schedules_and_the_outbox_are_measured(start, store):
     assert [seen["task_tokens_bucket", bound] for bound in ("500.0", "1000.0", "+Inf")] == [0, 2, 2]
     assert [seen["task_tokens_sum",], seen["task_iterations_sum",], seen["task_iterations_count",]] == [2000, 6, 2]
     assert [seen["model_tokens_total", "input"], seen["model_calls_total",]] == [1800, 6]
-    assert [seen["model_cache_tokens_total", direction] for direction in ("read", "write")] == [900, 0]
+    assert [seen["model_cache_tokens_total", direction] for direction in ("read", "write")] == [900, 14]
     counts = {key[1]: value for key, value in seen.items() if key[0] == "step_duration_seconds_count"}
     assert (len(counts), counts[odd], counts[metrics.OTHER_STEPS]) == (metrics.STEP_NAME_LIMIT + 1, 2, 20)
     assert (seen["outbox_depth",], seen["outbox_oldest_age_seconds",] >= 600) == (1, True)
