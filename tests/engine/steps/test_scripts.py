@@ -74,6 +74,7 @@ def test_a_template_in_a_script_is_a_fault_wherever_the_words_are_written(faults
     commands("""
         sh | bash -e | bash -s one | sh - | python3 | python3 - one | node | perl -w | ruby | sudo bash | su app
         ssh host | ssh host bash -s | ssh host sudo python3 - | docker exec -i box sh | awk -f - | at now | xargs sh -c
+        sudo -i | sudo -u app -s | sh -c 'cd app && python3 -'
         bash /dev/stdin | xargs -I{} sh -c 'echo {}' | xargs -I % bash -c 'echo %'
     """),
 )
@@ -97,7 +98,7 @@ def test_a_script_may_share_a_word_with_its_option(faults, word):
         awk '{print}' | awk -f prog.awk | awk -f prog.awk - | sed -e p | sed s/a/b/ | echo sh -c | grep -e python -c
         sudo journalctl -u ssh -n 5 --since | sudo apt-get install gawk | kubectl patch node -p | flock lock grep -c
         docker exec box cat | timeout 5 curl | xargs -I{} sh -c 'echo "$1"' sh {} | env A=b tee | git commit -m
-        ssh host cat -- -l | curl -e
+        ssh host cat -- -l | curl -e | sudo -i tee | sudo {{tool}} -c
     """),
 )
 def test_values_may_be_arguments_variables_and_data(faults, command):
@@ -140,6 +141,10 @@ def test_an_options_value_is_no_script(faults, command):
 def test_quote_counts_only_outside_any_quotes(faults, script, place):
     [fault] = faults(["bash", "-c", script.replace("@", Q)])
     assert place in fault
+
+
+def test_a_wrapped_shell_may_be_a_value(faults):
+    assert faults(["timeout", "5", "{{ shell }}", "-ec", f"echo {X}"])
 
 
 def test_quotes_go_on_from_word_to_word_of_a_remote_command(faults):

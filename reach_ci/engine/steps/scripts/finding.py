@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from reach_ci.engine.steps.scripts import interpreters
 from reach_ci.engine.steps.scripts.interpreters import SHELL, Interpreter, interpreter_named, program_name
+from reach_ci.engine.templates.protocol import TAG
 from reach_ci.engine.templates.template import has_template
 
 # A command has one interpreter, or a few words that look like one. This bounds the work for a monstrous one.
@@ -36,6 +37,12 @@ def find_scripts(words: Sequence[str], *, ends_in_a_list: bool = False) -> Itera
     runs_nothing = first in interpreters.CONTAINER_TOOLS and set(words).isdisjoint(interpreters.SUBCOMMANDS)
     if runs_nothing or first in interpreters.NEVER_WRAPPERS:
         return
+    if (
+        first in ("sudo", "doas")
+        and not {"-s", "-i", "--shell", "--login"}.isdisjoint(words[1:])
+        and _only_options(words)
+    ):
+        yield Script(words[0], SHELL._replace(is_remote=True))
     programs = set(_program_places(words))
     for start, interpreter in islice(_candidates(words), _MOST_CANDIDATES):
         is_named = bool(interpreter_named(words[start]))
@@ -46,12 +53,16 @@ def find_scripts(words: Sequence[str], *, ends_in_a_list: bool = False) -> Itera
             yield Script(words[start], interpreter)
         if reading.words:
             yield Script(words[start], interpreter, reading.words)
-            if interpreter.operands == "host":
-                yield from _remote_readers(" ".join(words[index] for index in reading.words))
+            if interpreter is SHELL or interpreter.operands == "host":
+                yield from _readers_within(" ".join(words[index] for index in reading.words), interpreter)
             if "xargs" in map(program_name, words[:start]) and _is_filled_by_xargs(words[:start], words, reading):
                 yield Script("xargs", SHELL._replace(reads='"$%s"'))
             if reading.is_announced:  # What follows are the script's arguments, such as the `sh` that is its $0.
                 return
+
+
+def _only_options(words: Sequence[str]) -> bool:
+    return all(word.startswith("-") or before in ("-u", "-g") for before, word in pairwise(words))
 
 
 def _program_places(words: Sequence[str]) -> Iterator[int]:
@@ -76,7 +87,7 @@ def _candidates(words: Sequence[str]) -> Iterator[tuple[int, Interpreter]]:
     for index, word in enumerate(words):
         if interpreter := interpreter_named(word):
             yield index, interpreter
-        elif not index and has_template(program_name(word)):
+        elif has_template(program_name(word)) and (not index or _looks_like_a_shell_call(words[index + 1 : index + 3])):
             yield index, SHELL
         elif index == entrypoint and (interpreter := interpreter_named("".join(words[index + 1 : index + 2]))):
             # Its arguments come after the image's name.
@@ -85,6 +96,11 @@ def _candidates(words: Sequence[str]) -> Iterator[tuple[int, Interpreter]]:
             )
         elif program_name(word) == "env":
             yield index, Interpreter(script="-S --split-string", valued="-u -C", operands="file", reads="${%s}")
+
+
+def _looks_like_a_shell_call(following: Sequence[str]) -> bool:
+    """As in `timeout 5 {{ shell }} -c 'echo hi'`, but not `sudo {{ tool }} -c {{ file }}`."""
+    return len(following) == 2 and _announces(following[0], SHELL) and " " in re.sub(TAG, "", following[1])
 
 
 def _announces(word: str, interpreter: Interpreter) -> bool:
@@ -173,12 +189,14 @@ def _from_operands(
     return _Reading(reads_input=reads_input or not operands or words[operands[0]] in _STANDARD_INPUT)
 
 
-def _remote_readers(script: str) -> Iterator[Script]:
-    """`ssh host bash -s` hands standard input on."""
+def _readers_within(script: str, outer: Interpreter) -> Iterator[Script]:
+    """`ssh host bash -s` or `sh -c 'cd app && python3'` hands standard input on."""
     if (last_command := re.split("&&|;", script)[-1].split()) and "ssh" not in map(program_name, last_command):
         for found in find_scripts(last_command):
             if not found.words:
-                yield found._replace(interpreter=found.interpreter._replace(is_remote=True))
+                yield (
+                    found._replace(interpreter=found.interpreter._replace(is_remote=True)) if outer.is_remote else found
+                )
 
 
 def _is_filled_by_xargs(before: Sequence[str], words: Sequence[str], reading: _Reading) -> bool:

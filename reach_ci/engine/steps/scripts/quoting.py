@@ -51,25 +51,32 @@ _TOKENS = {
 
 def places(script: str) -> Iterator[tuple[str, str]]:
     """Each mark in an outline of a script, in order, with its place."""
-    stack = [PLAIN]
+    stack, quoting = [PLAIN], [PLAIN]  # All that is open, and those of them that are not plain.
+
+    def enter(*opened: str) -> None:
+        stack.extend(opened)
+        quoting.extend(place for place in opened if place not in (_GROUP, _CASE))
+
     documents: list[tuple[str, str]] = []
     at = 0
     while match := _TOKENS[stack[-1]].search(script, at):
         token, at = match[0], match.end()
         if token in (RAW, QUOTED):
-            yield token, next((place for place in reversed(stack) if place not in (_GROUP, _CASE)), PLAIN)
+            yield token, quoting[-1]
         elif token == _CLOSED_BY.get(stack[-1]):
-            stack.pop()
+            if stack.pop() not in (_GROUP, _CASE):
+                quoting.pop()
         elif token in ("((", "$(("):
-            stack += [_ARITHMETIC] * 2
+            enter(_ARITHMETIC, _ARITHMETIC)
         elif (token, stack[-1]) in (("(", _ARITHMETIC), ("[", _BRACKETS)):
-            stack.append(stack[-1])
+            enter(stack[-1])
         elif token in _OPENED_BY:
-            stack.append(_OPENED_BY[token])
+            enter(_OPENED_BY[token])
         elif token == "\n":
-            while documents:
-                start, at = at, _end_of_document(script, at, *documents.pop(0))
+            for document in documents:
+                start, at = at, _end_of_document(script, at, *document)
                 yield from _marks(script[start:at], _HERE)
+            documents.clear()
         elif token.startswith("<<") and token != "<<<":
             documents.append((match["dash"], match["end"]))
             yield from _marks(token, _HERE)
