@@ -193,3 +193,11 @@ def test_mailpit_reads_the_mail(folder, tmp_path):
     assert message["Subject"] == title
     assert message["To"] == [{"Name": "Müller, Jörg", "Address": ANA}, {"Name": "", "Address": BO}]
     assert "磁盘 full" in message["Text"] and "<strong>磁盘</strong>" in message["HTML"]
+
+
+def test_where_password_login_is_off_the_password_is_not_blamed(folder, start):
+    server = start(login=LOGIN)
+    server.takes_passwords = False
+    outcome = mail(folder, server, **SIGN_IN)
+    assert (outcome.code, outcome.json["deliveries"][0]["status"]) == (1, "queued")
+    assert "relay" in outcome.err and "Check user" not in outcome.err

@@ -18,6 +18,7 @@ class MailServer:
         self._context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
         authority.issue_cert(name).configure_cert(self._context)
         self._tls, self._login, self._options = tls, login, options
+        self.takes_passwords = True
         self.ca_file, self.answers, self.envelopes, self.logins, self.encrypted = str(ca_file), {}, [], [], []
 
     @property
@@ -37,6 +38,9 @@ class MailServer:
 
     def _authenticate(self, server, session, envelope, mechanism, given):
         self.logins.append((given.login.decode(), given.password.decode()))
+        if not self.takes_passwords:  # As Microsoft 365 answers.
+            refusal = "550 5.7.30 Basic authentication is not supported for Client Submission."
+            return AuthResult(success=False, handled=False, message=refusal)
         return AuthResult(success=self.logins[-1] == self._login, handled=False)
 
     async def handle_RCPT(self, server, session, envelope, address, options):

@@ -18,6 +18,10 @@ from reach_ci.delivery.channels import Refused, Unconfirmed
 
 _IMPLICIT_TLS_PORT = 465
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
+_NO_PASSWORD_LOGIN = (
+    ". Microsoft 365 has turned password login off, so no password will do. Have an admin turn it on again,"
+    " or send through a relay, with no user or password under smtp"
+)
 _LOGGED_IN, _LOGIN_NEEDED, _TOO_LARGE = 235, 530, 552
 
 
@@ -99,6 +103,7 @@ def _transmit(
         if error.smtp_code == _TOO_LARGE or (isinstance(error, smtplib.SMTPDataError) and error.smtp_code >= 500):
             raise Refused(said) from None
         cure = ". Check user, password, from and tls under smtp" if error.smtp_code >= 500 else ""
+        cure = _NO_PASSWORD_LOGIN if "5.7.30" in said.split() else cure
         raise ToolError(said + cure, retryable=error.smtp_code < 500) from None
     except ssl.SSLCertVerificationError as error:
         raise ToolError(
