@@ -1,5 +1,6 @@
 """A parsed file that remembers where each value stood, and collects the faults found in it."""
 
+from collections.abc import Callable
 from typing import Any
 
 from reach_ci.core.decoding import decode
@@ -30,6 +31,14 @@ class Document:
     def fault_at(self, path: KeyPath, message: str) -> Fault:
         where = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in path).lstrip(".")
         return Fault(self.name, self.line_of(path), f"{where}: {message}" if where else message)
+
+    def respelt(self, data: Any, path: KeyPath, respell: Callable[[Any, Any], Any]) -> Any:
+        """The data from `path`, with `respell(value, spelling)` in place of each value."""
+        if isinstance(data, dict):
+            return {key: self.respelt(value, (*path, key), respell) for key, value in data.items()}
+        if isinstance(data, list):
+            return [self.respelt(item, (*path, index), respell) for index, item in enumerate(data)]
+        return data if data is None else respell(data, self.spellings.get(path, data))
 
     def fault(self, path: KeyPath, message: str) -> None:
         self.faulty_paths.add(path)

@@ -11,6 +11,7 @@ from reach_ci.config.schema import ScheduleSection
 from reach_ci.config.settings_file import Unread
 from reach_ci.core.durations import parse_duration
 from reach_ci.core.errors import Fault, FileFaults, UsageError
+from reach_ci.core.spelt_number import SpeltNumber, spelt
 from reach_ci.delivery.target import is_web_address
 from reach_ci.runs.request import RunRequest, checked_job_name
 from reach_ci.scheduler.timing import Cron, Timing, parse_cron, parse_every
@@ -91,7 +92,7 @@ def read_schedule(entry: Unread, source: str, folder: Path, settings_file: Path 
         raise FileFaults(faults)
     request = RunRequest(
         recipe=section.recipe,
-        vars=section.vars,
+        vars=entry.document.respelt(section.vars, (*entry.path, "vars"), _whole),
         to=_destinations(section, entry),
         ping=literal(section.ping),
         settings_file=settings_file,
@@ -111,6 +112,11 @@ def _ticks_come_within(seconds: float, timing: Timing) -> bool:
 
 def _shortest_step(values: Iterable[float]) -> float:
     return min(later - earlier for earlier, later in pairwise(values))
+
+
+def _whole(value: Any, spelling: Any) -> Any:
+    """3.10 goes to the run as text, as it would with `--var`."""
+    return spelling if isinstance(spelt(value, spelling), SpeltNumber) else value
 
 
 def _destinations(section: ScheduleSection, entry: Unread) -> tuple[str, ...]:

@@ -151,3 +151,11 @@ def test_the_docs_example_adds_a_recipe_to_a_programs_own_apscheduler(folder):
             wait_until(lambda: len(lines(folder, "ran")) >= 2, 60)
         finally:
             program.kill()
+
+
+def test_a_version_among_the_vars_keeps_its_last_zero(folder):
+    recipe = "agents: {t: {type: shell, command: 'touch py{{ v }}'}}\nworkflow: {steps: [{tool: t}]}"
+    schedules = "schedules: [{name: job, recipe: r.yaml, every: 1h, vars: {v: 3.10}}]"
+    folder.write({"r.yaml": recipe, "agent_reach.yaml": schedules})
+    assert folder.reach("schedule", "fire", "job").code == 0
+    assert (folder.path / "py3.10").exists()

@@ -1,6 +1,5 @@
 """A place in a recipe file: where faults are reported and templates are compiled."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -76,15 +75,8 @@ class Site:
 
     def as_typed(self, data: Any) -> Any:
         """Numbers and booleans as the file spells them, for where they become text."""
-        return self._respelt(data, lambda _, spelling: spelling)
+        return self.document.respelt(data, self.path, lambda _, spelling: spelling)
 
     def with_spellings(self, data: Any) -> Any:
         """For where numbers may become text."""
-        return self._respelt(data, spelt)
-
-    def _respelt(self, data: Any, respell: Callable[[Any, Any], Any]) -> Any:
-        if isinstance(data, dict):
-            return {key: self.at(key)._respelt(value, respell) for key, value in data.items()}
-        if isinstance(data, list):
-            return [self.at(index)._respelt(item, respell) for index, item in enumerate(data)]
-        return data if data is None else respell(data, self.document.spellings.get(self.path, data))
+        return self.document.respelt(data, self.path, spelt)
