@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self, Unpack
 
@@ -129,7 +130,8 @@ class Agent:
             shape=self._shape,
             hooks=_with_terminal(self._hooks, deadline, streams=is_verbose) if is_attended() else self._hooks,
         )
-        return start_task(task, self._built_in, self._allow, context)
+        with ExitStack() as cleanup:
+            return start_task(task, self._built_in, self._allow, context.with_mcp_servers(cleanup))
 
     def _endpoints(self, settings: Settings, redactor: Redactor) -> list[Endpoint]:
         if self._client is None:

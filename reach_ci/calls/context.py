@@ -1,5 +1,6 @@
 """What a tool may use during a call."""
 
+from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
 
 from msgspec import Struct, field, structs
@@ -17,6 +18,7 @@ from reach_ci.redaction.redactor import Redactor
 
 if TYPE_CHECKING:
     from reach_ci.forges.merge_request_session import MergeRequestSession
+    from reach_ci.mcp.servers import McpServers
 
 
 class Context(Struct, frozen=True, kw_only=True):
@@ -39,6 +41,7 @@ class Context(Struct, frozen=True, kw_only=True):
     traces: list[Trace] = []
     change_range: ChangeRange | None = None
     mr_session: "MergeRequestSession | None" = None
+    mcp_servers: "McpServers | None" = None
     has_fallback: bool = False
     dry_run: bool = False
     debug: bool = False
@@ -48,3 +51,12 @@ class Context(Struct, frozen=True, kw_only=True):
     def within(self, deadline: Deadline) -> "Context":
         """For work with a deadline of its own, which then holds for git too."""
         return structs.replace(self, deadline=deadline, project=self.project.within(deadline))
+
+    def with_mcp_servers(self, cleanup: ExitStack) -> "Context":
+        """Those that the settings name, if any. They end at `cleanup`."""
+        if not self.settings.mcp_servers.entries:
+            return self
+        from reach_ci.mcp.servers import McpServers
+
+        servers = McpServers(self.settings.mcp_servers, self.redactor)
+        return structs.replace(self, mcp_servers=cleanup.enter_context(closing(servers)))

@@ -1,44 +1,17 @@
 """`agent-reach alerts`."""
 
 import sys
-from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from reach_ci.cli.run_options import format_option
 from reach_ci.cli.streams import write
 
-if TYPE_CHECKING:
-    from reach_ci.alerts.listing import ListedAlert
-
 
 @click.group()
 def alerts() -> None:
     """What needs a person now, and what to do about it."""
-
-
-def _time(instant: float) -> datetime:
-    return datetime.fromtimestamp(int(instant)).astimezone()
-
-
-def _data(listed: "ListedAlert") -> dict[str, Any]:
-    alert, job = listed
-    return {
-        "id": alert.id,
-        "job": job.name,
-        "host": job.host,
-        "rule": alert.rule,
-        "title": alert.title,
-        "detail": alert.detail,
-        "path": alert.path,
-        "severity": alert.severity,
-        "state": listed.state,
-        "since": _time(alert.first_seen),
-        "last_seen": _time(alert.last_seen),
-        "snoozed_until": listed.snoozed_until and _time(listed.snoozed_until),
-        "told": sorted(audience for audience, told in alert.told.items() if audience and not told.waiting),
-    }
 
 
 def _lines(rows: list[dict[str, Any]]) -> str:
@@ -67,11 +40,12 @@ def _say(line: str) -> None:
 @format_option("text", "json")
 def list_alerts(cleared_too: bool, format_name: str) -> None:
     """List what stands, worst first."""
+    from reach_ci.alerts.as_data import alert_data
     from reach_ci.alerts.listing import listed_here
     from reach_ci.config.environment import Environment
     from reach_ci.formats.json import dump
 
-    rows = [_data(each) for each in listed_here(Environment.of(), cleared_too=cleared_too)]
+    rows = [alert_data(each) for each in listed_here(Environment.of(), cleared_too=cleared_too)]
     if format_name == "json":
         write(sys.stdout, dump(rows), is_json=True)
     else:

@@ -13,7 +13,20 @@ from reach_ci.cli import exit_codes
 from reach_ci.cli.invocation import Invocation
 
 # Each is the function of that name in the module of that name.
-COMMANDS = ("alerts", "ci", "completion", "doctor", "history", "logs", "recipe", "run", "schedule", "serve", "worker")
+COMMANDS = (
+    "alerts",
+    "ci",
+    "completion",
+    "doctor",
+    "history",
+    "logs",
+    "mcp",
+    "recipe",
+    "run",
+    "schedule",
+    "serve",
+    "worker",
+)
 
 
 class _Commands(UserDict[str, Any]):

@@ -103,13 +103,23 @@ class ScheduleSection(Section, frozen=True, kw_only=True):
     queue: str = ""
 
 
+class McpServerSection(Section, frozen=True, kw_only=True):
+    command: str | list[str] = []
+    env: dict[str, str] = {}
+    cwd: str = ""
+    url: str = ""
+    headers: dict[str, str] = {}
+    tools: list[str] = []
+
+
 class SettingsFile(Section, frozen=True, kw_only=True):
     llm: LlmSection = field(default_factory=LlmSection)
     agent: AgentSection = field(default_factory=AgentSection)
     review: ReviewSection = field(default_factory=ReviewSection)
     history: HistorySection = field(default_factory=HistorySection)
-    # Read when they are used, as `SmtpSection` and `DestinationSection`: a run needs only its own ones' variables.
+    # Read when they are used, each as its section: a run needs only its own ones' variables.
     smtp: dict[str, Any] = {}
     destinations: dict[str, dict[str, Any]] = {}
+    mcp_servers: dict[str, dict[str, Any]] = {}
     # A list of `ScheduleSection`, which only the `schedule` commands read.
     schedules: Any = None

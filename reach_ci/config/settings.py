@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from reach_ci.config import models, settings_file
 from reach_ci.config.environment import Environment, nearest
+from reach_ci.config.mcp_servers import NamedServers
 from reach_ci.config.models import Endpoint
 from reach_ci.config.project import Project, ProjectFile, read_file
 from reach_ci.config.schema import AgentSection, HistorySection, LlmSection, ModelSection, ReviewSection
@@ -37,6 +38,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     timetables: list[settings_file.Unread]
     environment: Environment
     withheld: dict[str, str]
+    mcp_servers: NamedServers = NamedServers()
 
     def endpoints(self, name: str = "") -> list[Endpoint]:
         """The named model alone, or else the configured one and its fallback. Empty means no model."""
@@ -90,6 +92,7 @@ def load_settings(
         timetables=[layer["timetable"]["schedules"] for layer in layers if "timetable" in layer],
         environment=environment,
         withheld=withheld,
+        mcp_servers=_mcp_servers(layers, usual, environment, project),
     )
     for endpoint in settings.endpoints():
         mask_key(endpoint.api_key, redactor)
@@ -149,11 +152,33 @@ def _layer(
     layer["destinations"] = {
         name: settings_file.Unread(document, ("destinations", name), named[name], on_use) for name in named
     }
+    layer["mcp_servers"] = {
+        name: settings_file.Unread(document, ("mcp_servers", name), entry, on_use)
+        for name, entry in layer.get("mcp_servers", {}).items()
+    }
     if "smtp" in layer:
         layer["mail"] = {"smtp": settings_file.Unread(document, ("smtp",), layer["smtp"], on_use)}
     if "schedules" in layer:
         layer["timetable"] = {"schedules": settings_file.Unread(document, ("schedules",), layer["schedules"], on_use)}
     return layer
+
+
+def _mcp_servers(
+    layers: list[settings_file.Sections], usual: settings_file.Variables, environment: Environment, project: Project
+) -> NamedServers:
+    """Neither a clone's file nor its `.env` has a say in them, and none runs in a merge request's checkout."""
+    own = settings_file.Variables(
+        lambda name: None if environment.is_from_a_tracked_file(name) else environment.get(name),
+        "is not set; set it in the environment, or in a .env that git does not track",
+    )
+    entries, ignored = {}, {}
+    for layer in layers:
+        for name, entry in layer.get("mcp_servers", {}).items():
+            if entry.variables() is usual:
+                entries[name] = entry._replace(variables=lambda: own)
+            else:
+                ignored[name] = entry.document.name
+    return NamedServers(entries, ignored, "/" if project.distrusts_checkout else "")
 
 
 def _keep_own_addresses(

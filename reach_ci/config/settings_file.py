@@ -18,7 +18,7 @@ T = TypeVar("T")
 Sections = dict[str, dict[str, Any]]
 
 _TOML_KEY_PART = r"""(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')"""
-_READ_ON_USE = ("smtp", "destinations", "schedules")
+_READ_ON_USE = ("smtp", "destinations", "mcp_servers", "schedules")
 _OTHER_SPELLINGS: dict[KeyPath, str] = {
     ("model",): "llm",
     ("llm", "name"): "model",

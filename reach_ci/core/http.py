@@ -81,7 +81,7 @@ def trusted_roots() -> str:
 
 
 @cache
-def _tls_context(roots: str) -> ssl.SSLContext:
+def tls_context(roots: str) -> ssl.SSLContext:
     return ssl.create_default_context(**{"capath" if os.path.isdir(roots) else "cafile": roots})  # type: ignore[arg-type]
 
 
@@ -97,7 +97,7 @@ class _Adapter(requests.adapters.HTTPAdapter):
     def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
         host, _ = super().build_connection_pool_key_attributes(request, True, cert)
         with self._loading:
-            return host, {"ssl_context": _tls_context(self._roots or trusted_roots()), "cert_reqs": "CERT_REQUIRED"}
+            return host, {"ssl_context": tls_context(self._roots or trusted_roots()), "cert_reqs": "CERT_REQUIRED"}
 
     def cert_verify(self, conn: Any, url: Any, verify: Any, cert: Any) -> None:
         pass

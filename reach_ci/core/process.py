@@ -6,8 +6,8 @@ import os
 import select
 import subprocess
 import time
-from collections.abc import Callable, Generator, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
 from functools import partial
 
 from msgspec import Struct, structs
@@ -86,6 +86,20 @@ def gather(stream: Stream, limit: int | None = None) -> Finished:
 def supervise(launch: Launch, deadline: Deadline, stdin: bytes) -> Stream:
     """The process ends at the deadline, and with us however we end."""
     deadline.check()
+    with _watched(launch, may_leave_others=True) as process:
+        finished = yield from _collect(process, stdin, deadline)
+    yield finished
+
+
+def kept_running(
+    command: Sequence[str], *, env: Mapping[str, str], cwd: str | None = None
+) -> AbstractContextManager[subprocess.Popen[bytes]]:
+    """For a program that is talked to through its pipes. It and all that it started end with the block, or with us."""
+    return _watched(partial(_start, command, env, True, cwd), may_leave_others=False)
+
+
+@contextmanager
+def _watched(launch: Launch, *, may_leave_others: bool) -> Iterator[subprocess.Popen[bytes]]:
     # Descendants inherit this pipe, which is how one that left the process tree is still found.
     badge, other_end = os.pipe()
     os.close(other_end)
@@ -93,17 +107,18 @@ def supervise(launch: Launch, deadline: Deadline, stdin: bytes) -> Stream:
         with watching(os.fstat(badge).st_ino) as watch, launch(badge) as process:
             assert process.stdout and process.stderr
             pipes = {os.fstat(fd).st_ino for fd in (badge, process.stdout.fileno(), process.stderr.fileno())}
+            is_done = False
             try:
                 watch(process.pid, pipes)
-                finished = yield from _collect(process, stdin, deadline)
-            except BaseException:
-                from reach_ci.core.process_tree import kill_tree
+                yield process
+                is_done = may_leave_others
+            finally:
+                if not is_done:
+                    from reach_ci.core.process_tree import kill_tree
 
-                kill_tree({process.pid}, pipes)
-                raise
+                    kill_tree({process.pid}, pipes)
     finally:
         os.close(badge)
-    yield finished
 
 
 def _start(

@@ -4,7 +4,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -14,6 +14,7 @@ from msgspec import Struct
 from reach_ci.alerts import sources
 from reach_ci.alerts.listing import ListedAlert, listed_here
 from reach_ci.config.environment import Environment
+from reach_ci.config.mcp_servers import NamedServers
 from reach_ci.config.models import HOW_TO_SET_A_MODEL, Endpoint
 from reach_ci.config.project import Project
 from reach_ci.config.settings import load_settings
@@ -84,6 +85,10 @@ def examine(
     for endpoint in endpoints:
         yield attempt("model", partial(_try_model, endpoint, redactor))
 
+    servers = settings.mcp_servers
+    yield from (Check("NOTE", "mcp", servers.why_ignored(name)) for name in servers.ignored)
+    yield from (attempt("mcp", partial(_try_mcp_server, name, servers, redactor)) for name in servers.entries)
+
     for name in to or settings.destinations:
         yield attempt("destination", partial(try_destination, name, settings, redactor, send=send))
     if send and not (to or settings.destinations):
@@ -125,6 +130,14 @@ def _try_model(endpoint: Endpoint, redactor: Redactor) -> str:
     shape = typed_shape(_Pong, closed_object(ok={"type": "boolean"}), 'Answer with JSON alone: {"ok": true}')
     ModelPool(redactor, say_nothing).ask([endpoint], "", "Is this working?", shape, Deadline(_SECONDS))
     return f"{endpoint.label} answers in JSON"
+
+
+def _try_mcp_server(name: str, named: NamedServers, redactor: Redactor) -> str:
+    from reach_ci.mcp.servers import McpServers
+
+    with closing(McpServers(named, redactor)) as servers:
+        found = [servers.tool(name, tool, Deadline(_SECONDS)).name for tool in named.read(name).tools]
+    return f"{name} offers {', '.join(found)}"
 
 
 def _server_for(forge: str, project: Project) -> MergeRequest | None:

@@ -54,6 +54,7 @@ def prepare(
         settings = structs.replace(settings, agent=structs.replace(settings.agent, verbose=True))
     _mind_the_database(environment, redactor, say)
     _require_models(recipe, settings)
+    _check_settings(recipe, settings)
     targets = resolve_targets([name for name in request.to if name not in MR_DESTINATIONS], settings, redactor)
     mr_session = subject.mr_session
     context = Context(
@@ -73,7 +74,7 @@ def prepare(
         attended=request.attended,
         allow=request.allow,
     )
-    return Prepared(recipe, values, subject.destinations, targets, context)
+    return Prepared(recipe, values, subject.destinations, targets, context.with_mcp_servers(cleanup))
 
 
 def check_vars(
@@ -107,3 +108,11 @@ def _require_models(recipe: Recipe, settings: Settings) -> None:
         step = next(step for step in recipe.steps if step.traits.needs_model)
         edit = "" if recipe.is_packaged else ', or add when: "{{ has_model }}"'
         raise UsageError(f"step {step.name} needs a model; {HOW_TO_SET_A_MODEL}{edit}")
+
+
+def _check_settings(recipe: Recipe, settings: Settings) -> None:
+    for step in recipe.steps:
+        if step.is_essential:
+            step.calls[0].action.check_settings(settings)
+            for called in step.sub_recipes:
+                _check_settings(called, settings)

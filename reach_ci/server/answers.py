@@ -1,16 +1,18 @@
 """What the API sends, as records from which its description is made too."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import msgspec
-from fastapi import Response
 from msgspec import Meta, Struct
 
 from reach_ci.core.records import Finding, Receipt, RunResult, Severity, StepResult, Trace, Usage
 from reach_ci.formats.json import result_data
 from reach_ci.store import history, queued_runs
 from reach_ci.store.database import Store
+
+if TYPE_CHECKING:
+    from fastapi import Response
 
 Time = Annotated[float, Meta(description="Seconds since 1970")]
 
@@ -71,12 +73,14 @@ class RequestRefused(Exception):
         self.detail = detail
 
     @property
-    def response(self) -> Response:
+    def response(self) -> "Response":
         headers = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "5"}}
         return as_json(ProblemAnswer(self.detail), self.status, headers.get(self.status))
 
 
-def as_json(data: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:
+def as_json(data: object, status: int = 200, headers: dict[str, str] | None = None) -> "Response":
+    from fastapi import Response  # The MCP server refuses requests too, and does without the extra [server].
+
     return Response(msgspec.json.encode(data), status, headers, media_type="application/json")
 
 

@@ -22,7 +22,7 @@ from reach_ci.runs.prepare import prepare
 from reach_ci.runs.request import RunRequest, new_run_id
 from reach_ci.runs.trusted_settings import environment_of
 from reach_ci.server.answers import RequestRefused
-from reach_ci.server.serve_options import NESTING_LIMIT, SECRET_CHARACTERS_LIMIT, SECRETS_LIMIT, Options
+from reach_ci.server.serve_options import NESTING_LIMIT, SECRET_CHARACTERS_LIMIT, SECRETS_LIMIT, Exposure
 
 HOW_TO_OPEN = "to let callers set a var, mark it settable: true or start the server with --settable VAR"
 
@@ -49,7 +49,7 @@ class ExposedRecipe(NamedTuple):
 
 
 class Exposed:
-    def __init__(self, options: Options, project: Project, redactor: Redactor) -> None:
+    def __init__(self, options: Exposure, project: Project, redactor: Redactor) -> None:
         self._options = options
         self._project = project
         self._redactor = redactor

@@ -12,18 +12,23 @@ SECRET_CHARACTERS_LIMIT = 65_536
 STREAM_LIMIT = 512
 
 
-class Options(Struct, frozen=True, kw_only=True):
-    """`config` is the recipe that runs when a caller names none. The last three are found out at the start."""
+class Exposure(Struct, frozen=True, kw_only=True):
+    """Which recipes callers may run, and how. `config` is the one that runs when a caller names none."""
 
     config: str | None
     expose: tuple[str, ...]
     vars: dict[str, str]
     settable: tuple[str, ...]
     to: tuple[str, ...]
-    queue: str
-    timeout: float | None
     settings_file: Path | None
     python_path: tuple[Path, ...]
+
+
+class Options(Exposure, frozen=True, kw_only=True):
+    """The last three are found out at the start."""
+
+    queue: str
+    timeout: float | None
     host: str
     port: int
     allow_host: tuple[str, ...]

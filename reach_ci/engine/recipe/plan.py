@@ -8,7 +8,9 @@ from typing import Any
 from msgspec import Struct
 
 from reach_ci.calls.context import Context
+from reach_ci.calls.ledger import OpenLedger
 from reach_ci.calls.traits import Traits
+from reach_ci.config.settings import Settings
 from reach_ci.core.document import Document
 from reach_ci.core.packaged import packaged
 from reach_ci.engine.recipe.schema import Var
@@ -37,9 +39,16 @@ class Action(ABC):
     def check_input(self, given: dict[str, Any], site: Site) -> dict[str, Any]:
         """Report the faults in a step's unrendered input, and return it in the form to render."""
 
+    def check_settings(self, settings: Settings) -> None:  # noqa: B027 - most kinds need nothing
+        """Raise a `UsageError` if no call could work with these."""
+
     @abstractmethod
     def run(self, arguments: dict[str, Any], scope: Scope, context: Context) -> Any:
         """`scope` is what the tool's own templates see: the arguments, then vars and outputs."""
+
+    def run_in_parts(self, arguments: dict[str, Any], scope: Scope, context: Context, open_ledger: OpenLedger) -> Any:
+        """For a kind whose work has parts that a resumed run need not repeat."""
+        return self.run(arguments, scope, context)
 
 
 class Call(Struct, frozen=True):
@@ -53,7 +62,10 @@ class Call(Struct, frozen=True):
 
 
 class PlannedStep(Struct, frozen=True, kw_only=True):
-    """`calls` are the step's tool and its fallbacks. `after` holds the indexes of the steps that it waits for."""
+    """`calls` are the step's tool and its fallbacks. `after` holds the indexes of the steps that it waits for.
+
+    It `is_essential` if it always runs and nothing stands in for its tool.
+    """
 
     name: str
     calls: list[Call]
@@ -68,6 +80,7 @@ class PlannedStep(Struct, frozen=True, kw_only=True):
     error_handler: Transform | None
     references: list[Reference]
     traits: Traits
+    is_essential: bool
     after: set[int] = set()
 
     @property

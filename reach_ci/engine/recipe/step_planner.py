@@ -106,6 +106,7 @@ class StepPlanner:
             error_handler=expressions.get("error_handler"),
             references=references,
             traits=traits if is_essential else traits.if_optional(),
+            is_essential=is_essential,
         )
 
     def _check_tool_name(self, name: str, site: Site) -> None:

@@ -28,6 +28,8 @@ from reach_ci.engine.steps.tool_groups import groups_with, tool_names
 from reach_ci.engine.templates.protocol import Scope
 from reach_ci.llm.wire import given as set_values
 
+_NO_PARAMETERS = Schema({"type": "object", "properties": {}}, lambda _: {})
+
 
 class AgentAction(LlmAction):
     default_timeout: float = 3600
@@ -58,17 +60,18 @@ class AgentAction(LlmAction):
         except UsageError as error:
             self._site.at("tools").fault(str(error))
 
-    def _tool(self, name: str, scope: Scope) -> Tool:
+    def _tool(self, name: str, scope: Scope, context: Context | None = None) -> Tool:
         """The model gives only the declared parameters, or else the names that nothing in the recipe supplies."""
         offer = self._offers[name]
         parameters = offer.definition.parameters
         if parameters is None:
             parameters = {need: "string" for need in offer.needs if need not in scope or need == "prompt"}
-        schema, tool = Schema.from_parameters(parameters) if parameters else None, None
+        schema, tool = Schema.from_parameters(parameters) if parameters else _NO_PARAMETERS, None
+        description = offer.definition.description
         for call in reversed(offer.calls):
             tool = Tool(
                 call.tool,
-                offer.definition.description,
+                description,
                 _function(call, offer.filters, scope),
                 args_schema=schema,
                 keywords=offer.definition.keywords,
@@ -83,7 +86,7 @@ class AgentAction(LlmAction):
     def run(self, arguments: dict[str, Any], scope: Scope, context: Context) -> Any:
         endpoints, system, prompt = self.question(arguments, scope, context)
         own = set_values(**{key: getattr(self._definition, key, None) for key in AgentSection.__struct_fields__})
-        tools = [self._tool(name, scope) for name in self._offers]
+        tools = [self._tool(name, scope, context) for name in self._offers]
         task = AgentTask(
             text=prompt,
             system=system,
@@ -106,7 +109,8 @@ class AgentAction(LlmAction):
 
 
 def _function(call: Call, filters: list[Transform], scope: Scope) -> Callable[..., Any]:
-    def function(context: Context, confirmed: bool, **arguments: Any) -> Any:
+    def function(_given: dict[str, Any], context: Context, confirmed: bool) -> Any:
+        arguments = dict(_given)  # They come as one mapping, since one of them may be called "context".
         # Each question to a tool has a memory of its own, as each item of a `for_each` has.
         asked = fingerprint(to_text(sorted(arguments.items())))
         context = structs.replace(context, checkpoints=context.checkpoints.under(call.tool).under(asked))

@@ -18,10 +18,16 @@ def start_task(task: AgentTask, built_in: Collection[str], allow: Iterable[str],
     if (allow := list(allow)) or built_in:
         from reach_ci.agent.tools.disk_tree import DiskTree
         from reach_ci.agent.tools.grants import parse_grants
-        from reach_ci.engine.steps.tool_groups import built_in_tools
+        from reach_ci.engine.steps.tool_groups import built_in_tools, is_of_mcp
 
         grants = parse_grants(allow)
         packaged = built_in_tools(built_in, DiskTree(task.settings.working_dir, grants.read, context), grants)
+        named = context.settings.mcp_servers
+        groups = [name for name in built_in if is_of_mcp(name) and (name != "mcp" or named.entries or named.ignored)]
+        if groups:
+            from reach_ci.engine.steps.mcp_agent_tools import mcp_tools
+
+            packaged += mcp_tools(groups, context)
         own = task.tools
         task = structs.replace(task, tools=lambda: list({each.name: each for each in (*packaged, *own())}.values()))
     if task.settings.memory or task.settings.reflect:

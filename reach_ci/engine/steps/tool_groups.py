@@ -30,6 +30,11 @@ GROUPS = {
 }
 
 
+def is_of_mcp(name: str) -> bool:
+    """The group `mcp`, or `mcp.SERVER`. Only the settings know what is in those."""
+    return name.partition(".")[0] == "mcp"
+
+
 def groups_with(tools: Collection[str]) -> list[ToolGroup]:
     return [group for group in GROUPS.values() if not set(group.names).isdisjoint(tools)]
 
@@ -38,9 +43,10 @@ def tool_names(names: Collection[str], others: Collection[str] = ()) -> list[str
     """Spell out the groups among `names`. `others` are further names that a slip may have meant."""
     known = {name: group.names for name, group in GROUPS.items()}
     known |= {tool: (tool,) for group in GROUPS.values() for tool in group.names}
+    known |= {name: (name,) for name in ("mcp", *filter(is_of_mcp, names))}
     for name in set(names) - known.keys():
         needs_grant = name in ("write", "shell", "http", "write_file", "run_command", "http_request")
-        cure = "it comes with a grant under allow" if needs_grant else suggest(name, [*known, *others])
+        cure = "it comes with a grant under allow" if needs_grant else suggest(name, [*known, *others, "mcp.SERVER"])
         raise UsageError(f'there is no tool or group "{name}"; {cure}')
     return [tool for name in names for tool in known[name]]
 

@@ -1,0 +1,1 @@
+"""Tools of MCP servers. Importing the SDK takes a second, so only `connection` and `transports` do."""
