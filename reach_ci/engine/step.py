@@ -1,14 +1,17 @@
 """One step: condition, render, invoke, filter, recover."""
 
 import time
-from collections import ChainMap
-from collections.abc import Callable
+from collections import ChainMap, defaultdict
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import count
 from typing import Any
 
 from msgspec import Struct, structs
 
 from reach_ci.calls.context import Context
 from reach_ci.calls.invoke import Callee, invoke
+from reach_ci.calls.ledger import StepLedger
 from reach_ci.core.errors import ToolError, explain, is_bug
 from reach_ci.core.parallel import parallel_map
 from reach_ci.core.records import StepResult, StepStatus, fingerprint
@@ -33,7 +36,9 @@ class _Done(Struct, frozen=True):
 _SKIPPED = _Done("skipped", detail="its condition is false")
 
 
-def run_step(step: PlannedStep, scope: Scope, context: Context) -> tuple[StepResult, Any]:
+def run_step(
+    step: PlannedStep, scope: Scope, context: Context, ledger: StepLedger | None = None
+) -> tuple[StepResult, Any]:
     """Never raises. The output is MISSING if the step gave none; a failed step may still give part of it."""
     started = time.monotonic()
     context = _under(step.name, context)
@@ -42,39 +47,54 @@ def run_step(step: PlannedStep, scope: Scope, context: Context) -> tuple[StepRes
         if not step.when_reads_item and not is_true(step.when.render(scope)):
             done = _SKIPPED
         else:
-            done = (_fan_out if step.for_each else _once)(step, scope, context, log)
+            done = (_fan_out if step.for_each else _alone)(step, scope, context, log, ledger)
     except Exception as error:  # Other steps may be running, and must still be waited for and reported.
         if is_bug(error):
             import traceback
 
             context.say("DEBUG", traceback.format_exc())
         done = _Done("failed", attempts=1, detail=explain(error))
-    seconds = round(time.monotonic() - started, 4)
-    detail = clip(context.redactor.text(done.detail), _DETAIL_LENGTH)
-    result = StepResult(step.name, done.status, done.attempts, seconds, detail)
+    result = _result(step, done, started, context)
     log.completed(result, done.output)
     return result, done.output
+
+
+def _result(step: PlannedStep, done: _Done, started: float, context: Context) -> StepResult:
+    detail = done.detail and clip(context.redactor.text(done.detail), _DETAIL_LENGTH)
+    return StepResult(step.name, done.status, done.attempts, round(time.monotonic() - started, 4), detail)
 
 
 def _under(name: str, context: Context) -> Context:
     return structs.replace(context, checkpoints=context.checkpoints.under(name))
 
 
-def _tool(call: Call, scope: Scope, log: StepLog) -> Callee:
+def _tool(call: Call, scope: Scope, log: StepLog, ledger: StepLedger | None) -> Callee:
     def function(arguments: dict[str, Any], context: Context) -> Any:
         log.calling(call, arguments)
-        output = call.action.run(arguments, ChainMap(arguments, scope), context)  # type: ignore[arg-type]
+        names: Scope = ChainMap(arguments, scope)  # type: ignore[arg-type]
+        if ledger:
+            output = call.action.run_in_parts(arguments, names, context, partial(ledger.of_recipe, call.tool))
+        else:
+            output = call.action.run(arguments, names, context)
         log.returned(output)
         return output
 
     return Callee(call.tool, function, call.timeout, call.retries)
 
 
-def _once(step: PlannedStep, scope: Scope, context: Context, log: StepLog) -> _Done:
-    arguments = step.input.render(scope)
+def _input(step: PlannedStep, scope: Scope, context: Context) -> dict[str, Any]:
+    arguments: dict[str, Any] = step.input.render(scope)
     context.redactor.add_named(arguments)
-    log.executing(arguments)
-    outcome = invoke([_tool(call, scope, log) for call in step.calls], arguments, context)
+    return arguments
+
+
+def _alone(step: PlannedStep, scope: Scope, context: Context, log: StepLog, ledger: StepLedger | None) -> _Done:
+    log.executing(arguments := _input(step, scope, context))
+    return _once(step, [_tool(call, scope, log, ledger) for call in step.calls], arguments, context)
+
+
+def _once(step: PlannedStep, tools: list[Callee], arguments: dict[str, Any], context: Context) -> _Done:
+    outcome = invoke(tools, arguments, context)
     problems = [str(error) for error in outcome.errors]
     if outcome.succeeded:
         try:
@@ -116,7 +136,24 @@ def _apply(key: str, transform: Callable[[Any], Any], value: Any) -> Any:
         raise TemplateError(f"{key}: {error}") from None
 
 
-def _fan_out(step: PlannedStep, scope: Scope, context: Context, log: StepLog) -> _Done:
+def _item(
+    step: PlannedStep, scope: Scope, context: Context, log: StepLog, ledger: StepLedger | None, repeat: int
+) -> _Done:
+    """An item is known by what it is, since a resumed run may get the list in another order, and by its `repeat`."""
+    started = time.monotonic()
+    arguments = _input(step, scope, context)
+    if ledger:
+        masked = context.redactor.data(scope["item"])
+        ledger = ledger.of_item(masked, repeat if masked == scope["item"] else scope["index"])
+        if earlier := ledger.recall(context):
+            return _Done(earlier[0].status, earlier[1], earlier[0].attempts, earlier[0].detail)
+    done = _once(step, [_tool(call, scope, log, ledger) for call in step.calls], arguments, context)
+    if ledger and done.status != "failed":
+        ledger.record(_result(step, done, started, context), done.output, context)
+    return done
+
+
+def _fan_out(step: PlannedStep, scope: Scope, context: Context, log: StepLog, ledger: StepLedger | None) -> _Done:
     assert step.for_each
     items = step.for_each.render(scope)
     if not isinstance(items, list):
@@ -129,6 +166,9 @@ def _fan_out(step: PlannedStep, scope: Scope, context: Context, log: StepLog) ->
     if len(items) > ITEM_LIMIT:
         raise ToolError(f"for_each has {len(items):,} items, past the limit of {ITEM_LIMIT:,}; batch them")
     log.executing({"items": len(items)})  # An item may be a secret that only its input gives away.
+    names = [fingerprint(item) for item in items]
+    counters: dict[str, Iterator[int]] = defaultdict(count)
+    repeats = [next(counters[name]) for name in names]
     failed = False
 
     def run_item(index: int) -> _Done:
@@ -136,7 +176,7 @@ def _fan_out(step: PlannedStep, scope: Scope, context: Context, log: StepLog) ->
         inner: Scope = ChainMap({"item": items[index], "index": index}, scope)  # type: ignore[arg-type]
         try:
             skip = failed or (step.when_reads_item and not is_true(step.when.render(inner)))
-            done = _SKIPPED if skip else _once(step, inner, _under(fingerprint(items[index]), context), log)
+            done = _SKIPPED if skip else _item(step, inner, _under(names[index], context), log, ledger, repeats[index])
         except ToolError as error:
             done = _Done("failed", detail=str(error))
         failed = failed or done.status == "failed"

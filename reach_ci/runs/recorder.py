@@ -20,7 +20,7 @@ from reach_ci.runs.request import RunRequest
 from reach_ci.runs.resume import EarlierAttempt
 from reach_ci.runs.resume_plan import Plan
 from reach_ci.runs.saved_progress import SavedProgress
-from reach_ci.store import history, metrics, outbox, queued_runs
+from reach_ci.store import history, kept_outputs, metrics, outbox, queued_runs, step_parts
 from reach_ci.store.database import Store
 from reach_ci.store.errors import LockLost, StoreError
 
@@ -84,13 +84,13 @@ class Recorder:
         saved.update(history.checkpoints(store, job.id) if self._recipe.traits.remembers else {})
         findings = [each.key for each in self.context.alerts.alerts if each.stands and sources.is_a_step(each.source)]
         basis = fingerprint(job.id, *(saved[name] for name in sorted(saved)), *sorted(findings))
-        outdated = []
+        drop_outdated = None
         if self._steps_are_in and self._earlier and self._earlier.plan and not self.committed:
-            outdated = self.progress.restore(self._steps_are_in, basis)
+            drop_outdated = self.progress.restore(self._steps_are_in, basis)
         self.progress.amend(basis=self.progress.plan.basis if self.committed else basis)
         self._add_to_history(store)
-        for number in outdated:
-            history.drop_step(store, self._run_id, number)
+        if drop_outdated:
+            drop_outdated(store)
 
     def _add_to_history(self, store: Store) -> None:
         job = self._job_store.job
@@ -182,6 +182,8 @@ class Recorder:
             history.save_result(store, result, finished=True, plan=plan)
             if is_over:
                 history.erase_saved(store, self._run_id)
+                step_parts.drop_inside(store, self._run_id)
+                kept_outputs.drop_before(store, self._job_store.job.id, self._run_id)
             metrics.count_run(store, self._not_yet_counted(result))
 
         try:

@@ -13,12 +13,12 @@ from reach_ci.core.text import count
 from reach_ci.redaction.redactor import Redactor
 from reach_ci.runs.prepare import Prepared
 from reach_ci.runs.resume_plan import Plan
+from reach_ci.runs.saved_parts import InsideStep, Part, SavedParts, Write
 from reach_ci.runs.saved_steps import SavedSteps
-from reach_ci.store import history
+from reach_ci.runs.saved_texts import SavedTexts
+from reach_ci.store import history, step_parts
 from reach_ci.store.database import Store
 from reach_ci.store.errors import StoreError
-
-Write = Callable[[Callable[[Store], None]], None]
 
 
 class SavedProgress:
@@ -31,19 +31,43 @@ class SavedProgress:
         self._run_id = run_id
         self._prepared = prepared
         self._write = write
-        self._steps = SavedSteps(prepared.recipe, prepared.context)
+        self._texts = SavedTexts()
+        self._steps = SavedSteps(prepared.recipe, prepared.context, self._texts)
         self._to_repeat: set[int] = set()
         self._is_behind = False
         self._lock = threading.RLock()
+        self._parts = SavedParts(run_id, self._texts, write, self._lock)
 
-    def restore(self, store: Store, basis: str) -> list[int]:
-        """Fill `finished`, and return the numbers of the stored steps that no longer count."""
-        rows = history.steps(store, self._run_id)
-        restored = self._steps.restore(rows, self._prepared.values, state_moved=basis != self.plan.basis)
-        self.finished, self._to_repeat, self.spent = restored
+    def restore(self, store: Store, basis: str) -> Callable[[Store], None]:
+        """Fill `finished`. Gives the work that drops from a store what no longer counts."""
+        state_moved = basis != self.plan.basis
+        rows = {number - 1: row for number, row in history.steps(store, self._run_id).items()}
+        self.finished, self._to_repeat, upset = self._steps.restore(
+            rows, self._prepared.values, state_moved=state_moved
+        )
+        for index in self.finished:
+            self._texts.hold(index, rows[index][1] or "")
+        outdated_parts = self._parts.restore(store, state_moved=state_moved)
+        self.spent = self._texts.most_spent()
         total = count(len(self._prepared.recipe.steps), "step")
         self._prepared.context.say("INFO", f"Resuming run {self._run_id}: {len(self.finished)} of {total} done")
-        return [number for number in rows if number - 1 not in self.finished and number - 1 not in self._to_repeat]
+
+        def drop_outdated(store: Store) -> None:
+            for index in rows.keys() - self.finished - self._to_repeat:
+                history.drop_step(store, self._run_id, index + 1)
+            for index in upset:
+                self._parts.empty(store, self._part_of(index))
+            for path in outdated_parts:
+                step_parts.drop(store, self._run_id, path)
+
+        return drop_outdated
+
+    def _part_of(self, index: int) -> Part:
+        return self._parts.root.under(self._prepared.recipe.steps[index], index)
+
+    def inside(self, index: int) -> InsideStep:
+        step = self._prepared.recipe.steps[index]
+        return InsideStep(self._parts, self._part_of(index), step, self._steps.use_of(index))
 
     def amend(self, **changes: Any) -> str:
         """The plan to store."""
@@ -54,21 +78,30 @@ class SavedProgress:
     def record(self, index: int, result: StepResult, output: Any, *, is_finished: bool) -> None:
         if index in self._to_repeat and not is_finished:
             return  # Its row says that it finished once, which keeps the steps that used it from running again.
+
+        def work(store: Store) -> None:
+            history.add_step(store, self._run_id, index + 1, result, saved)
+            if saved is not None:
+                self._parts.empty(store, self._part_of(index))
+
         with self._lock:
-            saved = self._steps.save(index, result, output) if is_finished else None
-            self._write(lambda store: history.add_step(store, self._run_id, index + 1, result, saved))
+            saved = self._steps.save(index, index, result, output) if is_finished else None
+            self._write(work)
 
     def erase_secrets(self, store: Store, new: Redactor | None = None) -> None:
         """`new` knows only the secrets that were just learnt. After an erasure that failed, all are looked for."""
         with self._lock, suppress(StoreError):
             redactor = new if new and not self._is_behind else self._prepared.context.redactor
             self._is_behind = True
-            spoilt = self._steps.spoilt(redactor)
+            spoilt = self._texts.spoilt(redactor)
             plan = self.plan.without_secrets(redactor)
             if spoilt or plan != self.plan:
-                for index in spoilt:
-                    history.erase_saved(store, self._run_id, index + 1)
-                    self._steps.forget(index)
+                for place in spoilt:
+                    if isinstance(place, int):
+                        history.erase_saved(store, self._run_id, place + 1)
+                    else:
+                        step_parts.erase_saved(store, self._run_id, place)
+                    self._texts.forget(place)
                 history.save_plan(store, self._run_id, to_json(plan))
                 self.plan = plan
                 store.forget_erased()

@@ -1,6 +1,5 @@
-"""What is kept of finished steps, and which of them a resumed run can rely on."""
+"""What is kept of a recipe's finished steps, and which of them a resumed run can rely on."""
 
-import json
 from collections.abc import Mapping
 from contextlib import suppress
 from graphlib import TopologicalSorter
@@ -10,99 +9,81 @@ from msgspec import structs
 
 from reach_ci.calls.context import Context
 from reach_ci.core.errors import ReachError
-from reach_ci.core.records import StepResult, Usage
+from reach_ci.core.records import StepResult
 from reach_ci.core.values import MISSING
 from reach_ci.engine.recipe.plan import PlannedStep, Recipe
-from reach_ci.redaction.redactor import Redactor
 from reach_ci.redaction.secret_names import is_secret_name
-from reach_ci.runs.saved_output import CannotSave, pack, unpack
+from reach_ci.runs.saved_texts import OutputUse, Place, SavedTexts, restored
 
-RUN_LIMIT = 64 * 1024 * 1024
+# How some work ended, and what was saved of it.
+Row = tuple[StepResult, str | None]
 
 
 class Restored(NamedTuple):
-    """Steps by index. Those `to_repeat` did finish, and run again only for their output."""
+    """Steps by index. Those `to_repeat` did finish, and run again only for their output.
+
+    Those `upset` read an output that will change, so nothing that was done inside them counts.
+    """
 
     finished: dict[int, tuple[StepResult, Any]]
     to_repeat: set[int]
-    usage: Usage
+    upset: set[int]
 
 
 class SavedSteps:
-    def __init__(self, recipe: Recipe, context: Context) -> None:
-        self._recipe = recipe
+    """For a sub-recipe, `result_use` is what its caller makes of its result."""
+
+    def __init__(
+        self, recipe: Recipe, context: Context, texts: SavedTexts, result_use: OutputUse | None = None
+    ) -> None:
+        self.recipe = recipe
         self._context = context
-        self._texts: dict[int, str] = {}
-        self._size = 0
+        self._texts = texts
+        self._result_use = result_use
         self._future_secrets = future_secrets(recipe)
+        self._read = {found.name for step in recipe.steps for found in step.references}
+        self._read.update(*(each.names for each in (recipe.report.templates.values() if recipe.report else ())))
 
-    def save(self, index: int, result: StepResult, output: Any) -> str | None:
+    def use_of(self, index: int) -> OutputUse:
+        step = self.recipe.steps[index]
+        is_last = step is self.recipe.steps[-1]
+        if step.output_key in self._future_secrets:
+            return OutputUse.SECRET
+        if step.output_key in self._read:
+            # The result may be made of it.
+            return OutputUse.SECRET if self._result_use is OutputUse.SECRET else OutputUse.READ
+        if self._result_use:
+            return self._result_use if is_last and not self.recipe.report else OutputUse.NONE
+        return OutputUse.SHOWN if step.output_key or is_last else OutputUse.NONE
+
+    def save(self, place: Place, index: int, result: StepResult, output: Any) -> str | None:
         """The text to store, or None if the step could not be restored from it."""
-        step, context = self._recipe.steps[index], self._context
-        saved: dict[str, Any] = {}
-        if output is not MISSING and (step.output_key or step is self._recipe.steps[-1]):
-            try:
-                named = {step.output_key: pack(output)}
-            except CannotSave:
-                return None
-            if step.output_key in self._future_secrets or context.redactor.data(named) != named:
-                return None
-            saved["output"] = named[step.output_key]
-        if staged := context.checkpoints.staged and context.checkpoints.under(step.name).staged_here():
-            saved["staged"] = staged
-        if result.detail:
-            saved["detail"] = result.detail
-        if context.models.usage.calls:
-            saved["usage"] = structs.astuple(context.models.usage)
-        if not saved:
-            return "{}"
-        text = json.dumps(saved, separators=(",", ":"))
-        if self._size + len(text) > RUN_LIMIT or context.redactor.knows_part_of(text):
-            return None
-        self._size += len(text)
-        self._texts[index] = text
-        return text
+        step, context = self.recipe.steps[index], self._context
+        if context.checkpoints.staged:
+            context = structs.replace(context, checkpoints=context.checkpoints.under(step.name))
+        return self._texts.make(place, result, output, self.use_of(index), step.output_key, context)
 
-    def spoilt(self, redactor: Redactor) -> list[int]:
-        """The steps whose stored text has turned out to hold a secret."""
-        if not redactor.knows_part_of("\n".join(self._texts.values())):
-            return []
-        return [index for index, text in self._texts.items() if redactor.knows_part_of(text)]
-
-    def forget(self, index: int) -> None:
-        self._size -= len(self._texts.pop(index))
-
-    def restore(
-        self, rows: Mapping[int, tuple[StepResult, str | None]], values: Mapping[str, Any], *, state_moved: bool
-    ) -> Restored:
-        """`rows` go by number. If the job's `state_moved` since, what a step made of the old state no longer holds."""
-        steps = self._recipe.steps
-        finished: dict[int, tuple[StepResult, Any]] = {}
-        to_repeat: set[int] = set()
-        usages = [Usage()]
+    def restore(self, rows: Mapping[int, Row], values: Mapping[str, Any], *, state_moved: bool) -> Restored:
+        """`rows` go by index. If the job's `state_moved` since, what a step made of the old state no longer holds."""
+        steps = self.recipe.steps
+        found = Restored({}, set(), set())
         scope = dict(values)
         changed: set[str] = set()
         for index in TopologicalSorter({index: step.after for index, step in enumerate(steps)}).static_order():
             step = steps[index]
-            result, text = rows.get(index + 1, (None, None))
-            is_stale = (state_moved and step.traits.remembers) or any(
-                found.name in changed for found in step.references
-            )
+            result, text = rows.get(index, (None, None))
+            if any(each.name in changed for each in step.references):
+                found.upset.add(index)
+            is_stale = (state_moved and step.traits.remembers) or index in found.upset
             if result and text is not None and not is_stale:
-                saved = json.loads(text)
-                output = unpack(saved["output"]) if "output" in saved else MISSING
-                finished[index] = structs.replace(result, detail=saved.get("detail", "")), output
-                self._context.checkpoints.staged.update(saved.get("staged", {}))
-                usages.append(Usage(*saved.get("usage", ())))
-                self._texts[index] = text
-                self._size += len(text)
+                _, output = found.finished[index] = restored(result, text, self._context)
                 self._learn_secrets(step, scope)
                 scope |= {step.output_key: output} if output is not MISSING else {}
             elif result and result.status in ("ok", "recovered") and not (is_stale or step.traits.reads_afresh):
-                to_repeat.add(index)
+                found.to_repeat.add(index)
             else:
                 changed.add(step.output_key)
-        return Restored(finished, to_repeat, max(usages, key=lambda usage: usage.calls))
+        return found
 
     def _learn_secrets(self, step: PlannedStep, scope: Mapping[str, Any]) -> None:
         """Running the step would have told the redactor of these, and a later step may print them."""

@@ -12,11 +12,12 @@ import msgspec
 from reach_ci.core.records import RunResult, StepResult, worst
 from reach_ci.core.stored_json import from_json
 from reach_ci.core.text import clip
-from reach_ci.store import alerts, jobs, queued_runs
+from reach_ci.store import alerts, jobs, kept_outputs, queued_runs
 from reach_ci.store.database import Store
 
 RESULT_LIMIT = 4 * 1024 * 1024
 
+_IN_STEPS = "outputs_in_steps"
 _DAY = 86_400
 _PRUNED_AT_ONCE = 200
 _TIDY_SECONDS = 5
@@ -33,7 +34,7 @@ def begin(store: Store, run_id: str, recipe: str, job: str, plan: str | None = N
     store.query(
         "INSERT INTO run (id, recipe, job, status, started, host, plan) VALUES (?, ?, ?, 'running', ?, ?, ?)"
         " ON CONFLICT (id) DO UPDATE SET job = excluded.job, status = 'running', finished = NULL,"
-        " host = excluded.host, plan = excluded.plan",
+        " host = excluded.host, plan = excluded.plan, is_superseded = 0",
         *(run_id, recipe, job, time.time(), host or os.uname().nodename, plan),
     )
 
@@ -72,14 +73,16 @@ def save_result(store: Store, result: RunResult, *, finished: bool, plan: str | 
     title = clip(report.title, 1000) if report else None
     severity = (worst(report.findings) if report.findings else "") if report else None
     status, when = (result.status, time.time()) if finished else ("running", None)
+    # Only the steps of a run that has failed keep their outputs.
+    rest, numbers = kept_outputs.left_to_the_steps(store, result) if plan and result.errors else (result, {})
     store.query(
         "UPDATE run SET title = ?, severity = ?, result = ?, status = ?, finished = ?, plan = ? WHERE id = ?",
-        *(title, severity, _bounded(result), status, when, plan, result.run_id),
+        *(title, severity, _bounded(rest, numbers), status, when, plan, result.run_id),
     )
 
 
-def _bounded(result: RunResult) -> str:
-    if len(text := _as_json(result)) <= RESULT_LIMIT:
+def _bounded(result: RunResult, in_steps: dict[str, int]) -> str:
+    if len(text := _as_json(result, in_steps)) <= RESULT_LIMIT:
         return text
     note = {"cut": "too large for the history"}
     report = result.report and msgspec.structs.replace(
@@ -90,12 +93,12 @@ def _bounded(result: RunResult) -> str:
         data=note,
     )
     traces = [msgspec.structs.replace(trace, entries=trace.entries[-10:]) for trace in result.traces[:20]]
-    return _as_json(msgspec.structs.replace(result, outputs=note, last_output=note, report=report, traces=traces))
+    return _as_json(msgspec.structs.replace(result, outputs=note, last_output=note, report=report, traces=traces), {})
 
 
-def _as_json(result: RunResult) -> str:
+def _as_json(result: RunResult, in_steps: dict[str, int]) -> str:
     """msgspec refuses half a surrogate pair, which a step's text may hold."""
-    return json.dumps(msgspec.to_builtins(result), ensure_ascii=False)
+    return json.dumps(msgspec.to_builtins(result) | ({_IN_STEPS: in_steps} if in_steps else {}), ensure_ascii=False)
 
 
 def checkpoints(store: Store, job: str) -> dict[str, str]:
@@ -178,6 +181,8 @@ def exactly(store: Store, run_id: str) -> Mapping[str, Any] | None:
 def result_of(store: Store, row: Mapping[str, Any]) -> RunResult:
     """For a run that never got to its report, the steps that ended."""
     if row["result"]:
-        return from_json(row["result"], RunResult)
+        text = row["result"]
+        in_steps = json.loads(text).get(_IN_STEPS, {}) if _IN_STEPS in text else {}
+        return kept_outputs.made_whole(store, from_json(text, RunResult), in_steps)
     ended = [step for step, _ in steps(store, row["id"]).values()]
     return RunResult(run_id=row["id"], recipe=row["recipe"], status="failed", steps=ended)

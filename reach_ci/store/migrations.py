@@ -107,6 +107,12 @@ MIGRATIONS: tuple[tuple[str | Callable[[Query], None], ...], ...] = (
         "UPDATE schedule SET job_name = name",
         "CREATE INDEX schedule_by_job ON schedule (job_name)",
         "CREATE TABLE ended_session (id TEXT PRIMARY KEY, expires DOUBLE PRECISION NOT NULL)",
+        """CREATE TABLE step_part (
+            run TEXT NOT NULL REFERENCES run ON DELETE CASCADE, path TEXT NOT NULL, name TEXT NOT NULL,
+            status TEXT NOT NULL, attempts INTEGER NOT NULL, seconds DOUBLE PRECISION NOT NULL, saved TEXT,
+            PRIMARY KEY (run, path))""",
+        "ALTER TABLE run ADD COLUMN is_superseded INTEGER NOT NULL DEFAULT 0",
+        "CREATE INDEX run_with_outputs ON run (job) WHERE status IN ('failed', 'crashed') AND is_superseded = 0",
         _move_alerts,
     ),
 )

@@ -28,6 +28,7 @@ _KEYS = {
     "told": "alert, audience",
     "run": "id",
     "step": "run, number",
+    "step_part": "run, path",
     "schedule": "id",
     "tick": "schedule, due",
 }
@@ -141,7 +142,8 @@ def _copy_back(real: Store, spare: Store, job: str) -> None:
     put(real, "told", _rows(spare, "told", _OF_ALERTS, job))
     put(real, "run", _rows(spare, "run", "job = ?", job))
     of_runs = "run IN (SELECT id FROM run WHERE job = ?)"
-    put(real, "step", _rows(spare, "step", of_runs, job))
+    for table in ("step", "step_part"):
+        put(real, table, _rows(spare, table, of_runs, job))
     put(real, "message", _rows(spare, "message", f"{of_runs} ORDER BY id", job))
 
 

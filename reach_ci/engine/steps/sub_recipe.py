@@ -3,6 +3,7 @@
 from typing import Any
 
 from reach_ci.calls.context import Context
+from reach_ci.calls.ledger import OpenLedger
 from reach_ci.core.document import FAULT_LIMIT
 from reach_ci.core.errors import FileFaults, ToolError, UsageError
 from reach_ci.core.events import Event, StepEvent
@@ -43,6 +44,11 @@ class SubRecipeAction(Action):
         return given
 
     def run(self, arguments: dict[str, Any], scope: Scope, context: Context) -> Any:
+        return self.run_in_parts(arguments, scope, context, None)
+
+    def run_in_parts(
+        self, arguments: dict[str, Any], scope: Scope, context: Context, open_ledger: OpenLedger | None
+    ) -> Any:
         recipe = self.recipe
         assert recipe
         values, faults = resolve_vars(recipe, arguments, context.settings.environment, context.redactor)
@@ -53,7 +59,13 @@ class SubRecipeAction(Action):
             if isinstance(event, StepEvent) and event.result:
                 context.say("DEBUG", f"{recipe.name}: step {event.name} {event.result.status}")
 
-        execution = execute(recipe, {"today_date": scope["today_date"]} | values, context, relay)
+        execution = execute(
+            recipe,
+            {"today_date": scope["today_date"]} | values,
+            context,
+            relay,
+            open_ledger(values, context) if open_ledger else None,
+        )
         context.deadline.check()
         made = context.redactor.data(execution.report)
         report = made and report_data(made) | {"body": made.body, "footer": made.footer}
