@@ -14,7 +14,7 @@ vars:
 
 agents:
   inspect: {type: builtin, name: logs.inspect}
-  change_rule: {type: builtin, name: alerts.changes}
+  alert_rule: {type: builtin, name: alerts.changes}
   explain:
     type: llm
     timeout: 60
@@ -40,24 +40,26 @@ workflow:
         limit: "{{ limit }}"
       output_key: logs
 
-    # An event, such as a new error, is sent once and never clears. A condition, such as silence, stands until it does.
+    # An event, such as a new error, is sent once and never clears. A condition, such as an incident, stands until it does.
     - name: changes
-      tool: change_rule
+      tool: alert_rule
       input:
         findings: "{{ logs.conditions }}"
         unknown: "{{ logs.unknown }}"
-        always: "{{ always or logs.events | length > 0 }}"
+        always: "{{ always or logs.has_news }}"
       output_key: alerts
 
     - name: explanation
       tool: explain
-      when: "{{ has_model and alerts.send and (logs.events or alerts.findings) }}"
+      when: "{{ has_model and alerts.send and (logs.has_news or alerts.findings) }}"
       error_handler: "''"
       output_key: explanation
 
 report:
   escaped: true
-  title: "Logs: {{ logs.headline or alerts.headline }}"
+  title: >-
+    Logs: {{ [alerts.headline if alerts.findings or alerts.cleared else '', logs.headline] | select | join('; ')
+    or alerts.headline }}
   body: |
     {{ alerts.summary }}
 
@@ -72,4 +74,7 @@ report:
     No model took part.
     {% endif %}
   data: {lines: "{{ logs.lines }}", templates: "{{ logs.templates }}"}
-  when: "{{ alerts.send }}"
+  # An incident opens without a message if its first errors have had one.
+  when: >-
+    {{ alerts.send and (always or logs.has_news or alerts.worse or alerts.cleared or not alerts.new
+    or alerts.new | reject('in', logs.foretold) | list) }}

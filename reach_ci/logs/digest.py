@@ -7,6 +7,7 @@ from typing import Any
 from reach_ci.core.markup import code_span
 from reach_ci.core.records import Finding
 from reach_ci.core.text import count
+from reach_ci.logs.incidents.records import Incident
 from reach_ci.logs.mining.table import Cluster
 from reach_ci.logs.novelty import STATES, Judged
 from reach_ci.logs.parsing.levels import is_error
@@ -14,6 +15,7 @@ from reach_ci.logs.reading.reader import LogReader
 
 _LISTED_CLUSTERS = 1000
 _LISTED_ERRORS = 5
+_LISTED_MEMBERS = 20
 _DIGEST_CHARACTERS = 8000
 
 
@@ -39,8 +41,8 @@ def cluster_rows(judged: Sequence[Judged]) -> list[dict[str, Any]]:
     ]
 
 
-def overview(judged: Sequence[Judged], lines: int, reader: LogReader) -> str:
-    """Markdown."""
+def overview(judged: Sequence[Judged], ended: Sequence[Incident], lines: int, reader: LogReader) -> str:
+    """Markdown. It lists the errors of an incident that has `ended`, since some may have joined it unannounced."""
     clusters = count(len({each.cluster for each in judged}), "template")
     text = f"Read {count(lines, 'line')} from {count(len(reader.sources), 'log')}, in {clusters}."
     text += " This is the baseline, which later runs are compared with." * (reader.is_baseline and bool(reader.sources))
@@ -49,14 +51,19 @@ def overview(judged: Sequence[Judged], lines: int, reader: LogReader) -> str:
     usual = sorted(
         (each for each in judged if each.state == "known" and is_error(each.kind.level)), key=lambda each: -each.events
     )
-    rows = [_known_error(each) for each in usual[:_LISTED_ERRORS]]
-    rows += [f"- and {len(usual) - _LISTED_ERRORS:,} more"] if usual[_LISTED_ERRORS:] else []
-    return "\n".join([text, "", "Known errors, at their usual rates:", "", *rows]) if rows else text
+    over = [_row(each.count, each.text, each.code, each.cluster) for one in ended for each in one.members.values()]
+    known = [_row(each.events, each.cluster.text, each.kind.code, each.cluster.id) for each in usual]
+    text += _list("The incident that is over had:", over, _LISTED_MEMBERS)
+    return text + _list("Known errors, at their usual rates:", known, _LISTED_ERRORS)
 
 
-def _known_error(judged: Judged) -> str:
-    which = ", ".join(filter(None, [judged.kind.code, judged.cluster.id]))
-    return f"- {count(judged.events, 'time')}: {code_span(judged.cluster.text)} ({which})"
+def _row(times: int, text: str, code: str, cluster: str) -> str:
+    return f"- {count(times, 'time')}: {code_span(text)} ({', '.join(filter(None, [code, cluster]))})"
+
+
+def _list(heading: str, rows: list[str], most: int) -> str:
+    more = [f"- and {len(rows) - most:,} more"] if rows[most:] else []
+    return "\n".join(["", "", heading, "", *rows[:most], *more]) if rows else ""
 
 
 def digest(findings: Sequence[Finding], background: str) -> str:

@@ -2,21 +2,20 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from itertools import compress, count, islice
+from itertools import compress, count
 
+from reach_ci.logs.incidents.bunches import Bunches, Stretch
 from reach_ci.logs.memory import Memory, Usual
 from reach_ci.logs.mining.classifier import EventKind
 from reach_ci.logs.mining.grouper import Batch
-from reach_ci.logs.parsing.timestamps import time_of
-from reach_ci.logs.rates import Rate
-from reach_ci.logs.silence import Timeline
+from reach_ci.logs.parsing.levels import is_error
+from reach_ci.logs.rates import Rate, believed
+from reach_ci.logs.timeline import BYTES_WITH_THE_TIME, Timeline
 
 # Reading each line's time would cost more than all else together, so stretches of lines are dated by their ends.
 _STRETCHES = 200
 _SHORTEST_STRETCH = 16
 _LONGEST_STRETCH = 4096
-_LINES_TRIED_FOR_A_TIME = 8
-_BYTES_WITH_THE_TIME = 1000
 
 
 class Tally:
@@ -32,11 +31,16 @@ class Tally:
 
 
 class EventCounts:
+    """`starts` has, by log, the steady time of its first line in this run."""
+
     def __init__(self, memory: Memory, now: float) -> None:
         self.now = now
+        self.age = (memory.age or memory.time) + believed(now - memory.time) if memory.time else now
         self.tallies: dict[EventKind, Tally] = {}
         self.timelines: dict[str, Timeline] = {}
-        self.undated_sources: set[str] = set()
+        self.starts: dict[str, float] = {}
+        self.bunches = Bunches(now)
+        self._errors: set[EventKind | None] = set()
         self._memory = memory
         self._usual = {known.ids[0]: known.usual for known in memory.clusters}
         self._carried_on: set[int] = set()
@@ -50,40 +54,37 @@ class EventCounts:
         return [usual for usual in found if usual]
 
     def take(self, source: str, batches: Iterable[Batch]) -> None:
-        timeline = self.timelines.setdefault(source, Timeline(self._memory.pulses.get(source)))
+        timeline = self.timelines[source] = Timeline(self._memory.pulses.get(source), self._memory.time, self.now)
         undated: Counter[EventKind | None] = Counter()
         for lines, kinds in batches:
+            place = timeline.lines
             timeline.lines += len(lines)
             size = min(max(timeline.lines // _STRETCHES, _SHORTEST_STRETCH), _LONGEST_STRETCH)
             seen: set[EventKind | None] = set()
             for at in range(0, len(lines), size):
-                stretch, counts = lines[at : at + size], Counter(kinds[at : at + size])
+                stretch, its_kinds = lines[at : at + size], kinds[at : at + size]
+                counts, was_dated, shift = Counter(its_kinds), timeline.last, 0.0
                 seen.update(counts)
-                start, end = self._first_time(stretch), self._first_time(reversed(stretch))
-                start = start or end or timeline.last
-                if start is None:
+                if period := timeline.date(stretch):
+                    start, end = period
+                    self._count(source, counts, end, end - start)
+                    # Where the clock is set back inside the stretch, its start is still on the old one.
+                    shift = timeline.shift + (timeline.last or end) - end
+                    if not was_dated:
+                        self.starts[source] = start + shift
+                        self.bunches.settle(source, place + at, start + shift, start + shift)
+                else:
                     undated.update(counts)
                     self._count(source, dict.fromkeys(counts, 0), self.now, 0)
-                else:
-                    timeline.add(start, end or start)
-                    self._count(source, counts, end or start, abs((end or start) - start))
+                if errors := self._errors.intersection(counts):
+                    self.bunches.take(source, Stretch(stretch, its_kinds, place + at, period, shift), errors)
             self._note_ends(lines, kinds, seen)
-        if undated:
-            self._spread(source, timeline, undated)
-
-    def _spread(self, source: str, timeline: Timeline, undated: Counter[EventKind | None]) -> None:
-        """Lines with no time were written at some time since the last run."""
-        span = max(self.now - self._memory.time, 0) if self._memory.time else 0
         if timeline.last is None:
-            self.undated_sources.add(source)
-            timeline.add(self.now - span, self.now)
+            self.starts[source], end = timeline.date_by_our_clock()
+            self.bunches.settle(source, timeline.lines, self.starts[source], end)
+        # Lines with no time were written at some time since the last run.
+        span = max(self.now - self._memory.time, 0) if self._memory.time else 0
         self._count(source, undated, self.now, span, is_even=True)
-
-    def _first_time(self, lines: Iterable[bytes]) -> float | None:
-        for line in islice(lines, _LINES_TRIED_FOR_A_TIME):
-            if moment := time_of(line[:_BYTES_WITH_THE_TIME], self.now):
-                return moment
-        return None
 
     def _count(
         self, source: str, counts: dict[EventKind | None, int], end: float, span: float, *, is_even: bool = False
@@ -99,6 +100,8 @@ class EventCounts:
         # Kinds that are merged later must not both carry on the same window.
         usual = next((each for each in self.usual(kind) if id(each) not in self._carried_on), None)
         self._carried_on.add(id(usual))
+        if is_error(kind.level):
+            self._errors.add(kind)
         tally = self.tallies[kind] = Tally(source, Rate(since, usual))
         return tally
 
@@ -118,7 +121,7 @@ def _first_lines(
     missing = wanted - {None}
     for at in compress(count(), map(missing.__contains__, kinds)) if missing else ():
         if kind := kinds[at]:
-            found[kind] = lines[at][:_BYTES_WITH_THE_TIME]
+            found[kind] = lines[at][:BYTES_WITH_THE_TIME]
             missing.remove(kind)
         if not missing:
             break

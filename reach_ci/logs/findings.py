@@ -1,11 +1,17 @@
 """Put what a run saw into findings. An *event* is told once; a *condition* stands until it clears."""
 
 import time
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from msgspec import structs
 
 from reach_ci.core.durations import rough_duration
 from reach_ci.core.records import Finding, Severity, fingerprint, rank
 from reach_ci.core.text import byte_size, count
+from reach_ci.logs.incidents.joining import LogNews
+from reach_ci.logs.incidents.records import Incident, Member
 from reach_ci.logs.memory import Pulse
 from reach_ci.logs.mining.classifier import OVERFLOW
 from reach_ci.logs.novelty import Judged
@@ -13,23 +19,60 @@ from reach_ci.logs.parsing.levels import is_error
 from reach_ci.logs.parsing.timestamps import time_of
 
 _LONGEST_TITLE = 140
+_MOST_LISTED = 9
 
 
-def events(judged: Sequence[Judged], losses: dict[str, str], limit: int, now: float) -> list[Finding]:
+class _Event(NamedTuple):
+    log: str
+    members: list[Member]
+    remark: str = ""
+
+    @property
+    def lines(self) -> int:
+        return sum(member.count for member in self.members)
+
+
+def events(
+    judged: Sequence[Judged], news: Mapping[str, LogNews], losses: dict[str, str], limit: int, now: float
+) -> list[Finding]:
     """Worst first, and then the most frequent."""
-    notable = [each for each in judged if each.state in ("new", "spike") or _is_first_error(each)]
-    notable.sort(key=lambda each: (-rank(_severity(each)), -each.events))
-    found = [_finding(each, now) for each in notable[:limit]]
+    others = (each for each in judged if each.state in ("new", "spike") and not is_error(each.kind.level))
+    notable = [_Event(each.tallies[0].source, [_member(each, now)]) for each in others]
+    notable += _of_errors(news)
+    notable.sort(key=lambda each: (-rank(_severity(each.members)), -each.lines))
+    found = [_finding(*each, now=now) for each in notable[:limit]]
     found += [
         Finding(rule="lines-lost", severity="major", title="Lines were lost before they were read", body=why, path=log)
         for log, why in losses.items()
     ]
     found.sort(key=lambda finding: -rank(finding.severity))
     if rest := notable[limit:]:
-        title = f"{count(len(rest), 'more finding')}, in {count(sum(each.events for each in rest), 'line')}"
+        title = f"{count(len(rest), 'more finding')}, in {count(sum(each.lines for each in rest), 'line')}"
         body = "The JSON output has their templates. The var limit says how many are shown."
-        found.append(Finding(rule="more", severity=_severity(rest[0]), title=title, body=body))
+        found.append(Finding(rule="more", severity=_severity(rest[0].members), title=title, body=body))
     return found
+
+
+def _of_errors(news: Mapping[str, LogNews]) -> list[_Event]:
+    """What came several times, or in several logs, is told once."""
+    alike: dict[tuple[object, ...], list[_Event]] = defaultdict(list)
+    for log, each in news.items():
+        past = [_Event(log, list(incident.members.values()), "It is over.") for incident in each.past]
+        for event in past + [_Event(log, members) for members in each.events]:
+            alike[event.remark, *((member.cluster, member.level, member.code) for member in event.members)].append(
+                event
+            )
+    found = []
+    for first, *rest in alike.values():
+        logs = len({each.log for each in (first, *rest)})
+        again = f"The same came {count(len(rest), 'more time')}{f', in {logs} logs' * (logs > 1)}."
+        found.append(first._replace(remark=f"{first.remark} {again}".strip()) if rest else first)
+    return found
+
+
+def of_incident(log: str, incident: Incident, now: float) -> Finding:
+    finding = _finding(log, list(incident.members.values()), "It goes on.", now=now)
+    return structs.replace(finding, fingerprint=fingerprint("incident", log, incident.start))
 
 
 def conditions(judged: Sequence[Judged], backlog: dict[str, int], silent: dict[str, Pulse]) -> list[Finding]:
@@ -48,43 +91,62 @@ def conditions(judged: Sequence[Judged], backlog: dict[str, int], silent: dict[s
     return found
 
 
-def _is_first_error(judged: Judged) -> bool:
-    return judged.state == "baseline" and is_error(judged.kind.level)
+def _severity(members: Sequence[Member]) -> Severity:
+    levels = {member.level for member in members}
+    if any(map(is_error, levels)):
+        return "critical" if "fatal" in levels else "major"
+    return "minor" if "warning" in levels or members[0].rule == "spike" else "info"
 
 
-def _severity(judged: Judged) -> Severity:
-    level = judged.kind.level
-    if is_error(level):
-        return "critical" if level == "fatal" else "major"
-    return "minor" if level == "warning" or judged.spike else "info"
-
-
-def _finding(judged: Judged, now: float) -> Finding:
-    kind, cluster = judged.kind, judged.cluster
-    noun = "error" if is_error(kind.level) else "warning" if kind.level == "warning" else "template"
-    rule = "spike" if judged.spike else "error" if judged.state == "baseline" else f"new-{noun}"
-    code = f" ({kind.code})" if kind.code else ""
-    text = cluster.text if len(cluster.text) <= _LONGEST_TITLE else f"{cluster.text[:_LONGEST_TITLE]} …"
-    sentences = [f"{count(judged.events, 'time')}, {_period(judged, now)}."]
+def _member(judged: Judged, now: float) -> Member:
+    kind, cluster, remark = judged.kind, judged.cluster, ""
+    rule = "spike" if judged.spike else "new-warning" if kind.level == "warning" else "new-template"
     if spike := judged.spike:
         window = "minute" if spike.window == 60 else "hour"
-        sentences.append(f"Its busiest {window} had {spike.events:,.0f}, against {spike.usual:,.0f} before.")
-    return Finding(
-        rule=rule,
-        severity=_severity(judged),
-        title=f"{rule.replace('-', ' ').capitalize()}{code}: {text}",
-        body=" ".join([*sentences, f"Template {cluster.id}."]),
-        path=judged.tallies[0].source,
-        quote=kind.example,
-        fingerprint=fingerprint(rule, cluster.id, kind.label),
+        remark = f"Its busiest {window} had {spike.events:,.0f}, against {spike.usual:,.0f} before."
+    ends = (time_of(line, now) for tally in judged.tallies for line in (tally.first_line, tally.last_line))
+    times = [moment for moment in ends if moment] or [0]
+    return Member(
+        rule,
+        cluster.id,
+        cluster.text,
+        kind.level,
+        kind.code,
+        kind.example,
+        judged.events,
+        min(times),
+        max(times),
+        remark,
     )
 
 
-def _period(judged: Judged, now: float) -> str:
-    ends = (time_of(line, now) for tally in judged.tallies for line in (tally.first_line, tally.last_line))
-    if not (times := [moment for moment in ends if moment]):
-        return f"undated; read at {_clock(now)}"
-    return f"first at {_clock(min(times))}, last at {_clock(max(times))}"
+def _finding(log: str, members: list[Member], remark: str, *, now: float) -> Finding:
+    lead, *rest = members
+    code = f" ({lead.code})" if lead.code else ""
+    more = f", with {count(len(rest), 'more error')}" if rest else ""
+    period = f"undated; read at {_clock(now)}"
+    if lead.first:
+        period = f"first at {_clock(lead.first)}, last at {_clock(lead.last)}"
+    sentences = [f"{count(lead.count, 'time')}, {period}.", lead.remark, remark, f"Template {lead.cluster}."]
+    # The worst are shown, in the order in which they came.
+    worst = sorted(range(len(rest)), key=lambda at: rest[at].level != "fatal")[:_MOST_LISTED]
+    shown = [rest[at] for at in sorted(worst)]
+    lines = [" ".join(filter(None, sentences))]
+    lines += [f"Then {count(each.count, 'time')}: {_short(each.text)} ({each.cluster})." for each in shown]
+    lines += [f"And {len(rest) - len(shown):,} more."] * (len(rest) > len(shown))
+    return Finding(
+        rule=lead.rule,
+        severity=_severity(members),
+        title=f"{lead.rule.replace('-', ' ').capitalize()}{code}: {_short(lead.text)}{more}",
+        body="\n".join(lines),
+        path=log,
+        quote="\n".join(each.example for each in (lead, *shown)),
+        fingerprint=fingerprint(lead.rule, lead.cluster, f"{lead.level} {lead.code}".strip()),
+    )
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= _LONGEST_TITLE else f"{text[:_LONGEST_TITLE]} …"
 
 
 def _clock(moment: float) -> str:

@@ -9,14 +9,18 @@ from msgspec import structs
 from reach_ci.calls.context import Context
 from reach_ci.core.errors import ToolError
 from reach_ci.core.records import Finding
+from reach_ci.core.text import count
 from reach_ci.logs import digest, findings
 from reach_ci.logs.event_counts import EventCounts
+from reach_ci.logs.incidents.watching import Watcher
 from reach_ci.logs.memory import Memory, Pulse, remember, restore
 from reach_ci.logs.mining.grouper import Grouper
 from reach_ci.logs.novelty import Ignored, judge, learnt
 from reach_ci.logs.reading.journald import is_wanted
 from reach_ci.logs.reading.reader import LogReader
-from reach_ci.logs.silence import is_silent
+from reach_ci.logs.silence import as_of, is_silent
+
+_CUT_SHORT = "the time ran out with lines unread; the next run goes on, or raise the var seconds"
 
 
 def inspect_logs(
@@ -31,10 +35,14 @@ def inspect_logs(
     silence_minutes: float = 60,
     limit: int = 20,
 ) -> dict[str, Any]:
-    """`events` are to be sent as they are. `conditions` and `unknown` are for the change rule."""
+    """`events` are to be sent as they are. `conditions` and `unknown` are for the alert rule.
+
+    `foretold` has the titles of new conditions whose start an earlier run has told as an event.
+    """
     if spike_factor <= 1 or limit < 1 or min(seconds, silence_minutes) < 0:
         raise ToolError("spike_factor must be above 1, limit at least 1, and seconds and silence_minutes not negative")
     memory, now = context.checkpoints.recall(Memory) or Memory(), time.time()
+    memory = structs.replace(memory, pulses={log: as_of(pulse, now) for log, pulse in memory.pulses.items()})
     reader = LogReader(paths or [], str(journal), memory.cursor, context.deadline, seconds, encoding)
     table, event_counts = restore(memory.clusters), EventCounts(memory, now)
     grouper = Grouper(table, context.redactor)
@@ -47,25 +55,34 @@ def inspect_logs(
 
     judged = judge(event_counts, Ignored(ignore or []), spike_factor, is_baseline=reader.is_baseline)
     pulses = _pulses(memory, event_counts, reader)
-    context.checkpoints.keep(Memory(reader.cursor, now, remember(table, memory.clusters, learnt(judged)), pulses))
+    watcher = Watcher(memory, event_counts, context.redactor, spike_factor, is_baseline=reader.is_baseline)
+    judged, news = watcher.run(judged, pulses, set(reader.sources)), watcher.news
+    clusters = remember(table, memory.clusters, learnt(judged))
+    context.checkpoints.keep(Memory(reader.cursor, now, clusters, pulses, watcher.memory(), event_counts.age))
 
     watched = [log for log in reader.sources if log in pulses and silence_minutes]
     silent = {log: pulses[log] for log in watched if is_silent(pulses[log], now, silence_minutes * 60)}
-    events = _by_file(findings.events(judged, reader.losses, limit, now), reader)
-    conditions = _by_file(findings.conditions(judged, reader.backlog, silent), reader)
-    overview = digest.overview(judged, event_counts.lines, reader)
+    events = _by_file(findings.events(judged, news, reader.losses, limit, now), reader)
+    incidents = {log: findings.of_incident(log, each.incident, now) for log, each in news.items() if each.incident}
+    conditions = _by_file([*incidents.values(), *findings.conditions(judged, reader.backlog, silent)], reader)
+    ended = [each.ended for each in news.values() if each.ended]
+    problems = reader.problems + [_CUT_SHORT] * bool(reader.backlog)
+    overview = digest.overview(judged, ended, event_counts.lines, reader)
     result = {
         "events": events,
         "conditions": conditions,
         "unknown": [reader.shown(log) for log in pulses if log not in reader.sources] if reader.problems else [],
-        "headline": _headline(events, is_complete=not reader.problems),
+        "foretold": [finding.title for log, finding in incidents.items() if news[log].is_foretold],
+        "has_news": any(event.severity != "info" for event in events),
+        "headline": _headline(events, is_complete=not problems)
+        or ("" if conditions or ended else _caveat(watcher, reader)),
         "overview": overview,
         "digest": digest.digest([*conditions, *events], overview),
         "lines": event_counts.lines,
         "templates": digest.cluster_rows(judged),
     }
-    if reader.problems:
-        raise ToolError("; ".join(reader.problems), partial=result)
+    if problems:
+        raise ToolError("; ".join(problems), partial=result)
     return result
 
 
@@ -76,10 +93,17 @@ def _by_file(found: list[Finding], reader: LogReader) -> list[Finding]:
 def _pulses(memory: Memory, event_counts: EventCounts, reader: LogReader) -> dict[str, Pulse]:
     """A log that no longer exists is forgotten, but not one that could not be looked at."""
     kept = {log: pulse for log, pulse in memory.pulses.items() if log in reader.sources or reader.problems}
-    return kept | {log: timeline.pulse(event_counts.now) for log, timeline in event_counts.timelines.items()}
+    return kept | {log: timeline.pulse() for log, timeline in event_counts.timelines.items()}
 
 
 def _headline(events: list[Finding], *, is_complete: bool) -> str:
     if events:
         return events[0].title + (f", and {len(events) - 1} more" if events[1:] else "")
     return "" if is_complete else "not all could be read"
+
+
+def _caveat(watcher: Watcher, reader: LogReader) -> str:
+    """What is no finding, but keeps a heading from saying that all is well."""
+    if watcher.steady:
+        return f"nothing new, but {count(watcher.steady, 'known error')}"
+    return "nothing new, but a line is half written" if reader.half_written else ""

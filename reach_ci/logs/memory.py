@@ -1,9 +1,10 @@
-"""What `logs.inspect` keeps from run to run. These records are a stored format, and hold no raw line."""
+"""What `logs.inspect` keeps from run to run. These records are a stored format, and hold no unredacted line."""
 
 from collections.abc import Mapping
 
 from msgspec import Struct, field, structs
 
+from reach_ci.logs.incidents.records import ErrorWatch
 from reach_ci.logs.mining.classifier import MOST_CLUSTERS
 from reach_ci.logs.mining.table import Cluster, ClusterTable
 from reach_ci.logs.reading.cursor import Cursor
@@ -17,7 +18,7 @@ class Usual(Struct, frozen=True, omit_defaults=True):
     """How often one kind of event comes. The lists have an entry for each of `rates.WINDOWS`.
 
     `open_windows` are the number and the count so far of those in which the last run ended. `since` is by the log's
-    clock and `seen` by ours. `is_guess` means that nobody knows how long the counted lines took to write.
+    clock and `seen` by `Memory.age`. `is_guess` means that nobody knows how long the counted lines took to write.
     """
 
     peaks: list[float]
@@ -38,20 +39,29 @@ class Known(Struct, frozen=True):
 
 
 class Pulse(Struct, frozen=True):
-    """How busy one log is. `heard` is when a run last found lines in it; `first` and `last` are by its own clock."""
+    """How busy one log is. `heard` is when a run last found lines in it; `first` and `last` are by its own clock.
+
+    `shift` is `Timeline`'s. `doubted` is the time of its last line, if that was not believed.
+    """
 
     heard: float
     first: float
     last: float
     lines: int
     longest_gap: float
+    shift: float = 0.0
+    doubted: float | None = None
 
 
 class Memory(Struct, frozen=True):
+    """`age` is `time`, but never goes back or leaps far. `pulses` and `errors` go by log."""
+
     cursor: Cursor | None = None
     time: float = 0.0
     clusters: list[Known] = field(default_factory=list, name="templates")
     pulses: dict[str, Pulse] = {}
+    errors: dict[str, ErrorWatch] = {}
+    age: float = 0.0
 
 
 def restore(known: list[Known]) -> ClusterTable:

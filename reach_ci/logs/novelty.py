@@ -1,4 +1,4 @@
-"""Say of each kind of event in a run whether it is new, spiking or as usual."""
+"""Say of each kind of event in a run whether it is new, spiking or as usual. `incidents` rates the errors."""
 
 import re
 from collections import defaultdict
@@ -15,8 +15,7 @@ from reach_ci.logs.rates import History, Spike
 State = Literal["ignored", "known", "baseline", "spike", "new"]
 STATES: tuple[State, ...] = ("ignored", "known", "baseline", "spike", "new")
 
-_FEWEST_ERRORS_IN_A_SPIKE = 10
-_FEWEST_OTHERS_IN_A_SPIKE = 30
+_FEWEST_IN_A_SPIKE = 30
 
 
 class Judged(NamedTuple):
@@ -60,20 +59,19 @@ def judge(event_counts: EventCounts, ignored: Ignored, spike_factor: float, *, i
     judged = []
     for (cluster, _), kinds in merged.items():
         kind, tallies = kinds[0], [event_counts.tallies[each] for each in kinds]
-        history = History([tally.rate for tally in tallies], event_counts.usual(kind), event_counts.now)
+        history = History([tally.rate for tally in tallies], event_counts.usual(kind), event_counts.age)
         timeline = event_counts.timelines[tallies[0].source]
         spike = None
         state: State = "known"
         if ignored.covers(cluster, kind.example):
             state = "ignored"
-        elif history.is_known and not is_baseline:
-            fewest = _FEWEST_ERRORS_IN_A_SPIKE if is_error(kind.level) else _FEWEST_OTHERS_IN_A_SPIKE
+        elif history.is_known and not is_baseline and not is_error(kind.level):
             watched_until = timeline.before.last if timeline.before else event_counts.now
-            spike = history.spike(spike_factor, fewest, watched_until, timeline.span)
+            spike = history.spike(spike_factor, _FEWEST_IN_A_SPIKE, watched_until, timeline.span)
             state = "spike" if spike else "known"
         elif not history.is_known and cluster.text not in PLACEHOLDERS and _is_news(cluster, kind):
             state = "baseline" if is_baseline else "new"
-        is_guess = is_baseline and tallies[0].source in event_counts.undated_sources
+        is_guess = is_baseline and timeline.is_undated
         usual = history.learnt(is_guess=is_guess, is_spiking=bool(spike))
         judged.append(Judged(cluster, kind, tallies, sum(tally.count for tally in tallies), state, spike, usual))
     return judged

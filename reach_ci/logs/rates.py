@@ -1,4 +1,4 @@
-"""Spikes: an event's busiest minute and hour, against the busiest that it had before.
+"""Spikes of what is no error: an event's busiest minute and hour, against the busiest that it had before.
 
 A mean rate would not do, since it makes a spike of every nightly job.
 """
@@ -15,9 +15,14 @@ _HALF_LIFE = 7 * 86_400
 _SHORTEST_SPAN = 10
 
 
+def believed(seconds: float) -> float:
+    """A longer step of a clock may be a wrong one, which must erase nothing."""
+    return min(max(seconds, 0), _HALF_LIFE)
+
+
 def faded(value: float, seconds: float) -> float:
     """So that one bad day does not set the standard for ever."""
-    return float(value * 0.5 ** (max(seconds, 0) / _HALF_LIFE))
+    return float(value * 0.5 ** (believed(seconds) / _HALF_LIFE))
 
 
 class Spike(NamedTuple):

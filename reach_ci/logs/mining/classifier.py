@@ -16,6 +16,7 @@ from reach_ci.redaction.credentials import MASK
 from reach_ci.redaction.redactor import Redactor
 
 MOST_CLUSTERS = 10_000
+LONGEST_LINE = 16_384
 OVERFLOW = "(lines for which the table of templates had no room)"
 STRAY_FRAMES = "(stack frames with no start)"
 BLANK = "(no text)"
@@ -23,7 +24,6 @@ PLACEHOLDERS = (OVERFLOW, STRAY_FRAMES, BLANK)
 
 _ROOM_FOR_ERRORS = 2_000
 _MOST_CODES = 32
-_LONGEST_LINE = 16_384
 _LONGEST_EXAMPLE = 400
 # A row of a private key, which the redactor cannot know without the rows around it.
 _KEY_ROW = re.compile(r"(?<!\S)(?=\S*[A-Z])(?=\S*[a-z])(?:[A-Za-z0-9+/]{60,}=*|[A-Za-z0-9+/]{10,}=+)$")
@@ -34,13 +34,14 @@ _LOST_IN_A_KEY = re.compile(rb" (added|dead|bad)\b")
 class EventKind:
     """The events of a cluster that are counted together: those with one level and one `code`, such as `5xx`."""
 
-    __slots__ = ("cluster", "code", "example", "level")
+    __slots__ = ("cluster", "code", "example", "is_trace", "level")
 
     def __init__(self, cluster: Cluster, level: Level, code: str, example: str) -> None:
         self.cluster = cluster
         self.level = level
         self.code = code
         self.example = example
+        self.is_trace = False
 
     @property
     def label(self) -> str:
@@ -68,7 +69,7 @@ class Classifier:
     def line(self, line: bytes) -> Classification:
         text = _text(line)
         entry = parse(text)
-        codes = read_codes(line[:_LONGEST_LINE] if text.encode() == line else text.encode())
+        codes = read_codes(line[:LONGEST_LINE] if text.encode() == line else text.encode())
         masked = mask(entry.message)
         level = worse(entry.level, codes.level) or ("error" if sounds_like_failure(masked) else "")
         words = words_of(masked)
@@ -92,7 +93,9 @@ class Classifier:
         entries = [parse(text) for text in texts]
         level: Level = entries[0].level if lead and entries[0].level else "error"
         entry = LogEntry(" | ".join(each.message for each in entries), level, "")
-        return self._kind(self._learn(entry, level), level, "", " | ".join(texts))
+        kind = self._kind(self._learn(entry, level), level, "", " | ".join(texts))
+        kind.is_trace = True
+        return kind
 
     def _learn(self, redacted: LogEntry, level: Level) -> Cluster:
         masked = mask(redacted.message)
@@ -110,15 +113,24 @@ class Classifier:
         if (cluster, level, code) not in self._kinds and self._codes[cluster] >= _MOST_CODES:
             code = code and "other codes"
         if not (kind := self._kinds.get((cluster, level, code))):
-            example = _KEY_ROW.sub(MASK, self._redact(text).strip())
-            example = example if len(example) <= _LONGEST_EXAMPLE else f"{example[:_LONGEST_EXAMPLE]} …"
+            example = _example(self._redact(text))
             kind = self._kinds[cluster, level, code] = EventKind(cluster, level, code, example)
             self._codes[cluster] += 1
         return kind
 
 
+def example_of(kind: EventKind, line: bytes, redactor: Redactor) -> str:
+    """This very line of a kind. A trace's first line says too little."""
+    return kind.example if kind.is_trace else _example(redactor.log_text(_text(line)))
+
+
+def _example(redacted: str) -> str:
+    example = _KEY_ROW.sub(MASK, redacted.strip())
+    return example if len(example) <= _LONGEST_EXAMPLE else f"{example[:_LONGEST_EXAMPLE]} …"
+
+
 def _text(line: bytes) -> str:
     """A huge line is cut far beyond what is ever shown, and between words, so that no half of a secret is left."""
-    if len(line) > _LONGEST_LINE:
-        line = re.sub(rb"[\w+/=.-]*", b"", line[_LONGEST_LINE::-1], count=1)[::-1]
+    if len(line) > LONGEST_LINE:
+        line = re.sub(rb"[\w+/=.-]*", b"", line[LONGEST_LINE::-1], count=1)[::-1]
     return printable(line)

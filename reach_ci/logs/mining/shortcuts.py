@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import cycle, repeat
 from typing import Generic, TypeVar
 
+from reach_ci.logs.parsing.codes import SUPERUSER
 from reach_ci.logs.parsing.levels import ALARM_WORDS, LEVEL_WORDS
 
 T = TypeVar("T")
@@ -89,5 +90,5 @@ class Shortcuts(Generic[T]):
         self._tokens.clear()
         self._signature_bytes = 0
         # These must never pass for a name.
-        words = " ".join([*ALARM_WORDS, *LEVEL_WORDS])
+        words = " ".join([*ALARM_WORDS, *LEVEL_WORDS, SUPERUSER])
         self._know(key_of(f"{words} {words.upper()} {words.title()}".encode()).split())
