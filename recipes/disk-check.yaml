@@ -4,18 +4,18 @@ description: Watch disk space, inodes, memory and load, and speak up only when s
 vars:
   paths: {type: paths, default: [], description: "Watch only the mounts that hold these; by default all real ones"}
   checks: {default: [space, inodes, memory, load], settable: true}
-  warn: {default: 85, tuning: true, settable: true, description: "Percent of space or inodes that is a major finding"}
-  critical: {default: 95, tuning: true, settable: true, description: "Percent of space or inodes that is a critical finding"}
-  memory_warn: {default: 92, tuning: true, settable: true, description: "Percent of memory or swap"}
-  load_warn: {default: 2.0, tuning: true, settable: true, description: "Load over 15 minutes, for each core"}
-  forecast_days: {default: 7, tuning: true, settable: true, description: "Warn of a disk that will be full this soon; 0 for never"}
-  mount_seconds: {default: 5, tuning: true, description: "Time for a mount to answer"}
-  scan_seconds: {default: 5, tuning: true, description: "Time for finding the largest directories; 0 for none"}
+  warn: {default: 85, min: 0, max: 101, not_above: critical, tuning: true, settable: true, description: "Percent of space or inodes that is a major finding; 101 for never"}
+  critical: {default: 95, min: 0, max: 101, tuning: true, settable: true, description: "Percent of space or inodes that is a critical finding; 101 for never"}
+  memory_warn: {default: 92, min: 0, max: 101, tuning: true, settable: true, description: "Percent of memory or swap; 101 for never"}
+  load_warn: {default: 2.0, min: 0, tuning: true, settable: true, description: "Load over 15 minutes, for each core"}
+  forecast_days: {default: 7, min: 0, tuning: true, settable: true, description: "Warn of a disk that will be full this soon; 0 for never"}
+  mount_seconds: {default: 5, min: 0.001, tuning: true, description: "Time for a mount to answer"}
+  scan_seconds: {default: 5, min: 0, tuning: true, description: "Time for finding the largest directories; 0 for none"}
   always: {default: false, settable: true, description: "Send the report every time, as for a morning report"}
 
 agents:
   measure: {type: builtin, name: host.measure}
-  change_rule: {type: builtin, name: alerts.changes}
+  alert_rule: {type: builtin, name: alerts.changes}
   find_largest: {type: builtin, name: host.largest}
   advise:
     type: llm
@@ -49,7 +49,7 @@ workflow:
       output_key: host
 
     - name: changes
-      tool: change_rule
+      tool: alert_rule
       input:
         readings: "{{ host.readings }}"
         findings: "{{ host.findings }}"

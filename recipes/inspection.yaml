@@ -6,19 +6,19 @@ vars:
   journal: {type: string, default: "", description: "true for the systemd journal, or units or journal files"}
   encoding: {type: encoding, default: "", tuning: true, description: "That of logs with no byte order mark, such as gb18030; by default UTF-8"}
   ignore: {type: list, default: [], tuning: true, description: "Template ids, texts or regular expressions"}
-  seconds: {default: 240.0, tuning: true, description: "Time for reading logs; the next run goes on with the rest"}
+  seconds: {default: 240.0, min: 0, tuning: true, description: "Time for reading logs; the next run goes on with the rest"}
   spike_factor: {default: 5.0, tuning: true, settable: true, description: "Times its busiest minute or hour that is a spike"}
-  silence_minutes: {default: 60.0, tuning: true, settable: true, description: "The shortest silence that is a finding; 0 for never"}
-  limit: {default: 20, tuning: true, settable: true, description: "The most findings to show from the logs"}
+  silence_minutes: {default: 60.0, min: 0, tuning: true, settable: true, description: "The shortest silence that is a finding; 0 for never"}
+  limit: {default: 20, min: 1, tuning: true, settable: true, description: "The most findings to show from the logs"}
   disk_paths: {type: paths, default: [], description: "Watch only the mounts that hold these; by default all real ones"}
   checks: {default: [space, inodes, memory, load], settable: true}
-  warn: {default: 85, tuning: true, settable: true, description: "Percent of space or inodes that is a major finding"}
-  critical: {default: 95, tuning: true, settable: true, description: "Percent of space or inodes that is a critical finding"}
-  memory_warn: {default: 92, tuning: true, settable: true, description: "Percent of memory or swap"}
-  load_warn: {default: 2.0, tuning: true, settable: true, description: "Load over 15 minutes, for each core"}
-  forecast_days: {default: 7, tuning: true, settable: true, description: "Warn of a disk that will be full this soon; 0 for never"}
-  mount_seconds: {default: 5, tuning: true, description: "Time for a mount to answer"}
-  scan_seconds: {default: 5, tuning: true, description: "Time for finding the largest directories; 0 for none"}
+  warn: {default: 85, min: 0, max: 101, not_above: critical, tuning: true, settable: true, description: "Percent of space or inodes that is a major finding; 101 for never"}
+  critical: {default: 95, min: 0, max: 101, tuning: true, settable: true, description: "Percent of space or inodes that is a critical finding; 101 for never"}
+  memory_warn: {default: 92, min: 0, max: 101, tuning: true, settable: true, description: "Percent of memory or swap; 101 for never"}
+  load_warn: {default: 2.0, min: 0, tuning: true, settable: true, description: "Load over 15 minutes, for each core"}
+  forecast_days: {default: 7, min: 0, tuning: true, settable: true, description: "Warn of a disk that will be full this soon; 0 for never"}
+  mount_seconds: {default: 5, min: 0.001, tuning: true, description: "Time for a mount to answer"}
+  scan_seconds: {default: 5, min: 0, tuning: true, description: "Time for finding the largest directories; 0 for none"}
 
 agents:
   check_disks: {type: recipe, recipe: disk-check}
@@ -43,6 +43,7 @@ workflow:
 
     - name: logs
       tool: inspect_logs
+      needs: []
       input:
         paths: "{{ paths }}"
         journal: "{{ journal }}"
@@ -56,16 +57,27 @@ workflow:
       output_key: logs
 
 report:
-  title: "Inspection, {{ today_date }}. {{ disks.title }}. {{ logs.title }}"
+  despite_failure: true
+  title: >-
+    {% set titles = [disks.title | default('Machine: the check failed'), logs.title | default('Logs: the check failed')] %}
+    {% set both = titles | join('. ') %}
+    Inspection, {{ today_date }}.
+    {{ both if both.count(': all is well') == 2 else both | replace(': all is well', ': nothing found') }}
   escaped: true
   body: |
-    {% for heading, part in [('Machine', disks), ('Logs', logs)] %}
-    ### {{ heading }}
+    ### Machine
 
-    {{ part.body | trim }}
+    {{ disks.body | default('The check failed.') | trim }}
 
-    {{ part.footer | trim }}
+    {{ disks.footer | default('') | trim }}
 
-    {% endfor %}
-  findings: "{{ disks.findings + logs.findings }}"
-  data: {mounts: "{{ disks.data.mounts }}", lines: "{{ logs.data.lines }}", templates: "{{ logs.data.templates }}"}
+    ### Logs
+
+    {{ logs.body | default('The check failed.') | trim }}
+
+    {{ logs.footer | default('') | trim }}
+  findings: "{{ disks.findings | default([]) + logs.findings | default([]) }}"
+  data:
+    mounts: "{{ disks.data.mounts | default([]) }}"
+    lines: "{{ logs.data.lines | default(0) }}"
+    templates: "{{ logs.data.templates | default([]) }}"

@@ -25,10 +25,19 @@ class _Trend(NamedTuple):
     span: float
 
 
+def last_week(samples: list[Sample], now: int) -> list[Sample]:
+    return [sample for sample in samples if now - _KEPT_SECONDS <= sample[0] <= now]
+
+
 def with_sample(samples: list[Sample], now: int, used: int) -> list[Sample]:
-    """What to store: a week's worth, however often the job runs."""
-    kept = [sample for sample in samples if now - _KEPT_SECONDS <= sample[0] <= now]
-    return kept if kept and now - kept[-1][0] < _SPACING else [*kept, (now, used)]
+    """What to store: a week's worth, however often the job runs.
+
+    After the clock has jumped, the other samples are kept until it has held for a day, since it may be wrong.
+    """
+    kept = last_week(samples, now)
+    if not kept or now - kept[-1][0] >= _SPACING:
+        kept.append((now, used))
+    return kept if now - kept[0][0] >= _DAY else sorted({*samples, *kept})
 
 
 def seconds_until_full(samples: list[Sample], free: int) -> float | None:

@@ -1,4 +1,4 @@
-"""The builtin `host.measure`: disks, memory and load, as readings for the change rule."""
+"""The builtin `host.measure`: disks, memory and load, as readings for the alert rule."""
 
 import time
 from typing import Any
@@ -8,7 +8,7 @@ from reach_ci.core.errors import ToolError
 from reach_ci.core.markup import code_span
 from reach_ci.core.text import byte_size, suggest
 from reach_ci.host import readings
-from reach_ci.host.forecast import Sample, seconds_until_full, with_sample
+from reach_ci.host.forecast import Sample, last_week, seconds_until_full, with_sample
 from reach_ci.host.mounts import Mount, MountSurvey, survey
 
 CHECKS = ("space", "inodes", "memory", "load")
@@ -71,7 +71,7 @@ def _forecasts(disks: MountSurvey, context: Context) -> dict[str, float | None]:
     days_left = {}
     for mount in disks.mounts:
         samples = kept[mount.point] = with_sample(stored.get(mount.point, []), now, mount.used)
-        seconds = seconds_until_full([*(each for each in samples if each[0] < now), (now, mount.used)], mount.free)
+        seconds = seconds_until_full([*last_week(samples, now - 1), (now, mount.used)], mount.free)
         days_left[mount.point] = None if seconds is None else seconds / _DAY
     context.checkpoints.keep(kept)
     return days_left

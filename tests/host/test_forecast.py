@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reach_ci.host.forecast import seconds_until_full, with_sample
+from reach_ci.host.forecast import last_week, seconds_until_full, with_sample
 
 GB, HOUR, DAY = 10**9, 3600, 86_400
 SIZE = 100 * GB
@@ -73,9 +73,14 @@ def test_a_clean_up_ends_a_forecast_at_once(interval):
     assert {left for day, left in series if day >= 6} == {None}
 
 
-def test_samples_stay_few_and_survive_a_clock_that_was_set_back():
+def test_samples_stay_few_and_survive_a_wrong_clock():
     stored = []
     for now in range(0, 9 * DAY, 120):
         stored = with_sample(stored, now, 1)
     assert len(stored) < 420
-    assert with_sample(stored, DAY, 2) == [(DAY, 2)]
+    week = last_week(stored, 9 * DAY)
+    for wrong in (DAY, 109 * DAY, 109 * DAY + 3600):
+        stored = with_sample(stored, wrong, 2)
+    assert last_week(stored, 109 * DAY) == [(109 * DAY, 2)]
+    assert with_sample(stored, 9 * DAY, 1)[: len(week)] == week
+    assert len(with_sample(stored, 110 * DAY, 2)) == 3

@@ -1,75 +1,13 @@
 """The recipes `log-inspect` and `inspection`, run as cron would."""
 
-import random
-import time
-
 import pytest
 import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reach_ci.logs.event_counts import EventCounts
-from reach_ci.logs.memory import Memory, remember, restore
-from reach_ci.logs.mining.grouper import Grouper
-from reach_ci.logs.novelty import Ignored, judge, learnt
-from reach_ci.logs.silence import is_silent
-from reach_ci.redaction.redactor import Redactor
 from tests.fakes.model import error
-from tests.fakes.server import Response
+from tests.logs.support import DAY, HOUR, Runs, burst, data, rules, stamped, traffic
 from tests.support import ROOT, github_token, made_up, wait_until
-
-START = 1_772_359_200
-HOUR, DAY = 3600, 86_400
-
-
-def stamped(second, text):
-    return f"{time.strftime('%Y-%m-%dT%H:%M:%SZ', time.gmtime(START + second))} {text}\n"
-
-
-def traffic(start, seconds, step=5):
-    """Requests and logins, and an error about every three minutes."""
-    rng, lines = random.Random(start), []
-    for second in range(start, start + seconds, step):
-        user = "".join(rng.choices("ghijklmnopqrstuvwxyz", k=6))
-        usual = [f"INFO served /items/{rng.randrange(999)} status=200", f"INFO {user} logged in from {user}.example"]
-        is_error = second % 180 == 0 or rng.random() < 0.002
-        lines.append(stamped(second, "ERROR mail 7 bounced" if is_error else rng.choice(usual)))
-    return "".join(lines)
-
-
-def burst(start, count, text="ERROR mail 7 bounced"):
-    return "".join(stamped(start + number // 5, text) for number in range(count))
-
-
-class Watch:
-    def __init__(self, folder, hook):
-        self.folder = folder
-        self.hook = hook
-        self.log = folder.path / "app.log"
-
-    def run(self, text="", *variables, recipe="log-inspect", **options):
-        with self.log.open("a") as file:
-            file.write(text)
-        arguments = [part for each in ("paths=app.log", *variables) for part in ("--var", each)]
-        arguments += ["--to", f"webhook={self.hook.url}", "--format", "json"]
-        return self.folder.reach("recipe", "run", recipe, *arguments, **options)
-
-    @property
-    def sent(self):
-        return len(self.hook.requests)
-
-
-@pytest.fixture
-def watch(folder, serve):
-    return Watch(folder, serve(lambda request: Response({})))
-
-
-def rules(outcome):
-    return [finding["rule"] for finding in outcome.findings]
-
-
-def data(outcome):
-    return outcome.json["report"]["data"]
 
 
 def test_the_baseline_reports_errors_and_more_of_the_same_reports_nothing(watch):
@@ -87,7 +25,7 @@ def test_the_baseline_reports_errors_and_more_of_the_same_reports_nothing(watch)
 def test_news_is_ranked_and_sent_once_and_never_clears(watch):
     watch.run(traffic(0, HOUR))
     news = ["INFO cache warmed", "FATAL the disk is gone", "INFO served /a status=503", "INFO served /a status=304"]
-    found = watch.run("".join(stamped(HOUR, text) for text in news) + burst(HOUR, 200))
+    found = watch.run("".join(stamped(HOUR + 5 * at, text) for at, text in enumerate(news)) + burst(HOUR + 20, 200))
     assert rules(found) == ["new-error", "spike", "new-error", "new-template"]
     assert [finding["severity"] for finding in found.findings] == ["critical", "major", "major", "info"]
     assert "(5xx)" in found.findings[2]["title"]
@@ -149,6 +87,7 @@ def test_a_backlog_and_a_loss_are_findings(watch):
     text = stamped(0, "INFO tick") * 60_000
     first, second = watch.run(text, "seconds=0"), watch.run()
     assert (rules(first), rules(second)) == (["backlog"], [])
+    assert (first.code, second.code, "raise the var seconds" in first.err) == (1, 0, True)
     assert data(first)["lines"] + data(second)["lines"] == 60_000
     watch.log.write_text(stamped(DAY, "INFO tick"))
     assert rules(watch.run()) == ["lines-lost"]
@@ -173,7 +112,7 @@ def test_no_secret_is_shown_sent_or_stored(watch, model):
     secrets = [github_token(), made_up(), model.key]
     texts = [f"push with {secrets[0]} refused", f"no way to db://app:{secrets[1]}@db/x", f"bad {secrets[2]} given"]
     outcome = watch.run("".join(stamped(0, f"ERROR {text}") for text in texts), env=model.env())
-    assert len(outcome.findings) == 3
+    assert len(outcome.findings[0]["quote"].splitlines()) == 3
     stored = b"".join(file.read_bytes() for file in watch.folder.home.rglob("*") if file.is_file()).decode("latin-1")
     seen = outcome.everything + model.prompts[0] + str(watch.hook.requests[0].json) + stored
     assert [secret for secret in secrets if secret in seen] == []
@@ -211,70 +150,75 @@ def test_the_morning_report_takes_the_vars_of_both():
     )
     wanted = machine | {"disk_paths": machine["paths"]} | logs
     del wanted["always"]
-    assert {name: var["default"] for name, var in both.items()} == {
-        name: var["default"] for name, var in wanted.items()
+    assert {name: var | {"description": ""} for name, var in both.items()} == {
+        name: var | {"description": ""} for name, var in wanted.items()
     }
 
 
-class Runs:
-    """The same judgement, on a clock that the test sets."""
+@pytest.mark.parametrize(("wrong", "rule"), [("checks=spaec", "error"), ("spike_factor=1", "space")])
+def test_each_half_of_the_morning_report_works_alone(watch, wrong, rule):
+    variables = ("checks=space", "disk_paths=.", "warn=0", "scan_seconds=0", wrong)
+    first, second = (watch.run(text, *variables, recipe="inspection") for text in (stamped(0, "FATAL no disk"), ""))
+    assert (first.code, rules(first), second.code, watch.sent) == (1, [rule], 1, 2)
+    assert [title for title in watch.titles if "all is well" in title] == []
+    assert second.json["report"]["title"].count("the check failed") == 1
 
-    def __init__(self):
-        self.memory = Memory()
 
-    def states(self, text, second):
-        now, before = START + second, self.memory
-        table, event_counts = restore(before.clusters), EventCounts(before, now)
-        event_counts.take("log", Grouper(table, Redactor()).batches([text.encode()]))
-        judged = judge(event_counts, Ignored([]), 5, is_baseline=not before.time)
-        pulses = {"log": event_counts.timelines["log"].pulse(now)}
-        self.memory = Memory(None, now, remember(table, before.clusters, learnt(judged)), pulses)
-        return [each.state for each in judged if each.state != "known"]
+def test_the_morning_report_is_well_only_if_both_halves_are(watch):
+    calm = ("checks=space", "disk_paths=.", "warn=101", "critical=101")
+    for text in (stamped(0, "INFO tick"), stamped(1, "ERROR no disk")):
+        watch.run(text, *calm, recipe="inspection")
+    assert [title.count("all is well") for title in watch.titles] == [2, 0]
+
+
+@pytest.mark.parametrize("recipe", ["disk-check", "inspection"])
+@pytest.mark.parametrize("wrong", ["warn=96 critical=90", "warn=150", "critical=200"])
+def test_a_threshold_that_makes_no_sense_is_refused_before_any_step(folder, recipe, wrong):
+    outcome = folder.reach("recipe", "run", recipe, *(f"--var={each}" for each in wrong.split()))
+    assert (outcome.code, "STEP" in outcome.err, f"vars.{wrong.split('=')[0]}" in outcome.err) == (2, False, True)
 
 
 @settings(max_examples=40)
 @given(st.lists(st.sampled_from([60, 300, HOUR, 3 * HOUR]), min_size=1, max_size=8), st.sampled_from([180, HOUR]))
-def test_the_interval_between_runs_neither_makes_nor_hides_a_spike(intervals, at):
-    runs = Runs()
-    runs.states(traffic(0, at), at)
+def test_the_interval_between_runs_neither_makes_nor_hides_a_spike(tmp_path_factory, intervals, at):
+    runs = Runs(tmp_path_factory.mktemp("log"))
+    runs.rules(traffic(0, at), at)
     for interval in intervals:
-        assert runs.states(traffic(at, interval), at + interval) == []
+        assert runs.rules(traffic(at, interval), at + interval) == []
         at += interval
     text = traffic(at, intervals[0]) + burst(at + intervals[0], 150)
-    assert runs.states(text, at + intervals[0] + 60) == ["spike"]
+    assert runs.rules(text, at + intervals[0] + 60) == ["spike"]
 
 
-def test_a_nightly_error_alerts_the_first_night_and_when_it_is_much_worse():
-    runs, told = Runs(), []
-    runs.states(traffic(0, HOUR), HOUR)
-    for night, count in enumerate([100, 130, 80, 110, 2000], 1):
-        told.append(runs.states(burst(night * DAY, count, "ERROR backup lock is held"), night * DAY + 600))
-        assert runs.states(traffic(night * DAY + 600, HOUR), night * DAY + 2 * HOUR) == []
-    assert told == [["new"], [], [], [], ["spike"]]
+def test_a_nightly_error_alerts_the_first_night_and_when_it_is_much_worse(runs):
+    told = []
+    runs.rules(traffic(0, HOUR), HOUR)
+    for night, count in enumerate([100, 130, 80, 110, 1000], 1):
+        told.append(runs.rules(burst(night * DAY, count, "ERROR backup lock is held"), night * DAY + 600))
+        assert runs.rules(traffic(night * DAY + 600, HOUR), night * DAY + 2 * HOUR) == []
+    assert told == [["new-error"], [], [], [], ["spike"]]
 
 
-def test_a_second_user_is_not_news():
-    runs = Runs()
-    runs.states(stamped(0, "INFO Accepted key for kiwi from 10.0.0.1"), 1)
+def test_a_second_user_is_not_news(runs):
+    runs.rules(stamped(0, "INFO Accepted key for kiwi from 10.0.0.1"), 1)
     [before] = runs.memory.clusters
-    assert runs.states(stamped(60, "INFO Accepted key for plum from 10.0.0.2"), 61) == []
+    assert runs.rules(stamped(60, "INFO Accepted key for plum from 10.0.0.2"), 61) == []
     assert [known.ids[0] for known in runs.memory.clusters] == before.ids
 
 
-def test_a_second_name_is_news_only_in_an_error():
-    runs = Runs()
+def test_a_second_name_is_news_only_in_an_error(runs):
     text = stamped(0, "INFO NAME has signed in") + stamped(0, "ERROR NAME is not answering")
-    runs.states(text.replace("NAME", "kiwi"), 1)
-    assert runs.states(text.replace("NAME", "plum"), 61) == ["new"]
+    runs.rules(text.replace("NAME", "kiwi"), 1)
+    assert runs.rules(text.replace("NAME", "plum"), 61) == ["new-error"]
 
 
-def test_only_a_log_that_is_normally_busier_is_silent():
+def test_only_a_log_that_is_normally_busier_is_silent(tmp_path_factory):
     def silent(text, hours):
-        runs = Runs()
-        runs.states(text, 0)
-        return is_silent(runs.memory.pulses["log"], START + hours * HOUR, HOUR)
+        runs = Runs(tmp_path_factory.mktemp("log"))
+        runs.run(text, 5 * DAY)
+        return runs.rules("", 5 * DAY + hours * HOUR) == ["open silence"]
 
-    nightly = "".join(burst(night * DAY, 50) for night in range(5))
+    nightly = "".join(burst(night * DAY, 50, "INFO tick") for night in range(5))
     assert [silent(traffic(0, HOUR), hours) for hours in (0.5, 2)] == [False, True]
     assert [silent(nightly, hours) for hours in (30, 100)] == [False, True]
     assert not silent(burst(0, 50), 100)

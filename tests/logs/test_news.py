@@ -52,5 +52,5 @@ def test_what_a_log_calls_a_password_is_masked_whatever_it_looks_like(folder):
     )
     seen = outcome.everything + folder.reach("ci", "diagnose", "--log", "app.log").everything
     seen += (folder.home / ".agent-reach/store.db").read_bytes().decode(errors="replace")
-    assert len(outcome.findings) == len(forms)
+    assert len(outcome.findings[0]["quote"].splitlines()) == len(forms)
     assert [secret for secret in secrets if secret in seen] == []

@@ -57,6 +57,9 @@ def load_recipe(
     report_site = site("report")
     report = _plan_report(source.report, report_site) if source.report else None
     declared = {name: _declaration(value, site("vars", name)) for name, value in source.vars.items()}
+    for name, other in ((name, each.not_above) for name, each in declared.items()):
+        if other and other not in declared:
+            site("vars", name, "not_above").fault(f'there is no var "{other}"; {suggest(other, declared)}')
     size = len(steps) + sum(called.size for step in steps for called in step.sub_recipes)
     if size > schema.NESTED_STEP_LIMIT:
         limit = f"{schema.NESTED_STEP_LIMIT:,}"
@@ -72,6 +75,7 @@ def load_recipe(
         steps=steps,
         concurrency=source.workflow.concurrency,
         report=report,
+        reports_despite_failure=bool(source.report and source.report.despite_failure),
         wanted=link(source.workflow.steps, steps, report_site.references, declared.keys(), document),
         size=size,
         traits=Traits().union(*(step.traits for step in steps)),

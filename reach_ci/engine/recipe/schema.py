@@ -33,6 +33,9 @@ class Var(Block, frozen=True, kw_only=True):
     secret: bool = False
     tuning: Annotated[bool, Meta(description="Changing it keeps the job's state, as for a threshold")] = False
     settable: bool = False
+    min: float | None = None
+    max: float | None = None
+    not_above: Annotated[str, Meta(description="Another var, which counts when both differ from their defaults")] = ""
 
 
 class Policy(Block, frozen=True, kw_only=True):
@@ -173,6 +176,7 @@ class ReportTemplate(Block, frozen=True, kw_only=True):
     data: dict[str, Any] | str = {}
     mr: Annotated[dict[str, Any] | str, Meta(description="What the destination mr keeps for the next run")] = {}
     when: Annotated[bool | str, Meta(description="False means that there is nothing to send")] = True
+    despite_failure: Annotated[bool, Meta(description="Make it even if a step failed and left no output")] = False
 
 
 class RecipeFile(Block, frozen=True, kw_only=True):

@@ -16,6 +16,7 @@ from reach_ci.core.document import FAULT_LIMIT
 from reach_ci.core.errors import Fault
 from reach_ci.core.spelt_number import SpeltNumber, spelt
 from reach_ci.core.text import closest
+from reach_ci.engine.recipe.bounds import breach_of, disorders
 from reach_ci.engine.recipe.plan import Recipe
 from reach_ci.engine.recipe.schema import Var, VarType
 from reach_ci.redaction.redactor import Redactor
@@ -63,10 +64,13 @@ def resolve_vars(
         if is_secret_name(name) or (declaration and declaration.secret):
             redactor.add(value)
         try:
-            values[name] = _typed(value, declaration) if declaration and value is not UNKNOWN else value
+            values[name] = _within_bounds(value, declaration) if declaration and value is not UNKNOWN else value
         except ValueError as error:
             values[name] = UNKNOWN
             faults.append(recipe.document.fault_at(("vars", name), redactor.text(f'"{value}" {error}')))
+    faults += [
+        recipe.document.fault_at(("vars", name), redactor.text(why)) for name, why in disorders(recipe.vars, values)
+    ]
     return values, faults + _unsupplied(recipe, values, environment)
 
 
@@ -79,8 +83,10 @@ def _look_up(name: str, environment: Environment, *, declared: bool) -> str | No
 
 
 def type_of(declaration: Var) -> VarType | None:
-    """The declared type, or else the default's."""
-    return declaration.type or next((name for name, kind in _TYPES.items() if type(declaration.default) is kind), None)
+    """The declared type, or else the default's. One with bounds and neither is a number."""
+    is_bounded = declaration.min is not None or declaration.max is not None or declaration.not_above
+    kinds = (name for name, kind in _TYPES.items() if type(declaration.default) is kind)
+    return declaration.type or next(kinds, "number" if is_bounded else None)
 
 
 def objection_to(value: Any, declaration: Var) -> str:
@@ -95,8 +101,15 @@ def objection_to(value: Any, declaration: Var) -> str:
         isinstance(typed, float) and not math.isfinite(typed)
     )
     if typed is not None and not is_wrong:
-        return ""
+        return breach_of(typed, declaration)
     return f"must be of the type {'number' if name == 'integer' and not declaration.type else name}"
+
+
+def _within_bounds(value: Any, declaration: Var) -> Any:
+    typed = _typed(value, declaration)
+    if breach := breach_of(typed, declaration):
+        raise ValueError(breach)
+    return typed
 
 
 def _typed(value: Any, declaration: Var) -> Any:

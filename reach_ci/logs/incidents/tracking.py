@@ -126,7 +126,7 @@ class Tracker:
 
     def _look_for_a_burst(self, minute: Minute, last: float, errors: int) -> None:
         track = self.track
-        if minute.count >= _FEWEST_IN_A_BURST and minute.count >= self._burst_size:
+        if minute.count >= _FEWEST_IN_A_BURST and (minute.count >= self._burst_size or self._is_drawn_out(minute)):
             burst = track.burst = track.burst or Burst(minute.number, 0)
             burst.last_minute, burst.size = minute.number, max(burst.size, minute.count)
             if not (burst.is_told or self._since_its_like(burst) in _NEXT_NIGHT):
@@ -136,9 +136,15 @@ class Tracker:
         if spell := self._burst:
             spell.last, spell.errors, spell.busiest = last, spell.errors + errors, max(spell.busiest, minute.count)
 
+    def _is_drawn_out(self, minute: Minute) -> bool:
+        """Much more than a usual burst, though no faster."""
+        track = self.track
+        errors = sum(each.count for each in track.recent if minute.number - each.number < _SHORTEST_STREAK - 1)
+        return errors >= max(self._factor, _SHORTEST_STREAK) * max(track.peak, _SHORTEST_STREAK * track.level, _FEWEST_IN_A_BURST)
+
     def _since_its_like(self, burst: Burst) -> int:
         earlier = self.track.earlier_burst
-        is_alike = earlier and burst.size < self._factor * earlier.size
+        is_alike = earlier and self.track.peak < earlier.size and burst.size < self._factor * earlier.size
         return burst.last_minute - earlier.last_minute if earlier and is_alike else _NEXT_NIGHT.stop
 
     def _end_burst(self, number: int) -> None:

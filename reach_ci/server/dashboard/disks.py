@@ -9,7 +9,7 @@ import msgspec
 
 from reach_ci.core.durations import rough_duration
 from reach_ci.core.records import Severity, rank, worst
-from reach_ci.host.forecast import Sample
+from reach_ci.host.forecast import Sample, last_week
 from reach_ci.server.dashboard import chart
 from reach_ci.server.dashboard.times import DAY
 from reach_ci.store import history, overview
@@ -86,7 +86,8 @@ def _disks(store: Store) -> Iterator[Disk]:
         report = history.result_of(store, run).report
         assert report
         mounts = {each.mount: each for each in _as(report.data.get("mounts"), list[ReportedMount]) or ()}
-        for point, series in samples.items():
+        for point, stored in samples.items():
+            series = last_week(stored, int(checkpoint["saved"]))
             # Samples are kept at intervals, and the report has the very latest.
             if (state := mounts.get(point)) and series and series[-1][0] < int(checkpoint["saved"]):
                 series = [*series, (int(checkpoint["saved"]), state.used)]

@@ -114,3 +114,15 @@ def test_a_number_keeps_its_last_zero_in_text_and_still_counts(folder):
     data = folder.run(recipe, "--var", "given=3.10", "--var", "as_json=[1.50]").json["report"]["data"]
     assert data["said"] == [["py3.9", "py3.10"], ["3.9=7.8", "3.10=6.2", "1.50=3.0"], "1.20 3.10 3.9+3.10", "3.10 2.50"]
     assert data["listed"] == [3.9, 3.1]
+
+
+def test_bounds_hold_and_a_default_never_clashes(folder):
+    recipe = RECIPE % ("low: {default: 5, min: 0, not_above: high}, high: {default: 9, max: 20}", "{{ low }}")
+
+    def run(values):
+        return folder.run(recipe, *(f"--var={each}" for each in values.split()))
+
+    assert [run(values).code for values in ("low=15", "high=1", "low=0 high=20", "low=nan")] == [0, 0, 0, 2]
+    assert '"21" must be a number of at most 20' in run("high=21").err
+    assert '7 is above "high", which is 6' in run("low=7 high=6").err
+    assert 'there is no var "hi"' in folder.run(recipe.replace("not_above: high", "not_above: hi")).err
