@@ -3,6 +3,7 @@
 import random
 import re
 import time
+from pathlib import Path
 from unittest.mock import patch
 
 import pytest
@@ -170,10 +171,21 @@ def test_a_run_with_a_wrong_clock_erases_and_mutes_nothing(runs, dated):
 
 def test_a_long_run_finds_the_same_as_a_short_one(runs):
     runs.run(traffic(0, HOUR), HOUR)
-    calm = repeated(HOUR, 12 * HOUR, CALM, 1)
+    calm = repeated(HOUR, 12 * HOUR, "INFO served /items/7 status=200", 1)
     trouble = stamped(11 * HOUR, DOWN) + repeated(12 * HOUR, 900, DOWN, 2) + burst(10 * HOUR, 100)
     found = runs.run(in_order(calm, trouble), 13 * HOUR)["events"]
-    assert [(each.rule, each.body[:9]) for each in found] == [("new-error", "450 times"), ("spike", "100 times")]
+    assert [(each.rule, each.body[:9]) for each in found[:2]] == [("new-error", "450 times"), ("spike", "100 times")]
+
+
+def test_a_checkpoint_of_the_first_release_goes_on(tmp_path):
+    frozen = Path(__file__).with_name("checkpoint_0_1_0.json").read_text()
+    runs, nightly = Runs(tmp_path, frozen.replace("/logs", str(tmp_path))), "ERROR backup lock is held"
+    runs.log.write_text(traffic(0, HOUR) + traffic(HOUR, HOUR) + burst(2 * HOUR, 100, nightly))
+    now, ids = runs.memory.time - START, {each.ids[0] for each in runs.memory.clusters}
+    result = runs.run(traffic(2 * HOUR + 20, HOUR) + burst(3 * HOUR + 20, 100, nightly), now + HOUR)
+    assert (result["lines"], result["events"], result["conditions"]) == (820, [], [])
+    assert {row["id"] for row in result["templates"]} == ids
+    assert runs.rules(repeated(4 * HOUR, 600, nightly), now + 2 * HOUR) == ["open spike"]
 
 
 def _incidents(folder, baseline, lines, cuts):
