@@ -19,7 +19,7 @@ _LONGEST_STRETCH = 4096
 
 
 class Tally:
-    """The lines are raw, and are kept only to be dated."""
+    """The lines are raw, and are kept only to be dated. Errors have `Bunches` instead."""
 
     __slots__ = ("count", "first_line", "last_line", "rate", "source")
 
@@ -40,7 +40,7 @@ class EventCounts:
         self.timelines: dict[str, Timeline] = {}
         self.starts: dict[str, float] = {}
         self.bunches = Bunches(now)
-        self._errors: set[EventKind | None] = set()
+        self._errors: set[EventKind] = set()
         self._memory = memory
         self._usual = {known.ids[0]: known.usual for known in memory.clusters}
         self._carried_on: set[int] = set()
@@ -76,9 +76,9 @@ class EventCounts:
                 else:
                     undated.update(counts)
                     self._count(source, dict.fromkeys(counts, 0), self.now, 0)
-                if errors := self._errors.intersection(counts):
+                if errors := {kind: counts[kind] for kind in self._errors.intersection(counts)}:
                     self.bunches.take(source, Stretch(stretch, its_kinds, place + at, period, shift), errors)
-            self._note_ends(lines, kinds, seen)
+            self._note_ends(lines, kinds, seen - self._errors)
         if timeline.last is None:
             self.starts[source], end = timeline.date_by_our_clock()
             self.bunches.settle(source, timeline.lines, self.starts[source], end)

@@ -87,12 +87,15 @@ class Timeline:
 
     def _end(self, start: float, last: float, lines: list[bytes]) -> float:
         end = last
-        if not self._follows(start, last):
+        if not self._follows(start, last) and not self._has_a_witness(last, lines):
             three = [start, *filter(None, [self._doubted]), *reversed(self._times(reversed(lines), 3) or [last])][-3:]
             if abs(last - three[-2]) > _NEAR:
                 end = sorted(three)[1] if three[2:] else start
         self._doubted = None if end == last else last
         return end
+
+    def _has_a_witness(self, last: float, lines: list[bytes]) -> bool:
+        return any(abs(last - each) <= _NEAR for each in self._times(lines[-2:-1], 1))
 
     def _add(self, start: float, end: float) -> None:
         """A gap may hide anywhere in a stretch, so the whole stretch counts as one."""

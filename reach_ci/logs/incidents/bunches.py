@@ -2,9 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from itertools import compress, count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from reach_ci.logs.mining.classifier import LONGEST_LINE, EventKind
 from reach_ci.logs.parsing.timestamps import time_of
@@ -13,6 +13,7 @@ from reach_ci.logs.timeline import BYTES_WITH_THE_TIME
 # Only a run of tens of thousands of lines has such stretches. In them, errors that look evenly spread are taken to be.
 _LONG_STRETCH = 128
 _FEWEST_TO_LOOK_EVEN = 8
+_STEADY_STRETCHES = 3
 _MOST_BYTES = 8_000_000
 _BUNCH_BYTES = 200
 
@@ -44,12 +45,10 @@ class Bunches:
         self.by_log: dict[str, dict[EventKind, list[Bunch]]] = defaultdict(lambda: defaultdict(list))
         self._now = now
         self._bytes = 0
+        self._steady: dict[EventKind, tuple[float, int]] = {}
 
-    def take(self, log: str, stretch: Stretch, errors: Collection[EventKind | None]) -> None:
+    def take(self, log: str, stretch: Stretch, errors: Mapping[EventKind, int]) -> None:
         lines, kinds, place, period, shift = stretch
-        positions: dict[EventKind | None, list[int]] = defaultdict(list)
-        for at in compress(count(), map(errors.__contains__, kinds)):
-            positions[kinds[at]].append(at)
         start, end = period or (place, place + len(lines))
         step, is_long = (end - start) / len(lines), len(lines) >= _LONG_STRETCH
 
@@ -60,17 +59,35 @@ class Bunches:
             moment = time_of(lines[at][:BYTES_WITH_THE_TIME], self._now)
             return min(max(moment, start), end) + shift if moment else by_position(at)
 
+        def keep(kind: EventKind, first: float, last: float, number: int, at: int) -> None:
+            line = lines[at][: LONGEST_LINE + 1]
+            self.by_log[log][kind].append(Bunch(first, last, number, place + at, line))
+            self._bytes += len(line) + _BUNCH_BYTES
+
+        positions: dict[Any, list[int]] = {}
+        for kind, number in errors.items():
+            if is_long and self._is_steady(kind, number, start + shift, end + shift):
+                at = kinds.index(kind)
+                keep(kind, by_position(at), end + shift if number > 1 else by_position(at), number, at)
+            else:
+                positions[kind] = []
+        for at in compress(count(), map(positions.__contains__, kinds)) if positions else ():
+            positions[kinds[at]].append(at)
         for kind, found in positions.items():
-            assert kind
             is_rough = not period or (is_long and (len(found) < _FEWEST_TO_LOOK_EVEN or end - start < 60))
             date = by_position if is_rough else by_its_time
-            pieces = _pieces(found, date, is_timed=bool(period), may_look_even=is_long or not period)
-            for first, last, errors_in_it, at in pieces:
-                line = lines[at][: LONGEST_LINE + 1]
-                self.by_log[log][kind].append(Bunch(first, last, errors_in_it, place + at, line))
-                self._bytes += len(line) + _BUNCH_BYTES
+            for piece in _pieces(found, date, is_timed=bool(period), may_look_even=is_long or not period):
+                keep(kind, *piece)
         if self._bytes > _MOST_BYTES:
             self._thin_out()
+
+    def _is_steady(self, kind: EventKind, errors: int, start: float, end: float) -> bool:
+        """Whether it has come at one rate, as far as chance allows, for several stretches on end."""
+        since, before = self._steady.get(kind, (start, 0))
+        expected = before * (end - start) / max(start - since, 1)
+        is_alike = before and abs(errors - expected) <= 3 * math.sqrt(expected) + 1
+        self._steady[kind] = (since, before + errors) if is_alike else (start, errors)
+        return bool(is_alike and expected >= 1 and start - since >= _STEADY_STRETCHES * (end - start))
 
     def settle(self, log: str, lines: int, start: float, end: float) -> None:
         """Spread the log's first `lines`, which had no times, over a period."""
@@ -119,15 +136,15 @@ def _pieces(
         yield first, max(first, last), high - low + 1, positions[low]
 
 
-def by_minute(bunches: Iterable[Bunch]) -> Iterator[tuple[float, float, int]]:
-    """The first and last time, and the count, of parts that each lie within a minute."""
-    for first, last, errors, _, _ in bunches:
-        if first // 60 >= last // 60:
-            yield first, last, errors
-            continue
-        step, done = (last - first) / (errors - 1), 0
-        while done < errors:
-            start = first + done * step
-            more = min(max(math.ceil((60 - start % 60) / step), 1), errors - done)
-            yield start, start + (more - 1) * step, more
-            done += more
+def in_periods(bunch: Bunch, seconds: float, origin: float = 0) -> Iterator[tuple[float, float, int]]:
+    """The first and last time, and the count, of its part in each period of that length."""
+    first, last, errors, _, _ = bunch
+    if (first - origin) // seconds >= (last - origin) // seconds:
+        yield first, last, errors
+        return
+    step, done = (last - first) / (errors - 1), 0
+    while done < errors:
+        start = first + done * step
+        more = min(max(math.ceil((seconds - (start - origin) % seconds) / step), 1), errors - done)
+        yield start, start + (more - 1) * step, more
+        done += more

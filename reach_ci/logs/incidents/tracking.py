@@ -4,11 +4,12 @@ A *burst* is one minute far above the usual, and is an event. A *streak* is seve
 """
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator
 from itertools import pairwise
-from statistics import median_low
 
-from reach_ci.logs.incidents.bunches import Bunch, by_minute
+from msgspec import Struct
+
+from reach_ci.logs.incidents.bunches import Bunch, in_periods
 from reach_ci.logs.incidents.records import Burst, Minute, Streak, Track
 from reach_ci.logs.rates import faded
 
@@ -27,8 +28,7 @@ _FLOOD = 2
 INHERITED_DAYS = 3
 
 
-@dataclass(slots=True)
-class Spell:
+class Spell(Struct):
     """What one run saw of a burst or a streak. A streak was recognised in the minute `opened`, if in this run."""
 
     start: float
@@ -58,22 +58,24 @@ class Tracker:
         """What a third of the baseline had is the log's noise, unless it was most of the log."""
         track, minutes = self.track, max((end - start) / 60, QUIET_MINUTES)
         parts = min(int(minutes), _BASELINE_PARTS)
-        counts, busy = Counter[int](), set()
-        for first, _, errors in by_minute(bunches):
-            counts[min(int((first - start) / 60 / minutes * parts), parts - 1)] += errors
-            busy.add(first // 60)
+        counts, seconds, busy, reached = Counter[int](), minutes * 60 / parts, 0.0, 0.0
+        for bunch in bunches:
+            for first, _, errors in in_periods(bunch, seconds, start):
+                counts[min(int((first - start) / seconds), parts - 1)] += errors
+            busy += max(min(bunch.errors, bunch.last // 60 - max(bunch.first // 60 - 1, reached)), 0)
+            reached = bunch.last // 60
         rate = sorted((counts[part] for part in range(parts)), reverse=True)[parts // 3] * parts / minutes
         if rate >= max(_FLOOD, lines / minutes / 2):
             track.inherited, track.lapses = rate, int(end // 60) + INHERITED_DAYS * _DAY
         else:
-            track.level = max(track.level, rate, min(len(busy) / minutes, 1))
+            track.level = max(track.level, rate, min(busy / minutes, 1))
 
     def follow(self, bunches: list[Bunch], *, is_new: bool) -> None:
         track = self.track
         if is_new and not self._is_baseline:
             # What comes straight after a new error is the same news.
             track.told, track.burst = bunches[0].first, Burst(int(bunches[0].first // 60), 0, is_told=True)
-        for first, last, errors in by_minute(bunches):
+        for first, last, errors in self._by_minute(bunches):
             number = int(first // 60)
             if not track.recent or number > track.recent[-1].number:
                 self._begin(Minute(number, first, 0))
@@ -86,6 +88,16 @@ class Tracker:
                 self._look_for_a_streak(last)
         if self._is_baseline and not track.streak:
             track.peak = max([track.peak, *(each.count for each in track.recent if each.count < _FEWEST_IN_A_BURST)])
+
+    def _by_minute(self, bunches: list[Bunch]) -> Iterator[tuple[float, float, int]]:
+        """An even spread at no more than the usual level has nothing to show or to teach."""
+        track = self.track
+        for bunch in bunches:
+            minutes = (bunch.last - bunch.first) / 60
+            if minutes > 1 and bunch.errors <= track.level * minutes and not track.streak:
+                yield bunch.last, bunch.last, 1
+            else:
+                yield from in_periods(bunch, 60)
 
     def _begin(self, minute: Minute) -> None:
         track, recent = self.track, self.track.recent
@@ -140,7 +152,9 @@ class Tracker:
         """Much more than a usual burst, though no faster."""
         track = self.track
         errors = sum(each.count for each in track.recent if minute.number - each.number < _SHORTEST_STREAK - 1)
-        return errors >= max(self._factor, _SHORTEST_STREAK) * max(track.peak, _SHORTEST_STREAK * track.level, _FEWEST_IN_A_BURST)
+        return errors >= max(self._factor, _SHORTEST_STREAK) * max(
+            track.peak, _SHORTEST_STREAK * track.level, _FEWEST_IN_A_BURST
+        )
 
     def _since_its_like(self, burst: Burst) -> int:
         earlier = self.track.earlier_burst
@@ -161,7 +175,8 @@ class Tracker:
         for length in range(_SHORTEST_STREAK, len(hot) + 1):
             minutes = hot[-length:]
             # By the median and with no gap of half its length, or one burst and some strays would make a streak.
-            typical, span = median_low([each.count for each in minutes]), minutes[-1].number - minutes[0].number
+            typical = sorted(each.count for each in minutes)[(length - 1) // 2]
+            span = minutes[-1].number - minutes[0].number
             is_enough = length >= _LONG_STREAK or typical * length >= _FEWEST_IN_A_SHORT_STREAK
             if is_enough and typical * length >= bar * (span + 1):
                 gap = max(later.number - earlier.number for earlier, later in pairwise(minutes))
