@@ -51,7 +51,7 @@ workflow:
 
     - name: explanation
       tool: explain
-      when: "{{ has_model and alerts.send and (logs.has_news or alerts.findings) }}"
+      when: "{{ has_model and alerts.send and (logs.has_news or alerts.findings | rejectattr('title', 'in', logs.foretold) | list) }}"
       error_handler: "''"
       output_key: explanation
 

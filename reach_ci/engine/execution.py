@@ -52,7 +52,11 @@ def execute(
     if walk.blocked and not errors:
         errors.append(f"stopped by {context.deadline.cancelled_by}")
     report, worth_sending = None, True
-    is_made_anyway = recipe.report and is_true(recipe.document.data["report"].get("despite_failure")) and not context.deadline.cancelled_by
+    is_made_anyway = (
+        recipe.report
+        and is_true(recipe.document.data["report"].get("despite_failure"))
+        and not context.deadline.cancelled_by
+    )
     if recipe.report and (is_made_anyway or not walk.blocked):
         try:
             report, worth_sending = render_report(recipe, walk.scope)

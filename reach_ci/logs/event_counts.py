@@ -6,7 +6,7 @@ from itertools import compress, count
 
 from reach_ci.logs.incidents.bunches import Bunches, Stretch
 from reach_ci.logs.memory import Memory, Usual
-from reach_ci.logs.mining.classifier import EventKind
+from reach_ci.logs.mining.classifier import LONGEST_LINE, EventKind
 from reach_ci.logs.mining.grouper import Batch
 from reach_ci.logs.parsing.levels import is_error
 from reach_ci.logs.rates import Rate, believed
@@ -16,18 +16,21 @@ from reach_ci.logs.timeline import BYTES_WITH_THE_TIME, Timeline
 _STRETCHES = 200
 _SHORTEST_STRETCH = 16
 _LONGEST_STRETCH = 4096
+_SLIGHT_RISE = 10
+_SURGE_SECONDS = 120
 
 
 class Tally:
-    """The lines are raw, and are kept only to be dated. Errors have `Bunches` instead."""
+    """The lines are raw. `surge_line` began its last steep rise, which had reached `surge` a minute at `surged`."""
 
-    __slots__ = ("count", "first_line", "last_line", "rate", "source")
+    __slots__ = ("count", "first_line", "last_line", "rate", "source", "surge", "surge_line", "surged")
 
     def __init__(self, source: str, rate: Rate) -> None:
         self.source = source
         self.rate = rate
         self.count = 0
-        self.first_line = self.last_line = b""
+        self.first_line = self.last_line = self.surge_line = b""
+        self.surge = self.surged = 0.0
 
 
 class EventCounts:
@@ -67,7 +70,7 @@ class EventCounts:
                 seen.update(counts)
                 if period := timeline.date(stretch):
                     start, end = period
-                    self._count(source, counts, end, end - start)
+                    self._count(source, counts, end, end - start, dated=Batch(stretch, its_kinds))
                     # Where the clock is set back inside the stretch, its start is still on the old one.
                     shift = timeline.shift + (timeline.last or end) - end
                     if not was_dated:
@@ -87,7 +90,14 @@ class EventCounts:
         self._count(source, undated, self.now, span, is_even=True)
 
     def _count(
-        self, source: str, counts: dict[EventKind | None, int], end: float, span: float, *, is_even: bool = False
+        self,
+        source: str,
+        counts: dict[EventKind | None, int],
+        end: float,
+        span: float,
+        *,
+        is_even: bool = False,
+        dated: Batch | None = None,
     ) -> None:
         for kind, events in counts.items():
             if kind:
@@ -95,6 +105,10 @@ class EventCounts:
                 tally.count += events
                 if events:
                     tally.rate.add(events, end, span, is_even=is_even)
+                if dated and (busiest := tally.rate.least[0]) > 2 * tally.surge + _SLIGHT_RISE:
+                    if end - tally.surged > _SURGE_SECONDS:
+                        tally.surge_line = dated.lines[dated.kinds.index(kind)][: LONGEST_LINE + 1]
+                    tally.surge, tally.surged = busiest, end
 
     def _open(self, kind: EventKind, source: str, since: float) -> Tally:
         # Kinds that are merged later must not both carry on the same window.

@@ -13,10 +13,11 @@ from reach_ci.core.text import byte_size, count
 from reach_ci.logs.incidents.joining import LogNews
 from reach_ci.logs.incidents.records import Incident, Member
 from reach_ci.logs.memory import Pulse
-from reach_ci.logs.mining.classifier import OVERFLOW
+from reach_ci.logs.mining.classifier import OVERFLOW, example_of
 from reach_ci.logs.novelty import Judged
 from reach_ci.logs.parsing.levels import is_error
 from reach_ci.logs.parsing.timestamps import time_of
+from reach_ci.redaction.redactor import Redactor
 
 _LONGEST_TITLE = 140
 _MOST_LISTED = 9
@@ -33,11 +34,16 @@ class _Event(NamedTuple):
 
 
 def events(
-    judged: Sequence[Judged], news: Mapping[str, LogNews], losses: dict[str, str], limit: int, now: float
+    judged: Sequence[Judged],
+    news: Mapping[str, LogNews],
+    losses: dict[str, str],
+    limit: int,
+    now: float,
+    redactor: Redactor,
 ) -> list[Finding]:
     """Worst first, and then the most frequent."""
     others = (each for each in judged if each.state in ("new", "spike") and not is_error(each.kind.level))
-    notable = [_Event(each.tallies[0].source, [_member(each, now)]) for each in others]
+    notable = [_Event(each.tallies[0].source, [_member(each, now, redactor)]) for each in others]
     notable += _of_errors(news)
     notable.sort(key=lambda each: (-rank(_severity(each.members)), -each.lines))
     found = [_finding(*each, now=now) for each in notable[:limit]]
@@ -98,13 +104,15 @@ def _severity(members: Sequence[Member]) -> Severity:
     return "minor" if "warning" in levels or members[0].rule == "spike" else "info"
 
 
-def _member(judged: Judged, now: float) -> Member:
+def _member(judged: Judged, now: float, redactor: Redactor) -> Member:
     kind, cluster, remark = judged.kind, judged.cluster, ""
     rule = "spike" if judged.spike else "new-warning" if kind.level == "warning" else "new-template"
     if spike := judged.spike:
         window = "minute" if spike.window == 60 else "hour"
         remark = f"Its busiest {window} had {spike.events:,.0f}, against {spike.usual:,.0f} before."
-    ends = (time_of(line, now) for tally in judged.tallies for line in (tally.first_line, tally.last_line))
+    surge = max(judged.tallies, key=lambda tally: tally.surge).surge_line if spike else b""
+    example = example_of(kind, surge, redactor) if surge else kind.example
+    ends = (time_of(line, now) for tally in judged.tallies for line in (surge or tally.first_line, tally.last_line))
     times = [moment for moment in ends if moment] or [0]
     return Member(
         rule,
@@ -112,7 +120,7 @@ def _member(judged: Judged, now: float) -> Member:
         cluster.text,
         kind.level,
         kind.code,
-        kind.example,
+        example,
         judged.events,
         min(times),
         max(times),

@@ -62,7 +62,7 @@ def inspect_logs(
 
     watched = [log for log in reader.sources if log in pulses and silence_minutes]
     silent = {log: pulses[log] for log in watched if is_silent(pulses[log], now, silence_minutes * 60)}
-    events = _by_file(findings.events(judged, news, reader.losses, limit, now), reader)
+    events = _by_file(findings.events(judged, news, reader.losses, limit, now, context.redactor), reader)
     incidents = {log: findings.of_incident(log, each.incident, now) for log, each in news.items() if each.incident}
     conditions = _by_file([*incidents.values(), *findings.conditions(judged, reader.backlog, silent)], reader)
     ended = [each.ended for each in news.values() if each.ended]

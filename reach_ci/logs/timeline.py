@@ -8,6 +8,8 @@ from reach_ci.logs.parsing.timestamps import time_of
 from reach_ci.logs.rates import faded
 
 BYTES_WITH_THE_TIME = 1000
+# Only a run of tens of thousands of lines has such stretches, and they are dated more roughly.
+LONG_STRETCH = 128
 
 _DAY = 86_400
 _LINES_TRIED_FOR_A_TIME = 8
@@ -49,10 +51,13 @@ class Timeline:
 
     def date(self, lines: list[bytes]) -> tuple[float, float] | None:
         """When a stretch starts and ends. None if no line of this run has had a time yet."""
-        if not (head := self._times(lines, 1) or self._times(reversed(lines), 1)):
+        if not (tail := self._times(reversed(lines), 1) or self._times(lines, 1)):
             return (self.last, self.last) if self.last else None
-        start = self._start(head[0], lines)
-        end = self._end(start, (self._times(reversed(lines), 1) or head)[0], lines)
+        if self.last and len(lines) >= LONG_STRETCH and 0 <= tail[0] - self.last <= _NEAR:
+            start = self.last
+        else:
+            start = self._start((self._times(lines, 1) or tail)[0], lines)
+        end = self._end(start, tail[0], lines)
         self._add(start, end)
         return start, max(start, end)
 

@@ -8,10 +8,8 @@ from typing import Any, NamedTuple
 
 from reach_ci.logs.mining.classifier import LONGEST_LINE, EventKind
 from reach_ci.logs.parsing.timestamps import time_of
-from reach_ci.logs.timeline import BYTES_WITH_THE_TIME
+from reach_ci.logs.timeline import BYTES_WITH_THE_TIME, LONG_STRETCH
 
-# Only a run of tens of thousands of lines has such stretches. In them, errors that look evenly spread are taken to be.
-_LONG_STRETCH = 128
 _FEWEST_TO_LOOK_EVEN = 8
 _STEADY_STRETCHES = 3
 _MOST_BYTES = 8_000_000
@@ -50,7 +48,7 @@ class Bunches:
     def take(self, log: str, stretch: Stretch, errors: Mapping[EventKind, int]) -> None:
         lines, kinds, place, period, shift = stretch
         start, end = period or (place, place + len(lines))
-        step, is_long = (end - start) / len(lines), len(lines) >= _LONG_STRETCH
+        step, is_long = (end - start) / len(lines), len(lines) >= LONG_STRETCH
 
         def by_position(at: int) -> float:
             return start + at * step + shift

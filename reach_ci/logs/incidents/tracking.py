@@ -87,7 +87,7 @@ class Tracker:
                 self._look_for_a_burst(minute, last, errors)
                 self._look_for_a_streak(last)
         if self._is_baseline and not track.streak:
-            track.peak = max([track.peak, *(each.count for each in track.recent if each.count < _FEWEST_IN_A_BURST)])
+            track.peak, track.burst = max(track.peak, *(each.count for each in track.recent)), None
 
     def _by_minute(self, bunches: list[Bunch]) -> Iterator[tuple[float, float, int]]:
         """An even spread at no more than the usual level has nothing to show or to teach."""
