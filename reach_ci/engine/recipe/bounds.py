@@ -19,11 +19,14 @@ def breach_of(value: Any, declaration: Var) -> str:
 
 
 def disorders(declared: Mapping[str, Var], values: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
-    """Each var that is above its `not_above`, and why. A default never clashes, so one var can be changed alone."""
+    """Each var that is above its `not_above`, and why.
+
+    A default never clashes, so one var can be changed alone. Nor does a `max`, which turns a threshold off.
+    """
     for name, declaration in declared.items():
         pair = (name, other := declaration.not_above)
         are_set = (_is_number(values.get(each)) and values[each] != declared[each].default for each in pair)
-        if other in declared and all(are_set) and values[name] > values[other]:
+        if other in declared and all(are_set) and values[other] < values[name] != declaration.max:
             yield name, f'{values[name]} is above "{other}", which is {values[other]}; lower it, or raise "{other}"'
 
 
