@@ -7,7 +7,7 @@ from typing import Any
 from reach_ci.core.markup import code_span
 from reach_ci.core.records import Finding
 from reach_ci.core.text import count
-from reach_ci.logs.incidents.records import Incident
+from reach_ci.logs.error_memory import Incident
 from reach_ci.logs.mining.table import Cluster
 from reach_ci.logs.novelty import STATES, Judged
 from reach_ci.logs.parsing.levels import is_error

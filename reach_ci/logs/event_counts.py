@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import compress, count
 
-from reach_ci.logs.incidents.bunches import Bunches, Stretch
+from reach_ci.logs.bunches import Bunches, Stretch
 from reach_ci.logs.memory import Memory, Usual
 from reach_ci.logs.mining.classifier import LONGEST_LINE, EventKind
 from reach_ci.logs.mining.grouper import Batch

@@ -10,8 +10,8 @@ from msgspec import structs
 from reach_ci.core.durations import rough_duration
 from reach_ci.core.records import Finding, Severity, fingerprint, rank
 from reach_ci.core.text import byte_size, count
+from reach_ci.logs.error_memory import Incident, Member
 from reach_ci.logs.incidents.joining import LogNews
-from reach_ci.logs.incidents.records import Incident, Member
 from reach_ci.logs.memory import Pulse
 from reach_ci.logs.mining.classifier import OVERFLOW, example_of
 from reach_ci.logs.novelty import Judged

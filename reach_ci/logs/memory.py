@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct, field, structs
 
-from reach_ci.logs.incidents.records import ErrorWatch
+from reach_ci.logs.error_memory import ErrorWatch
 from reach_ci.logs.mining.classifier import MOST_CLUSTERS
 from reach_ci.logs.mining.table import Cluster, ClusterTable
 from reach_ci.logs.reading.cursor import Cursor

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from reach_ci.logs.incidents.records import Incident, Member
+from reach_ci.logs.error_memory import Incident, Member
 from reach_ci.logs.incidents.tracking import Spell
 
 _TOGETHER_SECONDS = 2

@@ -9,8 +9,8 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-from reach_ci.logs.incidents.bunches import Bunch, in_periods
-from reach_ci.logs.incidents.records import Burst, Minute, Streak, Track
+from reach_ci.logs.bunches import Bunch, in_periods
+from reach_ci.logs.error_memory import Burst, Minute, Streak, Track
 from reach_ci.logs.rates import faded
 
 QUIET_MINUTES = 5

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from itertools import chain
 
+from reach_ci.logs.bunches import Bunch
+from reach_ci.logs.error_memory import ErrorWatch, Member, Track
 from reach_ci.logs.event_counts import EventCounts
-from reach_ci.logs.incidents.bunches import Bunch
 from reach_ci.logs.incidents.joining import LogNews, Onset, join, without
-from reach_ci.logs.incidents.records import ErrorWatch, Member, Track
 from reach_ci.logs.incidents.tracking import INHERITED_DAYS, Spell, Tracker
 from reach_ci.logs.memory import Memory, Usual
 from reach_ci.logs.mining.classifier import example_of
