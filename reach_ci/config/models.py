@@ -97,6 +97,8 @@ def endpoint(section: ModelSection, environment: Environment, withheld: dict[str
         raise UsageError(f"the provider {model.provider} is set without a model; set llm.model")
     if not model.url.startswith(("http://", "https://")):
         raise UsageError(f"{model.label} needs an address that starts with https://; set AGENT_REACH_BASE_URL")
+    if model.provider == "anthropic" and not model.workspace_id:
+        model = structs.replace(model, workspace_id=environment.get("ANTHROPIC_WORKSPACE_ID") or "")
     if model.base_url in withheld:
         return structs.replace(model, api_key="", no_key_because=withheld[model.base_url])
     usual = next(filter(None, map(environment.get, PROVIDERS[model.provider].key_variables)), "")
@@ -115,6 +117,7 @@ def sibling(main: ModelSection, name: str) -> ModelSection:
             "base_url": main.base_url,
             "timeout": main.timeout,
             "tool_format": main.tool_format,
+            "workspace_id": main.workspace_id,
         }
     return ModelSection(**values)
 

@@ -22,6 +22,7 @@ class ModelSection(Section, frozen=True, kw_only=True):
     context_window: Annotated[int, Meta(ge=1024)] | None = None
     timeout: Seconds = 300
     tool_format: Literal["openai", "responses", "anthropic", "text"] | None = None
+    workspace_id: str = ""
 
 
 class LlmSection(ModelSection, frozen=True, kw_only=True):

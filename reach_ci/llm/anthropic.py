@@ -96,6 +96,8 @@ def request(endpoint: Endpoint, prompt: Prompt, mode: OutputMode) -> WireRequest
     headers = {"anthropic-version": _VERSION if endpoint.temperature is None else _VERSION_WITH_SAMPLING}
     if endpoint.api_key:
         headers["x-api-key"] = endpoint.api_key
+    if workspace := endpoint.workspace_id.strip():
+        headers["anthropic-workspace-id"] = workspace
     return WireRequest(f"{endpoint.url.removesuffix('/messages').removesuffix('/v1')}/v1/messages", headers, body)
 
 

@@ -75,6 +75,12 @@ def test_an_unrelated_tool_is_refused_and_the_model_chooses_again(here, model):
     assert attempts(result) == [("wipe", "business_error"), ("weather", None), ("read_result", None)]
 
 
+def test_built_in_tools_that_read_fit_any_task_and_granted_ones_do_not(try_call):
+    strict = {"strict_keyword_check": True, "allow": ["write"]}
+    assert "Error" not in try_call(["files"], "list_directory", {}, **strict)
+    assert "unrelated" in try_call(["files"], "write_file", {"path": "a", "content": "b"}, **strict)
+
+
 def test_a_tool_spec_is_registered_described_and_held_to(here, model):
     def seats(room):
         return {"seats": {"small": 4, "odd": "many"}[room]}

@@ -49,6 +49,15 @@ def test_a_refusal_of_claude_shows_its_category_also_when_streamed(folder, model
     assert anthropic.reply(GEMINI, Prompt("", ["Hi"]), body).reason == "cyber: Not that"
 
 
+def test_a_key_of_no_workspace_is_told_the_setting_and_then_works(folder, model):
+    refusal = error(400, "The anthropic-workspace-id header is required")
+    model.will(lambda _: model.requests[-1].headers.get("anthropic-workspace-id") or refusal)
+    assert "Set llm.workspace_id" in ask(folder, model, "anthropic").err
+    env = model.env("anthropic") | {"ANTHROPIC_WORKSPACE_ID": "wrkspc_1"}
+    assert folder.run(ASK, env=env).outputs == {"out": "wrkspc_1"}
+    assert ask(folder, model, "anthropic", workspace_id="wrkspc_2").outputs == {"out": "wrkspc_2"}
+
+
 def test_the_pause_is_read_from_geminis_body_and_azures_header():
     info = {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "41s"}
     body = [{"error": {"code": 429, "message": "Check your billing: input token count", "details": [info]}}]

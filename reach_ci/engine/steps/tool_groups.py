@@ -52,9 +52,13 @@ def tool_names(names: Collection[str], others: Collection[str] = ()) -> list[str
 
 
 def built_in_tools(names: Collection[str], tree: "DiskTree", grants: "Grants") -> list["Tool"]:
+    from reach_ci.agent.tool import ANY_TASK
+
     wanted = tool_names(names)
     modules = [import_module(f"reach_ci.{group.home}") for group in groups_with(wanted)]
     chosen = [tool for module in modules for tool in module.tools(tree) if tool.name in wanted]
+    for tool in chosen:  # They only read, and any task may have need of them.
+        tool.keywords = [ANY_TASK]
     if grants.write or grants.shell or grants.http:
         from reach_ci.agent.tools.granted import tools
 
