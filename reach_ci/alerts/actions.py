@@ -2,7 +2,7 @@
 
 import time
 
-from reach_ci.alerts.sweep import note_deliveries
+from reach_ci.alerts.deliveries import note_deliveries
 from reach_ci.core.alert_records import Alert, Snooze
 from reach_ci.core.errors import UsageError
 from reach_ci.core.text import clip, count, suggest

@@ -20,9 +20,10 @@ def without_all_clear(report: Report, instead: str) -> Report:
 def message_title(result: RunResult, notes: Sequence[Note], job: str, host: str, *, leads_with_report: bool) -> str:
     report = result.report
     if result.errors:
-        is_a_repeat = {note.news for note in notes if note.rule in _FAILURES} in ({"reminder"}, {"standing"})
+        own = {note.news for note in notes if note.rule in _FAILURES and note.is_reported}
+        is_a_repeat = bool(own) and own <= {"reminder", "standing"}
         failure = f"{job} failed{' again' * is_a_repeat} on {host}"
-        return f"{failure}: {report.title} (incomplete)" if report else failure
+        return f"{failure}: {report.title.removeprefix(f'{host}: ')} (incomplete)" if report else failure
     if report and leads_with_report:
         return report.title
     phrase = _phrase([note for note in notes if note.news != "standing" and not note.is_reported])

@@ -13,8 +13,8 @@ MOST_CAUSES = 4
 
 
 def key_of(alert: Alert, audience: Audience) -> str:
-    """The store's alert is every job's, and jobs may have different names for one destination."""
-    return audience.address if alert.source == sources.STORE else audience.key
+    """The store's alert is every job's."""
+    return audience.shared_key if alert.source == sources.STORE else audience.key
 
 
 def news_of(alert: Alert, before: Alert | None, audience: Audience, book: AlertBook, now: float) -> News | None:

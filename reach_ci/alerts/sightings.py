@@ -55,4 +55,6 @@ def seen_again(old: Alert, new: Alert) -> Alert:
 
 def cleared(alert: Alert, now: float, title: str = "") -> Alert:
     told = alert.told if alert.manner == "standing" else {}
-    return structs.replace(alert, state="cleared", title=title or alert.title, last_seen=now, told=told)
+    if title:  # The detail was of the old reading.
+        alert = structs.replace(alert, title=title, detail="")
+    return structs.replace(alert, state="cleared", last_seen=now, told=told)

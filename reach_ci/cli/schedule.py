@@ -49,14 +49,14 @@ def run(
     import gc
     from contextlib import closing
 
-    from reach_ci.cli.schedule_output import load, service_output
+    from reach_ci.cli.schedule_output import load, load_to_run, service_output
     from reach_ci.core.durations import parse_duration
     from reach_ci.scheduler.service import SchedulerService
     from reach_ci.scheduler.tick_store import TickStore
 
     seconds = parse_duration(grace)
     out = service_output(invocation, log_level or ("ERROR" if quiet else "INFO"))
-    timetable = load(invocation, out.say, **where)
+    timetable = load_to_run(invocation, out.say, **where)
     if alive_file:
         alive_file.touch()
     gc.set_threshold(700)  # Python's own: this process lives long enough for garbage to matter.
@@ -77,12 +77,12 @@ def run(
 @click.pass_obj
 def fire(invocation: Invocation, /, name: str, now: bool, quiet: bool, log_level: "Level", **where: Any) -> None:
     """Run one schedule once, with its timeout and overlap rule, and record it. Exported entries call this."""
-    from reach_ci.cli.schedule_output import load, one_run_output
+    from reach_ci.cli.schedule_output import load_to_run, one_run_output
     from reach_ci.scheduler import firing
 
     reports: list[str] = []
     out = one_run_output(invocation, log_level or ("ERROR" if quiet else "INFO"), reports.append)
-    timetable = load(invocation, only=name, **where)
+    timetable = load_to_run(invocation, only=name, **where)
     chosen = timetable.named(name)
     tick = firing.fire(timetable, chosen._replace(jitter=0) if now else chosen, out)
     write(sys.stdout, "".join(reports))

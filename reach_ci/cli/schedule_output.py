@@ -13,10 +13,11 @@ from reach_ci.cli.streams import write
 from reach_ci.core.errors import UsageError, explain
 from reach_ci.core.events import Level, Message, Say, StepEvent
 from reach_ci.core.markup import one_line
+from reach_ci.core.yes_or_no import is_attended
 from reach_ci.formats.json import dump
 from reach_ci.redaction.speaker import speaker
 from reach_ci.scheduler.output import Output
-from reach_ci.scheduler.timetable import Timetable, load_timetable
+from reach_ci.scheduler.timetable import Timetable, UnfitSchedules, load_timetable
 
 NONE_YET = "there are no schedules; add `schedules:` to agent_reach.yaml, or [[schedules]] to config.toml"
 
@@ -37,6 +38,18 @@ def load(
     if not (timetable.names or may_be_empty):
         raise UsageError(NONE_YET)
     return timetable
+
+
+def load_to_run(invocation: Invocation, say: Say | None = None, *, only: str = "", **where: Any) -> Timetable:
+    """With `only`, that schedule is due."""
+    try:
+        return load(invocation, say, only=only, **where)
+    except UnfitSchedules as refusal:
+        from reach_ci.scheduler.unfit import tell_of_unfit
+
+        if not is_attended():
+            tell_of_unfit(refusal, invocation.redactor, _log(invocation, "WARNING"), is_due=bool(only))
+        raise
 
 
 def _log(invocation: Invocation, least: Level) -> Say:

@@ -66,10 +66,13 @@ class Alert(Struct, frozen=True, kw_only=True):
 
 
 class Audience(Struct, frozen=True):
-    """A destination as one job knows it. `key` outlives a new URL, and is empty for whoever reads the run's output."""
+    """A destination as one job knows it. `key` outlives a new URL, and is empty for whoever reads the run's output.
+
+    Jobs of two projects may mean different things by one key, and never by one `shared_key`.
+    """
 
     key: str = ""
-    address: str = ""
+    shared_key: str = ""
     min_severity: Severity = "info"
 
 

@@ -77,7 +77,11 @@ class Deadline:
             thread.join(POLL_SECONDS)
         thread.join(grace)
         if errors:
-            raise errors[0]
+            context = errors[0].__context__
+            try:
+                raise errors[0]
+            finally:  # Or an error that our caller is handling would pass for its cause.
+                errors[0].__context__ = context
         if not results:
             self.check()
         return results[0]

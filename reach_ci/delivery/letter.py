@@ -11,7 +11,7 @@ from reach_ci.formats import markdown
 from reach_ci.formats.layout import paragraphs
 
 _LISTED = 20
-_LABELS = {"reminder": "Still", "standing": "Still", "past": "Since the last message"}
+_LABELS = {"standing": "Still", "past": "Since the last message"}
 
 
 class Letter(Struct, frozen=True, kw_only=True):

@@ -9,7 +9,7 @@ from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import Cancelled, ToolError
 from reach_ci.core.retry import OUTAGE_PATIENCE, retry
 from reach_ci.core.stored_json import from_json
-from reach_ci.delivery.channels import Refused, Unconfirmed, channel_of
+from reach_ci.delivery.channels import Copy, Refused, Unconfirmed, channel_of
 from reach_ci.delivery.letter import Letter
 from reach_ci.delivery.packing import form_of
 from reach_ci.delivery.target import Target
@@ -84,7 +84,12 @@ class Sender:
                 self._send_part(channel_of(target).compose(letter, target)[0], target)
             except Refused:
                 continue
-            return f"only a short notice was taken; of the whole message, {refusal}"
+            self._keep(self._parts, self._form)
+            try:
+                self._send_all(target)  # The destination may have been mended between the two.
+            except ToolError:
+                return f"only a short notice was taken; of the whole message, {refusal}"
+            return ""
         raise refusal
 
     def _whole_letter(self) -> Letter:
@@ -104,9 +109,9 @@ class Sender:
         self._keep_pace(target)
         self._deadline.check()
         earlier = self.doubts
-        self._note_doubts(earlier + 1)
+        copy = Copy(is_repeat=bool(earlier), going_out=lambda: self._note_doubts(earlier + 1))
         try:
-            channel_of(target).send(part, target, self._deadline.within(SEND_SECONDS), is_repeat=bool(earlier))
+            channel_of(target).send(part, target, self._deadline.within(SEND_SECONDS), copy)
         except (Unconfirmed, Cancelled):
             raise
         except Exception:
@@ -114,8 +119,9 @@ class Sender:
             raise
 
     def _note_doubts(self, doubts: int) -> None:
-        outbox.note_doubts(self._store, self._message, doubts)
-        self.doubts = doubts
+        if doubts != self.doubts:
+            outbox.note_doubts(self._store, self._message, doubts)
+            self.doubts = doubts
 
     def give_up_part(self) -> bool:
         """Leave a part that has had all its copies. Whether others are left."""

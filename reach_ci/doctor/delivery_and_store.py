@@ -8,7 +8,7 @@ from reach_ci.config.settings import Settings
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import ReachError, ToolError
 from reach_ci.core.records import Report, RunResult
-from reach_ci.delivery.channels import channel_of
+from reach_ci.delivery.channels import Copy, channel_of
 from reach_ci.delivery.letter import Letter, now
 from reach_ci.delivery.resolve import resolve_targets
 from reach_ci.delivery.sending import SEND_SECONDS
@@ -25,7 +25,7 @@ def try_destination(name: str, settings: Settings, redactor: Redactor, *, send: 
     letter = Letter(title=report.title, result=result, job="doctor", host=settings.environment.host, time=now())
     try:
         for part in channel_of(target).compose(letter, target):
-            channel_of(target).send(part, target, Deadline(SEND_SECONDS))
+            channel_of(target).send(part, target, Deadline(SEND_SECONDS), Copy())
     except ToolError as error:
         raise ReachError(f"{target.label}: {error}") from None
     return f"{target.label} took a test message"

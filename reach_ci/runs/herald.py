@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from msgspec import structs
 
 from reach_ci.alerts import sources
+from reach_ci.alerts.deliveries import note_deliveries
 from reach_ci.alerts.headings import message_title, without_all_clear
-from reach_ci.alerts.sweep import note_deliveries
 from reach_ci.alerts.telling import Occasion, Telling, Word, decide
 from reach_ci.config.settings import Settings
 from reach_ci.core.deadline import Deadline

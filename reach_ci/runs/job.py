@@ -100,7 +100,10 @@ def by_audience(targets: Sequence[Target]) -> dict[str, Target]:
 
 
 def audiences_of(targets: Mapping[str, Target]) -> list[Audience]:
-    return [Audience(key, target.address, target.min_severity) for key, target in targets.items()]
+    return [
+        Audience(key, f"{key}@{fingerprint(each.origin)}" if each.origin else each.address, each.min_severity)
+        for key, each in targets.items()
+    ]
 
 
 def placement(environment: Environment, queue: str | None) -> Placement:

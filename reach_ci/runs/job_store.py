@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
 from typing import TypeVar
 
-from reach_ci.alerts import sources
-from reach_ci.alerts.sweep import STORE_JOB, hand_back, note_crashes, raise_alert
+from reach_ci.alerts.crashes import note_crashes
+from reach_ci.alerts.store_trouble import STORE_JOB, hand_back, note_unwritable
 from reach_ci.config.environment import Environment
-from reach_ci.core.alert_records import Alert, AlertBook, Audience
+from reach_ci.core.alert_records import AlertBook, Audience
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import ReachError, TimedOut
 from reach_ci.core.events import Say
@@ -59,7 +59,7 @@ class JobStore:
         self._must_be_real = must_be_real
         self._real: Store | None = None
         self._held: list[str] = []
-        self._has_fallen_back = False
+        self._first_error: StoreError | None = None
         self._carry_on: Callable[[Store], None] = lambda store: None
 
     def open(
@@ -89,13 +89,15 @@ class JobStore:
 
     def open_a_copy(self, store: Store | None) -> Store | None:
         """For a dry run, which writes only to memory. Gives the real store, if there is one."""
+        from reach_ci.store import moving
+
         with suppress(StoreError):
             self._real = store or (lasting_store(self._environment) if has_store(self._environment) else None)
         self.store = self._cleanup.enter_context(closing(Store(None)))
         if other := spare.existing(label_of(self._environment)):
-            with closing(other):
-                spare.bring_over(self.store, other, self._owners, marks_blind=False)
-        spare.bring_over(self.store, self._real, [*self._owners, *self._identity.formerly], marks_blind=False)
+            self._cleanup.callback(other.close)
+        for source in filter(None, (other, self._real)):
+            moving.bring_over(self.store, source, [*self._owners, *self._identity.formerly])
         self._enter()
         return self._real
 
@@ -103,7 +105,7 @@ class JobStore:
         if not (self.job.is_watched and (other := spare.existing(self.store.label))):
             return False
         with closing(other):
-            return spare.holds(other, self.job.id)
+            return bool(jobs.find(other, self.job.id))
 
     def _lock(self, *, has_run_lock: bool) -> None:
         def announce() -> None:
@@ -126,54 +128,61 @@ class JobStore:
             if not has_run_lock:
                 self._cleanup.enter_context(locks.hold(self._held[0], deadline, tidy=True, guards=deadline))
 
-    def _enter(self) -> None:
+    def _enter(self) -> list[str]:
+        """Gives the other jobs that it has taken over."""
         store, job = self.store, self._identity.job
         keys = [each.key for each in self._audiences] or [""]
-        for former in jobs.unclaimed(store, [job.id, *self._identity.formerly]) if self._identity.formerly else ():
+        unclaimed = jobs.unclaimed(store, [job.id, *self._identity.formerly]) if self._identity.formerly else []
+        for former in unclaimed:
             jobs.take_over(store, job.id, former, keys)
         self.job = jobs.enter(store, job)
+        return [each for each in unclaimed if each != job.id]
 
     def _fall_back(self, error: StoreError, begin: Callable[[Store], None]) -> None:
+        """To the spare and, if that fails too or nobody relies on the job, to this process's memory."""
         if isinstance(error, LockLost) or self._must_be_real:
             self._deadline.cancel("the store's failure")
             raise error
-        was_spare, self._has_fallen_back, self.is_real = self._has_fallen_back, True, False
-        earlier = self.store if was_spare else self._real or readable_store(self._environment)
-        if earlier and earlier is not self._real and not was_spare:
-            self._cleanup.callback(earlier.close)
-        other = spare.opened(label_of(self._environment)) if self.job.is_watched and not was_spare else None
-        self.store = self._cleanup.enter_context(closing(other or Store(None)))
+        first, self.is_real = self._first_error, False
+        self._first_error = first or error
         if not self.job.is_watched:
             self._say("WARNING", f"This run is not in the history: {error}")
-        elif other:
+            self._move_to(Store(None), None, begin)
+            return
+        earlier = self.store if first else self._what_can_be_read()
+        if not first and (other := spare.opened(label_of(self._environment))):
             self.problem = f"{error}. Until then, state and alerts are kept in memory"
-        else:
-            first = self.problem.rpartition(". ")[0] or error
-            self.problem = f"{first}. Until then nothing is remembered, and a message that fails is not kept"
-        try:
-            self._lock(has_run_lock=False)
-            note_crashes(self.store)
-            with self.store.transaction():
-                if self.job.is_watched:
-                    # A shared store that has just failed would keep each query waiting.
-                    spare.bring_over(self.store, None if earlier and earlier.is_shared else earlier, self._owners)
-                self._enter()
-                begin(self.store)
-                if self.job.is_watched and not was_spare:
-                    trouble = Alert(
-                        source=sources.STORE,
-                        key="",
-                        rule="store",
-                        title="the store cannot be written",
-                        severity="critical",
-                        detail=str(error),
-                    )
-                    raise_alert(self.store, STORE_JOB._replace(host=self.job.host), trouble)
-                spare.make_room(self.store)
-        except StoreError as second:
-            if not other:
-                raise
-            self._fall_back(second, begin)
+            try:
+                self._move_to(other, earlier, begin)
+                return
+            except StoreError:
+                earlier = other
+        self.problem = f"{first or error}. Until then nothing is remembered, and a message that fails is not kept"
+        self._move_to(Store(None), earlier, begin)
+
+    def _what_can_be_read(self) -> Store | None:
+        if self._real:  # A shared store that has just failed would keep each query waiting.
+            return None if self._real.is_shared else self._real
+        store = readable_store(self._environment)
+        return store and self._cleanup.enter_context(closing(store))
+
+    def _move_to(self, store: Store, earlier: Store | None, begin: Callable[[Store], None]) -> None:
+        from reach_ci.store import moving
+
+        self.store = self._cleanup.enter_context(closing(store))
+        self._lock(has_run_lock=False)
+        job = self._identity.job
+        with store.transaction():
+            is_read = earlier and moving.bring_over(store, earlier, [*self._owners, *self._identity.formerly])
+            if not (is_read or jobs.find(store, job.id)):
+                moving.note_blind(store, job.id)
+            note_crashes(store)
+            for former in self._enter():
+                moving.note_taken_over(store, job.id, former)
+            begin(store)
+            if job.is_watched and self._first_error:
+                note_unwritable(store, job.host, self._first_error)
+            moving.make_room(store)
 
     def use(self, work: Callable[[Store], T]) -> T:
         """`work` is done again if the store fails under it."""

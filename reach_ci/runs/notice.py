@@ -1,17 +1,17 @@
 """Tell a job's destinations of trouble that no run of it can tell: it could not start, was killed or was missed."""
 
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 
 from msgspec import structs
 
 from reach_ci.alerts import raising, sources
-from reach_ci.alerts.sweep import raise_alert
+from reach_ci.alerts.keeping import raise_alert
 from reach_ci.alerts.telling import Occasion
 from reach_ci.config.environment import Environment
 from reach_ci.config.settings import Settings, default_settings, load_settings
 from reach_ci.core.alert_records import Alert
 from reach_ci.core.deadline import Deadline
-from reach_ci.core.errors import Cancelled, ReachError, explain
+from reach_ci.core.errors import Cancelled, ReachError, UsageError, explain
 from reach_ci.core.events import Say, say_nothing
 from reach_ci.core.records import Receipt, RunResult
 from reach_ci.delivery import MR_DESTINATIONS
@@ -23,10 +23,10 @@ from reach_ci.runs.job import JobIdentity, audiences_of, before_loading, by_audi
 from reach_ci.runs.job_store import JobStore
 from reach_ci.runs.request import RunRequest, new_run_id
 from reach_ci.runs.trusted_settings import folder_of, trusted_settings
-from reach_ci.store import history, jobs, metrics, queued_runs
+from reach_ci.store import history, jobs, metrics, queued_runs, spare
 from reach_ci.store.database import Store
 from reach_ci.store.errors import StoreError
-from reach_ci.store.opening import has_store, lasting_store
+from reach_ci.store.opening import has_store, label_of, lasting_store, readable_store
 
 _SECONDS = 120
 
@@ -46,9 +46,13 @@ def tell_of_no_start(request: RunRequest, error: Exception, redactor: Redactor, 
     with suppress(ReachError, OSError):  # The caller has the first error to report.
         queued_run = queued_runs.find(store, request.run_id) if store and store.is_shared else None
         queue = queued_run.queue if queued_run else None
-        for receipt in tell(request, alert, redactor, say, store=store, queue=queue, only_if_known=not is_relied_on):
-            if receipt.status in ("failed", "queued"):
-                say("WARNING", f"{receipt.to} was not told of this: {receipt.detail}")
+        receipts = tell(request, alert, redactor, say, store=store, queue=queue, only_if_known=not is_relied_on)
+        warn_of_the_untold(receipts, say)
+
+
+def warn_of_the_untold(receipts: list[Receipt], say: Say) -> None:
+    for receipt in (each for each in receipts if each.status in ("failed", "queued")):
+        say("WARNING", f"{receipt.to} was not told of this: {receipt.detail}")
 
 
 def tell(
@@ -66,7 +70,7 @@ def tell(
     settings, targets = _what_can_be_read(request, redactor)
     environment, deadline = settings.environment, deadline or Deadline(_SECONDS)
     identity = before_loading(request, placement(environment, queue))
-    known = _known(identity, store, environment)
+    known = _known(identity.job, store, environment)
     if only_if_known and not known:
         return []
     alert = redactor.data(alert)  # The settings have only now told it of their secrets.
@@ -101,13 +105,26 @@ def tell(
         return herald.deliver(result, deadline, others_too=False)
 
 
-def _known(identity: JobIdentity, store: Store | None, environment: Environment) -> jobs.Job | None:
-    """The job that this command line has run before."""
-    with suppress(ReachError):
-        if store or has_store(environment):
-            store, job = store or lasting_store(environment), identity.job
-            return jobs.asked_so(store, job.asked) if job.asked else jobs.find(store, job.id)
-    return None
+def _known(job: jobs.Job, store: Store | None, environment: Environment) -> jobs.Job | None:
+    """The job that this command line has run before, also if that was, or this is, on a full disk."""
+
+    def look_in(store: Store) -> jobs.Job | None:
+        return jobs.asked_so(store, job.asked) if job.asked else jobs.find(store, job.id)
+
+    def look_and_close(store: Store | None) -> jobs.Job | None:
+        if store:
+            with closing(store), suppress(StoreError):
+                return look_in(store)
+        return None
+
+    try:
+        return look_and_close(spare.existing(label_of(environment))) or (
+            look_in(store or lasting_store(environment)) if store or has_store(environment) else None
+        )
+    except StoreError:
+        return look_and_close(readable_store(environment))
+    except UsageError:
+        return None
 
 
 def _what_can_be_read(request: RunRequest, redactor: Redactor) -> tuple[Settings, list[Target]]:

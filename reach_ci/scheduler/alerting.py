@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from msgspec import structs
 
 from reach_ci.alerts import sources
+from reach_ci.alerts.keeping import raise_alert
 from reach_ci.alerts.raising import missed_ticks
-from reach_ci.alerts.sweep import raise_alert
 from reach_ci.core.alert_records import Alert
 from reach_ci.scheduler.schedule import Schedule
 from reach_ci.store import alerts, jobs, schedules

@@ -91,6 +91,12 @@ def claim_now(store: Store, schedule: Schedule, now: float) -> Tick:
         return _Line(store).join(schedule, _wanted(schedule, now))
 
 
+def fail_now(store: Store, schedule: Schedule, run_id: str, why: str) -> None:
+    with store.transaction():
+        if started := ticks.start(store, claim_now(store, schedule, time.time()), run_id, ""):
+            ticks.finish(store, started, "failed", why)
+
+
 @lru_cache(maxsize=256)
 def _next_due(timing: Timing, now: float) -> float:
     return next(timing.after(now))

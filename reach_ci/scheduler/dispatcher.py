@@ -7,12 +7,14 @@ from collections.abc import Callable
 
 from msgspec import structs
 
+from reach_ci.alerts.crashes import note_crashes
 from reach_ci.alerts.raising import broken_off
-from reach_ci.alerts.sweep import note_crashes
 from reach_ci.core.alert_records import Alert
+from reach_ci.core.errors import ReachError
 from reach_ci.core.events import Level, Message
 from reach_ci.runs.request import new_run_id
 from reach_ci.scheduler.alerting import raise_for
+from reach_ci.scheduler.backoff import Backoff
 from reach_ci.scheduler.forks import Forks, Gone, News
 from reach_ci.scheduler.launcher_protocol import Alarm, Chore, Drain, Ended, Heard, Keep, Notice, StopAll
 from reach_ci.scheduler.output import Output
@@ -54,6 +56,8 @@ class Dispatcher:
         self._chores_to_do: deque[Chore] = deque()
         self._unrecorded: list[tuple[Schedule, Tick, Ended]] = []
         self._drained_at = -math.inf
+        self._launches = Backoff(1, 60)
+        self._drains = Backoff(2 * _SECONDS_BETWEEN_DRAINS, 600)
         self.has_started_a_run = False
         self.last_told: str | None = None
 
@@ -88,10 +92,19 @@ class Dispatcher:
     def is_busy(self) -> bool:
         return bool(self._runs or self._chores or self._chores_to_do or self._unrecorded)
 
+    @property
+    def seconds_until_a_launch(self) -> float:
+        """A launcher that keeps dying, as after half an upgrade, is started less and less often."""
+        return 0 if self._launcher else self._launches.seconds_left
+
     def forks(self) -> Forks:
         if self._launcher is None:
             self._has_lock = bool(self._tick_store.locks)
-            self._launcher = Forks(self._tick_store.locks, self._hear)
+            try:
+                self._launcher = Forks(self._tick_store.locks, self._hear)
+            except (ReachError, OSError):
+                self._launches.note(has_worked=False)
+                raise
             self.use(self._timetable)
         return self._launcher
 
@@ -102,6 +115,8 @@ class Dispatcher:
 
     def start_ready(self) -> float:
         """When the next tick's jitter is over. A long line is read once, and not again for each run that ends."""
+        if not self._store.is_shared and (pause := self.seconds_until_a_launch):
+            return time.time() + pause
         while len(self._runs) < self._concurrency:
             ours = self._timetable.schedules
             if not self._ready:
@@ -131,14 +146,26 @@ class Dispatcher:
                 self._unrecorded += [
                     (*run, Ended(name, "crashed", lost, was_killed=True)) for name, run in self._runs.items()
                 ]
-            self._output.say("ERROR", "The process that starts runs was killed, and they with it; a new one is started")
+            self._launches.note(has_worked=False)
+            when = f" in {pause:.0f} s" if (pause := self._launches.seconds_left) else ""
+            self._output.say(
+                "ERROR", f"The process that starts runs was killed, and they with it; a new one is started{when}"
+            )
             self._chores_to_do += self._chores.values()
             self._runs, self._chores = {}, {}
             self.close()
-        elif news.id in self._runs:
-            self._unrecorded.append((*self._runs.pop(news.id), news))
-        elif self._chores.pop(news.id, None) and news.status != "ok":
-            self._output.say("WARNING", f"A message could not be sent: {news.detail}")
+        else:
+            self._take_end(news)
+
+    def _take_end(self, ended: Ended) -> None:
+        self._launches.note(has_worked=True)
+        if ended.id in self._runs:
+            self._unrecorded.append((*self._runs.pop(ended.id), ended))
+        elif chore := self._chores.pop(ended.id, None):
+            if isinstance(chore, Drain):
+                self._drains.note(has_worked=ended.status == "ok")
+            if ended.status != "ok":
+                self._output.say("WARNING", f"A message could not be sent: {ended.detail}")
 
     def record(self) -> None:
         while self._unrecorded:
@@ -192,14 +219,14 @@ class Dispatcher:
 
     def drain(self) -> None:
         is_draining = any(isinstance(chore, Drain) for chore in (*self._chores.values(), *self._chores_to_do))
-        has_rested = time.monotonic() - self._drained_at > _SECONDS_BETWEEN_DRAINS
+        has_rested = time.monotonic() - self._drained_at > _SECONDS_BETWEEN_DRAINS and not self._drains.seconds_left
         if has_rested and not is_draining and due_addresses(self._store):
             self._drained_at = time.monotonic()
             self._chores_to_do.append(Drain(new_run_id(), self._timetable.named_file))
             self._start_chores()
 
     def _start_chores(self) -> None:
-        while self._chores_to_do and len(self._chores) < _CHORES_AT_ONCE:
+        while self._chores_to_do and len(self._chores) < _CHORES_AT_ONCE and not self.seconds_until_a_launch:
             self.forks().order(chore := self._chores_to_do[0])
             self._chores[chore.id] = self._chores_to_do.popleft()
 

@@ -56,9 +56,9 @@ class Loop:
             self._trouble = str(error)
             time.sleep(POLL_SECONDS)
         else:
-            if self._trouble:
+            if self._trouble and not self.dispatcher.seconds_until_a_launch:
                 self._say("INFO", "The scheduler is working again")
-            self._trouble = ""
+                self._trouble = ""
 
     @contextmanager
     def running(self, grace: float) -> Iterator[None]:

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from msgspec import structs
 
-from reach_ci.alerts.sweep import hand_back
+from reach_ci.alerts.store_trouble import hand_back
 from reach_ci.core.durations import timed_out
 from reach_ci.runs.request import RunRequest, new_run_id
 from reach_ci.scheduler.forks import Forks

@@ -6,10 +6,10 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from reach_ci.alerts.sweep import hand_back
+from reach_ci.alerts.store_trouble import hand_back
 from reach_ci.config.environment import Environment
 from reach_ci.core.events import Say
-from reach_ci.store import spare
+from reach_ci.store import moving
 from reach_ci.store.address import database_address
 from reach_ci.store.database import Store
 from reach_ci.store.errors import StoreError
@@ -54,10 +54,10 @@ class TickStore:
         if not (source := self._real or readable_store(self._environment)):
             return
         with suppress(StoreError):
-            spare.put(self.current, "schedule", [dict(row) for row in source.query("SELECT * FROM schedule")])
+            moving.put(self.current, "schedule", moving.rows(source, "schedule"))
             # Nobody would hear of the end of another scheduler's run.
-            ticks = source.query("SELECT * FROM tick WHERE status IN ('waiting', 'running')")
-            spare.put(self.current, "tick", [dict(row) for row in ticks if row["run"] in (None, *own_runs)])
+            ticks = moving.rows(source, "tick", "status IN ('waiting', 'running')")
+            moving.put(self.current, "tick", [row for row in ticks if row["run"] in (None, *own_runs)])
         source.close()
         self._real = None
 
@@ -70,7 +70,7 @@ class TickStore:
             real = open_store(self._environment)
             with real.transaction():
                 for table in ("schedule", "tick"):
-                    spare.put(real, table, [dict(row) for row in memory.query(f"SELECT * FROM {table}")])
+                    moving.put(real, table, moving.rows(memory, table))
             hand_back(real)
         except StoreError:
             if real:

@@ -48,6 +48,15 @@ class Timetable(NamedTuple):
         return by_name[name]
 
 
+class UnfitSchedules(FileFaults):
+    """The timetable is sound, but the runs of some schedules could not start. It has those too, as they are written."""
+
+    def __init__(self, timetable: Timetable, unfit: dict[str, FileFaults]) -> None:
+        super().__init__(fault for each in unfit.values() for fault in each.faults)
+        self.timetable = timetable
+        self.unfit = unfit
+
+
 def _on_this_host(source: str, settings: Settings) -> str:
     """Hosts pin their own schedules in files of the same path, and one must not take another's for removed."""
     return f"{settings.environment.host}:{source}"
@@ -80,6 +89,7 @@ def load_timetable(
     is_shared = bool(database_address(settings.environment))
     by_name: dict[str, Schedule] = {}
     faults: list[Fault] = []
+    unfit: dict[str, FileFaults] = {}
     # The project's file replaces the home folder's schedules, but a stranger's does not.
     for part in _by_rank(settings.timetables):
         source = os.path.abspath(part.document.name)
@@ -92,11 +102,14 @@ def load_timetable(
                     id=f"{schedule.name}@{schedule.queue if is_shared else place}",
                     origin=_on_this_host(source, settings) if schedule.queue else source,
                 )
-                # A pinned recipe may exist only on its own host.
-                schedule = schedule if is_shared and schedule.queue else checker.checked(schedule)
             except FileFaults as error:
                 faults += error.faults
                 continue
+            try:
+                # A pinned recipe may exist only on its own host.
+                schedule = schedule if is_shared and schedule.queue else checker.checked(schedule)
+            except FileFaults as error:
+                unfit[schedule.id] = error
             if schedule.queue and not is_shared:
                 say("WARNING", f"{schedule.name} runs on this machine: its queue needs AGENT_REACH_DATABASE_URL")
             first = by_name.setdefault(schedule.name, schedule)
@@ -106,9 +119,12 @@ def load_timetable(
                 line = entry.document.line_of(first.entry.path)
                 faults.append(schedule.fault("name", f'"{first.name}" is on line {line} too; give each its own name'))
     if faults:
-        raise FileFaults(faults)
+        raise FileFaults([*faults, *(fault for each in unfit.values() for fault in each.faults)])
     names = [_written_name(data) for part in settings.timetables for data in part.data]
-    return Timetable({each.id: each for each in by_name.values()}, settings, contents, dotenvs, names, named)
+    timetable = Timetable({each.id: each for each in by_name.values()}, settings, contents, dotenvs, names, named)
+    if unfit:
+        raise UnfitSchedules(timetable, unfit)
+    return timetable
 
 
 def _by_rank(parts: list[Unread]) -> list[Unread]:

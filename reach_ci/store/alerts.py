@@ -13,6 +13,8 @@ _SAVE = (
     f" VALUES (?, ?, ?{', ?' * len(_COLUMNS)})"
     f" ON CONFLICT (id) DO UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in _COLUMNS)}"
 )
+# An audience goes by its key or its shared key, which is its address or starts with its key.
+_WAITS = "waiting = ? AND waiting != '' AND (audience IN (?, ?) OR substr(audience, 1, ?) = ?)"
 
 
 def _alerts(store: Store, condition: str, *values: object) -> list[Alert]:
@@ -76,14 +78,15 @@ def save(store: Store, alerts: Iterable[Alert], before: Iterable[Alert] = ()) ->
 
 
 def note_accepted(store: Store, run_id: str, audience: str, address: str) -> None:
-    update = "UPDATE told SET waiting = '', at = ? WHERE waiting = ? AND waiting != '' AND audience IN (?, ?)"
-    store.query(update, time.time(), run_id, audience, address)
+    store.query(f"UPDATE told SET waiting = '', at = ? WHERE {_WAITS}", time.time(), *_for(run_id, audience, address))
 
 
 def note_never_told(store: Store, run_id: str, audience: str, address: str) -> None:
-    store.query(
-        "DELETE FROM told WHERE waiting = ? AND waiting != '' AND audience IN (?, ?)", run_id, audience, address
-    )
+    store.query(f"DELETE FROM told WHERE {_WAITS}", *_for(run_id, audience, address))
+
+
+def _for(run_id: str, audience: str, address: str) -> tuple[object, ...]:
+    return run_id, audience, address, len(audience) + 1, f"{audience}@"
 
 
 def acknowledge(store: Store, alert_id: str) -> None:

@@ -96,10 +96,10 @@ def of_run(store: Store, run_id: str) -> list[OutboxMessage]:
 
 
 def readdress(store: Store, message: OutboxMessage, address: str, target: str) -> None:
-    """A new address has none of the copies that the old one may have."""
+    """A new address gets one copy, whatever the old one had. It is marked, since both may lead to the same people."""
     store.query(
-        "UPDATE message SET doubts = CASE WHEN address = ? THEN doubts ELSE 0 END, address = ?, target = ?"
-        " WHERE id = ? AND status = 'queued'",
+        "UPDATE message SET doubts = CASE WHEN address = ? OR doubts = 0 THEN doubts ELSE 1 END, address = ?,"
+        " target = ? WHERE id = ? AND status = 'queued'",
         *(address, address, target, message.id),
     )
 

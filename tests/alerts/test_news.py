@@ -75,7 +75,7 @@ def test_a_failing_step_is_told_once_until_it_has_worked(folder, inbox):
         counts.append(len(inbox.taken))
     assert counts == [1, 1, 2, 3, 4, 5]
     what = [title.removeprefix("gauge ").partition(" on ")[0] for title in inbox.titles]
-    assert what == ["failed", "failed", "failed", "recovered", "failed"]
+    assert what == ["failed", "failed", "failed again", "recovered", "failed"]
     assert [(each["news"], each["title"]) for each in inbox.taken[2]["alerts"]] == [
         ("standing", "step last failed"),
         ("cleared", "step first failed"),

@@ -322,3 +322,9 @@ def test_on_a_full_disk_each_thing_is_still_told_once(folder, inbox):
         "main is at 0",
     ]
     assert re.search(r"critical +open .* the store cannot be written", printed) and printed.count(" failed ") == 4
+
+
+def test_a_destination_that_is_mended_just_before_the_short_notice_gets_the_whole_message(folder, inbox):
+    inbox.will(FORBIDDEN, FORBIDDEN, None)
+    assert [gauge(folder, *inbox.to(), level=90).code for _ in range(3)] == [1, 0, 0]
+    assert news(inbox) == ["", "new"] and not any("repeat" in each for each in inbox.taken)

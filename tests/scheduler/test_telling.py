@@ -1,5 +1,7 @@
 """Who hears of a run that hangs, dies or cannot begin, or whose store or output fails."""
 
+import re
+
 import pytest
 
 from tests.fakes.server import Response
@@ -157,3 +159,28 @@ def test_on_a_full_disk_ticks_go_on_and_the_disk_alert_arrives_once(folder, inbo
         if each["news"] != "standing"
     ]
     assert sorted(told) == [("cleared", "space"), ("cleared", "store"), ("new", "space"), ("new", "store")], printed
+
+
+@pytest.mark.parametrize("command", [("fire", "job", "--now"), ("run",)])
+def test_a_recipe_that_is_broken_before_the_start_is_told_once_and_recovers(folder, serve, command):
+    inbox, monitor = serve(Inbox()), serve(lambda _: Response(b"OK"))
+    timetable(folder, entry(to=inbox.to()[1], ping=monitor.url, **NEVER))
+    folder.write({"job.yaml": JOB.replace("tool: sh", "tool: hs")})
+    assert [folder.reach("schedule", *command).code for _ in range(2)] == [2, 2]
+    [message] = inbox.taken
+    assert "job.yaml:" in message["errors"][0] and [each.path for each in monitor.requests] == ["/fail"] * 2
+    assert [tick["status"] for tick in ticks(folder)] == ["failed"] * 2 * ("fire" in command)
+    folder.write({"job.yaml": JOB})
+    assert folder.reach("schedule", "fire", "job", "--now").code == 0
+    assert [each["news"] for each in inbox.taken[1]["alerts"]] == ["cleared"]
+
+
+def test_a_launcher_that_dies_at_every_run_is_started_less_and_less_often(folder, start):
+    dies = "import os, sys; sys.addaudithook(lambda event, _: event == 'os.fork' and os._exit(1))"
+    folder.write({"site/sitecustomize.py": dies})
+    folder.env["PYTHONPATH"] = str(folder.path / "site")
+    timetable(folder, entry())
+    scheduler = start()
+    scheduler.wait_for("a new one is started", 3)
+    scheduler.stop()
+    assert re.findall(r"a new one is started(.*)", scheduler.log)[:3] == ["", " in 1 s", " in 2 s"]

@@ -1,7 +1,8 @@
 """Places that take messages. A message is composed into parts, which the outbox keeps until each is sent."""
 
+from collections.abc import Callable
 from importlib import import_module
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import ToolError
@@ -21,6 +22,16 @@ class Unconfirmed(ToolError):
 REPEAT = "Possibly a repeat:"
 
 
+class Copy(NamedTuple):
+    """One try at a part. A repeat must be marked as one.
+
+    `going_out` is called before anything could arrive, and as late as can be: a kill from then on uses up a copy.
+    """
+
+    is_repeat: bool = False
+    going_out: Callable[[], None] = lambda: None
+
+
 class Channel(Protocol):
     @property
     def rates(self) -> tuple[tuple[int, float], ...]:
@@ -33,8 +44,8 @@ class Channel(Protocol):
 
     def preview(self, part: str) -> str: ...
 
-    def send(self, part: str, target: Target, deadline: Deadline, *, is_repeat: bool = False) -> None:
-        """A failure's `partial` is what remains of the part. A repeat must be marked as one."""
+    def send(self, part: str, target: Target, deadline: Deadline, copy: Copy) -> None:
+        """A failure's `partial` is what remains of the part."""
 
 
 def channel_of(target: Target) -> Channel:

@@ -5,7 +5,7 @@ from typing import Any
 
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import TimedOut, ToolError
-from reach_ci.delivery.channels import REPEAT, Unconfirmed
+from reach_ci.delivery.channels import REPEAT, Copy, Unconfirmed
 from reach_ci.delivery.chat.dialect import PLAIN, utf8_bytes
 from reach_ci.delivery.chat.split import split
 from reach_ci.delivery.letter import Letter
@@ -44,14 +44,15 @@ class _Apprise:
     def preview(self, part: str) -> str:
         return part
 
-    def send(self, part: str, target: Target, deadline: Deadline, *, is_repeat: bool = False) -> None:
+    def send(self, part: str, target: Target, deadline: Deadline, copy: Copy) -> None:
         try:
             notifier = _notifier(target)
         except ValueError as error:
             raise ToolError(str(error)) from None
         import apprise
 
-        body = f"{REPEAT}\n{part}" if is_repeat else part
+        body = f"{REPEAT}\n{part}" if copy.is_repeat else part
+        copy.going_out()
         try:
             was_sent = deadline.wait_for(lambda: apprise.Apprise(notifier).notify(body=body, body_format="text"))
         except TimedOut as error:

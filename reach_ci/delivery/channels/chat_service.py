@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from reach_ci.core.deadline import Deadline
-from reach_ci.delivery.channels import REPEAT
+from reach_ci.delivery.channels import REPEAT, Copy
 from reach_ci.delivery.channels.posting import post
 from reach_ci.delivery.letter import Letter
 from reach_ci.delivery.target import Target
@@ -50,8 +50,8 @@ class ChatService(NamedTuple):
     def preview(self, part: str) -> str:
         return part
 
-    def send(self, part: str, target: Target, deadline: Deadline, *, is_repeat: bool = False) -> None:
-        url, payload = self.request(f"{REPEAT}\n\n{part}" if is_repeat else part, target)
-        answer = post(url, json.dumps(payload, ensure_ascii=False).encode(), deadline)
+    def send(self, part: str, target: Target, deadline: Deadline, copy: Copy) -> None:
+        url, payload = self.request(f"{REPEAT}\n\n{part}" if copy.is_repeat else part, target)
+        answer = post(url, json.dumps(payload, ensure_ascii=False).encode(), deadline, copy.going_out)
         if self.judge:
             self.judge(answer)

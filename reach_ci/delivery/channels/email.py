@@ -11,7 +11,7 @@ import msgspec
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.markup import one_line
 from reach_ci.core.records import fingerprint
-from reach_ci.delivery.channels import REPEAT
+from reach_ci.delivery.channels import Copy
 from reach_ci.delivery.channels.smtp import Envelope, send_mail
 from reach_ci.delivery.letter import Letter
 from reach_ci.delivery.target import Target
@@ -80,7 +80,7 @@ class _Email:
         text = next(each.get_content() for each in message.walk() if each.get_content_type() == "text/plain")
         return f"To: {message['To']}\nSubject: {message['Subject']}\n\n{text}"
 
-    def send(self, part: str, target: Target, deadline: Deadline, *, is_repeat: bool = False) -> None:
+    def send(self, part: str, target: Target, deadline: Deadline, copy: Copy) -> None:
         """The target says who is to get it, since an address may have been corrected while it waited."""
         server, envelope = target.smtp, msgspec.json.decode(part, type=Envelope)
         assert server
@@ -90,7 +90,7 @@ class _Email:
             reached = [each for each in everyone if each not in envelope.recipients]
         if left := [each for each in everyone if each not in reached]:
             sender = _address(server.sender or server.user).addr_spec
-            send_mail(Envelope(sender, left, envelope.message, reached=reached), server, deadline, REPEAT * is_repeat)
+            send_mail(Envelope(sender, left, envelope.message, reached=reached), server, deadline, copy)
 
 
 CHANNEL = _Email()

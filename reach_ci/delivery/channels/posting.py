@@ -15,12 +15,27 @@ if TYPE_CHECKING:
 _CHECK = "Check the destination's url, secret and keyword"
 
 
-def post(url: str, body: bytes, deadline: Deadline, headers: Mapping[str, str] | None = None) -> "HttpAnswer":
+class _Body(io.BytesIO):
+    """It is read only once there is a connection."""
+
+    def __init__(self, data: bytes, going_out: Callable[[], None]) -> None:
+        super().__init__(data)
+        self._going_out = going_out
+
+    def read(self, size: int | None = -1) -> bytes:
+        if not self.tell():
+            self._going_out()
+        return super().read(size)
+
+
+def post(
+    url: str, body: bytes, deadline: Deadline, going_out: Callable[[], None], headers: Mapping[str, str] | None = None
+) -> "HttpAnswer":
     """Any answer but a 2xx is raised, as temporary or final."""
     from reach_ci.core import http
 
     headers = {"Content-Type": "application/json; charset=utf-8", **(headers or {})}
-    unsent = io.BytesIO(body)  # It is read only once there is a connection.
+    unsent = _Body(body, going_out)
     try:
         answer = http.send("POST", url, deadline, headers=headers, data=unsent, allow_redirects=False)
     except ToolError as error:

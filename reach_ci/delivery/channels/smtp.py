@@ -14,7 +14,7 @@ from msgspec import Struct
 from reach_ci.config.schema import SmtpSection
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import ToolError
-from reach_ci.delivery.channels import Refused, Unconfirmed
+from reach_ci.delivery.channels import REPEAT, Copy, Refused, Unconfirmed
 
 _IMPLICIT_TLS_PORT = 465
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
@@ -34,15 +34,10 @@ class Envelope(Struct, frozen=True):
     reached: list[str] | None = None
 
 
-def send_mail(envelope: Envelope, server: SmtpSection, deadline: Deadline, subject_mark: str = "") -> None:
+def send_mail(envelope: Envelope, server: SmtpSection, deadline: Deadline, copy: Copy) -> None:
     is_out = threading.Event()
-    message = (
-        re.sub("(?m)^Subject:", f"Subject: {subject_mark}", envelope.message, count=1)
-        if subject_mark
-        else envelope.message
-    )
     try:
-        turned_down = deadline.wait_for(lambda: _transmit(envelope, message, server, deadline, is_out))
+        turned_down = deadline.wait_for(lambda: _transmit(envelope, copy, server, deadline, is_out))
     except ToolError as error:
         if is_out.is_set():
             raise Unconfirmed(str(error)) from None
@@ -71,12 +66,15 @@ def _text(words: bytes | str) -> str:
 
 
 def _transmit(
-    envelope: Envelope, message: str, server: SmtpSection, deadline: Deadline, is_out: threading.Event
+    envelope: Envelope, copy: Copy, server: SmtpSection, deadline: Deadline, is_out: threading.Event
 ) -> dict[str, tuple[int, bytes]]:
     """A fault in the settings is not final: the message is kept until they are corrected.
 
     `is_out` is set while the server has the message and has not answered.
     """
+    message = envelope.message
+    if copy.is_repeat:
+        message = re.sub("(?m)^Subject:", f"Subject: {REPEAT}", message, count=1)
     try:
         with closing(_connect(server, deadline)) as connection:
             _secure_and_log_in(connection, server)
@@ -85,6 +83,7 @@ def _transmit(
 
             def watched(text: bytes) -> tuple[int, bytes]:
                 deadline.check()
+                copy.going_out()
                 is_out.set()
                 return hand_over(text)
 

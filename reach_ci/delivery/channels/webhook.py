@@ -6,6 +6,7 @@ from msgspec import structs
 
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.records import fingerprint
+from reach_ci.delivery.channels import Copy
 from reach_ci.delivery.channels.posting import post
 from reach_ci.delivery.letter import Letter
 from reach_ci.delivery.target import Target
@@ -30,16 +31,16 @@ class _Webhook:
     def preview(self, part: str) -> str:
         return part
 
-    def send(self, part: str, target: Target, deadline: Deadline, *, is_repeat: bool = False) -> None:
+    def send(self, part: str, target: Target, deadline: Deadline, copy: Copy) -> None:
         # The key lets a receiver drop the repeat of a send that was cut off.
         headers = {"Idempotency-Key": fingerprint(part)}
-        if is_repeat:
+        if copy.is_repeat:
             part = part.replace("{", '{\n  "repeat": true,', 1)
         if target.secret:
             headers["X-Reach-Signature"] = (
                 f"sha256={hmac.digest(target.secret.encode(), part.encode(), 'sha256').hex()}"
             )
-        post(target.url, part.encode(), deadline, headers)
+        post(target.url, part.encode(), deadline, copy.going_out, headers)
 
 
 CHANNEL = _Webhook()

@@ -11,7 +11,7 @@ from fastapi.testclient import TestClient
 from msgspec import structs
 
 from reach_ci.alerts import raising
-from reach_ci.alerts.sweep import raise_alert
+from reach_ci.alerts.keeping import raise_alert
 from reach_ci.config.environment import Environment
 from reach_ci.config.project import Project
 from reach_ci.core.records import Report, RunResult

@@ -5,8 +5,8 @@ import time
 import pytest
 from msgspec import structs
 
+from reach_ci.alerts.keeping import raise_alert
 from reach_ci.alerts.raising import broken_off
-from reach_ci.alerts.sweep import raise_alert
 from reach_ci.core.records import Finding
 from reach_ci.server.dashboard.attention import JOB_LIMIT
 from reach_ci.store import queued_runs, schedules, ticks
