@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 from graphlib import TopologicalSorter
 from queue import Empty, SimpleQueue
-from typing import Any, Protocol
+from typing import Any
 
 from msgspec import Struct
 
 from reach_ci.alerts.headings import without_all_clear
 from reach_ci.calls.context import Context
+from reach_ci.calls.ledger import Ledger
 from reach_ci.core.errors import ReachError, ToolError
 from reach_ci.core.events import Listener, StepEvent
 from reach_ci.core.records import Report, StepResult
@@ -32,15 +33,6 @@ class Execution(Struct, frozen=True):
     report: Report | None
     worth_sending: bool
     errors: list[str]
-
-
-class Ledger(Protocol):
-    """`finished` has, by index, the result and output of each step that an earlier attempt has done."""
-
-    finished: dict[int, tuple[StepResult, Any]]
-
-    def record(self, index: int, result: StepResult, output: Any, *, is_finished: bool) -> None:
-        """Called for every other step, before any that follows it starts."""
 
 
 def execute(
@@ -132,7 +124,8 @@ class _Walk:
             threading.Thread(target=self._work, args=(index,), daemon=True).start()
 
     def _work(self, index: int) -> None:
-        self._finished.put((index, *run_step(self._recipe.steps[index], self.scope, self._context)))
+        inside = self._ledger.inside(index) if self._ledger else None
+        self._finished.put((index, *run_step(self._recipe.steps[index], self.scope, self._context, inside)))
 
     def _finish(self, index: int, result: StepResult, output: Any) -> None:
         step = self._recipe.steps[index]

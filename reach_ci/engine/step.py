@@ -36,9 +36,7 @@ class _Done(Struct, frozen=True):
 _SKIPPED = _Done("skipped", detail="its condition is false")
 
 
-def run_step(
-    step: PlannedStep, scope: Scope, context: Context, ledger: StepLedger | None = None
-) -> tuple[StepResult, Any]:
+def run_step(step: PlannedStep, scope: Scope, context: Context, ledger: StepLedger | None) -> tuple[StepResult, Any]:
     """Never raises. The output is MISSING if the step gave none; a failed step may still give part of it."""
     started = time.monotonic()
     context = _under(step.name, context)
