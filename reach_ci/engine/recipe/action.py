@@ -15,6 +15,7 @@ KINDS = {
     "python": "reach_ci.engine.steps.python:PythonAction",
     "llm": "reach_ci.engine.steps.llm:LlmAction",
     "agent": "reach_ci.engine.steps.agent:AgentAction",
+    "mcp": "reach_ci.engine.steps.mcp:McpAction",
     "recipe": "reach_ci.engine.steps.sub_recipe:SubRecipeAction",
     "builtin": "reach_ci.engine.steps.builtin:BuiltinAction",
 }

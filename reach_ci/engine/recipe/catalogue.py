@@ -72,7 +72,7 @@ def json_schema() -> dict[str, Any]:
     # The loader gives these defaults only so that it can report every fault at once.
     required = {"RecipeFile": ["workflow"], "Workflow": ["steps"], "Step": ["tool"], "ShellTool": ["command"]}
     required |= {"HttpTool": ["url"], "PythonTool": ["module", "function"], "RecipeTool": ["recipe"]}
-    for name, keys in (required | {"BuiltinTool": ["name"]}).items():
+    for name, keys in (required | {"BuiltinTool": ["name"], "McpTool": ["server", "tool"]}).items():
         definitions[name]["required"] += keys
     definitions["RecipeFile"]["properties"]["version"] = {"enum": [VERSION, float(VERSION)]}
     return {

@@ -114,6 +114,15 @@ class AgentTool(Asking, frozen=True, kw_only=True, tag="agent", tag_field="type"
     reflect: bool | None = None
 
 
+class McpTool(Definition, frozen=True, kw_only=True, tag="mcp", tag_field="type"):
+    """Call one tool of an MCP server that the settings name, with the input as its arguments."""
+
+    hints: ClassVar = Definition.hints | {"name": "tool"}
+
+    server: str = ""
+    tool: str = ""
+
+
 class RecipeTool(Definition, frozen=True, kw_only=True, tag="recipe", tag_field="type"):
     """Run another recipe, with the input as its vars."""
 
@@ -126,7 +135,7 @@ class BuiltinTool(Definition, frozen=True, kw_only=True, tag="builtin", tag_fiel
     name: str = ""
 
 
-AnyTool = ShellTool | HttpTool | PythonTool | LlmTool | AgentTool | RecipeTool | BuiltinTool
+AnyTool = ShellTool | HttpTool | PythonTool | LlmTool | AgentTool | McpTool | RecipeTool | BuiltinTool
 
 
 class Step(Policy, frozen=True, kw_only=True):

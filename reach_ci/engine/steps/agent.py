@@ -19,7 +19,7 @@ from reach_ci.core.events import AnswerDraft, Question
 from reach_ci.core.records import fingerprint
 from reach_ci.core.values import to_text
 from reach_ci.engine.recipe.plan import Call, Transform
-from reach_ci.engine.recipe.schema import AgentTool
+from reach_ci.engine.recipe.schema import AgentTool, McpTool
 from reach_ci.engine.recipe.site import Site
 from reach_ci.engine.recipe.step_planner import OfferedTool
 from reach_ci.engine.steps.agent_setup import start_task
@@ -68,6 +68,12 @@ class AgentAction(LlmAction):
             parameters = {need: "string" for need in offer.needs if need not in scope or need == "prompt"}
         schema, tool = Schema.from_parameters(parameters) if parameters else _NO_PARAMETERS, None
         description = offer.definition.description
+        if context and isinstance(offer.definition, McpTool):
+            from reach_ci.engine.steps.mcp_agent_tools import described
+
+            remote, theirs = described(offer.definition.server, offer.definition.tool, context)
+            description = description or remote.description
+            schema = theirs if offer.definition.parameters is None else schema
         for call in reversed(offer.calls):
             tool = Tool(
                 call.tool,
