@@ -13,7 +13,7 @@ from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import ToolError
 from reach_ci.core.text import clip, count
 
-_USUAL_NAME = r"(?:\.log|(?:^|/)(?:syslog|messages))(?:[.-]\d+)?(?:\.(?:gz|bz2|xz))?$"
+_USUAL_NAME = r"(?:\.log|(?:^|/)(?:syslog|messages))(?:[.-]\d+)?(?:\.(?:gz|bz2|xz|lzma|zst))?$"
 _MOST_KINDS = 60
 _LONGEST_PATTERN = 500
 _BYTES_WITH_THE_TIME = 1000
