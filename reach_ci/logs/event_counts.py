@@ -120,7 +120,7 @@ class EventCounts:
         return tally
 
     def _note_ends(self, lines: list[bytes], kinds: list[EventKind | None], seen: set[EventKind | None]) -> None:
-        for kind, line in _first_lines(lines[::-1], kinds[::-1], seen).items():
+        for kind, line in _first_lines(lines, kinds, seen, from_the_end=True).items():
             self.tallies[kind].last_line = line
         newcomers: set[EventKind | None] = {kind for kind in seen if kind and not self.tallies[kind].first_line}
         for kind, line in _first_lines(lines, kinds, newcomers).items():
@@ -128,12 +128,13 @@ class EventCounts:
 
 
 def _first_lines(
-    lines: list[bytes], kinds: list[EventKind | None], wanted: set[EventKind | None]
+    lines: list[bytes], kinds: list[EventKind | None], wanted: set[EventKind | None], *, from_the_end: bool = False
 ) -> dict[EventKind, bytes]:
     """Most kinds are frequent, so the search seldom goes far."""
     found: dict[EventKind, bytes] = {}
     missing = wanted - {None}
-    for at in compress(count(), map(missing.__contains__, kinds)) if missing else ():
+    places, in_order = (count(-1, -1), reversed(kinds)) if from_the_end else (count(), iter(kinds))
+    for at in compress(places, map(missing.__contains__, in_order)) if missing else ():
         if kind := kinds[at]:
             found[kind] = lines[at][:BYTES_WITH_THE_TIME]
             missing.remove(kind)
