@@ -19,8 +19,14 @@ vars:
   forecast_days: {default: 7, min: 0, tuning: true, settable: true, description: "Warn of a disk that will be full this soon; 0 for never"}
   mount_seconds: {default: 5, min: 0.001, tuning: true, description: "Time for a mount to answer"}
   scan_seconds: {default: 5, min: 0, tuning: true, description: "Time for finding the largest directories; 0 for none"}
+  urls: {type: list, default: [], description: "Each must answer; options status=, text=, slow= and days="}
+  ports: {type: list, default: [], description: "PORT or HOST:PORT; each must take a connection"}
+  files: {type: list, default: [], description: "Files, folders or globs; each must exist and be fresh; options age= and size="}
+  units: {type: list, default: [], description: "systemd units that must be running, or * for no failed unit"}
+  processes: {type: list, default: [], description: "Names or parts of command lines that must be running; option least="}
 
 agents:
+  check_services: {type: recipe, recipe: host-check}
   check_disks: {type: recipe, recipe: disk-check}
   inspect_logs: {type: recipe, recipe: log-inspect}
 
@@ -56,13 +62,28 @@ workflow:
         always: true
       output_key: logs
 
+    - name: services
+      tool: check_services
+      needs: []
+      when: "{{ urls or ports or files or units or processes }}"
+      input:
+        urls: "{{ urls }}"
+        ports: "{{ ports }}"
+        files: "{{ files }}"
+        units: "{{ units }}"
+        processes: "{{ processes }}"
+        failures: 1
+        always: true
+      output_key: services
+
 report:
   despite_failure: true
   title: >-
     {% set titles = [disks.title | default('Machine: the check failed'), logs.title | default('Logs: the check failed')] %}
-    {% set both = titles | join('. ') %}
+    {% set more = ['Services: ' ~ services.data.headline | default('the check failed')] if urls or ports or files or units or processes else [] %}
+    {% set whole = (titles + more) | join('. ') %}
     Inspection, {{ today_date }}.
-    {{ both if both.count(': all is well') == 2 else both | replace(': all is well', ': nothing found') }}
+    {{ whole if whole.count(': all is well') == 2 + more | length else whole | replace(': all is well', ': nothing found') }}
   escaped: true
   body: |
     ### Machine
@@ -76,8 +97,15 @@ report:
     {{ logs.body | default('The check failed.') | trim }}
 
     {{ logs.footer | default('') | trim }}
-  findings: "{{ disks.findings | default([]) + logs.findings | default([]) }}"
+    {% if services is defined %}
+
+    ### Services
+
+    {{ services.body | trim }}
+    {% endif %}
+  findings: "{{ disks.findings | default([]) + logs.findings | default([]) + services.findings | default([]) }}"
   data:
     mounts: "{{ disks.data.mounts | default([]) }}"
     lines: "{{ logs.data.lines | default(0) }}"
     templates: "{{ logs.data.templates | default([]) }}"
+    checks: "{{ services.data.checks | default([]) }}"

@@ -20,11 +20,12 @@ _NO_INODE_LIMIT = frozenset(
     {"btrfs", "zfs", "vfat", "exfat", "ntfs", "ntfs3", "fuseblk", "cifs", "smb3", "9p", "ceph", "apfs"}
 )
 
+_WRITTEN_MEANWHILE = 16 * 1024 * 1024
 _WRONG_PATH = (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.EPERM, errno.ELOOP, errno.ENAMETOOLONG)
 
 
 class Mount(NamedTuple):
-    """`named` has the paths on it that the user asked about."""
+    """`named` has the paths on it that the user asked about. With a `pool`, it stands for that ZFS pool's datasets."""
 
     point: str
     kind: str
@@ -33,6 +34,11 @@ class Mount(NamedTuple):
     inodes_used: int
     inodes_free: int
     named: list[str]
+    pool: str = ""
+
+    @property
+    def label(self) -> str:
+        return f"The ZFS pool {self.pool}" if self.pool else self.point
 
     @property
     def percent(self) -> int:
@@ -90,8 +96,25 @@ def survey(paths: Sequence[str], seconds: float, deadline: Deadline) -> MountSur
             device = table[point].device if kind == "btrfs" else found["device"]
             mount = by_device.setdefault(device, _mount(point, kind, found))
             mount.named.extend([printable_path(path)] if paths and found["is_folder"] else [])
-    result.mounts.extend(sorted(by_device.values()))
+    pools: dict[str, list[Mount]] = {}
+    for mount in by_device.values():
+        is_dataset = mount.kind == "zfs" and mount.point in table
+        (pools.setdefault(table[mount.point].device.partition("/")[0], []) if is_dataset else result.mounts).append(
+            mount
+        )
+    result.mounts.extend(mount for pool, datasets in pools.items() for mount in _pooled(pool, datasets))
+    result.mounts.sort()
     return result
+
+
+def _pooled(pool: str, datasets: list[Mount]) -> list[Mount]:
+    """Datasets share their pool's free space, so they fill together. One with much less has a quota of its own."""
+    usual = sorted(each.free for each in datasets)[len(datasets) // 2]
+    capped = [each for each in datasets if each.free < usual * 0.9 - _WRITTEN_MEANWHILE]
+    first, *others = shared = [each for each in datasets if each not in capped]
+    named = [path for each in shared for path in each.named]
+    whole = first._replace(used=sum(each.used for each in shared), free=usual, named=named, pool=pool)
+    return [whole if others else first, *capped]
 
 
 def _holds(point: str, path: str) -> bool:

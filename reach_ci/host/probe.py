@@ -75,13 +75,35 @@ def weigh(path: str, found: "dict[str, Any]", mount_points: set[str]) -> None:
         stacks = [stack for stack in stacks if stack]
 
 
+def newest(pattern: str, found: "dict[str, Any]") -> None:
+    """The latest file of a glob, or directly in a folder. A folder with none counts as missing."""
+    from glob import escape, glob
+
+    if os.path.isdir(pattern):
+        os.listdir(pattern)  # To hear of a missing permission, which a glob passes over.
+        names = glob(f"{escape(pattern)}/*")
+    else:
+        names = glob(pattern) if not os.path.lexists(pattern) and any(sign in pattern for sign in "*?[") else [pattern]
+    for name in names:
+        try:
+            status = os.stat(name)
+        except OSError:
+            if names == [pattern]:
+                raise
+            continue
+        if status.st_mtime >= found.get("modified", status.st_mtime):
+            found.update(file=name, size=status.st_size, modified=status.st_mtime)
+
+
 def main() -> None:
     errand, paths, mount_points, seconds = json.load(sys.stdin)
     results: dict[str, dict[str, Any]] = {path: {} for path in paths}
+    errands: dict[str, Any] = {"measure": measure, "newest": newest}
+    errands["weigh"] = lambda path, found: weigh(path, found, set(mount_points))
 
     def work(path: str) -> None:
         try:
-            measure(path, results[path]) if errand == "measure" else weigh(path, results[path], set(mount_points))
+            errands[errand](path, results[path])
         except OSError as error:
             results[path].update(errno=error.errno, error=error.strerror)
         results[path]["done"] = True

@@ -7,6 +7,7 @@ from reach_ci.alerts.rule import Reading
 from reach_ci.core.durations import rough_duration
 from reach_ci.core.records import Finding
 from reach_ci.core.text import byte_size, count
+from reach_ci.host.memory import tightest
 from reach_ci.host.mounts import Mount
 
 _MARGIN = 3
@@ -16,7 +17,7 @@ def of_disk(mount: Mount, warn: float, critical: float) -> list[Reading]:
     shared: dict[str, Any] = {"path": mount.point, "warn": warn, "critical": critical, "margin": _MARGIN}
     free = f"{byte_size(mount.free)} of {byte_size(mount.used + mount.free)} is free."
     readings = [
-        Reading(rule="space", title=f"{mount.point} is {mount.percent}% full", body=free, value=mount.percent, **shared)
+        Reading(rule="space", title=f"{mount.label} is {mount.percent}% full", body=free, value=mount.percent, **shared)
     ]
     if (percent := mount.inode_percent) is not None:
         title, body = (
@@ -32,7 +33,7 @@ def time_left(days: float) -> str:
 
 
 def of_forecast(mount: Mount, days: float, horizon: float) -> Reading:
-    title = f"{mount.point} will be full in {time_left(days)}"
+    title = f"{mount.label} will be full in {time_left(days)}"
     body = f"If it goes on growing as it has. {byte_size(mount.free)} is free."
     # Fewer days are worse, and a reading counts upwards.
     limits: dict[str, Any] = {"warn": -horizon, "critical": -min(1, horizon), "margin": horizon / 4}
@@ -47,13 +48,15 @@ def of_silence(point: str, why: str) -> Finding:
 def of_memory(warn: float) -> list[Reading]:
     import psutil
 
-    memory, swap = psutil.virtual_memory(), psutil.swap_memory()
-    parts = [("memory", memory.percent, memory.available), *([("swap", swap.percent, swap.free)] if swap.total else [])]
+    memory, swap = tightest(), psutil.swap_memory()
+    limit = f" of the limit of {byte_size(memory.total)}" * memory.is_limit
+    parts = [("memory", memory.percent, f"{byte_size(memory.available)}{limit}")]
+    parts += [("swap", swap.percent, byte_size(swap.free))] if swap.total else []
     return [
         Reading(
             rule=rule,
             title=f"{rule.capitalize()} is {percent:.0f}% used",
-            body=f"{byte_size(free)} is available.",
+            body=f"{free} is available.",
             value=percent,
             warn=warn,
             margin=2 * _MARGIN,

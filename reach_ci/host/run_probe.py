@@ -16,7 +16,7 @@ _SECONDS_TO_START = 20
 
 
 def probe(
-    errand: Literal["measure", "weigh"],
+    errand: Literal["measure", "weigh", "newest"],
     paths: Sequence[str],
     seconds: float,
     deadline: Deadline,

@@ -17,6 +17,7 @@ BUILTINS = {
     "ci.failures": Packaged("diagnose.collect:collect", Traits(reads_ci_logs=True)),
     "ci.explain": Packaged("diagnose.explain:explain"),
     "host.measure": Packaged("host.measure:measure", Traits(remembers=True, inspects_host=True)),
+    "host.check": Packaged("host.host_check:check_host", Traits(remembers=True, inspects_host=True)),
     "host.largest": Packaged("host.largest:largest_directories", Traits(inspects_host=True)),
     "hn.top": Packaged("hacker_news:top_stories", Traits(remembers=True)),
     "logs.inspect": Packaged("logs.inspect_logs:inspect_logs", Traits(remembers=True, inspects_host=True)),
