@@ -75,7 +75,8 @@ class Forked(subprocess.Popen):
     def _execute_child(self, args, *rest):
         ends = rest[9:15]  # Both ends of the three streams.
         forker = _for_services if args[1:2] in (["serve"], ["worker"]) else next(_for_commands)
-        self.pid, self._reports = forker.fork([ends[0], ends[3], ends[5]], self._request)
+        streams = [number if end == -1 else end for number, end in enumerate((ends[0], ends[3], ends[5]))]
+        self.pid, self._reports = forker.fork(streams, self._request)
         self._close_pipe_fds(*ends)
 
     def poll(self):
