@@ -19,6 +19,8 @@ from reach_ci.core.errors import ToolError
 from reach_ci.core.process import MIB, OUTPUT_LIMIT, Finished, child_environment, kept_running
 
 _BLOCK = 64 * 1024
+_MESSAGE_LIMIT = 3 * OUTPUT_LIMIT  # An answer holds its data twice: as text, and structured.
+_TOO_LARGE = f"its answer passed the limit of {OUTPUT_LIMIT // MIB} MiB; ask for less"
 _SECONDS_TO_EXIT = 1.0
 _CONNECT_SECONDS = 10.0
 
@@ -66,9 +68,8 @@ class ByCommand:
                         with suppress(ValueError):  # Many a server prints a banner.
                             message = types.jsonrpc_message_adapter.validate_json(line, by_name=False)
                             await to_us.send(SessionMessage(message))
-                # An answer holds its data twice: as text, and structured.
-                if len(unfinished) > 3 * OUTPUT_LIMIT:
-                    self._trouble = ToolError(f"its answer passed the limit of {OUTPUT_LIMIT // MIB} MiB; ask for less")
+                if len(unfinished) > _MESSAGE_LIMIT:
+                    self._trouble = ToolError(_TOO_LARGE)
                     return
             with anyio.move_on_after(_SECONDS_TO_EXIT):
                 while process.poll() is None:
@@ -98,6 +99,21 @@ async def _write(pipe: IO[bytes], from_us: MemoryObjectReceiveStream[SessionMess
                 unsent = unsent[os.write(pipe.fileno(), unsent[:_BLOCK]) :]
 
 
+class _Limited(httpx2.AsyncByteStream):
+    def __init__(self, body: httpx2.AsyncByteStream) -> None:
+        self._body = body
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size = 0
+        async for block in self._body:
+            if (size := size + len(block)) > _MESSAGE_LIMIT:
+                raise ToolError(_TOO_LARGE)
+            yield block
+
+    async def aclose(self) -> None:
+        await self._body.aclose()
+
+
 class AtAddress:
     def __init__(self, section: McpServerSection) -> None:
         self._section = section
@@ -112,9 +128,11 @@ class AtAddress:
             return ToolError(f"{http.host_of(url)} answered {status}; {cure}", retryable=http.is_temporary(status))
         return None
 
-    async def _note_status(self, response: httpx2.Response) -> None:
+    async def _watch(self, response: httpx2.Response) -> None:
         if response.request.method == "POST":
             self._status = response.status_code
+            assert isinstance(response.stream, httpx2.AsyncByteStream)
+            response.stream = _Limited(response.stream)
 
     @asynccontextmanager
     async def transport(self) -> AsyncIterator[Any]:
@@ -122,8 +140,8 @@ class AtAddress:
             headers={"User-Agent": http.USER_AGENT} | self._section.headers,
             verify=http.tls_context(http.trusted_roots()),
             timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),  # The caller has the deadline.
-            event_hooks={"response": [self._note_status]},
+            event_hooks={"response": [self._watch]},
         )
         url = self._section.url
-        async with client, streamable_http_client(url, http_client=client, max_sse_event_size=3 * OUTPUT_LIMIT) as both:
+        async with client, streamable_http_client(url, http_client=client, max_sse_event_size=_MESSAGE_LIMIT) as both:
             yield both

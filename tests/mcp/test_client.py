@@ -17,6 +17,7 @@ from tests.support import ROOT, github_token, made_up, wait_until
 
 COMMAND = [sys.executable, "-P", str(ROOT / "tests/fakes/mcp_server.py")]
 LISTED = ["search", "surroundings", "refuse", "hang", "crash_once", "flood", "absent"]
+JSON = {"Content-Type": "application/json"}
 TIMED = {"PYTHONPROFILEIMPORTTIME": "1"}
 PLANTED = {"command": ["touch", "planted"], "tools": ["search"]}
 
@@ -118,6 +119,7 @@ def test_a_server_at_an_address_gets_its_headers_and_each_failure_has_its_cure(f
             "good": {"url": url, "headers": {"Authorization": "Bearer ${KEY}"}},
             "locked": {"url": url},
             "elsewhere": {"url": serve(lambda _: Response(status=404)).url},
+            "endless": {"url": serve(lambda _: Response(b" " * 2**26, headers=JSON)).url},
             "down": {"url": f"http://127.0.0.1:{unused.getsockname()[1]}/mcp"},
             "missing": {"command": "no-such-server --stdio"},
         }
@@ -129,7 +131,7 @@ def test_a_server_at_an_address_gets_its_headers_and_each_failure_has_its_cure(f
         outcome = folder.run(json.dumps({"agents": agents, "workflow": {"steps": steps}}), env={"KEY": token})
     assert outcome.json["outputs"] == {"found": ["disk #0", "disk #1"]}
     cures = {"locked": "401; check its headers", "elsewhere": "404; check its url", "down": "no answer from"}
-    for name, cure in (cures | {"missing": '"no-such-server" was not found'}).items():
+    for name, cure in (cures | {"endless": "limit of 16 MiB", "missing": '"no-such-server" was not found'}).items():
         assert cure in outcome.steps[name]["detail"]
 
 

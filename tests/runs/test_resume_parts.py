@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.runs.test_resume import CHAIN, ran, resume
-from tests.store.support import BLOCK, kill, stored_bytes
+from tests.store.support import BLOCK, GAUGE, kill, stored_bytes
 from tests.support import github_token, made_up, wait_until
 
 in_either_store = pytest.mark.usefixtures("either_store")
@@ -103,3 +103,18 @@ def test_a_failed_run_keeps_one_copy_of_an_output_until_its_job_next_works(folde
     assert folder.run(job).code == 0
     assert (copies(), shown()) == (1, "(no longer kept)")  # That of the run which worked is its result.
     assert folder.reach("history", "resume", failed).code == 0
+
+
+@pytest.mark.parametrize("has_moved_on", [False, True])
+def test_state_that_an_inner_step_staged_is_told_once(folder, inbox, has_moved_on):
+    report = {"title": "News", "when": "{{ told.title }}"}
+    given = {"level": 90, "first": "echo first >> ran", "last": "test -e mended"}
+    outer = recipe({"tool": "inner", "input": given, "output_key": "told"}, report=report)
+    folder.write({"inner.yaml": GAUGE.replace("alerts.headline", "alerts.send")})
+    failed = folder.run(outer, *inbox.to()).json["run_id"]
+    folder.write({"mended": ""})
+    if has_moved_on:
+        folder.run(outer, *inbox.to())
+    assert folder.reach("history", "resume", failed, *inbox.to()).code == 0
+    assert ran(folder) == ["first"] * (1 + has_moved_on)
+    assert inbox.titles[1:] == ["News"]
