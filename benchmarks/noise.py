@@ -95,7 +95,7 @@ def added_source_lines(repository: Path, base: str, head: str) -> Iterator[tuple
     redactor = Redactor()
     for diff in parse_diff(git(repository, "diff", "-l5000", base, head), "git diff"):
         if not path_kinds.not_written_by_hand(diff.path):
-            credentials = find_credentials(diff.text(), env_file=path_kinds.is_env_file(diff.path))
+            credentials = find_credentials(diff.text(), diff.path)
             hidden = masked(ChangedFile(diff, "source", "", credentials), redactor)
             for line, shown in zip(diff.lines(), hidden.lines(), strict=True):
                 if line.sign == "+":

@@ -34,7 +34,7 @@ class Evidence(NamedTuple):
 
 
 def examine(blocks: Iterable[bytes], budget: int, redactor: Redactor) -> Evidence:
-    lines = read_lines(map(redactor.log_text, sift(strip_markup(blocks))))
+    lines = read_lines(map(redactor.text, sift(strip_markup(blocks))))
     steps = failed_steps(lines)
     if any(line.text.startswith(_CUT_NOTICE) for line in lines[-_LINES_OF_A_NOTICE:]):
         # The job went on after these lines, so nothing in them can be blamed.

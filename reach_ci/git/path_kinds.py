@@ -32,6 +32,8 @@ _MANUAL_PAGE = r"^[a-z][a-z0-9_-]*\.[1-8]$"
 _ENV_NAMES = frozenset({".envrc", ".flaskenv", ".pypirc"})
 # Other .properties files are mostly translations, where `password=Passwort` is a label.
 _SETTINGS_PROPERTIES = r"(?:application|bootstrap|gradle|local|config|secret|credential|keystore|db|database|jdbc)s?\b"
+_PROGRAMS = ("python", "javascript", "ruby", "go", "rust", "php", "csharp", "elixir")
+_OTHER_PROGRAMS = (".c", ".h", ".cc", ".cpp", ".hpp", ".java", ".kt", ".scala", ".swift", ".pl", ".lua", ".tf", ".dart")
 _TEST_AFFIX = re.compile(r"^test[_-]|[._-](?:test|spec|cy)s?$|^conftest$")
 
 
@@ -74,6 +76,17 @@ def is_sample(path: str) -> bool:
     """Documentation and files to copy, whose values are made up."""
     named_so = not _SAMPLE_WORDS.isdisjoint(base_name(path).split(".")) or bool(re.match(_MANUAL_PAGE, base_name(path)))
     return named_so or language_of(path) == "prose" or not _SAMPLE_FOLDERS.isdisjoint(_folders(path))
+
+
+def is_program(path: str) -> bool:
+    """Source in a language where a word without quotes is a name, unlike in a shell script or in settings."""
+    return language_of(path) in _PROGRAMS or path.lower().endswith(_OTHER_PROGRAMS)
+
+
+def is_translation(path: str) -> bool:
+    return bool(
+        re.search(r"(?:^|/)(?:langs?|locales?|i18n|l10n|translations?)/|(?:^|/)messages[_.]|\.po$", path.lower())
+    )
 
 
 def is_env_file(path: str) -> bool:

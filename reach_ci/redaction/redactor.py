@@ -3,7 +3,7 @@
 import json
 import re
 from binascii import b2a_base64
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar, cast
 from urllib.parse import quote, quote_plus
 
@@ -12,7 +12,9 @@ from msgspec import Struct, structs
 from reach_ci.core.markup import escape_markdown
 from reach_ci.redaction.credentials import MASK, find_credentials
 from reach_ci.redaction.known_secrets import SHORTEST, KnownSecrets
-from reach_ci.redaction.secret_names import is_common_word, is_secret_name
+from reach_ci.redaction.scan import Credential
+from reach_ci.redaction.secret_names import is_secret_name, names_the_secret_itself
+from reach_ci.redaction.values import is_common_word, is_words
 
 T = TypeVar("T")
 
@@ -20,12 +22,7 @@ MASK_NOTE = f"{MASK} stands for a secret that was hidden from you. The real text
 
 # A shorter secret is masked only as a whole word, or it would eat pieces of ordinary ones.
 _SHORTEST_INSIDE_WORDS = 6
-_TOLD_IN_A_LOG = (
-    r"""(?i)(?:(?:pass(?:word|wd|phrase)|pwd|secret|token|api[_-]?key)=(?![=/])|pass(?:word|wd|phrase)["']?: +"""
-    r"""|--(?:password|secret|token|api-key) +(?!-))(?:"([^"\n]{1,200})"|'([^'\n]{1,200})'|([^\s"'&;,]{1,200}))"""
-    r"""|\b(?:mysql|mariadb)\w{0,10} [^\n]{0,200}?(?<= )(?-i:-p)(\S{1,200})"""
-    r"""|cookie: +(?=[\w.-]{1,80}=)([^\n"']{1,4000})"""
-)
+_PATH = r"(?:~|\.\.?)?(?:/[a-z0-9_.-]++){2,}+"
 
 
 class Redactor:
@@ -33,12 +30,17 @@ class Redactor:
 
     def __init__(self) -> None:
         self._known = KnownSecrets()
+        # Those of the known values that are plain words, and that nobody declared.
+        self._words: set[str] = set()
+        self._variables: set[tuple[str, str]] = set()
         # For those who have stored what it had passed. Each gets a redactor that knows only the new secrets.
         self.on_learning: list[Callable[[Redactor], None]] = []
 
     def add(self, secret: object) -> None:
         """Mask this value, or each value inside it, from now on."""
-        if new := [value for value in _values(secret) if len(value) >= SHORTEST and value not in self._known]:
+        values = list(_values(secret))
+        self._words.difference_update(values)
+        if new := [value for value in values if len(value) >= SHORTEST and value not in self._known]:
             spellings = {spelling for value in new for spelling in _spellings(value)}
             self._known.add(spellings)
             for tell in list(self.on_learning):
@@ -49,27 +51,37 @@ class Redactor:
     def add_unless_common(self, secret: str) -> None:
         """For values that nobody declared: masking `postgres` or `ollama` everywhere would garble reports."""
         if len(secret) >= _SHORTEST_INSIDE_WORDS and not is_common_word(secret):
+            is_a_word = secret in self._words or (secret not in self._known and secret.isalpha() and is_words(secret))
             self.add(secret)
+            if is_a_word:
+                self._words.add(secret)
+
+    def add_variables(self, variables: Mapping[str, str]) -> None:
+        """Add the secrets of an environment, which is full of defaults and of paths to key files."""
+        for name, value in variables.items():
+            if _is_named_as_secret(name, value) and not re.fullmatch(_PATH, value):
+                self.add_unless_common(value)
 
     def add_named(self, values: object) -> None:
         """Add each value, at any depth, whose key says that it is a secret."""
         self.add(list(_named(values)))
 
     def text(self, text: str) -> str:
+        """The one way in which text is masked, wherever it goes."""
         # All output passes here, and half a character, as JSON or a file name can hold, could not be written.
         text = text if text.isascii() else text.encode(errors="backslashreplace").decode()
-        return self.mask(text, [(found.start, found.end) for found in find_credentials(text)])
+        return self.mask(text, find_credentials(text))
 
-    def log_text(self, text: str) -> str:
-        """In code, `password=word` names a variable. In a log it is the password, whatever it looks like."""
-        text = self.text(text)
-        found = (match for line in _telling_lines(text) for match in re.compile(_TOLD_IN_A_LOG).finditer(text, *line))
-        spans = (match.span(match.lastindex or 0) for match in found)
-        return self.mask(text, [(start, end) for start, end in spans if not text.startswith(MASK, start)])
+    log_text = text
 
-    def mask(self, text: str, spans: list[tuple[int, int]]) -> str:
-        """Mask the known values and these spans, for a caller that has already searched for credentials."""
-        spans = spans + [place for place in self._known.places(text) if _counts(text, *place)]
+    def mask(self, text: str, credentials: Sequence[Credential]) -> str:
+        """Mask the known values and these, for a caller that has already searched a file.
+
+        What was a variable there stays one when its line goes on to a prompt or a report, where no file is known.
+        """
+        self._variables.update((each.name, each.value) for each in credentials if each.kind == "variable")
+        spans = [(each.start, each.end) for each in credentials if not self._is_variable(each)]
+        spans += self._known_places(text)
         if not spans:
             return text
         pieces, done = [], 0
@@ -82,7 +94,16 @@ class Redactor:
         return "".join([*pieces, text[done:]])
 
     def knows_part_of(self, text: str) -> bool:
-        return any(_counts(text, *place) for place in self._known.places(text))
+        return any(self._known_places(text))
+
+    def _is_variable(self, found: Credential) -> bool:
+        return found.kind in ("word", "variable") and (found.name, found.value) in self._variables
+
+    def _known_places(self, text: str) -> Iterator[tuple[int, int]]:
+        for start, end in self._known.places(text):
+            is_in_a_name = text[start:end] in self._words and _is_in_a_name(text, start, end)
+            if _counts(text, start, end) and not is_in_a_name:
+                yield start, end
 
     def data(self, value: T) -> T:
         """A copy of a record or of JSON-like data with all its text redacted."""
@@ -105,18 +126,6 @@ class Redactor:
         return MASK if type(value) is int and value > 9999 and str(value) in self._known else value
 
 
-def _telling_lines(text: str) -> set[tuple[int, int]]:
-    """The spans of the lines that `_TOLD_IN_A_LOG` could match, which are found far quicker than it searches."""
-    lower = text.encode("ascii", "replace").lower()
-    lines = set()
-    for word in (b"pass", b"pwd", b"secret", b"token", b"key", b"mysql", b"mariadb", b"cookie"):
-        end = 0
-        while (at := lower.find(word, end)) >= 0:
-            end = lower.find(b"\n", at) % (len(lower) + 1)
-            lines.add((lower.rfind(b"\n", 0, at) + 1, end))
-    return lines
-
-
 def _values(secret: object) -> Iterator[str]:
     if isinstance(secret, Mapping | list):
         for part in secret.values() if isinstance(secret, Mapping) else secret:
@@ -128,14 +137,27 @@ def _values(secret: object) -> Iterator[str]:
 def _named(values: object) -> Iterator[object]:
     if isinstance(values, Mapping):
         for name, value in values.items():
-            yield from [value] if is_secret_name(str(name)) else _named(value)
+            yield from [value] if _is_named_as_secret(str(name), value) else _named(value)
     elif isinstance(values, list):
         for value in values:
             yield from _named(value)
 
 
 def _holds_secret(name: object, value: object) -> bool:
-    return isinstance(value, str) and len(value) >= 8 and is_secret_name(str(name))
+    return isinstance(value, str) and len(value) >= 8 and _is_named_as_secret(str(name), value)
+
+
+def _is_named_as_secret(name: str, value: object) -> bool:
+    """`SECRET_STAGE=production` is about secrets, and its word must not vanish from every report."""
+    if not is_secret_name(name):
+        return False
+    return not (isinstance(value, str) and is_words(value)) or names_the_secret_itself(name) or "passw" in name.lower()
+
+
+def _is_in_a_name(text: str, start: int, end: int) -> bool:
+    """Whether a word is only a part of a path or of a longer word."""
+    before, after = text[max(0, start - 1) : start], text[end : end + 2]
+    return bool(re.match(r"[A-Za-z/_]", before) or re.match(r"[A-Za-z/_]|\.[a-z]", after))
 
 
 def _spellings(secret: str) -> set[str]:

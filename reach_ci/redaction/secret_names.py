@@ -1,66 +1,89 @@
-"""Tell from a name that its value is a secret, and from a value that it only stands in for one."""
+"""Tell from a name that its value is a secret."""
 
 import re
 from functools import lru_cache
+from typing import Literal
 
-# Every secret name holds one of these, so a search of text can start from them.
-SECRET_STEMS = ("pass", "pwd", "secret", "token", "key", "credential")
+# `sure`: whatever the value. `likely`: if the value is random. `possible`: as often an id, so it is only masked.
+Telling = Literal["sure", "likely", "possible", ""]
 
-_SECRET_WORD = (
-    r"_(?:[a-z]*(?:password|passwd|passphrase|secret)|(?:api|auth|access)?token|credentials?|authorization|cookie"
-    r"|(?:api|access|private|secret|signing|encryption|master|license|app|auth|service|subscription)_?key"
-    r"|(?<=[a-z0-9]_)(?:pass|pwd)(?=_$)|webhook(?:_url)?(?=_$))_"
+# Every telling name holds one of these, so a search of text can start from them.
+SECRET_STEMS = (
+    *("pass", "pw", "secret", "token", "key", "cred", "auth", "bearer", "cookie", "webhook"),
+    *("psk", "sig", "salt", "pepper", "community", "session", "licen", "dsn"),
 )
+
+_PASSWORD = (
+    r"[a-z]*(?:password|passwd|passphrase|passcode)|pass_?(?:word|phrase)"
+    r"|(?:require|store|key|ssh|db|smtp|admin|root|bind|user)(?:pass|pwd?)|(?<=[a-z0-9]_)(?:pass|pwd?)(?=_$)"
+)
+_SURE = (
+    rf"_(?:{_PASSWORD}|[a-z]*secret|(?:api|auth|access)?token|credentials?|authorization|cookie|psk"
+    r"|(?:api|access|private|secret|signing|encryption|master|license|app|auth|service|subscription)_?key"
+    r"|webhook(?:_url)?(?=_$))_"
+)
+_LIKELY = (
+    r"_(?:pass|pwd?|[a-z]*(?:auth|token)|creds?|bearer|pepper|(?:r[ow])?community|authtok|(?:password|secret|token|api_?key)s"
+    r"|(?:jwt|hmac|aes|cipher|(?:de|en)?crypt(?:ion)?|(?:pre_?)?shared|validation|account|admin|consumer|client"
+    r"|session|deploy|write|server|sign|priv|application|integration|routing|storage|unseal|tls|ssl|ssh)_?key)_"
+)
+_POSSIBLE = r"_(?:[a-z]*keys?|sig|signature|salt|authentication|session|[a-z]*sess(?:ion)?_?id|licen[cs]e|dsn)_$"
 # `token_budget` and `password_file` are about a secret without being one.
-_ABOUT_A_SECRET = (
+_ABOUT = (
     r"_(?:file|filename|path|dir|name|names|id|ids|type|kind|budget|limit|count|length|len|size|usage|use|ttl|days"
     r"|seconds|expiry|expires|timeout|lifetime|field|header|prefix|env|var|ref|arn|uri|endpoint|label|prompt|policy"
     r"|required|enabled|helper|provider|backend|regex|re|pattern|format|hash|method|mode|version|domain|class"
     r"|minutes|hours|ms|age|expiration|command|cmd|issuer|audience|algorithm|alg|enc|scopes?|location|source|store|secure"
     r"|samesite|hasher|rounds|error|message|text|hint|title|placeholder|index|sha\d*|digest|fingerprint|template"
-    r"|(?<!webhook_)url)_(?:v?_?\d+_)?$|^_(?:max|min|num|has|is|use|with|allow|next|page)_"
-    r"|_(?:first|second|last|single|multi|one|two|render|must)_pass_$"
+    r"|namespace|region|project|bucket|folder|mount|host|port|user|username|owner|stdin|checksum|commit|rev|revision"
+    r"|strength|level|uuid|guid|etag|image|tag|(?<!webhook_)url)_(?:v?_?\d+_)?$"
 )
-# Text that stands for a value kept elsewhere: a variable, a template's field, a pattern, a path or an address.
-_REFERENCE = (
-    r"\[\^?(?:a-[fz]|A-[FZ]|0-9)|\(\?(?::|P<)|\\[dsw][+*{]|"
-    r"\$[{(]|\$[A-Z_]{3,}+$|\{\{|#\{|<%|^(?:\$(?:[a-z_]+\d?|[A-Z0-9_]+)|\{.*\}|<.*>|\[.*\]|%(?:\w+%|\(\w+\)s|[a-z])"
-    r"|@\w+@|__\w+__|[*.…]+|(?:~|\.\.?)/.*|/(?:[a-z0-9_.-]+/|Users/).*|/[a-z_.-]*|(?:[a-z][a-z0-9+]*://|urn:|arn:).*)$"
+_NO_SECRET = (
+    r"^_(?:max|min|num|has|is|use|with|allow|next|page)_|_(?:first|second|last|single|multi|one|two|render|must)_pass_$"
+    r"|_(?:continuation|pagination|paging|cursor|sync|idempotency|cancel(?:lation)?)_(?:token|key)_"
+    r"|_(?:public|pub|cache|primary|foreign|sort|partition|object|row|host|gpg|restore)_?keys?_"
 )
-_FILLER_WORDS = (
-    r"example|sample|placeholder|dummy|fake|redacted|change.?(?:me|this|it)|replace|your|insert|todo|fixme|xxxx"
-    r"|not.?(?:a.?)?(?:real|secret|needed|required|used)|insecure"
+_QUALIFIERS = r"(?:(?:prod|production|staging|dev|test|live|old|new|value|base|b|v|\d+)_)*+"
+_ENDING = (
+    rf"(?:pass|password|passwd|passphrase|pwd?|secret|token|key|psk|credentials?|authorization|cookie)_{_QUALIFIERS}$"
 )
-_FILLER = r"\.\.\.|\*\*\*|(.)\1{7}|abcdefgh|01234567|12345678"
-_COMMON_WORDS = (
-    r"(?:my|some|the|super|top|test|testing|dev|local|demo|default|new|old|bad|wrong|invalid|valid|a|db|user|username"
-    r"|pass|password|passwd|pwd|pw|word|secret|token|key|api|access|auth|foo|bar|baz|admin|root|guest|postgres|mysql"
-    r"|redis|mongo|rabbitmq|minio|ollama|none|null|empty|true|false|yes|no|here|value|string|x|oauth|basic|p@ss|w0rd"
-    r"|undefined|nil|name|jwt|client|app|strong|secure|[\W_]|\d{1,4}+(?!\d))*"
-)
+
+
+def _words(name: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z0-9])", "_", f"_{name}_").lower())
 
 
 @lru_cache(maxsize=4096)
+def how_telling(name: str) -> Telling:
+    if not any(map(name.lower().__contains__, SECRET_STEMS)):
+        return ""
+    words = _words(name)
+    if re.search(_SURE, words):
+        telling: Telling = "sure"
+    elif re.search(_LIKELY, words):
+        telling = "likely"
+    elif re.search(_POSSIBLE, words):
+        return "" if re.search(_NO_SECRET, words) else "possible"
+    else:
+        return ""
+    return "" if is_about_something(name) or re.search(_NO_SECRET, words) else telling
+
+
 def is_secret_name(name: str) -> bool:
-    lower = name.lower()
-    if not any(stem in lower for stem in (*SECRET_STEMS, "authorization", "cookie", "webhook")):
-        return False
-    words = re.sub(r"[^a-z0-9]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z0-9])", "_", f"_{name}_").lower())
-    return bool(re.search(_SECRET_WORD, words)) and not re.search(_ABOUT_A_SECRET, words)
+    return how_telling(name) == "sure"
 
 
-def is_common_word(value: str) -> bool:
-    """Whether a value is a default such as `postgres` or `my-password1`, which ordinary text is full of."""
-    return len(value) <= 32 and bool(re.fullmatch(_COMMON_WORDS, value.lower()))
+@lru_cache(maxsize=4096)
+def is_about_something(name: str) -> bool:
+    """Whether the value is an id, a place, a size or the like."""
+    return bool(re.search(_ABOUT, _words(name)))
 
 
-def is_reference(value: str) -> bool:
-    return bool(re.search(_REFERENCE, value))
+def is_password_name(name: str) -> bool:
+    """People choose passwords, so those need not look random."""
+    return bool(re.search(r"(?i)(?:pass|password|passwd|passphrase|pwd?|psk)\d*+$", name))
 
 
-def is_placeholder(value: str) -> bool:
-    if is_common_word(value) or re.search(_FILLER, value.lower()):
-        return True
-    # A long random token can spell "yOuR" by chance, but hardly in the case that people write it in.
-    words = [value[match.start() : match.end()] for match in re.finditer(_FILLER_WORDS, value.lower())]
-    return any(len(word) > 4 or word.isupper() or word[1:].islower() for word in words)
+def names_the_secret_itself(name: str) -> bool:
+    """True of `DB_PASSWORD` and `API_KEY_2`. In `SECRET_STAGE`, the secret only qualifies something else."""
+    return bool(re.search(_ENDING, _words(name)))

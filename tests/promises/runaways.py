@@ -23,10 +23,11 @@ from reach_ci.engine.recipe.variables import objection_to
 from reach_ci.engine.templates import limits
 from reach_ci.engine.templates.expression import Expression
 from reach_ci.engine.templates.template import compile_template
-from reach_ci.redaction.credentials import find_credentials, looks_random
+from reach_ci.redaction.credentials import find_credentials
 from reach_ci.redaction.redactor import Redactor
-from reach_ci.redaction.secret_names import is_placeholder, is_reference, is_secret_name
+from reach_ci.redaction.secret_names import is_secret_name
 from reach_ci.redaction.token_formats import TOKEN_FORMATS
+from reach_ci.redaction.values import is_placeholder, is_protected, is_reference, is_words, looks_random
 
 MEMORY_CAP = 1024 * 1024 * 1024
 SECONDS_CAP = 120
@@ -34,16 +35,16 @@ LINE = 1_000_000
 
 
 def redact(text):
-    Redactor().log_text(text)
+    Redactor().text(text)
 
 
 def redact_as_a_value(text):
     redact(f"password={text} https://u:{text}@h")
-    find_credentials(f"API_KEY={text}\nsecret: '{text}'", env_file=True)
+    find_credentials(f"API_KEY={text}\nsecret: '{text}'", ".env")
 
 
 def judge(text):
-    for question in (is_secret_name, is_reference, is_placeholder, looks_random):
+    for question in (is_secret_name, is_reference, is_placeholder, is_protected, is_words, looks_random):
         question(text)
 
 
@@ -105,6 +106,8 @@ LINES = {
         (redact, ["password=", "token:", 'key="', "key>", "secret ", "mysql ", "cookie: a", "12345678:AA"]),
         (redact, ["-----BEGIN PRIVATE KEY-----", ("-----BEGIN PRIVATE KEY-----", "Ab1"), "LS0tLS1CRUdJTi"]),
         (redact, [("password=", "a&"), ("password=", "&a.%"), ("token=", "a_"), ("token: ", "a."), ("--token", " ")]),
+        (redact, ["login('a',", "htpasswd a1b2c3d4 ", "a:bcde@", "name: token\n", "secrets:\n ", "YWJj", " -p"]),
+        (redact, [("kind: Secret\ndata:", "\n a: b"), "token 'q1W2e3R4t5Y6' "]),
         (redact_as_a_value, ["a", "a1", "Ab", "a_", "{", "$A", "/a", "\\", " a", "="]),
         (judge, ["a", "aB1", "key_", "_", "1", "{", "<", "%a", "$a", "/a", "a+", ("key", "a"), ("key_", "1")]),
         (learn, ["a", "a b&"]),

@@ -5,9 +5,10 @@ from base64 import b64encode
 
 import pytest
 
-from reach_ci.redaction.credentials import find_credentials, looks_random
-from reach_ci.redaction.secret_names import is_placeholder, is_secret_name
+from reach_ci.redaction.credentials import find_credentials
+from reach_ci.redaction.secret_names import is_secret_name
 from reach_ci.redaction.token_formats import TOKEN_FORMATS
+from reach_ci.redaction.values import is_placeholder, looks_random
 from tests.support import made_up
 
 ALNUM = string.ascii_letters + string.digits
@@ -213,7 +214,7 @@ def test_assigned_secrets(setting):
     ],
 )
 def test_ordinary_code_is_left_alone(code):
-    assert found(code) == []
+    assert [each for each in found(code, path="a.py") if each[0] != "variable"] == []
 
 
 def test_passwords_that_people_chose():
@@ -236,7 +237,7 @@ def test_env_files_need_no_random_value():
     lines = ["DB_PASSWORD=correct horse # why", "export SECRET='a b'", f"MAPS_KEY={key}", "db.password = plain"]
     lines += ["TOKEN=", "API_KEY= # fill in", "SORT_KEY=name", "TOKEN_TTL=3600000", "PASSWORD=$OTHER"]
     values = [("env", value) for value in ("correct horse", "a b", key, "plain")]
-    assert found("\r\n".join(lines), env_file=True) == values
+    assert found("\r\n".join(lines), path="application.properties") == values
 
 
 @pytest.mark.parametrize("kind", ["", "RSA ", "EC ", "OPENSSH ", "ENCRYPTED ", "PGP "])

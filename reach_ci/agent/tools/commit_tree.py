@@ -5,11 +5,11 @@ import posixpath
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
-from reach_ci.agent.tools.secret_files import is_secret_file
 from reach_ci.agent.tools.tree import FILE_LIMIT, refuse_large, refuse_odd, refuse_withheld
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import ToolError
 from reach_ci.git.repository import Repository
+from reach_ci.redaction.secret_files import is_secret_file
 
 _BLOBS_AT_ONCE = 20
 # Not -I: the change's own attributes could call any file binary, and so hide it.

@@ -8,8 +8,7 @@ from reach_ci.agent.tools.tree import Tree
 from reach_ci.calls.context import Context
 from reach_ci.core.decoding import decode
 from reach_ci.core.errors import ToolError
-from reach_ci.git.file_types import is_binary, language_of
-from reach_ci.git.path_kinds import is_env_file
+from reach_ci.git.file_types import is_binary
 from reach_ci.redaction.credentials import find_credentials
 from reach_ci.redaction.redactor import Redactor
 
@@ -24,10 +23,7 @@ def masked_lines(path: str, content: bytes, redactor: Redactor) -> list[str] | N
     text = decode(content).replace("\r\n", "\n").removesuffix("\n")
     if is_binary(text):
         return None
-    if not language_of(path):
-        text = redactor.log_text(text)
-    spans = [(found.start, found.end) for found in find_credentials(text, env_file=is_env_file(path))]
-    return redactor.mask(text, spans).split("\n")
+    return redactor.mask(text, find_credentials(text, path)).split("\n")
 
 
 def tools(tree: Tree) -> list[Tool]:

@@ -39,7 +39,7 @@ def tools(tree: DiskTree, grants: Grants) -> list[Tool]:
         if not any(words[: len(start)] == start for start in grants.shell):
             raise ToolError(f"that command is not granted; it must start with {commands}")
         finished = run_process(words, context.deadline, env=child_environment({}), cwd=str(tree.root))
-        output = context.redactor.log_text((finished.output + finished.error_tail).decode(errors="replace"))
+        output = context.redactor.text((finished.output + finished.error_tail).decode(errors="replace"))
         return f"Exit status {finished.code}\n{output}"
 
     def http_request(context: Context, url: str, method: Method = "GET", body: str = "") -> str:

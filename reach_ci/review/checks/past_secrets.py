@@ -5,7 +5,7 @@ from functools import cache
 
 from reach_ci.git.commits import commit_patches
 from reach_ci.git.diff import FileDiff
-from reach_ci.git.path_kinds import is_env_file, matcher
+from reach_ci.git.path_kinds import matcher
 from reach_ci.redaction.credentials import find_credentials
 from reach_ci.review.checks import CheckedChange, Hit
 from reach_ci.review.checks.secrets import Leak, leaks
@@ -20,7 +20,7 @@ def check(subject: CheckedChange) -> Iterator[Hit]:
     found: dict[str, tuple[str, str, Leak]] = {}
     for commit, path, leak in _leaks_on_the_way(subject):
         # Of a private key, one row: git searches by lines.
-        found[max(leak.value.split("\n"), key=len).strip()] = commit, path, leak
+        found[max(leak.written.split("\n"), key=len).strip()] = commit, path, leak
         if len(found) == _MOST_REPORTED:
             break
     for value in _gone(list(found), subject) if found else ():
@@ -52,7 +52,7 @@ def _leaks_on_the_way(subject: CheckedChange) -> Iterator[tuple[str, str, Leak]]
         subject.context.deadline.check()
         if is_ignored(patch.path) or _added(patch) <= lasting(patch.path):
             continue
-        credentials = find_credentials(patch.text(), env_file=is_env_file(patch.path))
+        credentials = find_credentials(patch.text(), patch.path)
         for leak in leaks(ChangedFile(patch, "source", credentials=credentials)):
             silenced = [*disabled_for(patch.path), *marked(leak.line.text)]
             is_silenced = is_covered(f"secret/{leak.credential.kind}", silenced)

@@ -8,26 +8,29 @@ from urllib.parse import unquote
 from reach_ci.core.records import Severity, fingerprint
 from reach_ci.git import path_kinds
 from reach_ci.git.diff import DiffLine
-from reach_ci.redaction.credentials import Credential, looks_generated, looks_random
-from reach_ci.redaction.secret_names import is_placeholder
+from reach_ci.redaction import values
+from reach_ci.redaction.scan import Credential
+from reach_ci.redaction.secret_names import is_password_name, names_the_secret_itself
+from reach_ci.redaction.shapes.private_keys import ENCRYPTED_KEY
 from reach_ci.review.checks import CheckedChange, Hit
 from reach_ci.review.checks.changed_lines import lines_inside_text
 from reach_ci.review.step_outputs import ChangedFile
 
 _REVOKE = "Revoke it now: it stays in git's history even after the line is removed. Then load the new one at run time."
 _IF_REAL = "If it is real, revoke it: it stays in git's history. If not, put `reach-ci: ignore[secret]` on the line."
-_NO_REAL_HOST = r"@(?:127\.0\.0\.1|\[::1\]|[\w-]+|(?:[\w-]+\.)*(?:example(?:\.\w+)?|test|invalid|localhost))(?![\w.-])"
 _NOT_SECRET_BY_NAME = r"(?i)public|publishable|site_?key|gpg_key|encrypted|obscured|hashed|example|sample|dummy|fake"
-# Password hashes, values that sops, Jasypt or dotenvx encrypted, and keys that are meant to be published.
-_NOT_SECRET_BY_VALUE = r"\$(?:\d[a-z]?|argon2\w*|apr1|scrypt)\$|pbkdf2|ENC[\[(]|encrypted:|pk_(?:live|test)_|phc_"
-_ENDS_AS_A_SECRET = r"(?i)(?:pass|password|passwd|passphrase|pwd|secret|token|key)\d*$"
-_WORDS = r"(?:(?:[a-z]{1,12}+\d{0,4}+|[A-Z]{1,12}+\d{0,4}+|\d{1,4}+)(?:[_./,-]|\Z))++"
+# Words that name a secret which is kept elsewhere, such as `prod-db-password`.
+_NAME_OF_A_SECRET = r"(?i)[_./-](?:password|secret|token|key|credentials?|creds|tls|auth)s?\d*(?:[_./-]|$)"
+# What is known only by where it stands in code.
+_BY_PLACE = ("assignment", "argument")
 _COMMENT = r"\s*+(?:#|//|/?\*|;|<!--|-- )"
 
 
 class Leak(NamedTuple):
+    """`written` is the credential as the file has it, which may be encoded."""
+
     credential: Credential
-    value: str
+    written: str
     line: DiffLine
     severity: Severity
 
@@ -39,28 +42,28 @@ class Leak(NamedTuple):
     @property
     def salt(self) -> str:
         """Enough of a hash to notice a second secret on the line, too little to help guess a password."""
-        return fingerprint(self.value)[:3]
+        return fingerprint(self.written)[:3]
 
 
 def check(subject: CheckedChange) -> Iterator[Hit]:
     for file in subject.files:
         found = list(leaks(file))
-        has_assignment = any(leak.credential.kind == "assignment" for leak in found)
-        examples = lines_inside_text(file.diff, subject) if has_assignment else set()
+        needs_context = any(leak.credential.kind in _BY_PLACE for leak in found)
+        examples = lines_inside_text(file.diff, subject) if needs_context else set()
         for leak in found:
             kind, severity = leak.credential.kind, leak.severity
-            if kind == "assignment":
+            if kind in _BY_PLACE:
                 if leak.line.new in examples:
                     continue
                 severity = "minor" if re.match(_COMMENT, leak.line.text[:200]) else severity
-            title = leak.what if kind in ("env", "assignment") else f"{leak.what} in the change"
+            title = leak.what if leak.what.endswith("`") else f"{leak.what} in the change"
             advice = _REVOKE if severity == "critical" else _IF_REAL
             yield Hit(f"secret/{kind}", severity, file.path, leak.line.new, title, advice, salt=leak.salt)
 
 
 def leaks(file: ChangedFile) -> Iterator[Leak]:
     """The credentials that the file gains and that look real."""
-    if not file.credentials:
+    if all(credential.is_doubtful for credential in file.credentials):
         return
     text, lines = file.diff.text(), list(file.diff.lines())
     # A line that is only moved, indented or given another line end leaks nothing new.
@@ -71,46 +74,55 @@ def leaks(file: ChangedFile) -> Iterator[Leak]:
     for credential in file.credentials:
         row += text.count("\n", scanned, credential.start)
         scanned = credential.start
-        value = text[credential.start : credential.end]
-        spanned = lines[row : row + value.count("\n") + 1]
+        written = text[credential.start : credential.end]
+        spanned = lines[row : row + written.count("\n") + 1]
         added = next((line for line in spanned if line.sign == "+" and line.new not in moved), None)
-        if added and (severity := _severity(file, credential, value, text, is_made_up_place)):
-            yield Leak(credential, value, added, severity)
+        if added and (severity := _severity(file, credential, is_made_up_place)):
+            yield Leak(credential, credential.value if credential.value in written else written, added, severity)
 
 
-def _severity(
-    file: ChangedFile, credential: Credential, value: str, text: str, is_made_up_place: bool
-) -> Severity | None:
-    if credential.kind == "private-key":
-        return None if len(set(value)) < 20 else "minor" if is_made_up_place else "critical"
-    if is_placeholder(value):
+def _severity(file: ChangedFile, credential: Credential, is_made_up_place: bool) -> Severity | None:
+    kind, name, value = credential.kind, credential.name, credential.value
+    if credential.is_doubtful:
         return None
-    if credential.name == "JSON Web Token":  # Most are expired samples.
+    if kind == "private-key":
+        return None if len(set(value)) < 20 else "minor" if is_made_up_place or name == ENCRYPTED_KEY else "critical"
+    if values.is_placeholder(value):
+        return None
+    if name == "JSON Web Token":  # Most are expired samples.
         return None if is_made_up_place or file.treatment != "source" else "major"
-    if credential.kind == "token":
-        return "critical" if len(set(value[-16:])) > 4 and not re.fullmatch(_WORDS, value) else None
-    if re.search(_NOT_SECRET_BY_NAME, credential.name) or re.match(_NOT_SECRET_BY_VALUE, value):
+    if kind == "token":
+        return "critical" if len(set(value[-16:])) > 4 and not values.is_words(value) else None
+    if re.search(_NOT_SECRET_BY_NAME, name) or _is_harmless(value):
         return None
-    if credential.kind == "assignment":
-        return _of_assignment(credential.name, value) if file.treatment == "source" and not is_made_up_place else None
-    value = unquote(value)
+    if kind in ("url", "env"):
+        return _of_setting(credential, unquote(value), is_made_up_place)
+    return _by_place(credential) if file.treatment == "source" and not is_made_up_place else None
+
+
+def _is_harmless(value: str) -> bool:
+    """A hash, an encrypted value, the name of a secret, or a placeholder in base64."""
+    if values.is_protected(value) or (values.is_words(value) and re.search(_NAME_OF_A_SECRET, value)):
+        return True
+    decoded = values.from_base64(value).strip()
+    return len(decoded) > 3 and values.is_placeholder(decoded)
+
+
+def _of_setting(credential: Credential, value: str, is_made_up_place: bool) -> Severity | None:
     if is_made_up_place:
-        return "minor" if looks_random(value) and len(value) >= 16 else None
-    if looks_generated(value):
-        return None if is_placeholder(value) else "critical"
-    if credential.kind == "url":
-        user = text[max(0, credential.start - 101) : credential.start - 1].rpartition("/")[2]
-        is_real = value != user and not re.match(_NO_REAL_HOST, text[credential.end : credential.end + 80])
-    else:
-        is_real = bool(re.search(_ENDS_AS_A_SECRET, credential.name))
-    return "critical" if is_real and len(value) >= 6 and not is_placeholder(value) else None
+        return "minor" if values.looks_random(value) and len(value) >= 16 else None
+    is_the_secret = credential.kind == "url" or names_the_secret_itself(credential.name)
+    is_real = len(value) >= 6 if is_the_secret else values.looks_generated(value) and not values.is_words(value)
+    return "critical" if is_real and not values.is_placeholder(value) else None
 
 
-def _of_assignment(name: str, value: str) -> Severity | None:
-    if not looks_generated(value) or re.fullmatch(_WORDS, value):
+def _by_place(credential: Credential) -> Severity | None:
+    name, value = credential.name, credential.value
+    if not values.looks_generated(value) or values.is_words(value):
         return None
-    # People choose passwords, so those need not look random.
-    if re.search(r"(?i)(?:pass|password|passwd|pwd)$", name):
+    if credential.kind == "file" and values.is_hexadecimal(value):  # As often the id of an account.
+        return "minor" if values.looks_random(value) else None
+    if credential.kind in ("argument", "encoded") or is_password_name(name) or name == "IDENTIFIED BY":
         is_deployed = name.isupper() and "password" not in value.lower()
-        return "major" if looks_random(value) or is_deployed else "minor"
-    return "major" if looks_random(value) and len(value) >= 16 else None
+        return "major" if values.looks_random(value) or is_deployed else "minor"
+    return "major" if values.looks_random(value) and len(value) >= 16 else None
