@@ -17,7 +17,6 @@ from reach_ci.core.document import Document
 from reach_ci.core.errors import UsageError
 from reach_ci.core.events import Say
 from reach_ci.redaction.redactor import Redactor
-from reach_ci.redaction.secret_names import is_secret_name
 
 PROJECT_FILE_NAMES = ("agent_reach.yaml", "agent_reach.yml")
 
@@ -50,9 +49,7 @@ def load_settings(
     project: Project, environment: Environment, named: Path | None, redactor: Redactor, say: Say
 ) -> Settings:
     for source in (environment.process, environment.dotenv):
-        for name, value in source.items():
-            if is_secret_name(name):
-                redactor.add_unless_common(value)
+        redactor.add_variables(source)
 
     withheld: dict[str, str] = {}
     if environment.is_from_a_tracked_file("AGENT_REACH_BASE_URL"):

@@ -72,8 +72,6 @@ class Redactor:
         text = text if text.isascii() else text.encode(errors="backslashreplace").decode()
         return self.mask(text, find_credentials(text))
 
-    log_text = text
-
     def mask(self, text: str, credentials: Sequence[Credential]) -> str:
         """Mask the known values and these, for a caller that has already searched a file.
 

@@ -7,7 +7,6 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
-from reach_ci.agent.tools.secret_files import is_secret_file
 from reach_ci.agent.tools.tree import FILE_LIMIT, refuse_large, refuse_odd, refuse_withheld
 from reach_ci.calls.context import Context
 from reach_ci.core.deadline import Deadline
@@ -15,6 +14,7 @@ from reach_ci.core.decoding import decode
 from reach_ci.core.errors import ToolError, UsageError
 from reach_ci.core.text import byte_size
 from reach_ci.git.path_kinds import matcher
+from reach_ci.redaction.secret_files import is_secret_file
 
 _NOT_SEARCHED = frozenset({"node_modules", ".venv", "venv", "__pycache__", ".cache", ".mypy_cache", ".tox"})
 

@@ -67,7 +67,7 @@ class SubRecipeAction(Action):
             open_ledger(values, context) if open_ledger else None,
         )
         context.deadline.check()
-        made = context.redactor.data(execution.report)
+        made = execution.report
         report = made and report_data(made) | {"body": made.body, "footer": made.footer}
         if execution.errors:
             raise ToolError(f"{recipe.name}: {'; '.join(execution.errors)}", retryable=True, partial=report)

@@ -61,7 +61,7 @@ class Classifier:
 
     def __init__(self, table: ClusterTable, redactor: Redactor) -> None:
         self._table = table
-        self._redact = lru_cache(1)(redactor.log_text)  # A line that starts a cluster is its example too.
+        self._redact = lru_cache(1)(redactor.text)  # A line that starts a cluster is its example too.
         self._kinds: dict[tuple[Cluster, Level, str], EventKind] = {}
         self._codes: Counter[Cluster] = Counter()
         self._overflow, self._stray, self._blank = (Cluster((text,), text) for text in PLACEHOLDERS)
@@ -121,7 +121,7 @@ class Classifier:
 
 def example_of(kind: EventKind, line: bytes, redactor: Redactor) -> str:
     """This very line of a kind. A trace's first line says too little."""
-    return kind.example if kind.is_trace else _example(redactor.log_text(_text(line)))
+    return kind.example if kind.is_trace else _example(redactor.text(_text(line)))
 
 
 def _example(redacted: str) -> str:
