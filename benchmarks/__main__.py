@@ -14,6 +14,7 @@ import reach_ci
 # The options that each takes.
 BENCHMARKS = {
     "review": ("folder", "python312"),
+    "leaks": ("folder", "data"),
     "cold": ("folder", "python312"),
     "engine": ("folder",),
     "agent": ("folder",),
@@ -31,7 +32,7 @@ BENCHMARKS = {
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="for the peers and the inputs")
-    parser.add_argument("--data", help="the public logs; without them, logs and diagnose are left out")
+    parser.add_argument("--data", help="the public logs and projects; without them, those that need them are left out")
     parser.add_argument("--python312", default="python3.12", help="pr-agent needs Python 3.12")
     parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=list(BENCHMARKS))
     given = vars(parser.parse_args())

@@ -2,7 +2,7 @@
 
     python -m benchmarks.leaks FOLDER [--data DIR] [--set tuning|held-out] [--no-peer]
 
-DIR has a clone of each project below in `projects/OWNER+NAME`; without it, only the forms are tried. What was missed
+DIR has a clone of each project below in `projects/OWNER+NAME`; without that, only the forms are tried. What was missed
 goes to forms.tsv in FOLDER, each finding in the projects to alarms.tsv and each altered line to altered.tsv.
 """
 
@@ -179,5 +179,5 @@ if __name__ == "__main__":
     given.folder.mkdir(parents=True, exist_ok=True)
     kingfisher_program = None if given.no_peer else peer(given.folder, "kingfisher-bin==2.14.0", "kingfisher")
     try_forms(given.set, given.folder, kingfisher_program)
-    if given.data:
+    if given.data and (given.data / "projects").is_dir():
         try_projects(given.set, given.data, given.folder, kingfisher_program)

@@ -18,6 +18,7 @@ from reach_ci.redaction.values import (
 _ROW = r"""(?m)^[ \t]*+(?P<comment>(?:#|;|//)++[ \t]++|#++)?(?:- |export )?(?P<rest>\S[^\r\n]*+)"""
 _NAMED = r"""["']?([\w./@-]{1,100}+)["']?[ \t]*+(?:=>?|:(?!//))[ \t]*+"""
 _NO_VALUE = r"""(?i)[\W_]*+(?:(?:true|false|null)\W*+)?|\[[\w ."-]++\]|-----[A-Z0-9 ]++-----|<<-?[A-Z]++"""
+_QUOTED = r"""(["'])(.*)\1(?: ++#[ A-Za-z.,]*+)?"""
 _PIECE = r"""[^\s"':,;<>()\[\]{}@]{8,}+"""
 _FIELD = r"\{\{.{0,200}?\}\}|\$\{\w++\}"
 # What stands in a file whose values are encrypted or public.
@@ -83,8 +84,8 @@ def _values(scan: Scan, start: int, stop: int) -> Iterator[Credential]:
         name = named[1] if named and not looks_random(named[1]) else ""
         first = named.end() if named and name else first
         value = text[first:last].rstrip(" \t,")
-        if len(value) > 1 and value[0] == value[-1] and value[0] in "\"'":
-            first, value = first + 1, value[1:-1]
+        if quoted := re.fullmatch(_QUOTED, value):
+            first, value = first + 1, quoted[2]
         if re.fullmatch(_NO_VALUE, value):
             continue
         pieces = [piece for piece in re.findall(_PIECE, re.sub(_FIELD, " ", value[:1000])) if looks_generated(piece)]
