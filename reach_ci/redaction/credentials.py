@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from reach_ci.redaction.scan import Credential, Kind, Scan
+from reach_ci.redaction.scan import Credential as Credential
+from reach_ci.redaction.scan import Kind, Scan
 from reach_ci.redaction.shapes import (
     addresses,
     calls,
@@ -27,8 +28,9 @@ _SHAPES = (private_keys, tokens, addresses, phrases, named, commands, calls, sec
 _RANK: dict[Kind, int] = {"token": 0, "private-key": 0, "url": 1, "env": 1, "assignment": 1, "argument": 2, "file": 4}
 
 
-def find_credentials(text: str, path: str = "") -> list[Credential]:
+def find_credentials(text: str, path: str = "", *, env_file: bool = False) -> list[Credential]:
     """All that stands where a credential stands, in order and without overlaps. `path` is the text's file, if any."""
+    path = ".env" if env_file else path
     return _merged(_in_file(text, path)) if path else _search(text, _DEEPEST_ENCODING)
 
 

@@ -72,11 +72,14 @@ class Redactor:
         text = text if text.isascii() else text.encode(errors="backslashreplace").decode()
         return self.mask(text, find_credentials(text))
 
-    def mask(self, text: str, credentials: Sequence[Credential]) -> str:
+    def mask(self, text: str, found: Sequence[tuple[Any, ...]]) -> str:
         """Mask the known values and these, for a caller that has already searched a file.
 
         What was a variable there stays one when its line goes on to a prompt or a report, where no file is known.
         """
+        credentials = [
+            each if isinstance(each, Credential) else Credential(each[0], each[1], "file", "", "") for each in found
+        ]
         self._variables.update((each.name, each.value) for each in credentials if each.kind == "variable")
         spans = [(each.start, each.end) for each in credentials if not self._is_variable(each)]
         spans += self._known_places(text)
