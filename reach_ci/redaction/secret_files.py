@@ -45,8 +45,9 @@ def _by_name(path: str) -> Holdings:
     name = re.sub(_BACKUP, "", name)
     if is_program(name):
         return ""
-    if listed := next((holdings for holdings, row in _NAMES.items() if re.fullmatch(row, name)), ""):
-        return listed
+    for holdings, row in _NAMES.items():
+        if re.fullmatch(row, name):
+            return holdings
     if is_env_file(name) and not is_sample(name):
         return "settings" if name.endswith(".properties") else "secrets"
     is_data = language_of(name) in ("", "json", "yaml", "toml") or name.endswith((".txt", ".ini", ".cfg", ".conf"))

@@ -90,8 +90,8 @@ def _tied_value(scan: Scan, name: Name, tie: re.Match[str]) -> tuple[int, Creden
         is_doubtful = name.telling == "possible" and not (is_signed_url or (is_setting and name.text.endswith("_KEY")))
         return end, scan.found((start, end), "env" if is_setting else "assignment", name.text, is_doubtful=is_doubtful)
     # A quoted value may hold assignments of its own, as a connection string does.
-    word = plain_words.after(scan, name.text, name.end)
-    return start if quoted else max(start, (word.end if word else end) - 40), word
+    plain = plain_words.after(scan, name.text, name.end)
+    return start if quoted else max(start, (plain.end if plain else end) - 40), plain
 
 
 def _is_password_with_marks(word: str) -> bool:
