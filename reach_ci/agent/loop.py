@@ -143,7 +143,7 @@ class _Loop:
         is_last_turn = self._iteration + 1 >= self._settings.max_iterations
         # A turn that makes calls needs another after it, which is longer still.
         is_last_paid = self._tokens + conversation.tokens * 2 >= self._settings.max_tokens_per_task
-        if is_last_turn or is_last_paid or conversation.is_filling:
+        if is_last_turn or is_last_paid or conversation.is_filling or not self._tools():
             self._end_calls()
         if not self._calls_are_over:
             conversation.offer(self._tools())

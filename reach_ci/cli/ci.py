@@ -49,16 +49,21 @@ def _run(recipe: str, destination: str, flags: dict[str, Any], options: dict[str
     help="Also report what this SARIF, Checkstyle or Code Quality file has on changed lines.",
 )
 @click.option("--full", is_flag=True, help="Review all of a merge request again, not only what is new.")
-@click.option("--no-verify", is_flag=True, help="Keep the model's major findings without trying to refute them.")
+@click.option(
+    "--effort",
+    type=click.Choice(["quick", "normal", "deep"]),
+    help="The model gets the diff alone; or investigates; or also tries to refute its findings.  [default: normal]",
+)
+@click.option("--no-verify", is_flag=True, help="Leave out the second pass of --effort deep.")
 @run_options(fail_on="critical")
-def review(lint_report: tuple[str, ...], full: bool, no_verify: bool, **options: Any) -> None:
+def review(lint_report: tuple[str, ...], full: bool, effort: str | None, no_verify: bool, **options: Any) -> None:
     """Review a change.
 
     In a merge request's pipeline, the review is posted there. Elsewhere it is printed, and with no options the
     change is the work tree against the point where it left the default branch or, if none, the last commit.
     """
     options["vars"] = {"verify": True} | options["vars"] | ({"verify": False} if no_verify else {})
-    _run("mr-review", "mr", {"lint_reports": list(lint_report), "full_review": full}, options)
+    _run("mr-review", "mr", {"lint_reports": list(lint_report), "full_review": full, "effort": effort or ""}, options)
 
 
 @ci.command()

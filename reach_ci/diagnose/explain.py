@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from reach_ci.calls.context import Context
 from reach_ci.core.errors import ToolError
-from reach_ci.core.markup import code_block, code_span, escape_markdown, escape_prose
+from reach_ci.core.markup import code_block, code_span, escape_markdown
+from reach_ci.core.model_markdown import harmless_markdown
 from reach_ci.core.records import fingerprint
 from reach_ci.core.text import clip
 from reach_ci.diagnose.failure_groups import FailureGroup, PipelineFailures
@@ -85,7 +86,7 @@ def _facts(failure: FailureGroup) -> str:
 def _report(
     found: PipelineFailures, advice: Advice | None, note: str, memory: dict[str, Any], recall: Recall
 ) -> dict[str, Any]:
-    parts = ["### Cause", escape_prose(advice.cause), "### Fix", escape_prose(advice.fix)] if advice else []
+    parts = ["### Cause", harmless_markdown(advice.cause), "### Fix", harmless_markdown(advice.fix)] if advice else []
     for failure in found.failures:
         link = f"[The job's page]({failure.url})" if re.fullmatch(_PLAIN_URL, failure.url) else ""
         parts += [_facts(failure), failure.excerpt and code_block(failure.excerpt, "text"), link]

@@ -8,6 +8,7 @@ from urllib.parse import quote
 import msgspec
 
 from reach_ci.core.markup import code_block, code_span, escape_prose
+from reach_ci.core.model_markdown import finding_text
 from reach_ci.core.records import Finding, Report, RunResult, Severity, rank
 
 
@@ -35,7 +36,9 @@ def _finding(finding: Finding, elsewhere: str | None) -> str:
     if elsewhere is not None:
         return f"- {first_line}" + (f" [Thread]({quote(elsewhere, safe=':/#%[]')})" if elsewhere else "")
     suggestion = "" if finding.suggestion is None else f"Suggested replacement:\n\n{code_block(finding.suggestion)}"
-    rest = paragraphs(code_block(finding.quote) if finding.quote else "", escape_prose(finding.body), suggestion)
+    rest = paragraphs(
+        code_block(finding.quote) if finding.quote else "", finding_text(finding.rule, finding.body), suggestion
+    )
     return paragraphs(f"- {first_line}", "\n".join(f"  {line}" if line else "" for line in rest.split("\n")))
 
 

@@ -7,12 +7,11 @@ from pathlib import Path
 
 from msgspec import structs
 
-from reach_ci.core.decoding import decode
 from reach_ci.core.text import printable_path
 from reach_ci.git.change_range import ChangeRange
 from reach_ci.git.diff import FileDiff
 from reach_ci.git.diff_parser import parse_diff
-from reach_ci.git.file_types import is_binary, language_of, source_of
+from reach_ci.git.file_types import is_text, source_of
 from reach_ci.git.repository import Repository
 
 FILE_LIMIT = 16 * 1024 * 1024
@@ -81,7 +80,7 @@ def _look_inside(files: Sequence[FileDiff], repository: Repository, *, in_work_t
                 strict=True,
             )
             for index, pair in zip(batch, versions, strict=True):
-                if language_of(files[index].path) or not any(is_binary(decode(data or b"")) for data in pair):
+                if all(is_text(files[index].path, data or b"") for data in pair):
                     results[index] = structs.replace(results[index], kind="text")
                     for side, data in zip(sides, pair, strict=True):
                         (side / str(index)).write_bytes(source_of(data or b"").encode())

@@ -43,6 +43,21 @@ def is_binary(text: str) -> bool:
     return "\0" in start and len(re.findall(_NO_TEXT, start)) > max(1, len(start) // 10)
 
 
+def is_noise(text: str) -> bool:
+    """Whether it is unreadable even without its NULs, as UTF-16 is not. Text in an old encoding has no controls."""
+    text = text.replace("\0", "")
+    odd = len(text) - len(re.sub(f"{_NO_TEXT}+", "", text))
+    return odd * 5 > len(text) and (odd - text.count("\ufffd")) * 25 > len(text)
+
+
+def is_text(path: str, data: bytes) -> bool:
+    """A name may mislead: `.ts` is also video. A script stays one, whatever is packed in behind it."""
+    text = decode(data)
+    if language_of(path):
+        return text.startswith("#!") or not is_noise(text)
+    return not is_binary(text)
+
+
 def source_of(data: bytes) -> str:
     """A file that is reviewed whatever it holds. NULs between its letters would hide its words from every check."""
     text = decode(data)

@@ -3,12 +3,16 @@
 import math
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import TimedOut, ToolError
+
+if TYPE_CHECKING:
+    from reach_ci.core.process import Stream
 
 
 class GitError(ToolError):
@@ -26,6 +30,16 @@ def find_repository(folder: Path) -> "Repository | None":
     return next((Repository(root) for root in (folder, *folder.parents) if (root / ".git").exists()), None)
 
 
+def _up_to(enough: float, stream: "Stream") -> "Stream":
+    from reach_ci.core.process import Finished
+
+    with closing(stream):
+        for piece in stream:
+            yield piece
+            if isinstance(piece, bytes) and (enough := enough - len(piece)) < 0:
+                yield Finished(0, b"", b"")
+
+
 class Repository:
     def __init__(self, root: Path, deadline: Deadline | None = None, *, is_scratch: bool = False) -> None:
         self.root = root
@@ -36,16 +50,24 @@ class Repository:
         return Repository(self.root, deadline, is_scratch=self.is_scratch)
 
     def attempt(
-        self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, timeout: float = math.inf
+        self,
+        *arguments: str,
+        stdin: bytes = b"",
+        env: Mapping[str, str] | None = None,
+        timeout: float = math.inf,
+        enough: float = math.inf,
     ) -> GitOutput:
-        """To pass `timeout` is a failure of this command. To pass the deadline is an error."""
+        """To pass `timeout` is a failure of this command. To pass the deadline is an error.
+
+        Once it has printed more than `enough` bytes, it is ended and counts as done.
+        """
         from reach_ci.core.process import gather, supervise
         from reach_ci.git.launch import launch_git
 
         options = ["-c", "core.quotePath=true", "--literal-pathspecs", "--no-optional-locks"]
         launch = partial(launch_git, self.root, [*options, *arguments], env or {}, bool(stdin))
         try:
-            finished = gather(supervise(launch, self._deadline.within(timeout), stdin))
+            finished = gather(_up_to(enough, supervise(launch, self._deadline.within(timeout), stdin)))
         except TimedOut as error:
             self._deadline.check()
             return GitOutput(-1, b"", str(error))

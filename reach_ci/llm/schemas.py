@@ -3,6 +3,8 @@
 import json
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import islice, takewhile
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
@@ -13,6 +15,7 @@ T = TypeVar("T")
 
 _BOUNDS = {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength"}
 _BOUNDS |= {"minItems", "maxItems", "uniqueItems", "minProperties", "maxProperties"}
+_MOST_OPENINGS = 1000
 
 
 class Shape(NamedTuple, Generic[T]):
@@ -101,8 +104,28 @@ def parse_answer(text: str, shape: Shape[T]) -> T:
     try:
         answer = json.loads(unfenced(text), strict=False)
     except (ValueError, RecursionError) as error:
+        for candidate in _json_within(text):
+            with suppress(ValueError):
+                return shape.check(candidate)
         raise ValueError(f"it is not JSON ({clip(str(error), 100)})") from None
     return shape.check(answer)
+
+
+def _json_within(text: str) -> list[Any]:
+    """The objects that stand among other text, the longest first: an example or an aside is shorter than the answer."""
+    found: list[tuple[int, int, Any]] = []
+    decoder, at = json.JSONDecoder(strict=False), 0
+    for opening in islice(re.finditer(r'\{\s*+"|(?m:^)\[(?=\s*+\{)', text), _MOST_OPENINGS):
+        if opening.start() >= at:
+            try:
+                value, at = decoder.raw_decode(text, opening.start())
+                found.append((at - opening.start(), at, value))
+            except (ValueError, RecursionError) as error:
+                # What was spoilt may have been the answer, and neither a part of it nor an example may stand in.
+                at = getattr(error, "pos", len(text))
+                found.append((at - opening.start(), at, None))
+    longest_first = [value for _, _, value in sorted(found, reverse=True, key=lambda each: each[:2])]
+    return list(takewhile(lambda value: value is not None, longest_first))
 
 
 def _subschemas(schema: Any) -> Iterator[dict[str, Any]]:

@@ -8,7 +8,7 @@ from reach_ci.core.records import fingerprint
 
 SMALLEST_CHUNK = 500
 # Models miss more as prompts grow, while each extra chunk repeats the instructions.
-_USUAL_CHUNK = 48_000
+USUAL_CHUNK = 48_000
 _LARGEST_CHUNK = 96_000
 _CHARACTERS_PER_TOKEN = 3
 
@@ -35,7 +35,7 @@ def reviewer_name(context: Context, prompt: str) -> str:
 
 def chunk_limit(endpoint: Endpoint, overhead: int, wanted: int = 0) -> int:
     """Characters of diff for one prompt that has `overhead` characters of other text. More may be `wanted`."""
-    limit = min(max(wanted, _USUAL_CHUNK), _LARGEST_CHUNK)
+    limit = min(max(wanted, USUAL_CHUNK), _LARGEST_CHUNK)
     if endpoint.prompt_room is None:
         return limit
     room = endpoint.prompt_room * _CHARACTERS_PER_TOKEN - overhead

@@ -7,7 +7,8 @@ from msgspec import structs
 
 from reach_ci.calls.context import Context
 from reach_ci.core.errors import ToolError
-from reach_ci.core.markup import code_block, code_span, escape_prose
+from reach_ci.core.markup import code_block, code_span
+from reach_ci.core.model_markdown import finding_text
 from reach_ci.core.records import Finding, Report, rank
 from reach_ci.core.text import clip
 from reach_ci.forges import marker
@@ -129,7 +130,7 @@ class Threads:
             fingerprint=finding.fingerprint, rule=finding.rule, path=finding.path or "", anchor=anchor
         )
         title = f"{headline(finding)} ({finding.severity}, {code_span(finding.rule)})"
-        parts = [title, escape_prose(clip(finding.body, _LONGEST_TEXT))]
+        parts = [title, finding_text(finding.rule, clip(finding.body, _LONGEST_TEXT))]
         click = ""
         if finding.suggestion is not None and len(finding.suggestion) <= _LONGEST_TEXT:
             covers_it = lines[0].sign != "-" and lines[-1].new == (finding.end_line or finding.line)

@@ -9,6 +9,7 @@ from reach_ci.calls.context import Context
 from reach_ci.core.errors import ToolError, UsageError
 from reach_ci.review import chunks
 from reach_ci.review.change import read_change
+from reach_ci.review.machine_made import legible
 from reach_ci.review.masked_hunks import masked
 from reach_ci.review.run_checks import run_checks
 from reach_ci.review.step_outputs import Change
@@ -45,4 +46,4 @@ def _sections(change: Change, context: Context) -> Iterator[str]:
         yield "The author's description:\n> " + change.description.replace("\n", "\n> ")
     for file in change.files:
         if file.treatment == "source" and not is_secret_file(file.path):
-            yield chunks.render(masked(file, context.redactor))
+            yield chunks.render(legible(masked(file, context.redactor)))

@@ -14,6 +14,7 @@ from reach_ci.git.file_types import language_of
 from reach_ci.redaction.credentials import find_credentials
 from reach_ci.redaction.secret_names import is_placeholder
 from reach_ci.review.attributes import marked_files
+from reach_ci.review.machine_made import is_lfs_pointer
 from reach_ci.review.step_outputs import Change, ChangedFile, Treatment
 
 _MOST_LEARNT = 200  # Each costs a search of every text. All are masked where they stand.
@@ -74,6 +75,8 @@ def _treatment(file: FileDiff, mark: str | None) -> tuple[Treatment, str]:
         if too_large and language_of(file.path) not in ("", "json", "prose"):
             return "source", f"it is larger than the limit of {FILE_LIMIT // 2**20} MiB; add it to review.ignore"
         return "checks", "too large to read" if too_large else "binary"
+    if is_lfs_pointer(file):
+        return "skip", "Git LFS pointer"
     if not file.hunks:
         return "checks", {"renamed": "renamed, no edits", "modified": "no lines changed"}.get(file.status, "empty")
     if file.status == "deleted" and file.path.lower().endswith(_DOCUMENT_SUFFIXES):

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 from msgspec import structs
 
+from reach_ci.core.model_markdown import MODEL_RULE
 from reach_ci.core.records import Finding, ForMergeRequest, fingerprint
 from reach_ci.merge_requests.recall import OpenThread, Recall
-from reach_ci.review import placement
 from reach_ci.review.anchors import Spot, anchors_of, locate
 from reach_ci.review.edits import content_name
 from reach_ci.review.step_outputs import Change, CheckResults, ModelResults
@@ -22,7 +22,7 @@ class FindingSources(NamedTuple):
 
 def _kind(finding: Finding) -> str:
     """Tells two findings of one rule on one line apart. A model words the same one differently each time."""
-    return "" if finding.rule == placement.RULE else fingerprint(finding.title)[:8]
+    return "" if finding.rule == MODEL_RULE else fingerprint(finding.title)[:8]
 
 
 def carry_on(
@@ -63,8 +63,8 @@ def carry_on(
 
 def _may_stand(thread: OpenThread, spot: Spot, sources: FindingSources) -> bool:
     """Whether a finding whose line is still there is absent only because nobody looked."""
-    if thread.rule == placement.RULE:
-        return spot not in map(Spot.of, sources.model.doubted)
+    if thread.rule == MODEL_RULE:
+        return spot.path not in sources.model.read_anew and spot not in map(Spot.of, sources.model.doubted)
     source = sources.lint if thread.rule.startswith("lint/") else sources.checks
     is_unparsed = any(each.rule in _UNPARSED and each.path == spot.path for each in sources.checks.findings)
     return not (source and source.complete) or (is_unparsed and thread.rule.startswith(("python/", "lint/")))

@@ -10,6 +10,7 @@ from msgspec import Struct
 from reach_ci.calls.context import Context
 from reach_ci.core.errors import ToolError
 from reach_ci.core.markup import code_span, escape_prose, one_line
+from reach_ci.core.model_markdown import harmless_markdown
 from reach_ci.core.records import fingerprint
 from reach_ci.core.text import clip, count
 from reach_ci.llm.schemas import closed_object, typed_shape
@@ -17,6 +18,7 @@ from reach_ci.merge_requests.recall import Recall
 from reach_ci.merge_requests.reviewer import chunk_limit, models_for, reviewer_name
 from reach_ci.review import chunks
 from reach_ci.review.edits import content_name
+from reach_ci.review.machine_made import legible
 from reach_ci.review.masked_hunks import masked
 from reach_ci.review.step_outputs import Change
 
@@ -62,7 +64,7 @@ def describe(context: Context, *, change: Change, prompt: str, recall: Recall) -
 def _ask(change: Change, prompt: str, room: int, context: Context) -> Description:
     from reach_ci.llm.shrinking import ask_shrinking
 
-    source = [masked(file, context.redactor) for file in change.files if file.treatment == "source"]
+    source = [legible(masked(file, context.redactor)) for file in change.files if file.treatment == "source"]
     texts = sorted(map(chunks.render, source), key=len)
     files = ", ".join(one_line(file.path) for file in change.files)
     commits = context.redactor.text("\n\n".join(change.commits))
@@ -112,7 +114,7 @@ def _report(change: Change, written: Description, note: str, memory: dict[str, A
     files = [f"- {code_span(file.path)} +{file.added} -{file.removed}" for file in diffs[:_FILES_LISTED]]
     files += [f"- and {count(len(diffs) - _FILES_LISTED, 'smaller one')}"] if len(diffs) > _FILES_LISTED else []
     parts = [
-        escape_prose(written.summary.strip()),
+        harmless_markdown(written.summary.strip()),
         bullets(written.changes),
         f"### Changelog\n\n{bullets(written.changelog) or 'Nothing that users will notice.'}",
         f"### {count(len(diffs), 'file')} changed\n\n" + "\n".join(files),

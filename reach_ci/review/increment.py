@@ -8,9 +8,11 @@ from msgspec import structs
 from reach_ci.core.records import Finding, Usage, fingerprint
 from reach_ci.git.diff import FileDiff
 from reach_ci.merge_requests.recall import Recall
+from reach_ci.review.code_base import CodeBase
 from reach_ci.review.edits import Edit, edit_at, edits_of, excerpt
-from reach_ci.review.placement import place
-from reach_ci.review.step_outputs import Claim, KeptFinding, ModelMemory
+from reach_ci.review.grounds import Sight, basis_of, grounds_of, surroundings
+from reach_ci.review.placement import on_no_line, place_exactly
+from reach_ci.review.step_outputs import Claim, Ground, KeptFinding, ModelMemory
 
 _MOST_NAMES = 3000
 
@@ -18,33 +20,55 @@ _MOST_NAMES = 3000
 class Increment:
     """`unread` is what the model must see. `doubtful` are earlier findings there, for it to confirm or not."""
 
-    def __init__(self, files: Sequence[FileDiff], recall: Recall, reviewer: str | None) -> None:
+    def __init__(self, files: Sequence[FileDiff], recall: Recall, reviewer: str | None, code: CodeBase) -> None:
         """With no `reviewer`, as in a run that has no model, the last one's work stands."""
         self._edits = {file.path: edits_of(file) for file in files} if recall.posts else {}
+        self._files = {file.path: file for file in files}
+        self._code = code
+        self._grounds: dict[str, list[Ground]] = {}
         memory = _usable(recall, reviewer)
         self._earlier = memory
         self._reviewer = reviewer or memory.reviewer
-        self._read = set(memory.edits)
+        self._read = set(() if recall.afresh else memory.edits)
         for edits in self._edits.values():
             if _name_of_all(edits) in self._read:
                 self._read |= {edit.name for edit in edits}
-        by_path = {file.path: file for file in files}
-        earlier = [
-            self._place_again(kept, by_path[kept.claim.path]) for kept in memory.findings if kept.claim.path in by_path
-        ]
+        code.load(kept.claim.path for kept in memory.findings)
+        earlier = [(kept, finding) for kept in memory.findings if (finding := self._place_again(kept))]
+        shaken = [finding for kept, finding in earlier if self._is_shaken(kept, finding)]
+        self._read -= {edit.name for finding in shaken for edit in self._edits_of(finding)}
         self._standing: list[Finding] = []
         self.doubtful: list[Finding] = []
-        for finding in filter(None, earlier):
-            (self._standing if self._edit_of(finding).name in self._read else self.doubtful).append(finding)
+        for kept, finding in earlier:
+            self._grounds[finding.fingerprint] = kept.grounds
+            is_read = all(edit.name in self._read for edit in self._edits_of(finding))
+            (self._standing if is_read else self.doubtful).append(finding)
         new = {path: [edit for edit in edits if edit.name not in self._read] for path, edits in self._edits.items()}
         self.unread = [excerpt(file, new[file.path]) for file in files if new[file.path]] if self._read else list(files)
 
     def _edit_of(self, finding: Finding) -> Edit:
         return edit_at(self._edits[finding.path or ""], finding.line or 0)
 
-    def _place_again(self, kept: KeptFinding, file: FileDiff) -> Finding | None:
+    def _edits_of(self, finding: Finding) -> list[Edit]:
+        """What the model must read to judge it. For one on no line, that is its file, or else the whole change."""
+        if finding.line:
+            return [self._edit_of(finding)]
+        return self._edits.get(finding.path or "") or [edit for edits in self._edits.values() for edit in edits]
+
+    def _is_shaken(self, kept: KeptFinding, finding: Finding) -> bool:
+        if kept.basis:
+            return kept.basis != basis_of(finding, kept.grounds, self._files, self._code)
+        near = surroundings(finding, self._code)
+        return any(edit.line in near and edit.name not in self._read for edit in self._edits[finding.path or ""])
+
+    def _place_again(self, kept: KeptFinding) -> Finding | None:
+        if not kept.edit:
+            return on_no_line(kept.claim) if kept.basis and self._files else None
+        if not (file := self._files.get(kept.claim.path)):
+            return None
         edit = next((edit for edit in self._edits[file.path] if edit.name == kept.edit), None)
-        finding = place(structs.replace(kept.claim, line=edit.line + kept.offset if edit else None), [file])
+        line = edit.line + kept.offset if edit else None
+        finding = place_exactly(structs.replace(kept.claim, line=line), file, self._code)
         # A fix often leaves the old line behind as a removed one, or as part of a longer one.
         if finding and finding.quote == kept.claim.quote and (finding.old_line is not None) == kept.removed:
             is_a_twin = edit is None and self._edit_of(finding).name in self._read
@@ -53,7 +77,14 @@ class Increment:
         return None
 
     def standing(self, failed: Collection[str]) -> list[Finding]:
-        return self._standing + [finding for finding in self.doubtful if finding.path in failed]
+        def is_unjudged(finding: Finding) -> bool:
+            return finding.path in failed if finding.path in self._files else bool(failed)
+
+        return self._standing + list(filter(is_unjudged, self.doubtful))
+
+    def rests_on(self, finding: Finding, sights: Sequence[Sight]) -> None:
+        """A finding that is reported again keeps its earlier grounds too."""
+        self._grounds[finding.fingerprint] = grounds_of(sights, self._grounds.get(finding.fingerprint, []), self._code)
 
     def memory(self, findings: Sequence[Finding], failed: Collection[str], usage: Usage) -> ModelMemory:
         """Holds no line number, so that a clean rebase leaves it the same."""
@@ -69,7 +100,6 @@ class Increment:
         return ModelMemory(self._reviewer, sorted(names), kept, self._earlier.usage + usage)
 
     def _keep(self, finding: Finding) -> KeptFinding:
-        edit = self._edit_of(finding)
         claim = Claim(
             path=finding.path or "",
             quote=finding.quote,
@@ -78,8 +108,12 @@ class Increment:
             severity=finding.severity,
             replacement=finding.suggestion,
         )
-        offset = (finding.line or 0) - edit.line
-        return KeptFinding(claim, edit.name, offset, finding.old_line is not None)
+        grounds = self._grounds.get(finding.fingerprint, [])
+        basis = basis_of(finding, grounds, self._files, self._code)
+        if not finding.line:
+            return KeptFinding(claim, "", 0, False, grounds, basis)
+        edit = self._edit_of(finding)
+        return KeptFinding(claim, edit.name, finding.line - edit.line, finding.old_line is not None, grounds, basis)
 
 
 def _name_of_all(edits: Sequence[Edit]) -> str:
@@ -91,4 +125,4 @@ def _usable(recall: Recall, reviewer: str | None) -> ModelMemory:
         memory = msgspec.convert(recall.memory.get("model", {}), ModelMemory)
     except msgspec.ValidationError:
         return ModelMemory()
-    return memory if reviewer in (None, memory.reviewer) and not recall.afresh else ModelMemory()
+    return memory if reviewer in (None, memory.reviewer) else ModelMemory(usage=memory.usage)

@@ -1,22 +1,32 @@
-"""Put the model's claims on the lines that they quote, and merge those that say the same."""
+"""Put the model's claims on the lines that they are about, and merge those that say the same."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from difflib import SequenceMatcher
 from itertools import takewhile
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import structs
 
+from reach_ci.core.errors import ToolError
+from reach_ci.core.markup import code_span
+from reach_ci.core.model_markdown import MODEL_RULE
 from reach_ci.core.records import Finding, fingerprint, worst
 from reach_ci.core.text import clip
 from reach_ci.git.diff import DiffLine, FileDiff
 from reach_ci.redaction.credentials import MASK
 from reach_ci.review.step_outputs import Claim
 
-RULE = "model"
+if TYPE_CHECKING:
+    from reach_ci.review.code_base import CodeBase
 
 _SHORTEST_FRAGMENT = 6
-_LINE_PREFIX = r"^(?:\d+[+ ]|[+-])"
+_LINE_PREFIX = r"^(?:\d+(?:[+ ]|: )|[+-])"
+_COMPARED_LENGTH = 200
+_LINES_COMPARED = 40
+_ALIKE_ON_ITS_LINE, _ALIKE_NEARBY = 0.6, 0.8
+_OUTSIDE = "Outside the diff, at "
 
 
 class _Place(NamedTuple):
@@ -29,18 +39,48 @@ def squeezed(text: str) -> str:
     return " ".join(text.split())
 
 
-def place(claim: Claim, files: Sequence[FileDiff]) -> Finding | None:
-    """None if the quote is not in the change. The claim's path and line only choose between equal quotes."""
+def place(claim: Claim, files: Sequence[FileDiff], code: "CodeBase") -> Finding:
+    """On the lines that it quotes, or nearly quotes; else on the edit that causes it; else on no line."""
     path = claim.path.strip().removeprefix("./")
     named = [file for file in files if path in (file.path, file.old_path, f"b/{file.path}")]
-    as_given = [row for row in claim.quote.strip("\n").split("\n") if row.strip()]
-    without_numbers = [re.sub(_LINE_PREFIX, "", row.lstrip()) for row in as_given]
-    for candidates in (named, files):
-        for rows in (as_given, without_numbers):
-            quote = [squeezed(row) for row in rows if row.strip()]
-            places = [found for file in candidates for found in _places(file, quote, claim.line)] if quote else []
-            if places and (candidates is named or len({found.file.path for found in places}) == 1):
-                return _finding(claim, min(places, key=lambda found: _distance(found, claim.line)))
+    named = named or [file for file in files if file.path.endswith(f"/{path}")]
+    path = named[0].path if named else path
+    found = _quoted_in(named, claim)
+    if found and claim.line in (None, found.lines[0].new):
+        return _finding(claim, found, code)
+    outside = _outside_the_diff(claim, path, named, code)
+    if outside and (not found or outside.new == claim.line):
+        return _at_its_cause(claim, path, outside, files, code)
+    if found := found or _quoted_in(files, claim) or _nearly_quoted(named or files, claim, is_named=bool(named)):
+        return _finding(claim, found, code)
+    return on_no_line(structs.replace(claim, path=path if named or code.lines_if_any(path) else ""))
+
+
+def place_exactly(claim: Claim, file: FileDiff, code: "CodeBase") -> Finding | None:
+    found = _quoted_in([file], claim)
+    return found and _finding(claim, found, code)
+
+
+def on_no_line(claim: Claim) -> Finding:
+    quote = clip((claim.quote or "").strip("\n"), 500)
+    name = fingerprint(MODEL_RULE, claim.path, squeezed(quote) or claim.title)
+    return structs.replace(_worded(claim), path=claim.path or None, quote=quote, fingerprint=name)
+
+
+def _spellings(claim: Claim) -> Iterator[list[str]]:
+    """The quote's rows as given, and without the numbers and signs that the model was shown."""
+    as_given = (claim.quote or "").split("\n")
+    for rows in (as_given, [re.sub(_LINE_PREFIX, "", row.lstrip()) for row in as_given]):
+        if quote := [squeezed(row) for row in rows if row.strip()]:
+            yield quote
+
+
+def _quoted_in(files: Sequence[FileDiff], claim: Claim) -> _Place | None:
+    """The claim's line only chooses between equal quotes. One that stands in several files is in none."""
+    for quote in _spellings(claim):
+        places = [found for file in files for found in _places(file, quote, claim.line)]
+        if len({found.file.path for found in places}) == 1:
+            return min(places, key=lambda found: _distance(found, claim.line))
     return None
 
 
@@ -68,22 +108,105 @@ def _distance(found: _Place, hint: int | None) -> tuple[bool, bool, int, int]:
     return not exact, not found.whole, preference, abs(first.new - (hint or 0))
 
 
-def _finding(claim: Claim, found: _Place) -> Finding:
-    removed = next((line for line in found.lines if line.sign == "-"), None)
-    first, last = removed or found.lines[0], found.lines[-1]
-    quote = "\n".join(line.text for line in found.lines)
+def _nearly_quoted(files: Sequence[FileDiff], claim: Claim, *, is_named: bool) -> _Place | None:
+    """The closer a line is to the one that the claim names, the less alike it need be."""
+
+    def essence(text: str) -> str:
+        return re.sub(r"[\s'\"`]", "", text[: _COMPARED_LENGTH * 2])[:_COMPARED_LENGTH]
+
+    hint, spellings = claim.line or 0, list(_spellings(claim))
+    lines = [(file, line) for file in files for line in file.lines() if line.text.strip()]
+    lines.sort(key=lambda pair: (abs(pair[1].new - hint), pair[1].sign == "-"))
+    if not spellings:
+        is_there = is_named and lines and lines[0][1].new == hint
+        return _Place(lines[0][0], [lines[0][1]], False) if is_there else None
+    quotes = {essence(row) for quote in spellings for row in (quote[0], "".join(quote), max(quote, key=len))}
+    best, most = None, 0.0
+    for at, (file, line) in enumerate(lines):
+        likeness = float((text := essence(line.text)) in quotes)
+        if not likeness and at < _LINES_COMPARED:
+            likeness = max(SequenceMatcher(None, text, quote).ratio() for quote in quotes)
+        margin = likeness - (_ALIKE_ON_ITS_LINE if is_named and line.new == hint else _ALIKE_NEARBY)
+        if margin > most:
+            best, most = _Place(file, [line], False), margin
+    return best
+
+
+def _outside_the_diff(claim: Claim, path: str, named: Sequence[FileDiff], code: "CodeBase") -> DiffLine | None:
+    """The quoted line, if the file has it where no hunk shows it."""
+    in_diff = {line.new for file in named for line in file.lines() if line.sign != "-"}
+    rows = {quote[0] for quote in _spellings(claim) if len(quote[0]) >= _SHORTEST_FRAGMENT}
+    lines = [
+        DiffLine(" ", number, number, text)
+        for number, text in enumerate(code.lines_if_any(path) if rows else (), 1)
+        if number not in in_diff and any(row in squeezed(text) for row in rows)
+    ]
+    return min(lines, key=lambda line: abs(line.new - (claim.line or 0)), default=None)
+
+
+def _at_its_cause(claim: Claim, path: str, outside: DiffLine, files: Sequence[FileDiff], code: "CodeBase") -> Finding:
+    """A thread can stand only in the diff: on an edit of the same function, or the one that shares its rarest names."""
+
+    def names(text: str) -> set[str]:
+        return set(re.findall(r"[A-Za-z_]\w{2,}", text[:3000]))
+
+    where = f"{_OUTSIDE}{code_span(f'{path}:{outside.new}')}: {code_span(clip(outside.text.strip(), 200))}"
+    told = structs.replace(claim, scenario=f"{where}\n\n{claim.scenario}")
+    quoted, said = names(claim.quote or ""), names(f"{claim.title} {claim.scenario}")
+    function = code.outline(path).function_at(outside.new)
+    edits = [(file, line, names(line.text)) for file in files for line in file.lines() if line.sign != " "]
+    spread = Counter(name for _, _, held in edits for name in held)
+
+    def weight(edit: tuple[FileDiff, DiffLine, set[str]]) -> tuple[bool, float, bool, bool, int]:
+        file, line, held = edit
+        is_inside = file.path == path and function is not None and line.new in function.numbers
+        shared = sum((1 + 2 * (name in quoted)) / spread[name] for name in sorted(held & (quoted | said)))
+        return (
+            is_inside,
+            shared + (line.sign == "+") * shared,
+            file.path == path,
+            line.sign == "+",
+            -abs(line.new - outside.new),
+        )
+
+    cause = max(edits, key=weight, default=None)
+    if cause and any(weight(cause)[:3]):
+        return _finding(structs.replace(told, replacement=None), _Place(cause[0], [cause[1]], False), code)
+    return on_no_line(structs.replace(told, path=path))
+
+
+def _worded(claim: Claim) -> Finding:
     return Finding(
-        rule=RULE,
+        rule=MODEL_RULE,
         # Only checks give `critical`, so an opinion blocks nothing by default.
         severity="major" if claim.severity.strip().lower() in ("major", "critical", "high", "blocker") else "minor",
         title=clip(squeezed(claim.title), 200) or "Possible defect",
         body=clip(claim.scenario.strip(), 3000),
+    )
+
+
+def _finding(claim: Claim, found: _Place, code: "CodeBase") -> Finding:
+    from reach_ci.review.suggestions import offer
+
+    removed = next((line for line in found.lines if line.sign == "-"), None)
+    first, last = removed or found.lines[0], found.lines[-1]
+    quote = "\n".join(line.text for line in found.lines)
+    try:
+        can_replace = claim.replacement and found.whole and not removed and MASK not in quote
+        text = code.text(found.file.path) if can_replace else None
+    except ToolError:
+        text = None
+    suggestion, remark = offer(claim.replacement, found.file.path, text, range(first.new, last.new + 1))
+    finding = _worded(claim)
+    return structs.replace(
+        finding,
+        body=f"{finding.body}\n\n{remark}".strip(),
         path=found.file.path,
         line=first.new,
         end_line=last.new if not removed and last.new > first.new else None,
         old_line=removed.old if removed else None,
         quote=quote,
-        suggestion=_suggestion(claim.replacement, quote) if found.whole and not removed else None,
+        suggestion=suggestion,
         fingerprint=_fingerprint(found.file, first),
     )
 
@@ -93,27 +216,7 @@ def _fingerprint(file: FileDiff, line: DiffLine) -> str:
     is_removed, words = line.sign == "-", line.text.split()
     above = takewhile(line.__ne__, file.lines())
     twins = sum((other.sign == "-") == is_removed and other.text.split() == words for other in above)
-    return fingerprint(RULE, file.path, is_removed, " ".join(words), twins)
-
-
-def _suggestion(replacement: str | None, quote: str) -> str | None:
-    """Only one that can be applied with a click: whole lines, indented, and not a mask over a real value."""
-    if not replacement or len(replacement) > 2000 or MASK in replacement + quote:
-        return None
-    rows = re.sub(r"(?s)\A\s*```\w*\n(.*)\n\s*```\s*\Z", r"\1", replacement).strip("\n").split("\n")
-    if all(re.match(r"\d+\+", row) for row in rows):
-        rows = [row.partition("+")[2] for row in rows]
-    if "".join(rows).strip().lower() in ("", "null", "none", "n/a"):
-        return None
-    indent = quote[: len(quote) - len(quote.lstrip())]
-    if rows[0] == rows[0].lstrip():
-        # Models drop the indentation of the first line, or of all of them.
-        opens_block = rows[0].rstrip().endswith((":", "{", "(", "["))
-        rest_kept = all(row.startswith(indent) for row in rows[1:] if row)
-        rest_kept = rest_kept and not (opens_block and rows[1:] and not rows[1][len(indent) :][:1].isspace())
-        rows = [indent + row if row and not (index and rest_kept) else row for index, row in enumerate(rows)]
-    text = "\n".join(rows)
-    return None if text.rstrip() == quote.rstrip() else text
+    return fingerprint(MODEL_RULE, file.path, is_removed, " ".join(words), twins)
 
 
 def _words(finding: Finding) -> set[str]:
@@ -130,6 +233,8 @@ def merged(findings: Iterable[Finding]) -> list[Finding]:
     for finding in findings:
         first = by_line.setdefault(finding.fingerprint, finding)
         is_news = not says_the_same(first, finding) and finding.title not in first.title + first.body
+        # One edit may break several callers in the same way.
+        is_news |= finding.body.startswith(_OUTSIDE) and finding.body.partition("\n")[0] not in first.body
         body = f"{first.body}\n\nAlso: {finding.title}. {finding.body}" if is_news else first.body
         by_line[finding.fingerprint] = structs.replace(first, severity=worst([first, finding]), body=body)
     return sorted(by_line.values(), key=lambda finding: (finding.path or "", finding.line or 0))

@@ -1,23 +1,21 @@
 """What the model is shown besides the recipe's own instructions, and the form of its answer."""
 
-from collections.abc import Callable, Mapping, Sequence
-from itertools import accumulate
+from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
+from reach_ci.calls.context import Context
 from reach_ci.config.schema import ReviewSection
 from reach_ci.core.markup import one_line
 from reach_ci.core.records import Finding
 from reach_ci.core.text import clip
 from reach_ci.git.path_kinds import matcher
 from reach_ci.llm.schemas import closed_object, typed_shape
-from reach_ci.redaction.redactor import Redactor
 from reach_ci.review import chunks
 from reach_ci.review.step_outputs import Change, Claim
 
 _DESCRIPTION_LENGTH = 2000
 _OTHER_FILES_LENGTH = 600
-_USES_LENGTH = 3000
 
 
 class ModelAnswer(Struct):
@@ -54,13 +52,13 @@ class PromptWriter:
     def __init__(
         self,
         brief: str,
+        investigation: str,
         change: Change,
-        settings: ReviewSection,
-        redactor: Redactor,
+        context: Context,
         doubtful: Sequence[Finding],
-        uses: Mapping[str, list[str]],
     ) -> None:
-        self._uses = uses
+        settings, redactor = context.settings.review, context.redactor
+        self._investigation = investigation.strip()
         self._doubtful = doubtful
         self._brief = brief.strip() + (
             f"\nWrite titles and scenarios in {settings.language}." if settings.language else ""
@@ -75,18 +73,16 @@ class PromptWriter:
         self._about = [f"Title: {one_line(change.title)}"] if change.title else []
         self._about += ["Description:\n> " + description.replace("\n", "\n> ")] if description else []
 
-    def system(self, chunk: chunks.Chunk) -> str:
+    def system(self, chunk: chunks.Chunk, investigates: bool) -> str:
         notes = [text for matches, text in self._instructions if any(matches(file.path) for file in chunk)]
-        return "\n".join([self._brief, *(["\nThe team's instructions:", *notes] if notes else [])])
+        brief = f"{self._brief}\n\n{self._investigation}".strip() if investigates else self._brief
+        return "\n".join([brief, *(["\nThe team's instructions:", *notes] if notes else [])])
 
-    def question(self, chunk: chunks.Chunk) -> str:
+    def question(self, chunk: chunks.Chunk, notes: Sequence[str]) -> str:
         shown = {file.path for file in chunk}
         others = ", ".join(one_line(path) for path in self._paths if path not in shown)
         elsewhere = [f"Also changed, not shown here: {clip(others, _OTHER_FILES_LENGTH)}"] if others else []
-        earlier = "".join(f"\n- {one_line(each.place)} {each.title}" for each in self._doubtful if each.path in shown)
-        again = [f"Reported before this code was edited; report again what still holds:{earlier}"] if earlier else []
-        uses = [note for path in dict.fromkeys(file.path for file in chunk) for note in self._uses.get(path, ())]
-        # Whole notes, and never so many that they crowd out the change.
-        room = max(min(chunks.size(chunk), _USES_LENGTH), _USES_LENGTH // 2)
-        fitting = [note for note, end in zip(uses, accumulate(map(len, uses)), strict=True) if end <= room]
-        return "\n\n".join([*self._about, *elsewhere, *again, *fitting, *map(chunks.render, chunk)])
+        doubtful = (each for each in self._doubtful if each.path in shown or each.path not in self._paths)
+        earlier = "".join(f"\n- {one_line(each.place)} {each.title}" for each in doubtful)
+        again = [f"Reported before the code was edited; report again what still holds:{earlier}"] if earlier else []
+        return "\n\n".join([*self._about, *elsewhere, *again, *notes, *map(chunks.render, chunk)])

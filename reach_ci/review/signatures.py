@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 
 from reach_ci.git.diff import FileDiff, Hunk
+from reach_ci.git.file_types import language_of
 
 _LINE_LENGTH = 300
 _SIGNATURE_LINES = 40
-_COMMENT = ("#", "//", "*", "/*")
+_COMMENT = re.compile(r"\s*+(?:#(?!\s*+define\s)|/[/*]|\*(?:[\s/]|$))")
 _IS_CLASS = re.compile(r"\s*+(?:export\s++)?class\s")
 _IMPORT = re.compile(r"\s*+(?:from\s++\S++\s++)?(?:import\s|use\s|export\s*+\{)")
 _DEFINITION = re.compile(
@@ -17,10 +18,31 @@ _DEFINITION = re.compile(
     r"|\s*+(?:(?:public|private|protected|internal|static)\s+)[\w<>\[\],.?*&: ]{0,120}?\b(\w+)\("
     r"|(?!return\b|else\b)[A-Za-z_][\w:<>]*[ *&]+(?:\w+[ *&:]+){0,4}(\w+)\([^;]*$"
 )
+# What may stand before a name that a line defines, and what then follows it.
+_DEFINING = [
+    (re.compile(opening), re.compile(rest))
+    for opening, rest in (
+        (r"\s*+(?:[a-z()]++ ){0,3}(?:class|defp?|function\*?|fn|fun|func(?: \([^)]*\))?|sub) ++(?:self\.)?", ""),
+        (r"\s*+(?:[a-z()]++ ){0,3}(?:interface|trait|type|module|object|record)\s++|\s*+#\s*+define\s++", r"[^,]|$"),
+        (r"\s*+(?:[a-z()]++ ){0,3}(?:struct|enum|union) ++", r"\s*+(?:[{<(:]|$)"),
+        (r"(?:export |pub )?(?:const|let|var|val|static) ++(?:[\w*]++ ++){0,3}\**+|\} ++", r"[^(,]"),
+        (r"\s*+(?:[a-z]++ )*(?:static|private|protected|public) [\w<>\[\],.? ]*", r"\s*+[=;(]"),
+        (r"\s*+(?:async |static |get )?", r"\([^()]*+\)(?::[^=]++)? \{$| = (?:async )?\([^()]*+\).*=>"),
+        ("", r"\([^;]*$|(?:: [^=]++)? ?=(?!=)"),
+    )
+]
+# Where the type comes first, as in C. In other languages only prose looks like this.
+_TYPE_FIRST = (
+    re.compile(
+        r"(?!\s*+(?:return|else|new|await|throw|yield|case|assert)\b)"
+        r"\s*+(?:[\w<>\[\]]++[ *&:,]++){0,5}[\w<>\[\]]++[ *&]++(?:\w++::)?"
+    ),
+    re.compile(r"\([^;]*$"),
+)
 
 
 def is_comment(line: str) -> bool:
-    return line.lstrip().startswith(_COMMENT)
+    return bool(_COMMENT.match(line))
 
 
 def is_import(line: str) -> bool:
@@ -31,6 +53,16 @@ def defined_name(line: str) -> str:
     if is_comment(line) or not (match := _DEFINITION.match(line[:_LINE_LENGTH])):
         return ""
     return match[match.lastindex or 0]
+
+
+def may_define(path: str, line: str, name: str) -> bool:
+    """Wider than `defined_name`: types, constants, fields and methods with no keyword count too."""
+    before, after = re.split(rf"\b{name}\b", line[:_LINE_LENGTH] + f" {name}", maxsplit=1)
+    if is_comment(line):
+        return False
+    after = after.removesuffix(f" {name}").rstrip()
+    forms = [*_DEFINING, _TYPE_FIRST] if language_of(path) in ("other", "csharp", "") else _DEFINING
+    return any(rest.match(after) and opening.fullmatch(before) for opening, rest in forms)
 
 
 def _parameters(definition: str) -> str:
@@ -51,8 +83,8 @@ def _signatures(hunk: Hunk, other_side: str) -> Iterator[tuple[str, str]]:
             yield name, "" if _IS_CLASS.match(line) else _parameters("".join(lines[at:end]))
 
 
-def altered_definitions(file: FileDiff) -> dict[str, str]:
-    """By name: what the change did to a definition in this file."""
+def altered_definitions(file: FileDiff) -> dict[str, bool]:
+    """By name: whether the file still has it, with another signature."""
     before = {pair for hunk in file.hunks for pair in _signatures(hunk, "+")} if file.status != "added" else set()
     after = {pair for hunk in file.hunks for pair in _signatures(hunk, "-")} if before else set()
     if not (gone := {name for name, _ in before - after}):
@@ -61,4 +93,4 @@ def altered_definitions(file: FileDiff) -> dict[str, str]:
     imports = " ".join(row for hunk in file.hunks for row in hunk.rows if row[0] == "+" and is_import(row[1:]))
     gone -= set(re.findall(r"\w+", imports))
     names = sorted(name for name in gone if len(name) > 2 and not name.startswith("__"))
-    return {name: "has a new signature" if name in kept else "is no longer defined here" for name in names}
+    return {name: name in kept for name in names}

@@ -9,6 +9,8 @@ from reach_ci.git.diff import FileDiff
 from reach_ci.redaction.credentials import Credential
 
 Treatment = Literal["source", "checks", "skip"]
+# A path and a function in it; a path alone, for what is outside its functions; or a name alone, for edits that hold it.
+Ground = tuple[str, str]
 
 
 class ChangedFile(Struct, frozen=True):
@@ -51,11 +53,11 @@ class CheckResults(Struct, frozen=True, kw_only=True):
 
 
 class Claim(Struct, frozen=True, kw_only=True):
-    """A defect as the model reports it. Only its quote is trusted to say where it is."""
+    """A defect as the model reports it. Its quote is trusted more than its line."""
 
     path: str = ""
     line: int | None = None
-    quote: str
+    quote: str | None = ""
     scenario: str = ""
     title: str
     severity: str = "minor"
@@ -70,12 +72,17 @@ class Verdict(Struct, frozen=True):
 
 
 class KeptFinding(Struct, frozen=True):
-    """Stored in the summary's marker. It stands `offset` lines into the edit that is named."""
+    """Stored in the summary's marker. It stands `offset` lines into the edit that is named, or with none on no line.
+
+    `basis` is a hash of its function and of its `grounds`, which are what was looked up for it.
+    """
 
     claim: Claim
     edit: str
     offset: int
     removed: bool
+    grounds: list[Ground] = []
+    basis: str = ""
 
 
 class ModelMemory(Struct, frozen=True):
@@ -91,7 +98,7 @@ class ModelResults(Struct, frozen=True, kw_only=True):
     """`absent` says why no model took part; `failures` has, by path, why a file was not fully reviewed.
 
     `unchanged` are the paths that were reviewed before, and `doubted` the earlier findings that it judged anew.
-    `fresh` has the fingerprints of the findings that are this run's own.
+    `fresh` has the fingerprints of the findings that are this run's own, and `read_anew` the paths of a full review.
     """
 
     findings: list[Finding] = []
@@ -102,5 +109,7 @@ class ModelResults(Struct, frozen=True, kw_only=True):
     doubted: list[Finding] = []
     memory: ModelMemory | None = None
     fresh: frozenset[str] = frozenset()
+    read_anew: frozenset[str] = frozenset()
+    effort: str = ""
     refuted: int = 0
     seconds: float = 0.0

@@ -29,7 +29,7 @@ _HEADINGS: dict[FileStatus, str] = {
 }
 _COUNTED = {
     "silenced": ("finding", "silenced by a marker or a setting"),
-    "dropped": ("model finding", "dropped, for quoting code that is not in the change"),
+    "dropped": ("model finding", "dropped, for saying nothing"),
     "refuted": ("model finding", "dropped, refuted by the second pass"),
     "unverified": ("model finding", "kept that the second pass could not check"),
     "dismissed": ("finding", "resolved by a reviewer"),

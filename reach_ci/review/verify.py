@@ -14,10 +14,12 @@ _MOST_TOKENS = 40_000
 _FEWEST_TOKENS = 8_000
 
 
-def verify(context: Context, *, change: Change, model: ModelResults, prompt: str, enabled: bool = True) -> ModelResults:
+def verify(
+    context: Context, *, change: Change, model: ModelResults, prompt: str, enabled: bool = True, effort: str = "deep"
+) -> ModelResults:
     """It has what the first pass left of the review's tokens and time. Earlier runs' findings are not checked again."""
     doubted = [each for each in model.findings if each.severity == "major" and each.fingerprint in model.fresh]
-    if not (enabled and doubted):
+    if not (enabled and effort == "deep" and doubted):
         return model
     from reach_ci.review.verify_finding import Refuter
 

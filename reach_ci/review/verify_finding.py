@@ -16,6 +16,7 @@ from reach_ci.core.records import Finding, Usage
 from reach_ci.git.path_kinds import matcher
 from reach_ci.llm.schemas import closed_object, typed_shape
 from reach_ci.review import chunks
+from reach_ci.review.machine_made import legible
 from reach_ci.review.masked_hunks import masked
 from reach_ci.review.step_outputs import Change, Verdict
 from reach_ci.review.versions import VersionReader
@@ -87,8 +88,11 @@ class Refuter:
         return verdict
 
     def _question(self, finding: Finding) -> str:
-        pieces = chunks.plan_chunks([masked(self._files[finding.path or ""], self._context.redactor)], _EXCERPT_LENGTH)
+        claim = f"{finding.title}\n{finding.body}".strip().replace("\n", "\n> ")
+        question = f"The finding, at {one_line(finding.place) or 'no known place'}:\n> {claim}"
+        if not ((file := self._files.get(finding.path or "")) and file.treatment == "source" and file.diff.hunks):
+            return question
+        pieces = chunks.plan_chunks([legible(masked(file, self._context.redactor))], _EXCERPT_LENGTH)
         parts = (part for chunk in pieces for part in chunk)
         piece = min(parts, key=lambda part: min(abs(line.new - (finding.line or 0)) for line in part.lines()))
-        claim = f"{finding.title}\n{finding.body}".strip().replace("\n", "\n> ")
-        return f"The finding, at {one_line(finding.place)}:\n> {claim}\n\nThe change there:\n{chunks.render(piece)}"
+        return f"{question}\n\nThe change there:\n{chunks.render(piece)}"

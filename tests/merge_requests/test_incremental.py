@@ -35,7 +35,7 @@ def test_a_push_sends_only_what_is_new_and_earlier_findings_stay(reviewed):
     assert ("app_30" in prompt, "app_10" in prompt, "A start" in prompt) == (True, False, False)
     assert team.places == [("app.py", 10), ("app.py", 30), ("app.py", 50)]
     assert "Review: 3 major" in team.summary
-    assert "with earlier runs, 5 calls" in team.summary  # Two to review, and one to verify each finding.
+    assert "with earlier runs, 2 calls" in team.summary
 
 
 @only_gitlab
@@ -133,14 +133,14 @@ def test_only_the_part_that_failed_is_tried_again(team):
 
 
 @only_gitlab
-@pytest.mark.parametrize("change", ["model", "instructions", "--full"])
+@pytest.mark.parametrize("change", ["model", "instructions", "--effort=quick"])
 def test_another_reviewer_starts_afresh_and_calls_nothing_fixed_that_was_not(reviewed, change):
     team = reviewed
     if change == "instructions":
         team.push_to_main({"agent_reach.yaml": "review: {instructions: Be strict}\n"})
     team.model.will(NO_FINDINGS)
     env = team.model.env(name="other") if change == "model" else {}
-    _, [prompt], _ = team.cost_of(lambda: team.review(*["--full"] * (change == "--full"), env=env))
+    _, [prompt], _ = team.cost_of(lambda: team.review(*[change] * change.startswith("--"), env=env))
     assert "app_10" in prompt
     assert not any(thread.resolved for thread in team.forge.threads)
 

@@ -54,16 +54,17 @@ def test_findings_are_placed_by_their_quote_merged_and_never_critical(shop, mode
             claim("2+    return sum(prices[1:])", path="shop.py", severity="critical"),
             claim("check(user)", path="shop.py", line=2, title="Permission check removed"),
             claim("os.system(prices)", path="shop.py", line=2),
-            claim("", path="shop.py"),
+            claim("", path="shop.py", title="", scenario=""),
         )
     )
     outcome = shop.review()
     assert [(each["line"], each["old_line"], each["severity"], each["suggestion"]) for each in outcome.findings] == [
+        (None, None, "major", None),
         (2, None, "major", "    return sum(prices)"),
         (2, 2, "major", None),
     ]
-    assert outcome.json["report"]["data"]["dropped"] == 2
-    assert "2 model findings dropped" in outcome.json["report"]["markdown"]
+    assert outcome.json["report"]["data"]["dropped"] == 1
+    assert "os.system(prices)" in outcome.json["report"]["markdown"]
     assert (outcome.code, shop.review("--fail-on", "major").code) == (0, 3)
 
 
@@ -166,7 +167,7 @@ def test_only_code_becomes_a_suggestion(shop, model, replacement, suggestion):
 
 def test_a_short_quote_counts_on_the_line_that_is_named(shop, model):
     model.will(findings(claim("[1:]", line=2), claim("user", line=3, title="Elsewhere")))
-    assert [each["line"] for each in shop.review().findings] == [2]
+    assert [each["line"] for each in shop.review().findings] == [None, 2]
 
 
 def test_neither_the_model_nor_the_debug_log_sees_a_private_key_or_a_curl_password(repo, model):

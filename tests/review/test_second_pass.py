@@ -22,6 +22,10 @@ def shop(repo, model):
     return repo
 
 
+def deeply(shop, *arguments, **options):
+    return shop.review("--effort", "deep", *arguments, **options)
+
+
 def titles(outcome):
     return [finding["title"] for finding in outcome.findings]
 
@@ -29,7 +33,7 @@ def titles(outcome):
 def test_major_findings_are_checked_at_once_and_the_refuted_are_counted(shop, model):
     together = threading.Barrier(2, timeout=30)
     model.will_judge(lambda body: together.wait() * 0 or (REFUTED if "Divides by zero" in prompt_of(body) else STANDS))
-    outcome = shop.review()
+    outcome = deeply(shop)
     assert (outcome.code, titles(outcome), outcome.json["usage"]["calls"]) == (0, ["Skips one", "Vague"], 3)
     assert outcome.json["report"]["data"]["refuted"] == 1
     assert "1 model finding dropped, refuted by the second pass" in outcome.json["report"]["markdown"]
@@ -37,9 +41,9 @@ def test_major_findings_are_checked_at_once_and_the_refuted_are_counted(shop, mo
 
 
 def test_it_costs_nothing_when_off_or_with_no_major_finding(shop, model):
-    assert len(shop.review("--no-verify").findings) == 3
+    assert len(shop.review().findings) == len(deeply(shop, "--no-verify").findings) == 3
     model.will(findings(SKIPS | {"severity": "minor"}))
-    assert (len(shop.review().findings), model.checks) == (1, [])
+    assert (len(deeply(shop).findings), model.checks) == (1, [])
 
 
 def test_it_reads_the_head_commit_through_the_redactor(shop, model):
@@ -56,7 +60,7 @@ def test_it_reads_the_head_commit_through_the_redactor(shop, model):
         ("read_file", {"path": path}) for path in ("cart.py", ".env", "link.py", "../home/private.txt", "skip/a.py")
     ]
     model.will_judge(calling(("search_files", {"text": "mean"}), ("list_directory", {}), *reads), REFUTED)
-    assert shop.review("--base", base, "--head", head).findings == []
+    assert deeply(shop, "--base", base, "--head", head).findings == []
     seen = prompt_of(model.checks[-1].json)
     assert "cart.py:3: print(mean([1]))\nkeys.py:1: KEY = '[REDACTED]'" in seen and "1: from shop import mean" in seen
     assert not any(text in seen for text in (token, password, "only in the work tree", "skip/a.py:1"))
@@ -65,14 +69,14 @@ def test_it_reads_the_head_commit_through_the_redactor(shop, model):
 @pytest.mark.parametrize("trouble", [error(400, "No"), "Perhaps.", call("read_file", path="shop.py")])
 def test_a_finding_that_cannot_be_checked_is_kept_and_marked(shop, model, trouble):
     model.will_judge(trouble)
-    outcome = shop.review()
+    outcome = deeply(shop)
     assert [finding["body"].startswith("Not verified") for finding in outcome.findings] == [True, False, True]
     assert (outcome.code, outcome.json["report"]["data"]["unverified"]) == (0, 2)
 
 
 def test_checks_stay_within_the_reviews_budget(shop, model):
     shop.write({"agent_reach.yaml": "review: {token_budget: 10000}"})
-    assert (shop.review().json["report"]["data"]["unverified"], len(model.checks)) == (1, 1)
+    assert (deeply(shop).json["report"]["data"]["unverified"], len(model.checks)) == (1, 1)
 
 
 def test_a_diff_that_is_not_applied_is_checked_as_if_it_were(shop, model, tmp_path):
@@ -80,57 +84,7 @@ def test_a_diff_that_is_not_applied_is_checked_as_if_it_were(shop, model, tmp_pa
     shop.git("checkout", "--quiet", "HEAD~1")
     model.will(findings(SKIPS))
     model.will_judge(call("read_file", path="shop.py"), STANDS)
-    shop.review("--diff", "-", stdin=diff)
+    deeply(shop, "--diff", "-", stdin=diff)
     assert "2:     return sum(prices[1:])" in last_said(model.checks[-1].json)
     (tmp_path / "empty").mkdir()
-    assert shop.review("--diff", "-", stdin=diff, cwd=tmp_path / "empty").json["report"]["data"]["unverified"] == 1
-
-
-@pytest.mark.parametrize(
-    ("suffix", "before", "after", "told"),
-    [
-        ("py", "def pay(a):\n    pass\n", "def pay(a, b):\n    pass\n", "has a new signature"),
-        ("py", "def pay(a):\n    pass\n", "x = 1\n", "is no longer defined here"),
-        (
-            "py",
-            "def pay(\n" + "    a,\n" * 6 + "):\n    pass\n",
-            "def pay(\n" + "    a,\n" * 6 + "    b,\n):\n    pass\n",
-            "has a new signature",
-        ),
-        ("py", "def pay(a):\n    pass\n", "def pay(\n    a,\n):\n    return a\n", None),
-        ("go", "func (s *Shop) pay(a int) {\n}\n", "func (s *Shop) pay(a string) {\n}\n", "has a new signature"),
-        ("ts", "export const pay = (a) => a;\n", "export const pay = (a, b) => a;\n", "has a new signature"),
-        ("java", "  public static int pay(int a) {\n}\n", "  public static int pay() {\n}\n", "has a new signature"),
-        ("c", "static int *pay(int a)\n{\n}\n", "static int *pay(long a)\n{\n}\n", "has a new signature"),
-    ],
-)
-def test_the_first_pass_is_told_where_an_altered_function_is_still_used(repo, model, suffix, before, after, told):
-    repo.commit(
-        {
-            f"shop.{suffix}": before,
-            f"far/cart.{suffix}": f"\n  pay('{github_token()}');\nrepay(1)\n",
-            "notes.md": "pay(1)",
-        }
-    )
-    repo.commit({f"shop.{suffix}": after})
-    repo.review(env=model.env())
-    note = f"`pay` in shop.{suffix} {told}, and is still used at:\n  far/cart.{suffix}:2: pay('[REDACTED]');\n\n"
-    assert note in model.prompts[0] if told else "still used" not in model.prompts[0]
-
-
-def test_namesakes_prose_and_moved_functions_are_not_uses(repo, model):
-    own = "def pay(a):\n    pass\n\npay(1)\n"
-    moved = "def ship(a):\n    pass\n\n\n\n\n\n\nship(1)\n"
-    repo.commit(
-        {
-            "shop.py": "def pay(a):\n    pass\n",
-            "bank.py": own,
-            "a.py": "'We pay here.'\nshop.pay(2)\n",
-            "post.py": moved,
-        }
-    )
-    repo.commit(
-        {"shop.py": "x = 1\n", "post.py": moved.replace("def ship(a):\n    pass", "from b import ship").encode()}
-    )
-    repo.review(env=model.env())
-    assert "still used at:\n  a.py:2: shop.pay(2)\n\n" in model.prompts[0] and "`ship`" not in model.prompts[0]
+    assert deeply(shop, "--diff", "-", stdin=diff, cwd=tmp_path / "empty").json["report"]["data"]["unverified"] == 1

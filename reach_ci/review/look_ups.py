@@ -1,0 +1,153 @@
+"""The model's tools in the first pass. They only read, say when a result is cut, and note what they showed."""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from itertools import groupby
+
+from reach_ci.agent.tool import Tool
+from reach_ci.core.errors import ToolError
+from reach_ci.core.markup import one_line
+from reach_ci.core.text import clip
+from reach_ci.git.search import LineMatch
+from reach_ci.review.code_base import CodeBase
+from reach_ci.review.grounds import Sight
+from reach_ci.review.references import definition_at, definition_text, mentions_of, nearest_first, numbered
+
+_PASSAGE = 4500
+_LIST = 2500
+_SHORTEST_RESULT = 1200
+_USUAL_LINES = 80
+_MOST_DEFINITIONS = 3
+_FILES_AT_ONCE = 20
+_MATCH_LENGTH = 160
+_MOST_GLOBS = 50
+
+
+class LookUps:
+    """For one chunk, whose files are `homes`. Past twice the `allowance` of characters, results are cut short."""
+
+    def __init__(self, code: CodeBase, homes: Collection[str], allowance: int) -> None:
+        self.sights: list[Sight] = []
+        self._code = code
+        self._homes = homes
+        self._allowance = allowance
+        self._sizes: list[int] = []
+        functions = (self.find_definition, self.find_uses, self.search, self.read_file)
+        self.tools = [Tool(func=function, read_only=True) for function in functions]
+
+    @property
+    def are_spent(self) -> bool:
+        return sum(self._sizes) >= self._allowance
+
+    def _room(self, usual: int) -> int:
+        return max(min(usual, self._allowance * 2 - sum(self._sizes)), _SHORTEST_RESULT)
+
+    def _paid(self, text: str) -> str:
+        self._sizes.append(len(text))
+        return text
+
+    def find_definition(self, name: str) -> str:
+        """Show a function, type or constant."""
+        word, qualifiers = _last_name(name)
+        self.sights.append(Sight(word))
+        mentions = mentions_of([word], self._code)
+        candidates = nearest_first(mentions.defining[word], self._homes)
+        # The sort is stable, so `Cart.total` prefers the file or the line that names `Cart`, and else the nearest.
+        candidates.sort(key=lambda line: not any(each in f"{line.path} {line.text}".lower() for each in qualifiers))
+        self._code.load(line.path for line in candidates[:_FILES_AT_ONCE])
+        places = {
+            (line.path, definition): line
+            for line in candidates[: _MOST_DEFINITIONS * 3]
+            if (definition := definition_at(line, word, self._code))
+        }
+        if not places:
+            uses = self._listed(mentions.using[word], lambda raw, shown: word in shown.text, mentions.is_cut)
+            return self._paid(f"No definition of {word} was recognised. " + (uses and f"It stands at:\n{uses}") or "")
+        # A body says more than a declaration.
+        best = sorted(places, key=lambda place: not place[1].is_function and len(place[1].numbers) < 3)
+        room, texts, shown = self._room(_PASSAGE), list[str](), set()
+        for path, definition in best[:_MOST_DEFINITIONS]:
+            if not texts or room > _PASSAGE // 2:
+                texts.append(definition_text(path, definition, self._code, room // 2 if texts else room))
+                room -= len(texts[-1])
+                shown.add(places[path, definition])
+                self.sights.append(Sight(word, path, definition.numbers))
+        others = [line for line in candidates if line not in shown]
+        if listed := self._listed(others, lambda raw, shown: word in shown.text, mentions.is_cut, _LIST // 4):
+            texts.append(f"Also defined at:\n{listed}")
+        return self._paid("\n".join(texts))
+
+    def find_uses(self, name: str) -> str:
+        """List the lines that hold this name."""
+        word, _ = _last_name(name)
+        self.sights.append(Sight(word))
+        found = self._code.search(rf"\b{word}\b")
+        listed = self._listed(found.lines, lambda raw, shown: word in shown.text, found.is_cut)
+        return self._paid(listed or f"No line holds {word}.")
+
+    def search(self, pattern: str, path: str = "") -> str:
+        """List the lines that match a regular expression. path is a file, folder or glob."""
+        if not pattern.strip() or "\n" in pattern or "\0" in pattern + path or len(pattern + path) > 2000:
+            raise ToolError("give a pattern of one short line")
+        globs = _globs(path)
+        found = self._code.search(pattern, globs)
+        if globs and not found.lines and not self._code.has_files(globs):
+            raise ToolError(f"no file matches the path {path}")
+        # A match in a line that holds a secret could spell it out letter by letter.
+        listed = self._listed(found.lines, lambda raw, shown: raw.text.strip("\ufeff\r") == shown.text, found.is_cut)
+        return self._paid(listed or "No line matches. Secrets and ignored files are not searched.")
+
+    def read_file(self, path: str, start_line: int = 1, end_line: int = 0, before: bool = False) -> str:
+        """Show a file's lines after the change, or before it."""
+        lines, start = self._code.lines(path, before=before), max(start_line, 1)
+        if start > len(lines):
+            raise ToolError(f"{path} has only {len(lines)} lines")
+        if 0 < end_line < start:
+            raise ToolError("end_line is before start_line")
+        end = min(end_line if end_line > 0 else len(lines), len(lines))
+        wanted = range(start, (end if end_line > 0 else min(end, start + _USUAL_LINES - 1)) + 1)
+        rows, last = numbered(lines, wanted, self._room(_PASSAGE))
+        if not before:
+            self.sights.append(Sight("", self._code.name(path), range(start, last + 1)))
+        cut = [f"[Cut: the file has {len(lines):,} lines. For more, pass start_line={last + 1}.]"] * (last < end)
+        return self._paid("\n".join(rows + cut))
+
+    def _listed(
+        self,
+        lines: Sequence[LineMatch],
+        counts: Callable[[LineMatch, LineMatch], bool],
+        is_cut: bool,
+        room: int = _LIST,
+    ) -> str:
+        """By file, the nearest first. `counts` judges a match by its raw and its masked line."""
+        by_file = [(path, list(group)) for path, group in groupby(nearest_first(lines, self._homes), lambda m: m.path)]
+        room, rows = min(room, self._room(room)), list[str]()
+        for at, (path, matches) in enumerate(by_file):
+            if at % _FILES_AT_ONCE == 0:
+                self._code.load(path for path, _ in by_file[at : at + _FILES_AT_ONCE])
+            heading = [f"{one_line(path)}:"]
+            for shown in (shown for raw in matches if (shown := self._code.masked(raw)) and counts(raw, shown)):
+                if room <= 0:
+                    return "\n".join([*rows, "[Cut: there are more. Search with a narrower pattern or path.]"])
+                news = [*heading, f"{shown.number} {clip(shown.text.strip(), _MATCH_LENGTH)}"]
+                rows, heading, room = rows + news, [], room - sum(map(len, news))
+                self.sights.append(Sight("", path, range(shown.number, shown.number + 1)))
+        return "\n".join(rows + ["[Cut: too much matched to search every file.]"] * is_cut)
+
+
+def _last_name(name: str) -> tuple[str, list[str]]:
+    """Of `shop.Cart.total()`: `total`, and the words before it."""
+    words = re.findall(r"\w+", re.sub(r"(?<=\w)\(.*", "", name[:300]))
+    if not words:
+        raise ToolError("give the name of a function, type, field or constant")
+    return words[-1], [word.lower() for word in words[:-1]]
+
+
+def _globs(path: str) -> list[str]:
+    """Git knows no braces, and its `*` already crosses folders."""
+    globs = [path.strip().removeprefix("./").lstrip("/:").replace("**/", "*")]
+    while braces := re.search(r"\{([^{}]*)\}", globs[0]):
+        globs = [glob.replace(braces[0], choice, 1) for glob in globs for choice in braces[1].split(",")]
+        if len(globs) > _MOST_GLOBS:
+            raise ToolError(f"the path stands for more than {_MOST_GLOBS} globs")
+    return [glob for glob in globs if glob not in ("", ".")]

@@ -1,0 +1,177 @@
+"""Have the model read a change: chunks in parallel, each a short conversation, within a budget and a deadline."""
+
+import threading
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from reach_ci.agent.loop import run_task
+from reach_ci.agent.task import AgentTask, Hooks
+from reach_ci.calls.context import Context
+from reach_ci.config.models import Endpoint
+from reach_ci.config.schema import AgentSection
+from reach_ci.core.errors import ToolError
+from reach_ci.core.parallel import parallel_map
+from reach_ci.core.text import clip
+from reach_ci.git.diff import FileDiff
+from reach_ci.llm.failures import ContextOverflow
+from reach_ci.merge_requests.reviewer import SMALLEST_CHUNK, USUAL_CHUNK, calls_at_once, chunk_limit
+from reach_ci.review import chunks
+from reach_ci.review.briefing import Briefing
+from reach_ci.review.code_base import CodeBase
+from reach_ci.review.grounds import Sight
+from reach_ci.review.look_ups import LookUps
+from reach_ci.review.machine_made import legible
+from reach_ci.review.prompt import ANSWER, PromptWriter
+from reach_ci.review.step_outputs import Claim
+from reach_ci.review.whole_functions import widened
+
+_ANSWER_TOKENS = 500
+_CHARACTERS_PER_TOKEN = 4
+_ROUNDS = 3
+_USUAL_WINDOW = 64_000
+# In characters: the least, and the share of the diff's own size.
+_FOR_FUNCTIONS = (7000, 0.25)
+_FOR_NOTES = (1800, 0.08)
+_FOR_LOOK_UPS = (8000, 0.3)
+
+
+class Heard(NamedTuple):
+    """A claim, with what its reader looked up and what it was shown unasked."""
+
+    claim: Claim
+    looked_up: list[Sight]
+    briefed: list[Sight]
+
+
+def _room(rule: tuple[int, float], size: int) -> int:
+    return max(rule[0], int(size * rule[1]))
+
+
+class Reading:
+    """Every changed line comes first in the budget. Whole functions and look-ups get only what is left."""
+
+    def __init__(self, endpoints: Sequence[Endpoint], writer: PromptWriter, code: CodeBase, context: Context) -> None:
+        self.failures: dict[str, str] = {}
+        self._endpoints = endpoints
+        self._writer = writer
+        self._code = code
+        self._context = context
+        self._settings = context.settings.review
+        self._deadline = context.deadline.well_within(self._settings.deadline)
+        self._seconds = self._deadline.remaining
+        self._lock = threading.Lock()
+        self._spent_before = context.models.usage
+        self._estimated = 0
+        self._overflows = 0
+        self._tokens_per_character = 0.0
+
+    def read_all(self, unread: Sequence[FileDiff], files: Sequence[FileDiff], *, investigates: bool) -> list[Heard]:
+        """`unread` are the parts of `files` that the model has yet to see."""
+        if not unread:
+            return []
+        shown, budget = list(map(legible, unread)), self._settings.token_budget
+        size = chunks.size(shown)
+        # Half of the budget stays free for prompts, answers and text that is dense in tokens.
+        spare = budget * _CHARACTERS_PER_TOKEN // 2 - size
+        investigates = investigates and spare > 0
+        self._briefing = Briefing(shown, files, self._code, investigates=investigates)
+        if investigates:
+            shown = list(map(legible, widened(unread, files, self._code, min(_room(_FOR_FUNCTIONS, size), spare))))
+        concurrency = calls_at_once(self._context, self._endpoints)
+        overhead = len(self._writer.system(shown, investigates) + self._writer.question([], []) + ANSWER.description)
+        # Chunks grow a little rather than need a second round of calls. They are packed about two thirds full.
+        # Nor do whole functions make for more chunks than the diff alone.
+        wanted = max(chunks.size(shown) * 3 // (2 * concurrency), USUAL_CHUNK * chunks.size(shown) // size)
+        planned = chunks.plan_chunks(shown, chunk_limit(self._endpoints[0], overhead + _FOR_NOTES[0], wanted))
+        if investigates:
+            self._tokens_per_character = budget / (chunks.size(shown) + len(planned) * (overhead + _FOR_NOTES[0]))
+        return [heard for each in parallel_map(self._read, planned, concurrency) for heard in each]
+
+    def _read(self, chunk: chunks.Chunk) -> list[Heard]:
+        try:
+            return self._ask(chunk)
+        except ContextOverflow as error:
+            halves = chunks.plan_chunks(chunk, max(chunks.size(chunk) * 6 // 10, SMALLEST_CHUNK))
+            # Where even the smallest prompts overflow, splitting the rest would only multiply the calls.
+            self._overflows += len(halves) == 1 and chunks.size(chunk) <= SMALLEST_CHUNK
+            if len(halves) > 1 and self._overflows < 3:
+                return [heard for half in halves for heard in self._read(half)]
+            reason = str(error)
+        except ToolError as error:
+            late = f"the deadline of {self._settings.deadline:g} s passed. Raise review.deadline, or use a faster model"
+            reason = str(error) if self._deadline.remaining else late
+        self.failures |= dict.fromkeys((file.path for file in chunk), clip(self._context.redactor.text(reason), 600))
+        return []
+
+    def _ask(self, chunk: chunks.Chunk) -> list[Heard]:
+        notes = self._briefing.notes(chunk, _room(_FOR_NOTES, chunks.size(chunk)))
+        system = self._writer.system(chunk, bool(self._tokens_per_character))
+        question = self._writer.question(chunk, [note.text for note in notes])
+        estimate = len(system + question) // _CHARACTERS_PER_TOKEN + _ANSWER_TOKENS
+        self._reserve(estimate)
+        try:
+            claims, looked_up = self._investigate(chunk, system, question)
+            if claims is None:
+                claims = self._context.models.ask(self._endpoints, system, question, ANSWER, self._deadline).findings
+        except ContextOverflow:
+            with self._lock:
+                self._estimated -= estimate
+            raise
+        return [Heard(claim, looked_up, [sight for note in notes for sight in note.sights]) for claim in claims]
+
+    def _investigate(self, chunk: chunks.Chunk, system: str, question: str) -> tuple[list[Claim] | None, list[Sight]]:
+        """No claims where look-ups cannot be afforded, or led to no answer. One plain call is then to be made."""
+        allowance = _room(_FOR_LOOK_UPS, chunks.size(chunk))
+        # The chunk's share of the budget, less the results of a last round, which the loop cannot foresee.
+        tokens = int(len(system + question) * self._tokens_per_character) - allowance
+        if tokens < len(system + question) or not (self._has_time and self._code.can_be_searched):
+            return None, []
+        look_ups = LookUps(self._code, {file.path for file in chunk}, allowance)
+        offered = list(look_ups.tools)
+
+        def after_a_round(_: object) -> None:
+            if look_ups.are_spent or not self._has_time:
+                offered.clear()
+
+        limits = AgentSection(
+            max_iterations=_ROUNDS + 1,
+            max_tokens_per_task=tokens,
+            max_task_context_tokens=None if self._endpoints[0].prompt_room else _USUAL_WINDOW,
+            deadline=self._settings.deadline,
+            verbose=self._context.settings.agent.verbose,
+        )
+        task = AgentTask(
+            text=question,
+            system=system,
+            request_id=self._context.run_id,
+            endpoints=self._endpoints,
+            tools=lambda: offered,
+            tools_are_optional=True,
+            settings=limits,
+            shape=ANSWER,
+            hooks=Hooks(on_iteration_end=after_a_round),
+        )
+        result = run_task(task, self._context.within(self._deadline))
+        if result.status == "ok":
+            return result.data.findings, look_ups.sights
+        if result.overflowed:
+            raise ContextOverflow(result.problem)
+        if result.status in ("model_failed", "deadline"):
+            raise ToolError(result.problem)
+        return None, []
+
+    @property
+    def _has_time(self) -> bool:
+        return self._deadline.remaining > self._seconds / 2
+
+    def _reserve(self, estimate: int) -> None:
+        """Estimates cover calls in flight and servers that report no use; reports cover low estimates."""
+        with self._lock:
+            usage, before = self._context.models.usage, self._spent_before
+            reported = usage.input_tokens + usage.output_tokens - before.input_tokens - before.output_tokens
+            if max(self._estimated, reported) + estimate > self._settings.token_budget:
+                budget = f"{self._settings.token_budget:,}"
+                raise ToolError(
+                    f"the budget of {budget} tokens ran out. Raise review.token_budget, or split the change"
+                )
+            self._estimated += estimate

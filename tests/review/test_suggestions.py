@@ -1,0 +1,29 @@
+import pytest
+
+from reach_ci.review.suggestions import offer
+
+PAY = "def mean(xs):\n    total = sum(xs)\n    n = len(xs)\n    return total / n\n"
+GO = "package a\n\nfunc mean(n int) int {\n\treturn 9 / n\n}\n"
+GUARDED = "    if not n:\n        return 0\n    return total / n"
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "replacement", "suggestion"),
+    [
+        ("a.py", PAY, "if not n:\n    return 0\nreturn total / n", GUARDED),
+        ("a.py", PAY, PAY.replace("    return total / n", GUARDED), GUARDED),
+        ("a.py", PAY, f"    n = len(xs)\n{GUARDED}", GUARDED),
+        ("a.go", GO, GO[11:].replace("/ n", "/ max(n, 1)"), "\treturn 9 / max(n, 1)"),
+        ("a.py", PAY, "Check that n is not zero first.", None),
+        ("a.sh", "a\nb\nc\nrm $x\n", "Quote the variable here.", None),
+        ("a.py", PAY, "def mean(xs):\n    return sum(xs) / max(len(xs), 1)", None),
+        ("a.py", PAY, "total = sum(xs)\nn = len(xs) or 1\nreturn total / n", None),
+        ("a.py", PAY, "  return total", None),
+        ("a.go", GO, "if n > 0 {\n\treturn 9 / n", None),
+        ("a.py", None, "return 0", None),
+    ],
+)
+def test_a_replacement_is_one_click_only_if_it_fits_and_is_otherwise_told(path, text, replacement, suggestion):
+    offered = offer(replacement, path, text, range(4, 5))
+    assert offered.suggestion == suggestion
+    assert offered.remark == "" if suggestion else replacement.strip().split("\n")[0] in offered.remark
