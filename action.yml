@@ -29,6 +29,9 @@ inputs:
   fail-on:
     description: info, minor, major, critical or never. By default critical for review, and never otherwise
     default: ""
+  effort:
+    description: quick, normal or deep, for review. By default review.effort of the settings
+    default: ""
   lint-report:
     description: SARIF, Checkstyle or Code Quality files for review to report on changed lines, one to a line
     default: ""
@@ -83,6 +86,7 @@ runs:
         REACH_CI_VARS: ${{ inputs.vars }}
         REACH_CI_TO: ${{ inputs.to }}
         REACH_CI_FAIL_ON: ${{ inputs.fail-on }}
+        REACH_CI_EFFORT: ${{ inputs.effort }}
         REACH_CI_LINT_REPORT: ${{ inputs.lint-report }}
         REACH_CI_SETTINGS: ${{ inputs.settings }}
         # An empty input must not hide a variable that the workflow set.
@@ -106,6 +110,7 @@ runs:
         add --var "$REACH_CI_VARS"
         add --to "$REACH_CI_TO"
         add --fail-on "$REACH_CI_FAIL_ON"
+        add --effort "$REACH_CI_EFFORT"
         add --lint-report "$REACH_CI_LINT_REPORT"
         add --settings "$REACH_CI_SETTINGS"
 

@@ -15,6 +15,9 @@ spec:
       description: The least severe finding that blocks the merge.
       options: [info, minor, major, critical, never]
       default: critical
+    effort:
+      description: quick, normal or deep. By default review.effort of the settings.
+      default: ""
     warn_on:
       description: Exit codes that show as a warning. 1 is a failed or incomplete review, as in a model outage.
       type: array
@@ -43,6 +46,7 @@ reach-ci-review:
   variables:
     REACH_CI_SOURCE: "$[[ inputs.source ]]"
     REACH_CI_FAIL_ON: "$[[ inputs.fail_on ]]"
+    REACH_CI_EFFORT: "effort=$[[ inputs.effort ]]"
     REACH_CI_DESCRIBE: "describe=$[[ inputs.describe ]]"
     GIT_SUBMODULE_STRATEGY: none
   cache: &cache
@@ -75,7 +79,7 @@ reach-ci-review:
     - |
       status=0
       if [ "$REACH_CI_DESCRIBE" = describe=true ]; then "$tools/bin/agent-reach" ci describe || status=$?; fi
-      "$tools/bin/agent-reach" ci review --fail-on "$REACH_CI_FAIL_ON" || status=$?
+      "$tools/bin/agent-reach" ci review --fail-on "$REACH_CI_FAIL_ON" --var "$REACH_CI_EFFORT" || status=$?
       # An incomplete review exits with 1 and only warns. What it did find must still block.
       if [ "$status" = 1 ] && "$tools/bin/python" -I -c '
       import json, sys

@@ -52,7 +52,7 @@ def _run(recipe: str, destination: str, flags: dict[str, Any], options: dict[str
 @click.option(
     "--effort",
     type=click.Choice(["quick", "normal", "deep"]),
-    help="The model gets the diff alone; or investigates; or also tries to refute its findings.  [default: normal]",
+    help="The model gets the diff alone; investigates; or also tries to refute.  [default: review.effort]",
 )
 @click.option("--no-verify", is_flag=True, help="Leave out the second pass of --effort deep.")
 @run_options(fail_on="critical")

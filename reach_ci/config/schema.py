@@ -6,6 +6,7 @@ from msgspec import Meta, Struct, field
 
 Positive = Annotated[int, Meta(gt=0)]
 Seconds = Annotated[float, Meta(gt=0)]
+Effort = Literal["quick", "normal", "deep"]
 
 
 class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -51,6 +52,7 @@ class PathInstructions(Section, frozen=True, kw_only=True):
 
 
 class ReviewSection(Section, frozen=True, kw_only=True):
+    effort: Effort = "normal"
     ignore: list[str] = []
     disable: list[str] | dict[str, list[str]] = []
     instructions: str | dict[str, str] | list[PathInstructions] = ""

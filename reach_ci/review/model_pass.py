@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from msgspec import structs
 
 from reach_ci.calls.context import Context
 from reach_ci.config.models import Endpoint
+from reach_ci.config.schema import Effort
 from reach_ci.core.errors import ToolError, UsageError
 from reach_ci.core.records import Finding, Usage
 from reach_ci.core.text import count
@@ -26,8 +27,8 @@ def ask_model(
     recall: Recall | None = None,
 ) -> ModelResults:
     """`investigation` is added to the prompt unless the `effort`, which is by default the settings', is quick."""
-    effort = effort or "normal"
-    if effort not in ("quick", "normal", "deep"):
+    effort = effort or context.settings.review.effort
+    if effort not in get_args(Effort):
         raise UsageError(f'there is no effort "{effort}"; use quick, normal or deep')
     endpoints, absent = models_for(context)
     failures = {file.path: file.reason for file in change.files if file.treatment == "source" and file.reason}

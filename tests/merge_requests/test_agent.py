@@ -30,8 +30,8 @@ def test_what_the_second_pass_decided_is_not_paid_for_again(team):
     team.model.will_judge(judge)
     for line in (10, 30, 50):
         team.edit("app.py", f"app_{line} = {line}", f"app_{line} = 'BUG'")
-    first = team.review()
-    again, prompts, writes = team.cost_of(team.review)
+    first = team.review("--effort=deep")
+    again, prompts, writes = team.cost_of(lambda: team.review("--effort=deep"))
     assert team.places == [("app.py", 30), ("app.py", 50)]
     assert (again.findings, prompts, writes, len(team.model.checks)) == (first.findings, [], [], 3)
     assert "Not verified" in next(thread.body for thread in team.forge.threads if thread.new_line == 30)

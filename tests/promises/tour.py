@@ -79,7 +79,7 @@ class Tour:
         job = team.job()
         place = {"path": "new.sh", "lines": {"begin": 2}}
         job.write({"lint.json": json.dumps([{"description": plant("lint"), "check_name": "x", "location": place}])})
-        self.reach(job, "ci", "review", "--lint-report", "lint.json", "--fail-on", "never")
+        self.reach(job, "ci", "review", "--effort=deep", "--lint-report", "lint.json", "--fail-on", "never")
         self.reach(job, "ci", "describe")
         self.reach(job, "ci", "diagnose")
 

@@ -87,6 +87,9 @@ def test_quick_effort_is_the_diff_alone(shop, model):
     shop.review("--effort", "quick")
     assert tools_of(model.requests[0].json) == {}
     assert not any(text in model.prompts[0] for text in ("step_0", "Rounds down", "look it up"))
+    shop.write({"quick.yaml": "review: {effort: quick}"})
+    shop.review("--base", "HEAD~1", "--settings", "quick.yaml")
+    assert model.prompts[1] == model.prompts[0]
     assert "use quick, normal or deep" in shop.reach("ci", "review", "--var", "effort=hard").err
 
 
