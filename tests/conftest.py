@@ -9,6 +9,7 @@ from tests.fakes.github import FakeGitHub
 from tests.fakes.gitlab import FakeGitLab
 from tests.fakes.model import FakeModel
 from tests.fakes.postgres import database_url, postgres  # noqa: F401
+from tests.fakes.real_gitea import gitea  # noqa: F401
 from tests.fakes.server import Server
 from tests.merge_requests.support import Team, start_project
 from tests.store.support import DATABASE, Inbox

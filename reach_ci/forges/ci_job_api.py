@@ -7,12 +7,11 @@ from urllib.parse import urljoin
 
 from reach_ci.core import http
 from reach_ci.core.deadline import Deadline
-from reach_ci.core.errors import ToolError
 from reach_ci.core.events import Say
 from reach_ci.core.retry import retry
 from reach_ci.forges.pipeline import CiJob, Pipeline
 from reach_ci.forges.protocol import AccessRefused, ForgeError
-from reach_ci.forges.rest_api import REQUEST_SECONDS, Api
+from reach_ci.forges.rest_api import Api
 from reach_ci.forges.table import TOKEN_VARIABLES
 
 _LARGEST_LOG = 2 * 1024**3
@@ -68,22 +67,8 @@ class CiJobApi(Api, ABC):
     def _get(
         self, url: str, query: dict[str, int], *, with_token: bool, sink: Callable[[bytes], None] | None = None
     ) -> http.HttpAnswer:
-        try:
-            return http.send(
-                "GET",
-                url,
-                self.deadline,
-                headers=self.credentials(self._token) if with_token and self._token else {},
-                sink=sink,
-                roots=self.ca_bundle,
-                silence=REQUEST_SECONDS,
-                params=query,
-                auth=lambda request: request,  # Otherwise ~/.netrc adds its own.
-                allow_redirects=False,
-            )
-        except ToolError as error:
-            self.deadline.check()
-            raise ForgeError(str(error), retryable=error.retryable) from None
+        headers = self.credentials(self._token) if with_token and self._token else {}
+        return self.plainly("GET", url, headers, sink=sink, params=query)
 
     def _get_whole(self, method: str, path: str, query: dict[str, int], body: Any) -> http.HttpAnswer:
         return self._get(self._root + path, query, with_token=True)

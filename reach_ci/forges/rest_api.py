@@ -119,6 +119,24 @@ class Api:
     def once(self, method: str, path: str, body: Any = None, query: dict[str, int] | None = None) -> http.HttpAnswer:
         return self.judged(lambda: self._exchange(method, path, query or {}, body))
 
+    def plainly(self, method: str, url: str, headers: Mapping[str, str], **options: Any) -> http.HttpAnswer:
+        """One request with no SDK, which follows no redirect. `options` go to `http.send`."""
+        try:
+            return http.send(
+                method,
+                url,
+                self.deadline,
+                headers=headers,
+                roots=self.ca_bundle,
+                silence=REQUEST_SECONDS,
+                auth=lambda request: request,  # Otherwise ~/.netrc adds its own.
+                allow_redirects=False,
+                **options,
+            )
+        except ToolError as error:
+            self.deadline.check()
+            raise ForgeError(str(error), retryable=error.retryable) from None
+
     def judged(self, exchange: Callable[[], http.HttpAnswer]) -> http.HttpAnswer:
         """The answer if it is a success, and otherwise the error that it stands for."""
         try:

@@ -21,6 +21,7 @@ class ForgeRow(NamedTuple):
 # By the name of its folder. The first match wins, so a forge that also sets another's variables goes above it.
 FORGES = {
     "gitlab": ForgeRow("GITLAB_TOKEN", ("GITLAB_CI", "CI_MERGE_REQUEST_IID"), ("CI_JOB_TOKEN",)),
+    "gitea": ForgeRow("GITEA_TOKEN", ("GITEA_ACTIONS", "FORGEJO_ACTIONS")),
     "github": ForgeRow("GITHUB_TOKEN", ("GITHUB_ACTIONS", "GITHUB_EVENT_NAME")),
 }
 

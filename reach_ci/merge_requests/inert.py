@@ -10,8 +10,8 @@ _BREAK = "\u200b"
 _ACTS_ANYWHERE = rf"(?m)^(?=/[A-Za-z])|<(?={re.escape(marker.START[1:])})"
 _ACTS_OUTSIDE_CODE = (
     r"(?mi)(?<![a-z0-9])@(?=[^\s\u200b])|!(?=\[)|<(?=[a-z/!?])|&(?=#|commat)|^[ \t]+(?=/[a-z])"
-    # GitLab's own block syntax could end a fence early, and these words close an issue on merge.
-    r"|>(?=>>[ \t]*$)|\$(?=\$)|\b(?:clos|fix|resolv|implement)\w{0,4}:? +[\w/.-]{0,100}#(?=\d)"
+    # GitLab's own block syntax could end a fence early, and these words close or reopen an issue on merge.
+    r"|>(?=>>[ \t]*$)|\$(?=\$)|\b(?:clos|fix|resolv|implement|reopen)\w{0,4}:? +[\w/.-]{0,100}[#!](?=\d)"
 )
 
 

@@ -26,7 +26,7 @@ class _CiJob(Struct):
     conclusion: str | None = None
     html_url: str | None = None
     runner_name: str | None = None
-    steps: list[_Step] = []
+    steps: list[_Step] | None = None
 
 
 class _Page(Struct):
@@ -35,8 +35,9 @@ class _Page(Struct):
 
 class _Run(Struct):
     id: int
-    workflow_id: int
     event: str
+    workflow_id: int = 0
+    path: str = ""
 
 
 class _Runs(Struct):
@@ -70,11 +71,11 @@ class CiJobs(CiJobApi):
         )
         if not runs:
             raise self.none_ran()
-        return list({(run.workflow_id, run.event): run.id for run in runs}.values())
+        return list({(run.workflow_id or run.path, run.event): run.id for run in runs}.values())
 
 
 def _ci_job(found: _CiJob, log_path: str) -> CiJob:
-    steps = tuple(step.name for step in found.steps if step.conclusion in ("failure", "timed_out"))
+    steps = tuple(step.name for step in found.steps or () if step.conclusion in ("failure", "timed_out"))
     is_running = found.conclusion is None
     # A job that is still running has failed once one of its steps has.
     state = "failed" if is_running and steps else _STATES.get(found.conclusion, "failed")

@@ -25,16 +25,17 @@ _STEP_SUMMARY_LIMIT = 900_000  # Past 1 MiB, GitHub rejects it whole.
 
 
 class GitHub:
+    name = "github"
     url_tail = "pull"
 
     def from_url(self, server: str, path: str, number: int) -> list[MergeRequest]:
         is_hosted = server.endswith(("//github.com", ".ghe.com"))
         api_url = server.replace("://", "://api.") if is_hosted else f"{server}/api/v3"
         clone_url = f"{server}/{path}.git"
-        return [MergeRequest(forge="github", api_url=api_url, project=path, clone_url=clone_url, **_numbered(number))]
+        return [MergeRequest(forge=self.name, api_url=api_url, project=path, clone_url=clone_url, **numbered(number))]
 
     def known_server(self, env: Env, origin_host: str) -> MergeRequest | None:
-        return _server(env) if env.get("GITHUB_API_URL") or origin_host == "github.com" else None
+        return self._server(env) if env.get("GITHUB_API_URL") or origin_host == "github.com" else None
 
     def from_env(self, env: Env) -> MergeRequest | None:
         if env.get("GITHUB_EVENT_NAME") not in ("pull_request", "pull_request_target"):
@@ -46,9 +47,9 @@ class GitHub:
             source = pull["head"].get("repo", {"full_name": project}) or {}  # Null once the fork is deleted.
             is_outsiders = source.get("full_name", project) != project or env.get("GITHUB_ACTOR") == "dependabot[bot]"
             return structs.replace(
-                _server(env),
+                self._server(env),
                 graphql_url=env.get("GITHUB_GRAPHQL_URL", ""),
-                **_numbered(int(pull.get("number") or event["number"])),
+                **numbered(int(pull.get("number") or event["number"])),
                 clone_url=_clone_url(env),
                 head=pull["head"]["sha"],
                 target_branch=pull["base"].get("ref") or env.get("GITHUB_BASE_REF", ""),
@@ -68,12 +69,12 @@ class GitHub:
             number, own_ci_job = str((_event(env).get("workflow_run") or {}).get("id")), ""
         else:
             number, own_ci_job = env.get("GITHUB_RUN_ID", ""), env.get("RUNNER_NAME", "")
-        return Pipeline(_server(env), int(number), own_ci_job) if number.isdecimal() else None
+        return Pipeline(self._server(env), int(number), own_ci_job) if number.isdecimal() else None
 
     def push(self, env: Env) -> Push:
         event = _event(env) if env.get("GITHUB_EVENT_PATH") else {}
         default = (event.get("repository") or {}).get("default_branch", "")
-        return Push(event.get("before") or "", default, _clone_url(env), _server(env).ca_file)
+        return Push(event.get("before") or "", default, _clone_url(env), self._server(env).ca_file)
 
     def ci_job_page(self, env: Env) -> CiJobPage:
         file = env.get("GITHUB_STEP_SUMMARY", "")
@@ -107,19 +108,20 @@ class GitHub:
 
         return CiJobs(pipeline, token, deadline, say)
 
+    def _server(self, env: Env) -> MergeRequest:
+        project, ca_file = env.get("GITHUB_REPOSITORY", ""), env.get("NODE_EXTRA_CA_CERTS", "")
+        return MergeRequest(forge=self.name, api_url=self._api_url(env), project=project, ca_file=ca_file)
 
-def _server(env: Env) -> MergeRequest:
-    api_url = env.get("GITHUB_API_URL") or "https://api.github.com"
-    project, ca_file = env.get("GITHUB_REPOSITORY", ""), env.get("NODE_EXTRA_CA_CERTS", "")
-    return MergeRequest(forge="github", api_url=api_url, project=project, ca_file=ca_file)
+    def _api_url(self, env: Env) -> str:
+        return env.get("GITHUB_API_URL") or "https://api.github.com"
 
 
-def _numbered(number: int) -> dict[str, Any]:
+def numbered(number: int) -> dict[str, Any]:
     return {"number": number, "label": f"pull request #{number}", "head_ref": f"refs/pull/{number}/head"}
 
 
 def _clone_url(env: Env) -> str:
-    server = env.get("GITHUB_SERVER_URL", "")
+    server = env.get("GITHUB_SERVER_URL", "").rstrip("/")
     return server and f"{server}/{env.get('GITHUB_REPOSITORY', '')}.git"
 
 

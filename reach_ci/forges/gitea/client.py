@@ -1,0 +1,205 @@
+"""Gitea's API. It has no threads: comments on one line of one review are shown as a conversation."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+from msgspec import Struct, field
+
+from reach_ci.core import http
+from reach_ci.core.deadline import Deadline
+from reach_ci.core.events import Say
+from reach_ci.core.text import count
+from reach_ci.forges import marker
+from reach_ci.forges.gitea.paging import CountingApi
+from reach_ci.forges.merge_request import MergeRequest
+from reach_ci.forges.protocol import Comment, ContentRefused, Details, ForgeError, ThreadDraft
+
+_CURE = (
+    "Set GITEA_TOKEN to a token with the scopes write:repository, write:issue and read:user,"
+    " of a user who may write to the repository"
+)
+# A webhook shows a review's text and not its comments, so this is how ours is known there.
+_OUR_REVIEW = f"{marker.START}review -->"
+
+
+class _User(Struct):
+    id: int = 0
+    login: str = ""
+
+
+class _Branch(Struct):
+    sha: str = ""
+    ref: str = ""
+
+
+class _Pull(Struct):
+    head: _Branch
+    base: _Branch
+    title: str = ""
+    body: str = ""
+    html_url: str = ""
+    user: _User = field(default_factory=_User)
+
+
+class _Review(Struct):
+    id: int
+    state: str = ""
+    comments_count: int = 0
+    user: _User | None = None
+
+
+class _Comment(Struct):
+    """`position` is a line of the new file and `original_position` one of the old. Neither follows later pushes."""
+
+    id: int
+    body: str = ""
+    user: _User | None = None
+    resolver: _User | None = None
+    path: str = ""
+    position: int = 0
+    original_position: int = 0
+
+    @property
+    def place(self) -> tuple[str, int, int]:
+        return self.path, self.position, self.original_position
+
+
+class Client:
+    comment_limit = 65_000
+    threads_per_request = 50  # One review, and so one notification.
+
+    def __init__(self, request: MergeRequest, token: str, deadline: Deadline, say: Say) -> None:
+        self._api = CountingApi("Gitea", _CURE, self._exchange, request, deadline, say)
+        self._request = request
+        self._credentials = {"Authorization": f"token {token}"} if token else {}
+        self._repository = f"/repos/{request.project}"
+        self._pull = f"{self._repository}/pulls/{request.number}"
+        self._reviews = f"{self._pull}/reviews"
+        self._comments = f"{self._repository}/issues/{request.number}/comments"
+
+    def _exchange(self, method: str, path: str, query: dict[str, int], body: Any) -> http.HttpAnswer:
+        url = self._request.api_url.rstrip("/") + path
+        return self._api.plainly(method, url, self._credentials, params=query, json=body)
+
+    @cached_property
+    def _user(self) -> _User:
+        return self._api.get("/user", _User)
+
+    def login(self) -> str:
+        return self._user.login
+
+    def check_write_access(self) -> None:
+        if self._request.number:  # Each needs a scope of its own.
+            self._api.probe(self._reviews)
+            self._api.probe(self._comments)
+
+    def details(self, *, settled: bool = False) -> Details:
+        """Without Gitea's merge base, which is that of the last push but one until a queue has caught up."""
+        pull = self._api.get(self._pull, _Pull)
+        return Details(pull.head.sha, pull.user.login, pull.title, pull.body, pull.base.ref, pull.html_url)
+
+    def _is_ours(self, comment: _Comment) -> bool:
+        return comment.body.startswith(marker.START) and self._is_us(comment.user)
+
+    def _is_us(self, user: _User | None) -> bool:
+        return user is not None and user.id == self._user.id
+
+    def comments(self) -> list[Comment]:
+        found = self._api.pages(self._comments, _Comment)
+        return [Comment(comment.id, comment.body) for comment in found if self._is_ours(comment)]
+
+    def _comments_of(self, review: _Review) -> list[_Comment]:
+        found = self._api.get(f"{self._reviews}/{review.id}/comments", list[_Comment]) if review.comments_count else []
+        return sorted(found, key=lambda comment: comment.id)
+
+    def _conversations(self) -> list[list[_Comment]]:
+        """Those in our reviews, oldest first, each with what people replied on the web page."""
+        conversations: dict[object, list[_Comment]] = {}
+        for review in sorted(self._api.pages(self._reviews, _Review), key=lambda review: review.id):
+            if self._is_us(review.user) and review.state != "PENDING":
+                for comment in self._comments_of(review):
+                    conversations.setdefault((review.id, comment.place), []).append(comment)
+        return list(conversations.values())
+
+    def threads(self) -> list[Comment]:
+        """A person resolves all the findings of a conversation at once, and only its first comment records that."""
+        threads = []
+        for conversation in self._conversations():
+            shared = None if self._is_us(conversation[0].resolver) else conversation[0].resolver
+            for comment in filter(self._is_ours, conversation):
+                resolver = comment.resolver or shared
+                threads.append(Comment(comment.id, comment.body, str(comment.id), resolver.login if resolver else None))
+        return threads
+
+    def add_comment(self, body: str) -> None:
+        self._api.create(self._comments, {"body": body}, body, self.comments)
+
+    def edit_comment(self, comment: Comment, body: str) -> None:
+        self._api.send("PATCH", f"{self._repository}/issues/comments/{comment.id}", {"body": body})
+
+    def add_threads(self, drafts: Sequence[ThreadDraft], details: Details) -> None:
+        text = f"{count(len(drafts), 'new finding')}. The summary comment has the whole review."
+        self._add_review(text, list(map(_review_comment, drafts)), details.head)
+
+    def reply(self, thread: Comment, body: str) -> None:
+        """The API can only start another review on the same line, which the page of changed files shows below it."""
+        [(path, new, old)] = [each.place for each in chain(*self._conversations()) if each.id == thread.id]
+        self._add_review("", [{"path": path, "body": body, "new_position": new, "old_position": old}], "")
+
+    def may_write(self, login: str) -> bool:
+        """Only an administrator may ask for another's rights, but anyone may ask who can be assigned."""
+        return any(user.login == login for user in self._api.get(f"{self._repository}/assignees", list[_User]))
+
+    def _add_review(self, text: str, comments: list[dict[str, Any]], commit: str) -> None:
+        def posted() -> list[Comment]:
+            self._clear_unsent_reviews()
+            return self.threads()
+
+        self._clear_unsent_reviews()
+        review = {"commit_id": commit, "event": "COMMENT", "body": f"{_OUR_REVIEW}\n{text}", "comments": comments}
+        self._api.create(self._reviews, review, comments[0]["body"], posted)
+
+    def _clear_unsent_reviews(self) -> None:
+        """Gitea publishes an unsent review along with the next one: a failed request's rest, or a person's draft."""
+        answers = list(self._api.answers(self._reviews))
+        reviews = [review for answer in answers for review in self._api.decode(answer, list[_Review])]
+        # A job's token has a negative id, which Gitea's search for the sender's own draft takes for "anyone".
+        if self._user.id < 0:
+            first = answers[0] if answers else self._api.send("GET", self._reviews)
+            if int(first.headers.get("X-Total-Count", 0)) > len(reviews):
+                raise ContentRefused(
+                    "Gitea would publish somebody's unsent review along with a job's; give GITEA_TOKEN a bot's token"
+                )
+        for review in reviews:
+            if review.state == "PENDING" and self._is_us(review.user):
+                if not all(map(self._is_ours, self._comments_of(review))):
+                    raise ContentRefused(f"Gitea would publish {self.login()}'s unsent review too; send or delete it")
+                self._api.send("DELETE", f"{self._reviews}/{review.id}")
+
+    def edit_thread(self, thread: Comment, body: str) -> None:
+        self.edit_comment(thread, body)
+
+    def resolve(self, thread: Comment) -> None:
+        try:
+            self._api.send("POST", f"{self._repository}/pulls/comments/{thread.id}/resolve")
+        except ForgeError as error:
+            if error.status not in (404, 405):  # Forgejo cannot, nor Gitea before 1.26.
+                raise
+
+    def set_description(self, text: str) -> None:
+        self._api.send("PATCH", self._pull, {"body": text})
+
+    def thread_url(self, thread: Comment, details: Details) -> str:
+        return f"{details.url}#issuecomment-{thread.id}"
+
+    def suggestion_fence(self, lines: int) -> str:
+        return ""
+
+
+def _review_comment(draft: ThreadDraft) -> dict[str, Any]:
+    """Gitea has no ranges, and shows the lines that lead up to a comment's."""
+    last = draft.lines[-1]
+    position = {"old_position": last.old} if last.sign == "-" else {"new_position": last.new}
+    return {"path": draft.file.path, "body": draft.body, **position}

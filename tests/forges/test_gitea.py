@@ -1,0 +1,157 @@
+"""Against a real Gitea."""
+
+import pytest
+
+from reach_ci.core.deadline import Deadline
+from reach_ci.core.events import say_nothing
+from reach_ci.forges import marker
+from reach_ci.forges.locate import from_url
+from reach_ci.forges.platform import connect
+from tests.fakes.model import claim, findings
+from tests.forges.gitea_project import ActionsRunner, GiteaProject
+from tests.merge_requests.support import flags_marked_lines
+
+pytestmark = pytest.mark.slow
+
+TWO_JOBS = """
+    on: pull_request
+    jobs:
+      test: {runs-on: ubuntu-latest, steps: [{run: pytest}]}
+      diagnose: {runs-on: ubuntu-latest, needs: [test], if: failure(), steps: [{run: agent-reach ci diagnose}]}
+"""
+
+
+@pytest.fixture
+def project(gitea, repo, model):
+    model.will(flags_marked_lines)
+    return GiteaProject(gitea, repo)
+
+
+@pytest.fixture
+def laptop(project, model):
+    folder = project.new_folder()
+    folder.env |= model.env() | {"GITEA_TOKEN": project.gitea.tokens["reach"]}
+    return folder
+
+
+def with_workflow(project):
+    assert project.repo.reach("ci", "init", "gitea", "--source", "https://git.example/reach-ci.git").code == 0
+    return ActionsRunner(project)
+
+
+def test_a_pull_request_from_opening_to_force_push_in_its_pipeline(project, model):
+    runner = with_workflow(project)
+
+    def review():
+        calls = len(model.requests)
+        outcome = runner.next_job().review("--fail-on", "major", env=model.env())
+        return outcome.code, len(model.requests) - calls
+
+    project.edit("app_5 = 5", "app_5 = 'BUG'")
+    project.open()
+    job = runner.next_job()
+    assert job.review(env=model.env()).code == 0
+    [first] = project.line_comments
+    assert (first["path"], first["position"], first["user"]["login"]) == ("app.py", 5, "gitea-actions")
+    assert first["html_url"] in project.summary
+    assert "suggestion" not in first["body"]
+    assert job.review(env=model.env()).json["deliveries"][0]["status"] == "unchanged"
+
+    project.reply("ann", first, "Is it?")
+    project.edit("app_40 = 40", "app_40 = 'BUG too'")
+    assert review()[0] == 3
+    [second] = [each for each in project.line_comments if each["position"] == 40]
+
+    project.edit("app_5 = 'BUG'", "app_5 = 6")
+    assert review()[0] == 3
+    assert "**Fixed**" in project.line_comments[0]["body"]
+
+    project.resolve("bob", second)
+    before = [each["body"] for each in project.line_comments]
+    project.repo.git("reset", "--quiet", "--soft", "main")
+    head = project.push({})
+    assert review() == (0, 0)
+    assert [each["body"] for each in project.line_comments] == before
+    assert head[:10] in project.summary
+
+
+def test_by_address_it_reviews_describes_and_tries_the_token(project, laptop, model):
+    project.edit("app_5 = 5", "app_5 = 'BUG'")
+    project.open()
+    model.will(findings(claim("app_5 = 'BUG'", path="app.py", line=5, scenario="Ask @bob; it closes #1.")))
+    assert "belongs to reach, and may comment" in laptop.reach("doctor", "--mr", project.url).out
+    assert laptop.review("--mr", f"{project.url}/files").code == 0
+    assert [each["user"]["login"] for each in project.comments + project.line_comments] == ["reach", "reach"]
+    text = {"Text": project.line_comments[0]["body"], "Mode": "comment", "Context": f"/{project.name}"}
+    page = project.gitea.send("bob", "POST", "/markup", **text).text
+    assert "Ask @" in page
+    assert "reach-ci:" not in page
+    assert "/bob" not in page
+
+    assert laptop.reach("ci", "describe", "--mr", project.url, env={"AGENT_REACH_MODEL": ""}).code == 0
+    assert project.ask("ann", "GET", "/pulls/1")["body"].startswith(f"By Ann.\n\n{marker.START}")
+
+
+def test_a_token_that_lacks_a_scope_pays_no_model(project, laptop, model):
+    project.edit("app_5 = 5", "app_5 = 'BUG'")
+    project.open()
+    token = project.gitea.new_token("reach", "write:repository", "read:issue", "read:user")
+    outcome = laptop.review("--mr", project.url, env={"GITEA_TOKEN": token})
+    assert (outcome.code, model.requests) == (1, [])
+    assert "write:issue" in outcome.err
+
+
+def draft(project, user, text):
+    comments = [{"path": "app.py", "new_position": 5, "body": text}]
+    project.ask(user, "POST", "/pulls/1/reviews", event="PENDING", body="Unsent", comments=comments)
+
+
+def test_nobodys_unsent_review_is_published_and_our_own_leavings_go(project, laptop, model):
+    runner = with_workflow(project)
+    project.edit("app_5 = 5", "app_5 = 'BUG'")
+    project.open()
+    draft(project, "bob", "Not ready to say this")
+    assert "unsent review" in runner.next_job().review(env=model.env()).err
+    assert "unsent review" in laptop.review("--mr", project.url, env={"GITEA_TOKEN": project.gitea.tokens["bob"]}).err
+    assert project.line_comments == []
+    assert all("Wrong result" in each["body"] for each in project.comments)
+
+    draft(project, "reach", marker.write("mr-review", marker.ThreadState()))
+    assert laptop.review("--mr", project.url).code == 0
+    [thread] = project.line_comments
+    assert "Wrong result" in thread["body"]
+
+
+def test_lists_are_read_to_their_end_and_only_our_own_comments_count(project):
+    project.edit("app_5 = 5", "app_5 = 6")
+    project.open()
+    ours = marker.write("mr-review", marker.ThreadState())
+    for user, line in [("bob", 1), *(("reach", line) for line in range(1, 8))]:  # A page holds five here.
+        comments = [{"path": "app.py", "new_position": line, "body": ours}]
+        project.ask(user, "POST", "/pulls/1/reviews", event="COMMENT", comments=comments)
+        project.ask(user, "POST", "/issues/1/comments", body=f"{ours}\n{line}")
+    forge = connect(from_url(project.url)[0], project.gitea.tokens["reach"], Deadline(60), say_nothing)
+    assert (len(forge.threads()), len(forge.comments())) == (7, 7)
+
+
+def test_it_can_reply_and_tell_who_may_write(project, laptop):
+    project.edit("app_5 = 5", "app_5 = 'BUG'")
+    project.open()
+    project.ask("ann", "PUT", "/collaborators/admin1", permission="read")
+    laptop.review("--mr", project.url)
+    forge = connect(from_url(project.url)[0], project.gitea.tokens["reach"], Deadline(60), say_nothing)
+    forge.reply(forge.threads()[0], "It still fails.")
+    assert [(each["position"], each["body"]) for each in project.line_comments][1:] == [(5, "It still fails.")]
+    assert [forge.may_write(login) for login in ("ann", "bob", "admin1")] == [True, True, False]
+
+
+def test_a_failed_job_is_diagnosed(project):
+    project.repo.write({".gitea/workflows/test.yml": TWO_JOBS})
+    runner = ActionsRunner(project)
+    project.edit("app_5 = 5", "app_5 = 6")
+    project.open()
+    runner.next_job()
+    runner.fail_job("Collecting tests", "ModuleNotFoundError: No module named 'basket'")
+    outcome = runner.next_job().reach("ci", "diagnose")
+    assert outcome.code == 0, outcome.err
+    assert "No module named 'basket'" in project.summary
