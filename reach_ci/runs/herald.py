@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from msgspec import structs
 
 from reach_ci.alerts import sources
-from reach_ci.alerts.deliveries import note_deliveries
 from reach_ci.alerts.headings import message_title, without_all_clear
 from reach_ci.alerts.telling import Occasion, Telling, Word, decide
 from reach_ci.config.settings import Settings
@@ -127,9 +126,6 @@ class Herald:
         self, run_id: str, targets: Mapping[str, Target], deadline: Deadline, *, others_too: bool
     ) -> dict[str, Receipt]:
         def send(store: Store) -> list[Receipt]:
-            has_waiting = (targets or others_too) and outbox.has_waiting(store)
-            if not (has_waiting or targets):
-                return []
             from reach_ci.delivery.courier import Courier
 
             # A run that ran out of time must still be able to say so.
@@ -137,7 +133,7 @@ class Herald:
             courier = Courier(store, self._redactor, Deadline(_LAST_WORDS_SECONDS) if is_late else deadline, self._say)
             job = self._job_store.job.id
             with store.explaining():
-                if has_waiting:
+                if outbox.has_waiting(store):
                     from reach_ci.delivery.readdressing import readdress
 
                     readdress(store, job, self._targets, self._settings, self._redactor)
@@ -145,11 +141,15 @@ class Herald:
                 note_visits(store, courier)
             return receipts
 
+        if not (targets or others_too):
+            return {}
         return dict(zip(targets, self._job_store.use(send), strict=True))
 
 
 def note_visits(store: Store, courier: "Courier") -> None:
     if visits := courier.visits.values():
+        from reach_ci.alerts.deliveries import note_deliveries
+
         sent = [message for visit in visits for message in visit.sent]
         note_deliveries(store, sent, [message for visit in visits for message in visit.unconfirmed])
 

@@ -3,16 +3,14 @@
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from msgspec import structs
 
-from reach_ci.alerts import raising, sources
-from reach_ci.alerts.sightings import STAGED_AS, Sighting
-from reach_ci.alerts.telling import Occasion
+from reach_ci.alerts import sources
 from reach_ci.core.records import Receipt, RunResult, fingerprint
-from reach_ci.core.stored_json import from_json
 from reach_ci.redaction.redactor import Redactor
-from reach_ci.runs.herald import Herald
 from reach_ci.runs.job import audiences_of, by_audience, identity_of, placement
 from reach_ci.runs.job_store import JobStore
 from reach_ci.runs.prepare import Prepared
@@ -23,6 +21,9 @@ from reach_ci.runs.saved_progress import SavedProgress
 from reach_ci.store import history, kept_outputs, metrics, outbox, queued_runs, step_parts
 from reach_ci.store.database import Store
 from reach_ci.store.errors import LockLost, StoreError
+
+if TYPE_CHECKING:
+    from reach_ci.runs.herald import Herald
 
 
 class Recorder:
@@ -75,7 +76,14 @@ class Recorder:
             self._job_store.open(store, self._begin, self._add_to_history, has_lock=bool(earlier))
             context.redactor.on_learning.append(self._erase_secrets)
             cleanup.callback(context.redactor.on_learning.remove, self._erase_secrets)
-        self.herald = Herald(self._job_store, self._targets, context.settings, context.redactor, context.say)
+
+    @cached_property
+    def herald(self) -> "Herald":
+        """Most runs have nothing to tell and nobody to tell it to, and are spared its imports."""
+        from reach_ci.runs.herald import Herald
+
+        context = self.context
+        return Herald(self._job_store, self._targets, context.settings, context.redactor, context.say)
 
     def _begin(self, store: Store) -> None:
         job = self._job_store.job
@@ -116,10 +124,17 @@ class Recorder:
         staged = dict(self.context.checkpoints.staged)
         if result.report is None and result.errors:
             staged.clear()  # No report covers them.
-        judged = [from_json(staged.pop(name), Sighting) for name in list(staged) if name.endswith(f"/{STAGED_AS}")]
+        has_trouble = self.context.alerts.alerts or result.errors or (result.report and result.report.findings)
+        if not (has_trouble or staged or self._targets or not self.is_kept):
+            return result
+        from reach_ci.runs.occasion import occasion_of, seen_by, take_sightings
+
+        recipe, context = self._recipe, self.context
+        judged = take_sightings(staged, context)
+        seen = [] if self.committed else seen_by(result, judged, recipe, context, is_attended=self._request.attended)
         is_told, again_to = self._told_already(result)
-        occasion = self._occasion(result, self.context.redactor.data(judged), is_told=is_told)
-        is_eventful = self.context.alerts.alerts or any(each.found for each in occasion.seen) or not self.is_kept
+        occasion = occasion_of(result, seen, recipe, context, is_told=is_told)
+        is_eventful = context.alerts.alerts or any(each.found for each in seen) or not self.is_kept
         if not (is_eventful or staged or judged or (self._targets and (occasion.is_wanted or again_to))):
             return result
         plan = self.progress.amend(committed=result.errors)
@@ -140,37 +155,12 @@ class Recorder:
         latest = {message.label: message.status for message in messages}
         return True, frozenset(key for key, each in self._targets.items() if latest.get(each.label) == "failed")
 
-    def _occasion(self, result: RunResult, judged: list[Sighting], *, is_told: bool) -> Occasion:
-        stopped_by, report = self.context.deadline.cancelled_by, result.report
-        seen = [] if self.committed else list(judged)
-        was_cut_short = bool(stopped_by and result.errors)
-        if not (self.committed or was_cut_short):
-            seen += [raising.of_steps(result), *self._over_by_now(judged)]
-        elif was_cut_short and not self._request.attended:  # Whoever pressed Ctrl-C knows.
-            seen.append(raising.of_a_stop(result, stopped_by, self.context.alerts.alerts))
-        # A review's findings are about one change, and the next review is about another.
-        if report and not (self.committed or self._recipe.traits.reads_change):
-            seen.append(raising.of_report(report, judged))
-        has_condition = bool(self._recipe.report and any(path[-1] == "when" for path in self._recipe.report.templates))
-        return Occasion(
-            self._run_id,
-            seen,
-            is_wanted=not is_told and (result.worth_sending if report else not result.errors),
-            depends_on_news=has_condition and not any(each.always for each in judged),
-            severity=report.severity if report else "info",
-            can_send=not stopped_by,
-        )
-
-    def _over_by_now(self, judged: list[Sighting]) -> list[Sighting]:
-        """Ticks are no longer being missed, and a step that has left the recipe finds nothing."""
-        steps = tuple(f"/{step.name}/" for step in self._recipe.steps)
-        raised_by = {alert.source for alert in self.context.alerts.alerts} - {each.source for each in judged}
-        gone = [each for each in raised_by if sources.is_a_step(each) and not f"{each}/".startswith(steps)]
-        return [Sighting(source=each) for each in (sources.TICKS, sources.OVERDUE, *sorted(gone))]
-
     def deliver(self, result: RunResult) -> list[Receipt]:
         # Somebody is waiting for a review; other runs also clear what other jobs left.
-        return self.herald.deliver(result, self.context.deadline, others_too=self.context.change_range is None)
+        others_too = self.context.change_range is None
+        if not (self._targets or (others_too and self._job_store.use(outbox.has_waiting))):
+            return []
+        return self.herald.deliver(result, self.context.deadline, others_too=others_too)
 
     def finish(self, result: RunResult) -> None:
         is_over = result.status == "ok"

@@ -28,7 +28,15 @@ from reach_ci.store.ticks import Status
 
 # When the scheduler is killed, a run that is about to end may still do so.
 _SECONDS_AS_ORPHAN = 1
-_MOST_RUNS_NEED = ("runs.recorder", "engine.steps.shell", "engine.steps.python", "engine.steps.builtin", "formats.text")
+_MOST_RUNS_NEED = (
+    "runs.recorder",
+    "runs.herald",
+    "runs.occasion",
+    "engine.steps.shell",
+    "engine.steps.python",
+    "engine.steps.builtin",
+    "formats.text",
+)
 
 
 @dataclass
