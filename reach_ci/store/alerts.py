@@ -50,6 +50,12 @@ def standing(store: Store, source: str = "") -> list[Alert]:
     )
 
 
+def kept_runs(store: Store) -> set[str]:
+    """Those runs of standing alerts that the history still has."""
+    query = "SELECT id FROM run WHERE id IN (SELECT run FROM alert WHERE state != 'cleared')"
+    return {row[0] for row in store.query(query)}
+
+
 def lately_cleared(store: Store, limit: int) -> list[Alert]:
     return _alerts(store, "id IN (SELECT id FROM alert WHERE state = 'cleared' ORDER BY last_seen DESC LIMIT ?)", limit)
 

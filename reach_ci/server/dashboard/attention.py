@@ -11,7 +11,7 @@ from reach_ci.core.text import count
 from reach_ci.server.dashboard import problems
 from reach_ci.server.dashboard.problems import Problem
 from reach_ci.server.dashboard.times import DAY, HOUR
-from reach_ci.store import overview, ticks
+from reach_ci.store import alerts, overview, ticks
 from reach_ci.store.database import Store
 from reach_ci.store.jobs import of_schedule
 from reach_ci.store.overview import Row
@@ -50,7 +50,8 @@ def read(store: Store) -> dict[str, Any]:
     by_job = {
         of_schedule(each.job_name, each.id, each.recipe, is_shared=store.is_shared).id: each for each in schedules
     }
-    found = [problems.problem_of(store, each, by_job.get(each.job.id)) for each in listed(store)]
+    kept_runs = alerts.kept_runs(store)
+    found = [problems.problem_of(each, by_job.get(each.job.id), kept_runs) for each in listed(store)]
     groups = [
         Group(name, heading, [each for each in found if each.group == name and not each.is_old])
         for name, heading in _HEADINGS.items()

@@ -1,15 +1,13 @@
 """An alert as a row of the first page."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from reach_ci.alerts import sources
 from reach_ci.alerts.listing import ListedAlert
 from reach_ci.core.records import Severity
 from reach_ci.server.dashboard.times import DAY, ago
-from reach_ci.store import history
-from reach_ci.store.database import Store
 from reach_ci.store.schedules import Standing
 
 # Longer than a weekly job's pause.
@@ -41,7 +39,7 @@ class Problem(NamedTuple):
     is_old: bool
 
 
-def problem_of(store: Store, listed: ListedAlert, schedule: Standing | None) -> Problem:
+def problem_of(listed: ListedAlert, schedule: Standing | None, kept_runs: Container[str]) -> Problem:
     """`schedule` is that of the alert's job. One that somebody has acknowledged or snoozed `is_known`."""
     alert, job = listed
     group, is_failure = _GROUPS.get(alert.source, "findings"), alert.source in (sources.RUN, sources.TICKS)
@@ -63,7 +61,7 @@ def problem_of(store: Store, listed: ListedAlert, schedule: Standing | None) -> 
         where=[*where, f"alert {alert.id}"],
         event="seen" if may_be_over else "since",
         when=alert.last_seen if may_be_over else alert.first_seen,
-        run=alert.run if history.has(store, alert.run) else None,
+        run=alert.run if alert.run in kept_runs else None,
         is_known=is_known,
         is_old=may_be_over and time.time() - alert.last_seen > RECENT_DAYS * DAY,
     )
