@@ -138,12 +138,14 @@ def snooze(store: Store, job: str, span: Snooze) -> None:
 def drop(store: Store, job: str) -> None:
     alerts.drop_of_job(store, job)
     store.query("DELETE FROM checkpoint WHERE job = ?", job)
+    store.query("DELETE FROM contact WHERE job = ?", job)
     store.query("DELETE FROM job WHERE id = ?", job)
 
 
 def prune(store: Store, unwatched_before: float, watched_before: float) -> None:
     gone = "seen > 0 AND seen < CASE WHEN is_watched = 1 THEN ? ELSE ? END"
     store.query(f"DELETE FROM alert WHERE job IN (SELECT id FROM job WHERE {gone})", watched_before, unwatched_before)
+    store.query(f"DELETE FROM contact WHERE job IN (SELECT id FROM job WHERE {gone})", watched_before, unwatched_before)
     store.query(f"DELETE FROM job WHERE {gone}", watched_before, unwatched_before)
     known = "SELECT id FROM job WHERE seen > 0"
     store.query(f"DELETE FROM checkpoint WHERE saved < ? AND job NOT IN ({known})", watched_before)

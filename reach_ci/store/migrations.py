@@ -113,6 +113,15 @@ MIGRATIONS: tuple[tuple[str | Callable[[Query], None], ...], ...] = (
             PRIMARY KEY (run, path))""",
         "ALTER TABLE run ADD COLUMN is_superseded INTEGER NOT NULL DEFAULT 0",
         "CREATE INDEX run_with_outputs ON run (job) WHERE status IN ('failed', 'crashed') AND is_superseded = 0",
+        """CREATE TABLE command_log (
+            run TEXT NOT NULL REFERENCES run ON DELETE CASCADE, number INTEGER NOT NULL, step TEXT NOT NULL,
+            size INTEGER NOT NULL, data BLOB NOT NULL, PRIMARY KEY (run, number))""",
+        """CREATE TABLE due_time (
+            job TEXT PRIMARY KEY REFERENCES job ON DELETE CASCADE, rule TEXT NOT NULL,
+            next_due DOUBLE PRECISION NOT NULL, period DOUBLE PRECISION NOT NULL, grace DOUBLE PRECISION NOT NULL)""",
+        # A schedule has one before its first run, and so before its job has a row.
+        """CREATE TABLE contact (
+            job TEXT PRIMARY KEY, audiences TEXT NOT NULL, digest TEXT NOT NULL, sealed TEXT NOT NULL)""",
         _move_alerts,
     ),
 )

@@ -21,12 +21,13 @@ _WAITING = "job = ? AND status = 'queued'"
 _OF_A_JOB = {
     "job": "id = ?",
     "checkpoint": "job = ?",
+    "due_time": "job = ?",
     "alert": "job = ?",
     "told": _OF_ALERTS,
     "run": f"id IN (SELECT run FROM message WHERE {_WAITING})",
     "message": _WAITING,
 }
-_OF_A_RUN = ("step", "step_part")
+_OF_A_RUN = ("step", "step_part", "command_log")
 _KEYS = {
     "job": "id",
     "checkpoint": "job, name",
@@ -35,6 +36,8 @@ _KEYS = {
     "run": "id",
     "step": "run, number",
     "step_part": "run, path",
+    "command_log": "run, number",
+    "due_time": "job",
     "schedule": "id",
     "tick": "schedule, due",
 }
@@ -128,6 +131,7 @@ def _copy_back(real: Store, spare: Store, job: str) -> None:
         jobs.take_over(real, job, former, [])
     put(real, "job", rows(spare, "job", "id = ?", job), replaces=not is_blind)
     put(real, "checkpoint", checkpoints.values(), replaces=not is_blind)
+    put(real, "due_time", rows(spare, "due_time", "job = ?", job))
     for alert in rows(spare, "alert", "job = ?", job):
         real.query("DELETE FROM alert WHERE id = ?", alert["id"])
         put(real, "alert", [alert])
