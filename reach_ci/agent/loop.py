@@ -100,7 +100,9 @@ class _Loop:
             entries=self._entries,
         )
         self._context.traces.append(trace)
-        result = TaskResult.of(redactor.text(text), trace, redactor.data(data), problem)
+        if not self._task.stays_in_the_run:
+            text, data = redactor.text(text), redactor.data(data)
+        result = TaskResult.of(text, trace, data, problem)
         result.overflowed = overflowed
         if self._task.hooks.on_task_end:
             self._task.hooks.on_task_end(self._facts() | {"status": status, "result": result})

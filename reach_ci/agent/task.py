@@ -55,6 +55,8 @@ class AgentTask(Struct, frozen=True, kw_only=True):
     shape: Shape[Any] = PROSE
     hooks: Hooks = Hooks()
     tools_are_optional: bool = False
+    # An answer that later steps use is not masked yet: that would change what they work on.
+    stays_in_the_run: bool = False
 
 
 class TaskResult(str):

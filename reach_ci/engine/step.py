@@ -107,7 +107,7 @@ def _once(step: PlannedStep, tools: list[Callee], arguments: dict[str, Any], con
     detail = "; then its fallback: ".join(problems)
     if step.error_handler:
         try:
-            output = _apply("error_handler", step.error_handler, context.redactor.text(detail))
+            output = _apply("error_handler", step.error_handler, detail)
             return _Done("recovered", output, outcome.attempts, detail)
         except TemplateError as error:
             detail += f"; then {error}"

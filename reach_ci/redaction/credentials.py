@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from reach_ci.redaction.scan import Credential as Credential
-from reach_ci.redaction.scan import Kind, Scan
+from reach_ci.redaction.scan import Credential, Kind, Scan
 from reach_ci.redaction.shapes import (
     addresses,
     calls,
@@ -28,9 +27,8 @@ _SHAPES = (private_keys, tokens, addresses, phrases, named, commands, calls, sec
 _RANK: dict[Kind, int] = {"token": 0, "private-key": 0, "url": 1, "env": 1, "assignment": 1, "argument": 2, "file": 4}
 
 
-def find_credentials(text: str, path: str = "", *, env_file: bool = False) -> list[Credential]:
+def find_credentials(text: str, path: str = "") -> list[Credential]:
     """All that stands where a credential stands, in order and without overlaps. `path` is the text's file, if any."""
-    path = ".env" if env_file else path
     return _merged(_in_file(text, path)) if path else _search(text, _DEEPEST_ENCODING)
 
 
@@ -40,7 +38,7 @@ def _search(text: str, depth: int) -> list[Credential]:
 
 def _in_any_text(scan: Scan, depth: int) -> list[Credential]:
     found = [each for shape in _SHAPES for each in shape.find(scan)]
-    if depth and scan.long_words:
+    if depth and scan.mixed_words:
         found += encoded.find(scan, partial(_search, depth=depth - 1))
     return [
         each for each in found if each.kind == "private-key" or not _touches_a_mask(scan.text, each.start, each.end)

@@ -4,6 +4,7 @@ import json
 import re
 from binascii import b2a_base64
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, TypeVar, cast
 from urllib.parse import quote, quote_plus
 
@@ -32,6 +33,8 @@ class Redactor:
         self._known = KnownSecrets()
         # Those of the known values that are plain words, and that nobody declared.
         self._words: set[str] = set()
+        # One text often passes several exits in a row.
+        self._find = lru_cache(8)(find_credentials)
         self._variables: set[tuple[str, str]] = set()
         # For those who have stored what it had passed. Each gets a redactor that knows only the new secrets.
         self.on_learning: list[Callable[[Redactor], None]] = []
@@ -70,16 +73,13 @@ class Redactor:
         """The one way in which text is masked, wherever it goes."""
         # All output passes here, and half a character, as JSON or a file name can hold, could not be written.
         text = text if text.isascii() else text.encode(errors="backslashreplace").decode()
-        return self.mask(text, find_credentials(text))
+        return self.mask(text, self._find(text))
 
-    def mask(self, text: str, found: Sequence[tuple[Any, ...]]) -> str:
+    def mask(self, text: str, credentials: Sequence[Credential]) -> str:
         """Mask the known values and these, for a caller that has already searched a file.
 
         What was a variable there stays one when its line goes on to a prompt or a report, where no file is known.
         """
-        credentials = [
-            each if isinstance(each, Credential) else Credential(each[0], each[1], "file", "", "") for each in found
-        ]
         self._variables.update((each.name, each.value) for each in credentials if each.kind == "variable")
         spans = [(each.start, each.end) for each in credentials if not self._is_variable(each)]
         spans += self._known_places(text)

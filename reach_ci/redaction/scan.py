@@ -26,18 +26,23 @@ class Credential(NamedTuple):
 
 
 class Scan:
-    """`words` are in lower case. Few words are long enough for a token, so a search of `long_words` is quick."""
+    """The text's distinct words tell quickly what is worth a search. `words` has all, in lower case.
 
-    __slots__ = ("is_env_file", "long_words", "lower", "text", "words")
+    `long_words` are long enough for a token and are no hash, and `mixed_words` are those of them in both cases.
+    """
+
+    __slots__ = ("is_env_file", "long_words", "lower", "mixed_words", "text", "words")
 
     def __init__(self, text: str, *, is_env_file: bool = False) -> None:
         # str.lower() can change the length, which would shift every offset.
         plain = text.encode("ascii", "replace")
         distinct = set(plain.translate(_SPACE_BETWEEN_TOKENS).split())
+        long_words = [word for word in distinct if len(word) >= _SHORTEST_TOKEN and word.strip(b"0123456789abcdef")]
         self.text = text
         self.is_env_file = is_env_file
         self.lower = plain.lower().decode()
-        self.long_words = b" ".join([word for word in distinct if len(word) >= _SHORTEST_TOKEN]).decode()
+        self.long_words = b" ".join(long_words).decode()
+        self.mixed_words = b" ".join([word for word in long_words if not (word.islower() or word.isupper())]).decode()
         self.words = b" ".join(distinct).translate(_SPACE_BETWEEN_WORDS).lower().decode()
 
     def found(self, span: tuple[int, int], kind: Kind, name: str, *, is_doubtful: bool = False) -> Credential:

@@ -4,8 +4,6 @@ import re
 from functools import lru_cache
 from typing import Literal
 
-from reach_ci.redaction.values import is_placeholder as is_placeholder
-
 # `sure`: whatever the value. `likely`: if the value is random. `possible`: as often an id, so it is only masked.
 Telling = Literal["sure", "likely", "possible", ""]
 

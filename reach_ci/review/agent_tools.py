@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from reach_ci.agent.tool import Tool
 from reach_ci.agent.tools.disk_tree import DiskTree
-from reach_ci.agent.tools.secret_files import is_secret_file
 from reach_ci.calls.context import Context
 from reach_ci.core.errors import ToolError, UsageError
+from reach_ci.redaction.secret_files import is_secret_file
 from reach_ci.review import chunks
 from reach_ci.review.change import read_change
 from reach_ci.review.machine_made import legible

@@ -12,7 +12,8 @@ from reach_ci.git.contents import FILE_LIMIT, changed_files
 from reach_ci.git.diff import FileDiff
 from reach_ci.git.file_types import language_of
 from reach_ci.redaction.credentials import find_credentials
-from reach_ci.redaction.secret_names import is_placeholder
+from reach_ci.redaction.secret_names import names_the_secret_itself
+from reach_ci.redaction.values import is_placeholder, is_words, looks_random
 from reach_ci.review.attributes import marked_files
 from reach_ci.review.machine_made import is_lfs_pointer
 from reach_ci.review.step_outputs import Change, ChangedFile, Treatment
@@ -42,7 +43,8 @@ def read_change(context: Context, *, base: str = "", head: str = "", diff: str =
         else _scanned(file, *_treatment(file, marks.get(file.path)), context)
         for file in diffs
     ]
-    context.redactor.add(list(dict.fromkeys(_shapeless_secrets(files)))[:_MOST_LEARNT])
+    for secret in list(dict.fromkeys(_shapeless_secrets(files)))[:_MOST_LEARNT]:
+        context.redactor.add_unless_common(secret)
     messages = commit_messages(change_range, repository) if commits or not mr_session else []
     title, description = (
         (mr_session.request.title, authors_text(mr_session.request.description)) if mr_session else _about(messages)
@@ -97,18 +99,18 @@ def _says_it_is_generated(file: FileDiff) -> bool:
 
 def _scanned(file: FileDiff, treatment: Treatment, reason: str, context: Context) -> ChangedFile:
     context.deadline.check()
-    return ChangedFile(
-        file, treatment, reason, find_credentials(file.text(), env_file=path_kinds.is_env_file(file.path))
-    )
+    return ChangedFile(file, treatment, reason, find_credentials(file.text(), file.path))
 
 
 def _shapeless_secrets(files: list[ChangedFile]) -> Iterator[str]:
     """A password is known only by where it stands, but must stay hidden wherever else it turns up."""
-    for file in files:
-        text = file.diff.text() if file.credentials else ""
-        for credential in file.credentials:
-            value = text[credential.start : credential.end]
-            is_a_name = credential.kind != "env" and value.replace("_", "").replace("-", "").isalpha()
-            has_no_shape = credential.kind in ("env", "url", "assignment")
-            if has_no_shape and len(value) >= 8 and not is_a_name and not is_placeholder(value):
-                yield value
+    for found in (credential for file in files for credential in file.credentials):
+        value = found.value
+        if found.kind in ("env", "url", "assignment") and not found.is_doubtful:
+            is_a_name = value.replace("_", "").replace("-", "").isalpha() and not looks_random(value)
+            is_plain = is_words(value) and not names_the_secret_itself(found.name)
+            is_secret = not (is_plain if found.kind == "env" else is_a_name)
+        else:
+            is_secret = found.kind in ("argument", "encoded", "file") and not found.is_doubtful and looks_random(value)
+        if is_secret and len(value) >= 8 and not is_placeholder(value):
+            yield value

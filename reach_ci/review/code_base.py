@@ -6,13 +6,13 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 
-from reach_ci.agent.tools.secret_files import is_secret_file
 from reach_ci.agent.tools.tree import FILE_LIMIT, refuse_large, refuse_odd, refuse_withheld
 from reach_ci.calls.context import Context
 from reach_ci.core.decoding import decode
 from reach_ci.core.errors import ToolError
 from reach_ci.git.path_kinds import matcher
 from reach_ci.git.search import LineMatch, Matches, has_files, search
+from reach_ci.redaction.secret_files import is_secret_file
 from reach_ci.review.outline import Outline
 from reach_ci.review.step_outputs import Change
 from reach_ci.review.versions import VersionReader

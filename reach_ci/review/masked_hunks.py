@@ -5,8 +5,9 @@ import re
 from msgspec import structs
 
 from reach_ci.git.diff import FileDiff
-from reach_ci.redaction.credentials import MASK
+from reach_ci.redaction.credentials import MASK, find_credentials
 from reach_ci.redaction.redactor import Redactor
+from reach_ci.redaction.scan import Credential
 from reach_ci.review.step_outputs import ChangedFile
 
 # A hunk from the middle of a private key shows neither of its markers.
@@ -16,13 +17,19 @@ _PUBLIC_HEADING = r"-----BEGIN [A-Z ]*(?:PUBLIC KEY|CERTIFICATE|SIGNATURE)[A-Z ]
 
 def masked(file: ChangedFile, redactor: Redactor) -> FileDiff:
     text = file.diff.text()
-    spans = [(credential.start, credential.end) for credential in file.credentials]
-    spans += [match.span() for match in re.finditer(_KEY_ROWS, text) if _may_be_a_key(match)]
-    hidden = redactor.mask(text, spans)
-    if MASK not in hidden:
+    rows = [match for match in re.finditer(_KEY_ROWS, text) if _may_be_a_key(match)]
+    keys = [Credential(*match.span(), "private-key", "", match[0]) for match in rows]
+    hidden = redactor.mask(text, [*file.credentials, *keys])
+    # Git heads a hunk with a line from further up, which in a file of settings is another setting.
+    headings = {hunk.heading for hunk in file.diff.hunks if hunk.heading}
+    shown = {heading: redactor.mask(heading, find_credentials(heading, file.path)) for heading in headings}
+    if MASK not in hidden and set(shown.values()) == headings:
         return file.diff
     lines = iter(hidden.split("\n"))
-    hunks = [structs.replace(hunk, rows=[row[0] + next(lines) for row in hunk.rows]) for hunk in file.diff.hunks]
+    hunks = [
+        structs.replace(hunk, rows=[row[0] + next(lines) for row in hunk.rows], heading=shown.get(hunk.heading, ""))
+        for hunk in file.diff.hunks
+    ]
     return structs.replace(file.diff, hunks=hunks)
 
 

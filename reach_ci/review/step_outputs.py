@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from reach_ci.core.records import Finding, Usage
 from reach_ci.git.diff import FileDiff
-from reach_ci.redaction.credentials import Credential
+from reach_ci.redaction.scan import Credential
 
 Treatment = Literal["source", "checks", "skip"]
 # A path and a function in it; a path alone, for what is outside its functions; or a name alone, for edits that hold it.

@@ -94,6 +94,7 @@ class AgentAction(LlmAction):
         own = set_values(**{key: getattr(self._definition, key, None) for key in AgentSection.__struct_fields__})
         tools = [self._tool(name, scope, context) for name in self._offers]
         task = AgentTask(
+            stays_in_the_run=True,
             text=prompt,
             system=system,
             request_id=context.run_id,

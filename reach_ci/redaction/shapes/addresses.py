@@ -18,13 +18,12 @@ _DRIVER_HOST = r"(?:tcp\d?|unix|cloudsql)?\(|//"
 _ORACLE_TOOL = r"(?i)jdbc:oracle|sqlplus|sqlldr|expdp|impdp|rman|\bconn(?:ect)?\b"
 _LOGIN_END = r"""(?<=[^\s"'/:@]{4}@)(?=[\w(\[/$])(?!sha\d+:|v?\d+(?:\.\d+){0,2}(?![\w.]))"""
 _LOGIN = r"""(?<![\w.$-])[\w.$-]{1,64}+([:/])(?!//)([^\s"'`]{4,}+)\Z"""
-_LAST_FIELD = r"""([A-Za-z0-9+][A-Za-z0-9+/]{19,200}+=*+)(?=["']|\r?(?:\n|\Z))"""
+_LAST_FIELD = r"""(?<!sha256:)([A-Za-z0-9+][A-Za-z0-9+/]{19,200}+=*+)(?=["']|\r?(?:\n|\Z))"""
 _FIELDS_BEFORE = r"""(?:^|(["'])|\d )((?:[\w.*-]++:){0,3}[\w.@-]++)\Z"""
 
 
 def find(scan: Scan) -> Iterator[Credential]:
-    if scan.long_words:
-        yield from _by_itself(scan)
+    yield from _by_itself(scan)
     if "@" in scan.text:
         yield from _in_urls(scan)
         yield from _without_a_scheme(scan)
@@ -32,7 +31,7 @@ def find(scan: Scan) -> Iterator[Credential]:
 
 def _by_itself(scan: Scan) -> Iterator[Credential]:
     """A line or a literal, as a file of logins has them. A hash after the name of its kind looks much the same."""
-    for match in matches(scan.text, ":", _LAST_FIELD):
+    for match in matches(scan.text, ":", _LAST_FIELD) if scan.mixed_words or '"' in scan.text else ():
         if looks_random(match[1]) and (lead := re.search(_FIELDS_BEFORE, scan.before(match.start(), 120))):
             is_hash = is_about_something(lead[2]) or (is_hexadecimal(match[1]) and not is_hexadecimal(lead[2]))
             if not is_hash and not re.fullmatch(r"h1|zh|md5|blake\w+", lead[2]):

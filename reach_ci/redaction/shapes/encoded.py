@@ -14,7 +14,7 @@ _NAME = "Secret in base64"
 
 def find(scan: Scan, search: Callable[[str], list[Credential]]) -> Iterator[Credential]:
     """`search` finds the credentials in decoded text."""
-    blobs = set(re.findall(_BLOB, scan.long_words)) if scan.long_words else set()
+    blobs = set(re.findall(_BLOB, scan.mixed_words)) if scan.mixed_words else set()
     inside = {blob: found for blob in blobs if (text := from_base64(blob)) and (found := _secret_in(text, search))}
     for match in re.finditer(_BLOB, scan.text) if inside else ():
         if found := inside.get(match[0]):

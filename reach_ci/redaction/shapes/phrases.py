@@ -16,24 +16,23 @@ _PHRASES = {
     " on >": ("Redis password", r"(\S{8,200}+)"),
 }
 # Password, key and token in Chinese, Japanese, Korean and Russian.
-_IN_OTHER_SCRIPTS = (
-    r"(?:密码|密碼|口令|密钥|秘钥|令牌|パスワード|비밀번호|(?i:пароль))"
-    r"""[ "']{0,2}+[:=\uff1a是为][ "'`]{0,3}+([!#-&(-_a-~]{8,200}+)"""
-)
+_IN_OTHER_SCRIPTS = ("密码", "密碼", "口令", "密钥", "秘钥", "令牌", "パスワード", "비밀번호", "пароль", "Пароль")
+_AFTER_THEM = r"""[ "']{0,2}+[:=\uff1a是为][ "'`]{0,3}+([!#-&(-_a-~]{8,200}+)"""
 _COOKIES = r"""["']?: +["']?(?=[\w.-]{1,80}=)([^\r\n"']{1,4000})"""
 
 
 def find(scan: Scan) -> Iterator[Credential]:
-    for start in filter(scan.lower.__contains__, _PHRASES):
-        name, rest = _PHRASES[start]
-        for match in matches(scan.lower, start, rest):
+    for start, (name, rest) in _PHRASES.items():
+        # The few distinct words are quicker to search than the text.
+        for match in matches(scan.lower, start, rest) if start.strip(" '>") in scan.words else ():
             found = scan.found(last_group(match), "assignment", name)
             is_quoted = scan.text[found.start - 1] == "'"
             if (is_quoted or looks_generated(found.value)) and not is_reference(found.value):
                 yield found
-    for match in () if scan.text.isascii() else re.finditer(_IN_OTHER_SCRIPTS, scan.text):
-        if looks_generated(match[1]) and not is_reference(match[1]):
-            yield scan.found(match.span(1), "assignment", "Password", is_doubtful=True)
+    for word in () if scan.text.isascii() else _IN_OTHER_SCRIPTS:
+        for match in matches(scan.text, word, _AFTER_THEM):
+            if looks_generated(match[1]) and not is_reference(match[1]):
+                yield scan.found(match.span(1), "assignment", "Password", is_doubtful=True)
     for match in matches(scan.lower, "cookie", _COOKIES) if "cookie" in scan.words else ():
         if not re.fullmatch(r"[\w.-]++=(?:[$%{<#].*)?", match[1]):
             yield scan.found(match.span(1), "assignment", "Cookie", is_doubtful=True)

@@ -45,7 +45,7 @@ def in_file(scan: Scan, *, only_random: bool) -> Iterator[Credential]:
 
 
 def find(scan: Scan) -> Iterator[Credential]:
-    if "=" in scan.long_words:
+    if "=" in scan.mixed_words:
         yield from _in_an_environment(scan)
     if "Secret" in scan.text and "kind" in scan.text:
         yield from _in_manifests(scan)

@@ -18,7 +18,7 @@ _OWN_NAME = r"""([A-Za-z][\w-]*+)["']?[ \t]*+[:=( ][ \t]*+["']?\Z"""
 
 def find(scan: Scan, *, anywhere: bool = False) -> Iterator[Credential]:
     """In a file, such a word is rare enough to count `anywhere`. What programs print is full of ids."""
-    words = {word for word in re.findall(_WORD, scan.long_words) if _is_mixed(word)} if scan.long_words else ()
+    words = {word for word in re.findall(_WORD, scan.mixed_words) if _is_mixed(word)} if scan.mixed_words else ()
     for match in re.finditer(_WORD, scan.text) if words else ():
         if match[0] in words:
             before = scan.before(match.start())
