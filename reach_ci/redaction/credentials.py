@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from types import ModuleType
 
 from reach_ci.redaction.scan import Credential, Kind, Scan
 from reach_ci.redaction.shapes import (
@@ -32,12 +33,21 @@ def find_credentials(text: str, path: str = "") -> list[Credential]:
     return _merged(_in_file(text, path)) if path else _search(text, _DEEPEST_ENCODING)
 
 
+def find_blocking(text: str, path: str) -> list[Credential]:
+    """Quicker, for much text that nobody is shown: only the shapes whose findings can be critical."""
+    from reach_ci.git.path_kinds import is_env_file
+
+    scan = Scan(text, is_env_file=is_env_file(path))
+    shapes = (private_keys, tokens, addresses, *[named] * scan.is_env_file, *[commands] * ("curl" in scan.words))
+    return _merged(_in_any_text(scan, 1, shapes))
+
+
 def _search(text: str, depth: int) -> list[Credential]:
     return _merged(_in_any_text(Scan(text), depth)) if len(text) >= _SHORTEST else []
 
 
-def _in_any_text(scan: Scan, depth: int) -> list[Credential]:
-    found = [each for shape in _SHAPES for each in shape.find(scan)]
+def _in_any_text(scan: Scan, depth: int, shapes: Iterable[ModuleType] = _SHAPES) -> list[Credential]:
+    found = [each for shape in shapes for each in shape.find(scan)]
     if depth and scan.mixed_words:
         found += encoded.find(scan, partial(_search, depth=depth - 1))
     return [

@@ -23,6 +23,7 @@ MASK_NOTE = f"{MASK} stands for a secret that was hidden from you. The real text
 
 # A shorter secret is masked only as a whole word, or it would eat pieces of ordinary ones.
 _SHORTEST_INSIDE_WORDS = 6
+_LONGEST_REMEMBERED = 200_000
 _PATH = r"(?:~|\.\.?)?(?:/[a-z0-9_.-]++){2,}+"
 
 
@@ -34,7 +35,7 @@ class Redactor:
         # Those of the known values that are plain words, and that nobody declared.
         self._words: set[str] = set()
         # One text often passes several exits in a row.
-        self._find = lru_cache(8)(find_credentials)
+        self._find = lru_cache(32)(find_credentials)
         self._variables: set[tuple[str, str]] = set()
         # For those who have stored what it had passed. Each gets a redactor that knows only the new secrets.
         self.on_learning: list[Callable[[Redactor], None]] = []
@@ -73,7 +74,7 @@ class Redactor:
         """The one way in which text is masked, wherever it goes."""
         # All output passes here, and half a character, as JSON or a file name can hold, could not be written.
         text = text if text.isascii() else text.encode(errors="backslashreplace").decode()
-        return self.mask(text, self._find(text))
+        return self.mask(text, self._find(text) if len(text) <= _LONGEST_REMEMBERED else find_credentials(text))
 
     def mask(self, text: str, credentials: Sequence[Credential]) -> str:
         """Mask the known values and these, for a caller that has already searched a file.

@@ -81,7 +81,7 @@ def test_an_agent_and_an_error_handler_hand_on_real_values(folder, model):
           keep: {type: shell, command: tee got.txt}
         workflow:
           steps:
-            - {tool: think, input: {task: Choose}, output_key: answer}
+            - {tool: think, input: {prompt: Choose}, output_key: answer}
             - {tool: fail, error_handler: "lambda e: e.split()[-1]", output_key: said}
             - {tool: keep, input: {stdin: "{{ answer }} {{ said }}"}}
     """

@@ -6,7 +6,7 @@ from functools import cache
 from reach_ci.git.commits import commit_patches
 from reach_ci.git.diff import FileDiff
 from reach_ci.git.path_kinds import matcher
-from reach_ci.redaction.credentials import find_credentials
+from reach_ci.redaction.credentials import find_blocking
 from reach_ci.review.checks import CheckedChange, Hit
 from reach_ci.review.checks.secrets import Leak, leaks
 from reach_ci.review.silencing import disabled_rules, is_covered, marked_rules
@@ -52,7 +52,7 @@ def _leaks_on_the_way(subject: CheckedChange) -> Iterator[tuple[str, str, Leak]]
         subject.context.deadline.check()
         if is_ignored(patch.path) or _added(patch) <= lasting(patch.path):
             continue
-        credentials = find_credentials(patch.text(), patch.path)
+        credentials = find_blocking(patch.text(), patch.path)
         for leak in leaks(ChangedFile(patch, "source", credentials=credentials)):
             silenced = [*disabled_for(patch.path), *marked(leak.line.text)]
             is_silenced = is_covered(f"secret/{leak.credential.kind}", silenced)
