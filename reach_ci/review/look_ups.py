@@ -48,13 +48,12 @@ class LookUps:
 
     def find_definition(self, name: str) -> str:
         """Show a function, type or constant."""
-        word, qualifiers = _last_name(name)
+        word, owner = _last_name(name)
         self.sights.append(Sight(word))
         mentions = mentions_of([word], self._code)
         candidates = nearest_first(mentions.defining[word], self._homes)
-        # The sort is stable, so `Cart.total` prefers the file or the line that names `Cart`, and else the nearest.
-        candidates.sort(key=lambda line: not any(each in f"{line.path} {line.text}".lower() for each in qualifiers))
         self._code.load(line.path for line in candidates[:_FILES_AT_ONCE])
+        candidates = [line for line in candidates[:_FILES_AT_ONCE] if self._is_in(owner, line)] or candidates
         places = {
             (line.path, definition): line
             for line in candidates[: _MOST_DEFINITIONS * 3]
@@ -62,9 +61,11 @@ class LookUps:
         }
         if not places:
             uses = self._listed(mentions.using[word], lambda raw, shown: word in shown.text, mentions.is_cut)
-            return self._paid(f"No definition of {word} was recognised. " + (uses and f"It stands at:\n{uses}") or "")
+            told = f"No definition of {word} was recognised. It stands at:\n{uses}"
+            return self._paid(told if uses else f"No line holds {word}.")
         # A body says more than a declaration.
-        best = sorted(places, key=lambda place: not place[1].is_function and len(place[1].numbers) < 3)
+        best = [place for place, line in places.items() if not line.text.rstrip().endswith((";", ","))]
+        best = [place for place in places if place[1].is_function or place in best] or list(places)
         room, texts, shown = self._room(_PASSAGE), list[str](), set()
         for path, definition in best[:_MOST_DEFINITIONS]:
             if not texts or room > _PASSAGE // 2:
@@ -76,6 +77,12 @@ class LookUps:
         if listed := self._listed(others, lambda raw, shown: word in shown.text, mentions.is_cut, _LIST // 4):
             texts.append(f"Also defined at:\n{listed}")
         return self._paid("\n".join(texts))
+
+    def _is_in(self, owner: str, line: LineMatch) -> bool:
+        """Whether the class, receiver or package that was named with a definition is this one's."""
+        if not owner or owner in re.findall(r"\w+", f"{line.path} {line.text}"):
+            return bool(owner)
+        return any(line.number in each.numbers for each in self._code.outline(line.path).named(owner))
 
     def find_uses(self, name: str) -> str:
         """List the lines that hold this name."""
@@ -135,12 +142,12 @@ class LookUps:
         return "\n".join(rows + ["[Cut: too much matched to search every file.]"] * is_cut)
 
 
-def _last_name(name: str) -> tuple[str, list[str]]:
-    """Of `shop.Cart.total()`: `total`, and the words before it."""
+def _last_name(name: str) -> tuple[str, str]:
+    """Of `shop.Cart.total()`: `total` and `Cart`."""
     words = re.findall(r"\w+", re.sub(r"(?<=\w)\(.*", "", name[:300]))
     if not words:
         raise ToolError("give the name of a function, type, field or constant")
-    return words[-1], [word.lower() for word in words[:-1]]
+    return words[-1], "".join(words[-2:-1])
 
 
 def _globs(path: str) -> list[str]:
