@@ -20,3 +20,10 @@ def test_errors_and_missing_tokens_are_found(path, sound, broken):
 def test_every_grammar_exists_and_other_files_get_no_verdict():
     assert all(syntax.parse(grammar, "a") for grammar in syntax._SUFFIXES)
     assert syntax.error_lines(syntax.grammar_of("a.sql"), "(") is None
+
+
+def test_a_review_with_no_model_does_not_import_the_parser_or_the_loop(repo):
+    repo.commit({"a.py": "def a():\n    return 1\n"})
+    imported = repo.reach("ci", "review", env={"PYTHONPROFILEIMPORTTIME": "1"}, fresh=True).err
+    assert "reach_ci.review.placement" in imported
+    assert "ast_grep_py" not in imported and "reach_ci.agent.loop" not in imported
