@@ -14,6 +14,7 @@ from reach_ci.engine.recipe.plan import Recipe
 from reach_ci.forges.table import ci_forge
 from reach_ci.runs.request import RunRequest
 from reach_ci.store import jobs
+from reach_ci.store.address import database_address
 from reach_ci.store.jobs import Job
 
 
@@ -23,6 +24,7 @@ class Placement(NamedTuple):
     host: str
     is_shared: bool = False
     queue: str | None = None
+    is_in_ci: bool = False
 
     def of(self, *, inspects_host: bool, runs_programs: bool) -> str:
         """A command may look at its machine or at the world.
@@ -30,7 +32,7 @@ class Placement(NamedTuple):
         A queued run can land on any worker of its queue, so it must not matter which. A run that was started on a
         machine belongs to that one, unless it is a runner that comes and goes.
         """
-        stays_here = self.queue is None and not ci_forge(os.environ)
+        stays_here = self.queue is None and not self.is_in_ci
         if self.is_shared and (inspects_host or (stays_here and runs_programs)):
             return f"host {self.host}"
         return jobs.on_queue(self.queue or "") if self.is_shared else ""
@@ -51,7 +53,7 @@ def before_loading(request: RunRequest, where: Placement) -> JobIdentity:
     if request.name:
         job = jobs.named(request.name, place, recipe)
     else:
-        folder = "" if ci_forge(os.environ) else os.getcwd()
+        folder = "" if where.is_in_ci else os.getcwd()
         given = to_json(request.vars, sort_keys=True)
         asked = fingerprint(folder, request.recipe, given, *sorted(request.to), request.settings_file, place)
         job = Job(id=asked, name=recipe, recipe=recipe, is_watched=bool(request.to), asked=asked)
@@ -65,7 +67,7 @@ def identity_of(
     early, traits = before_loading(request, where).job, recipe.traits
     place = where.of(inspects_host=traits.inspects_host, runs_programs=traits.runs_programs)
     # A runner's checkout is at another path each time.
-    is_in_ci = bool(ci_forge(os.environ))
+    is_in_ci = where.is_in_ci
     watched = {
         name: sorted(value) if declaration and declaration.type == "paths" else value
         for name, value in values.items()
@@ -107,6 +109,4 @@ def audiences_of(targets: Mapping[str, Target]) -> list[Audience]:
 
 
 def placement(environment: Environment, queue: str | None) -> Placement:
-    from reach_ci.store.address import database_address
-
-    return Placement(environment.host, bool(database_address(environment)), queue)
+    return Placement(environment.host, bool(database_address(environment)), queue, bool(ci_forge(os.environ)))
