@@ -18,7 +18,7 @@ RUNS_STORED = 100_000
 STORIES = 30
 
 # No finding, whatever the state of this machine.
-_CALM = [f"--var={name}=1000" for name in ("warn", "critical", "memory_warn", "load_warn")] + ["--var=forecast_days=0"]
+_CALM = [f"--var={name}=101" for name in ("warn", "critical", "memory_warn", "load_warn")] + ["--var=forecast_days=0"]
 _DISK_CHECK = [REACH, "recipe", "run", "disk-check", "--quiet", *_CALM]
 _SERIAL_FETCH = """
 import json, sys, urllib.request

@@ -67,4 +67,5 @@ def report_data(report: Report) -> dict[str, Any]:
 
 
 def failure_notice(result: RunResult) -> str:
-    return f"The run failed, so this is incomplete: {'; '.join(result.errors)}" if result.errors else ""
+    effect = ", so this is incomplete" if result.report or result.outputs else ""
+    return f"The run failed{effect}: {'; '.join(result.errors)}" if result.errors else ""

@@ -18,7 +18,7 @@ from reach_ci.store.address import database_address
 from reach_ci.store.jobs import Job
 
 
-class Placement(NamedTuple):
+class JobPlace(NamedTuple):
     """What parts jobs in a store that machines share. `queue` is None for a run that is not queued."""
 
     host: str
@@ -46,7 +46,7 @@ class JobIdentity(NamedTuple):
     formerly: tuple[str, ...] = ()
 
 
-def before_loading(request: RunRequest, where: Placement) -> JobIdentity:
+def before_loading(request: RunRequest, where: JobPlace) -> JobIdentity:
     """All that the request alone says. Without a name, the job is known only by its command line."""
     recipe = os.path.splitext(os.path.basename(request.recipe))[0]
     place = where.of(inspects_host=False, runs_programs=True)
@@ -61,7 +61,7 @@ def before_loading(request: RunRequest, where: Placement) -> JobIdentity:
 
 
 def identity_of(
-    request: RunRequest, recipe: Recipe, values: Mapping[str, Any], targets: Sequence[Target], where: Placement
+    request: RunRequest, recipe: Recipe, values: Mapping[str, Any], targets: Sequence[Target], where: JobPlace
 ) -> JobIdentity:
     """Its name, or else one recipe that watches the same things for the same readers."""
     early, traits = before_loading(request, where).job, recipe.traits
@@ -108,5 +108,5 @@ def audiences_of(targets: Mapping[str, Target]) -> list[Audience]:
     ]
 
 
-def placement(environment: Environment, queue: str | None) -> Placement:
-    return Placement(environment.host, bool(database_address(environment)), queue, bool(ci_forge(os.environ)))
+def placement(environment: Environment, queue: str | None) -> JobPlace:
+    return JobPlace(environment.host, bool(database_address(environment)), queue, bool(ci_forge(os.environ)))
