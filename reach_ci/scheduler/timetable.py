@@ -49,11 +49,11 @@ class Timetable(NamedTuple):
 
 
 class UnfitSchedules(FileFaults):
-    """The timetable is sound, but the runs of some schedules could not start. It has those too, as they are written."""
+    """The timetable is sound, but the runs of some schedules could not start."""
 
-    def __init__(self, timetable: Timetable, unfit: dict[str, FileFaults]) -> None:
-        super().__init__(fault for each in unfit.values() for fault in each.faults)
-        self.timetable = timetable
+    def __init__(self, settings: Settings, unfit: list[tuple[Schedule, FileFaults]]) -> None:
+        super().__init__(fault for _, error in unfit for fault in error.faults)
+        self.settings = settings
         self.unfit = unfit
 
 
@@ -89,7 +89,7 @@ def load_timetable(
     is_shared = bool(database_address(settings.environment))
     by_name: dict[str, Schedule] = {}
     faults: list[Fault] = []
-    unfit: dict[str, FileFaults] = {}
+    unfit: list[tuple[Schedule, FileFaults]] = []
     # The project's file replaces the home folder's schedules, but a stranger's does not.
     for part in _by_rank(settings.timetables):
         source = os.path.abspath(part.document.name)
@@ -109,7 +109,8 @@ def load_timetable(
                 # A pinned recipe may exist only on its own host.
                 schedule = schedule if is_shared and schedule.queue else checker.checked(schedule)
             except FileFaults as error:
-                unfit[schedule.id] = error
+                unfit.append((schedule, error))
+                continue
             if schedule.queue and not is_shared:
                 say("WARNING", f"{schedule.name} runs on this machine: its queue needs AGENT_REACH_DATABASE_URL")
             first = by_name.setdefault(schedule.name, schedule)
@@ -118,13 +119,11 @@ def load_timetable(
             elif first is not schedule:
                 line = entry.document.line_of(first.entry.path)
                 faults.append(schedule.fault("name", f'"{first.name}" is on line {line} too; give each its own name'))
-    if faults:
-        raise FileFaults([*faults, *(fault for each in unfit.values() for fault in each.faults)])
+    if faults or unfit:
+        refusal = UnfitSchedules(settings, unfit)
+        raise FileFaults([*faults, *refusal.faults]) if faults else refusal
     names = [_written_name(data) for part in settings.timetables for data in part.data]
-    timetable = Timetable({each.id: each for each in by_name.values()}, settings, contents, dotenvs, names, named)
-    if unfit:
-        raise UnfitSchedules(timetable, unfit)
-    return timetable
+    return Timetable({each.id: each for each in by_name.values()}, settings, contents, dotenvs, names, named)
 
 
 def _by_rank(parts: list[Unread]) -> list[Unread]:

@@ -19,11 +19,10 @@ from reach_ci.scheduler.timetable import UnfitSchedules
 
 def tell_of_unfit(refusal: UnfitSchedules, redactor: Redactor, say: Say, *, is_due: bool) -> None:
     """A schedule that `is_due` also gets a failed tick."""
-    timetable = refusal.timetable
     # The caller has the refusal to report.
-    with suppress(ReachError, OSError), closing(TickStore(timetable.settings.environment, say_nothing, "")) as ticks:
-        for schedule in (each for each in timetable.schedules.values() if each.id in refusal.unfit):
-            store, why, run_id = ticks.current, redactor.text(str(refusal.unfit[schedule.id])), new_run_id()
+    with suppress(ReachError, OSError), closing(TickStore(refusal.settings.environment, say_nothing, "")) as ticks:
+        for schedule, error in refusal.unfit:
+            store, why, run_id = ticks.current, redactor.text(str(error)), new_run_id()
             if is_due:
                 with suppress(ReachError):
                     claims.fail_now(store, schedule, run_id, why)
