@@ -13,6 +13,8 @@ from typing import Any, ClassVar, TypeVar
 import msgspec
 from msgspec import Struct
 
+from reach_ci.core.records import Severity
+
 START = "<!-- reach-ci:"
 VERSION = 1
 DESCRIPTION_END = f"{START}end -->"
@@ -25,6 +27,17 @@ class State(Struct, frozen=True, kw_only=True):
     kind: ClassVar[str]
 
 
+class UnthreadedFinding(Struct, frozen=True):
+    """A finding that has no thread to record what became of it."""
+
+    fingerprint: str
+    rule: str
+    severity: Severity
+    title: str
+    path: str
+    fixed: bool = False
+
+
 class SummaryState(State, frozen=True, kw_only=True):
     """`digest` stands for what the comment says, `refused` has findings that the forge would not place."""
 
@@ -32,6 +45,7 @@ class SummaryState(State, frozen=True, kw_only=True):
     digest: str = ""
     refused: list[str] = []
     memory: dict[str, Any] = {}
+    unthreaded: list[UnthreadedFinding] = []
 
 
 class DescriptionState(SummaryState, frozen=True, kw_only=True):
@@ -39,12 +53,18 @@ class DescriptionState(SummaryState, frozen=True, kw_only=True):
 
 
 class ThreadState(State, frozen=True, kw_only=True):
+    """`fixed` means that the finding is gone, even if its `line_remains`. It is `withdrawn` after a reply."""
+
     kind = "thread"
     fingerprint: str = ""
     rule: str = ""
     path: str = ""
     anchor: str = ""
+    severity: str = ""
+    title: str = ""
     fixed: bool = False
+    line_remains: bool = False
+    withdrawn: bool = False
 
 
 S = TypeVar("S", bound=State)

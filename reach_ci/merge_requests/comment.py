@@ -10,6 +10,7 @@ from reach_ci.forges import marker
 from reach_ci.forges.merge_request_session import MergeRequestSession
 from reach_ci.forges.protocol import Details
 from reach_ci.merge_requests import ci_job_page
+from reach_ci.merge_requests.outcomes import unthreaded
 from reach_ci.merge_requests.skip_reasons import CannotPost, guarded
 from reach_ci.merge_requests.summary_text import summary_text
 from reach_ci.merge_requests.threads import Threads
@@ -36,7 +37,13 @@ def _post(result: RunResult, mr_session: MergeRequestSession, details: Details, 
         threads.start_new(result.report)
     # A run that failed before its report must not wipe what earlier runs paid for.
     memory = result.report.mr.memory if result.report else earlier.state.memory
-    state = marker.SummaryState(digest=_digest(result, threads.inline), refused=sorted(threads.refused), memory=memory)
+    findings = result.report.findings if result.report else []
+    state = marker.SummaryState(
+        digest=_digest(result, threads.inline),
+        refused=sorted(threads.refused),
+        memory=memory,
+        unthreaded=unthreaded(earlier.state.unthreaded, findings, threads.inline, complete=result.status == "ok"),
+    )
     changed = earlier.summary is None or state.digest != earlier.state.digest or state.refused != earlier.state.refused
     # The summary goes last: its marker says that all before it is done.
     if changed:
@@ -75,6 +82,8 @@ def _body(
 ) -> str:
     limit = mr_session.forge.comment_limit
     first_line = marker.write(mr_session.recipe, state)
+    if len(first_line) > limit * 3 // 4:
+        first_line = marker.write(mr_session.recipe, state := msgspec.structs.replace(state, unthreaded=[]))
     if len(first_line) > limit * 3 // 4:
         context.say("WARNING", "What was reviewed is too much to record in a comment, so the next run starts afresh")
         first_line = marker.write(mr_session.recipe, msgspec.structs.replace(state, memory={}))

@@ -17,6 +17,7 @@ from reach_ci.forges.protocol import AccessRefused, ContentRefused, Details, Thr
 from reach_ci.formats.layout import headline, paragraphs
 from reach_ci.git.diff import DiffLine, FileDiff
 from reach_ci.merge_requests.inert import can_be_applied, inert
+from reach_ci.merge_requests.outcomes import thread_state
 
 _LONGEST_RANGE = 100
 _LONGEST_TEXT = 8000
@@ -55,7 +56,8 @@ class Threads:
         note = f"{verdict} as of {self._details.head:.10}."
         if thread.state.rule.startswith("secret"):
             note += " The credential is still in git's history, so revoke it if you have not."
-        first_line = marker.write(self._mr_session.recipe, structs.replace(thread.state, fixed=True))
+        state = structs.replace(thread.state, fixed=True, line_remains=is_unchanged)
+        first_line = marker.write(self._mr_session.recipe, state)
         was = thread.comment.body.partition("\n")[2].replace("\n```suggestion", "\n```text ")
         # Marked first: resolved but unmarked, it would pass for a person's dismissal.
         self._mr_session.forge.edit_thread(thread.comment, f"{first_line}\n{note}\n\n{was}")
@@ -125,10 +127,7 @@ class Threads:
             self.started += len(batch)
 
     def _text(self, finding: Finding, lines: list[DiffLine], report: Report) -> str:
-        anchor = report.mr.anchors.get(finding.fingerprint, "")
-        state = marker.ThreadState(
-            fingerprint=finding.fingerprint, rule=finding.rule, path=finding.path or "", anchor=anchor
-        )
+        state = thread_state(finding, report.mr.anchors.get(finding.fingerprint, ""))
         title = f"{headline(finding)} ({finding.severity}, {code_span(finding.rule)})"
         parts = [title, finding_text(finding.rule, clip(finding.body, _LONGEST_TEXT))]
         click = ""

@@ -1,0 +1,82 @@
+"""What became of each finding on a merge request, read from our comments alone."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import Literal, NamedTuple
+
+from msgspec import structs
+
+from reach_ci.core.records import Finding, rank
+from reach_ci.core.text import clip
+from reach_ci.forges.marker import ThreadState, UnthreadedFinding
+from reach_ci.forges.merge_request_session import SaidSoFar, Thread
+
+# `unreported` is gone though its line is the same. `resolved` is the author's own doing, and still counts.
+Fate = Literal["open", "fixed", "unreported", "withdrawn", "dismissed", "resolved"]
+
+_MOST_UNTHREADED = 100
+_TITLE_LENGTH = 200
+_HEADLINE = r"(?m)^\*\*(.+)\*\* \((info|minor|major|critical), `"
+
+
+class FindingOutcome(NamedTuple):
+    """`thread` is None for a finding that stood only in the summary."""
+
+    fate: Fate
+    rule: str
+    severity: str
+    title: str
+    path: str
+    thread: Thread | None = None
+
+
+def outcomes(said: SaidSoFar, author: str) -> list[FindingOutcome]:
+    """A person may resolve a thread after the last run, so a dismissal is read from the forge and not from a marker."""
+    return [outcome_of(thread, author) for thread in said.threads] + [
+        FindingOutcome("fixed" if each.fixed else "open", each.rule, each.severity, each.title, each.path)
+        for each in said.state.unthreaded
+    ]
+
+
+def outcome_of(thread: Thread, author: str) -> FindingOutcome:
+    state = thread.state
+    title, severity = state.title, state.severity
+    if not severity and (headline := re.search(_HEADLINE, thread.comment.body)):  # The first markers had neither.
+        title, severity = re.sub(r"\\(\W|_)|\u200b", r"\1", headline[1]), headline[2]
+    return FindingOutcome(_fate(thread, author), state.rule, severity, title, state.path, thread)
+
+
+def _fate(thread: Thread, author: str) -> Fate:
+    if thread.state.fixed:
+        return "unreported" if thread.state.line_remains else "fixed"
+    if thread.state.withdrawn:
+        return "withdrawn"
+    if thread.comment.resolved_by is None:
+        return "open"
+    return "resolved" if thread.comment.resolved_by == author else "dismissed"
+
+
+def thread_state(finding: Finding, anchor: str) -> ThreadState:
+    return ThreadState(
+        fingerprint=finding.fingerprint,
+        rule=finding.rule,
+        path=finding.path or "",
+        anchor=anchor,
+        severity=finding.severity,
+        title=clip(finding.title, _TITLE_LENGTH),
+    )
+
+
+def unthreaded(
+    earlier: Sequence[UnthreadedFinding], findings: Sequence[Finding], inline: Collection[str], *, complete: bool
+) -> list[UnthreadedFinding]:
+    """The worst of those with no thread. Only a `complete` run can tell that an earlier one is gone."""
+    now = {
+        each.fingerprint: UnthreadedFinding(
+            each.fingerprint, each.rule, each.severity, clip(each.title, _TITLE_LENGTH), each.path or ""
+        )
+        for each in findings
+    }
+    gone = [structs.replace(each, fixed=each.fixed or complete) for each in earlier if each.fingerprint not in now]
+    listed = [each for each in (*gone, *now.values()) if each.fingerprint not in inline]
+    return sorted(listed, key=lambda each: -rank(each.severity))[:_MOST_UNTHREADED]
