@@ -70,8 +70,12 @@ class Project:
         if self.repository and self.pin and self.pin.commit:
             names = [f"{self.pin.commit}:{name}" for name in pinned.values()]
             stored = dict(zip(pinned, self.repository.blobs(names), strict=True))
+        # A project that was only fetched has no files here, so a path of its choosing must not lead to ours.
+        is_elsewhere = bool(self.pin and self.repository and self.repository.is_scratch)
         return [
-            ProjectFile(path, stored.get(path), self.pin) if path in pinned else ProjectFile(path, read_file(path))
+            ProjectFile(path, stored.get(path), self.pin)
+            if path in pinned or is_elsewhere
+            else ProjectFile(path, read_file(path))
             for path in paths
         ]
 

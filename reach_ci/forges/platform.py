@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from reach_ci.forges.merge_request import MergeRequest
     from reach_ci.forges.pipeline import CiJobPage, Pipeline, Push
     from reach_ci.forges.protocol import Forge
+    from reach_ci.forges.webhook import WebhookFormat
 
 Env = Mapping[str, str]
 
@@ -25,6 +26,7 @@ class Platform(Protocol):
     """Only the two `connect` methods may import an SDK."""
 
     url_tail: str  # What stands between the project and the number in a merge request's address.
+    has_subgroups: bool
 
     def from_url(self, server: str, path: str, number: int) -> "list[MergeRequest]":
         """The ways to read the parts of an address that has `url_tail`, likeliest first."""
@@ -49,6 +51,7 @@ class Platform(Protocol):
     def write_pipeline(self, root: "Path", source: str) -> str:
         """Add the review to the project's pipeline, and return what to tell the user."""
 
+    def webhooks(self) -> "WebhookFormat": ...
     def connect(self, request: "MergeRequest", token: str, deadline: "Deadline", say: "Say") -> "Forge": ...
     def connect_to_ci(self, pipeline: "Pipeline", token: str, deadline: "Deadline", say: "Say") -> "CiJobApi": ...
 

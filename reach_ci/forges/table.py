@@ -26,6 +26,7 @@ FORGES = {
 }
 
 TOKEN_VARIABLES = {name: row.token_variable for name, row in FORGES.items()}
+URL_VARIABLES = {name: f"{name.upper()}_URL" for name in FORGES}
 HELPER_VARIABLES = [name for row in FORGES.values() for name in row.helper_variables]
 
 

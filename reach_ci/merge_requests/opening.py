@@ -17,7 +17,7 @@ from reach_ci.core.events import Say
 from reach_ci.forges.locate import from_url
 from reach_ci.forges.merge_request import MergeRequest
 from reach_ci.forges.merge_request_session import MergeRequestSession
-from reach_ci.forges.platform import connect
+from reach_ci.forges.platform import connect, platform_of
 from reach_ci.forges.protocol import AccessRefused
 from reach_ci.forges.table import HELPER_VARIABLES, TOKEN_VARIABLES
 from reach_ci.git.change_range import ChangeRange
@@ -89,7 +89,23 @@ class OnMergeRequest:
                 ),
             )
             return Project(here.folder, here.repository, change_range.pin), change_range, mr_session
-        # Outside a clone of the project, the run works as its pipeline would, on a clone of its own.
+        return self._in_scratch(mr_session, cleanup)
+
+    def for_server(
+        self, forge: str, server: str, project: str, number: int, cleanup: ExitStack
+    ) -> tuple[Project, ChangeRange, MergeRequestSession]:
+        """Nobody reads a server's output, so a review that it could not post is a failure."""
+        request = platform_of(forge).from_url(server, project, number)[0]
+        if not token_for(request, self._environment):
+            raise UsageError(f"{TOKEN_VARIABLES[forge]} is not set; set it wherever the server's tasks run")
+        request = _with_details(request, self._environment, self._deadline, self._say)
+        return self._in_scratch(self._mr_session(request), cleanup)
+
+    def _in_scratch(
+        self, mr_session: MergeRequestSession, cleanup: ExitStack
+    ) -> tuple[Project, ChangeRange, MergeRequestSession]:
+        """The run works as its pipeline would, on a clone of its own."""
+        request = mr_session.request
         scratch = Repository(
             Path(cleanup.enter_context(tempfile.TemporaryDirectory())).resolve(), self._deadline, is_scratch=True
         )
@@ -108,16 +124,19 @@ def look_up(url: str, environment: Environment, deadline: Deadline, say: Say) ->
     failures = []
     for request in from_url(url):
         try:
-            details = connect(request, token_for(request, environment), deadline, say).details()
+            return _with_details(request, environment, deadline, say)
         except ToolError as error:
             failures.append(error)
             if error.retryable or getattr(error, "status", 0) == 401:
                 break
-        else:
-            known = {name: getattr(details, name) for name in ("head", "base", "target_branch", "title", "description")}
-            return structs.replace(request, **known)
     likeliest = next((each for each in failures if isinstance(each, AccessRefused)), failures[0])
     raise ToolError(f"{likeliest}. Check the address after --mr too")
+
+
+def _with_details(request: MergeRequest, environment: Environment, deadline: Deadline, say: Say) -> MergeRequest:
+    details = connect(request, token_for(request, environment), deadline, say).details()
+    known = {name: getattr(details, name) for name in ("head", "base", "target_branch", "title", "description")}
+    return structs.replace(request, **known)
 
 
 def _remote_of(request: MergeRequest, repository: Repository) -> str | None:

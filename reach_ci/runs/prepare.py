@@ -8,6 +8,7 @@ from msgspec import Struct, structs
 
 from reach_ci.calls.context import Context
 from reach_ci.config.environment import Environment
+from reach_ci.config.guest_settings import with_review_of
 from reach_ci.config.models import HOW_TO_SET_A_MODEL
 from reach_ci.config.settings import Settings, load_settings, mask_key
 from reach_ci.core.checkpoints import Checkpoints
@@ -42,14 +43,17 @@ def prepare(
 ) -> Prepared:
     say = speaker(redactor, listener)
     subject = find_subject(recipe, request, redactor, deadline, say, cleanup)
-    environment = environment_of(recipe, subject.project, say)
+    decider = subject.host or subject.project
+    environment = environment_of(recipe, decider, say)
     values, faults = check_vars(recipe, request.vars, environment, redactor)
     if faults := recipe.document.faults + faults:
         raise FileFaults(faults)
     refuse_misspelt_vars(recipe, request.vars, say)
     for warning in recipe.document.warnings:
         say("WARNING", str(warning))
-    settings = load_settings(subject.project, environment, request.settings_file, redactor, say)
+    settings = load_settings(decider, environment, request.settings_file, redactor, say)
+    if subject.host:
+        settings = with_review_of(subject.project, settings, say)
     if request.verbose:
         settings = structs.replace(settings, agent=structs.replace(settings.agent, verbose=True))
     _mind_the_database(environment, redactor, say)

@@ -23,6 +23,15 @@ def new_run_id() -> str:
     return os.urandom(8).hex()
 
 
+class HostedReview(Struct, frozen=True):
+    """A merge request that a server reviews for a project. `server` is the forge's address in the server's settings."""
+
+    forge: str
+    server: str
+    project: str
+    number: int
+
+
 class RunRequest(Struct, frozen=True, kw_only=True):
     """`recipe` is a name or a file. `to_if_mr` is a destination to add where there is a merge request.
 
@@ -30,6 +39,7 @@ class RunRequest(Struct, frozen=True, kw_only=True):
     and one that has ended gives its result, unless it failed and `retry` is set too.
 
     `attended` says that somebody is at the terminal. `allow` has the grants to agents. `name` is the job's.
+    With `hosted`, which says what `mr_url` stands for, the project decides only its `review` settings.
     """
 
     recipe: str
@@ -38,6 +48,7 @@ class RunRequest(Struct, frozen=True, kw_only=True):
     to_if_mr: str = ""
     ping: str = ""
     mr_url: str = ""
+    hosted: HostedReview | None = None
     settings_file: Path | None = None
     python_path: tuple[Path, ...] = ()
     dry_run: bool = False

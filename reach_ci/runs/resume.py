@@ -108,6 +108,7 @@ def ask_again(row: Mapping[str, Any], given: RunRequest) -> tuple[RunRequest, Pa
         to_if_mr=plan.to_if_mr,
         ping=given.ping or plan.ping or "",
         mr_url=given.mr_url or plan.mr_url or "",
+        hosted=plan.hosted,
         settings_file=Path(settings_file).absolute() if settings_file else None,
         python_path=tuple(Path(folder).absolute() for folder in given.python_path or plan.python_path),
         allow=tuple(plan.allow),

@@ -18,7 +18,7 @@ from reach_ci.engine.recipe.sources import Sources
 from reach_ci.redaction.credentials import find_credentials
 from reach_ci.redaction.redactor import Redactor
 from reach_ci.redaction.secret_names import is_secret_name
-from reach_ci.runs.request import RunRequest
+from reach_ci.runs.request import HostedReview, RunRequest
 from reach_ci.runs.saved_output import CannotSave, pack
 from reach_ci.runs.saved_steps import future_secrets
 
@@ -50,6 +50,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     to_if_mr: str = ""
     ping: str | None = ""
     mr_url: str | None = ""
+    hosted: HostedReview | None = None
     settings_file: str = ""
     python_path: list[str] = []
     allow: list[str] = []
@@ -83,6 +84,7 @@ class Plan(Struct, frozen=True, kw_only=True):
             to_if_mr=request.to_if_mr,
             ping=request.ping,
             mr_url=request.mr_url,
+            hosted=request.hosted,
             settings_file=os.path.abspath(request.settings_file) if request.settings_file else "",
             python_path=[os.path.abspath(folder) for folder in request.python_path],
             allow=list(request.allow),

@@ -26,10 +26,13 @@ if TYPE_CHECKING:
 
 
 class RunSubject(Struct, frozen=True):
+    """With a `host`, its settings count and not those of `project`."""
+
     project: Project
     destinations: list[str]
     change_range: ChangeRange | None = None
     mr_session: "MergeRequestSession | None" = None
+    host: Project | None = None
 
 
 def find_subject(
@@ -58,6 +61,9 @@ def find_subject(
             from reach_ci.merge_requests.opening import OnMergeRequest
 
             opener = OnMergeRequest(recipe.name, destinations, early, deadline, say, with_history=with_history)
+            if hosted := request.hosted:
+                opened = opener.for_server(hosted.forge, hosted.server, hosted.project, hosted.number, cleanup)
+                return RunSubject(opened[0], destinations, *opened[1:], host=here)
             only_logs = recipe.traits.reads_ci_logs and not reviews
             in_pipeline = opener.without_change if only_logs else opener.in_pipeline
             project, change_range, mr_session = (

@@ -4,6 +4,7 @@ import ipaddress
 import logging
 import re
 import time
+from collections.abc import Sequence
 
 from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -55,13 +56,16 @@ async def read_body(request: Request, limit: int) -> bytes:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, options: Options, doorkeeper: Doorkeeper, redactor: Redactor) -> None:
+    def __init__(
+        self, app: ASGIApp, options: Options, doorkeeper: Doorkeeper, redactor: Redactor, signed_paths: Sequence[str]
+    ) -> None:
+        """The routes at `signed_paths` check their callers themselves."""
         self._app = app
         self._options = options
         self._doorkeeper = doorkeeper
         self._redactor = redactor
         self._allowed = {split_authority(name)[0] for name in options.allow_host}
-        self._open = (options.health_check_path, "/sign-in", "/sign-out")
+        self._open = (options.health_check_path, "/sign-in", "/sign-out", *signed_paths)
         self._polled = (options.health_check_path, "/metrics")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

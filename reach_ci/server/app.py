@@ -18,6 +18,7 @@ from reach_ci.server.lifecycle import ServerLifecycle
 from reach_ci.server.openapi import describe
 from reach_ci.server.serve_options import Options
 from reach_ci.server.server_token import ServerToken, read_token
+from reach_ci.server.webhooks import Webhooks
 from reach_ci.store.database import Store
 from reach_ci.store.opening import lasting_store, open_store
 
@@ -26,6 +27,7 @@ class Surroundings(NamedTuple):
     environment: Environment
     token: str
     exposed: Exposed
+    webhooks: Webhooks
 
 
 def look_around(options: Options, redactor: Redactor) -> Surroundings:
@@ -34,11 +36,13 @@ def look_around(options: Options, redactor: Redactor) -> Surroundings:
     token = read_token(environment)
     redactor.add(token)
     redactor.add_named(options.vars)
-    return Surroundings(environment, token, Exposed(options, project, redactor))
+    webhooks = Webhooks(environment)
+    redactor.add(webhooks.secret)
+    return Surroundings(environment, token, Exposed(options, project, redactor), webhooks)
 
 
 def build(options: Options, surroundings: Surroundings, redactor: Redactor) -> ASGIApp:
-    environment, _, exposed = surroundings
+    environment, _, exposed, webhooks = surroundings
     token = ServerToken(environment, redactor, is_required=options.had_token)
     service = ServerLifecycle(options, exposed, lasting_store(environment))
 
@@ -49,9 +53,10 @@ def build(options: Options, surroundings: Surroundings, redactor: Redactor) -> A
     doorkeeper = Doorkeeper(token, store_for_a_page)
     # FastAPI's own pages load their scripts from another site.
     app = FastAPI(lifespan=service.lifespan, openapi_url=None, redirect_slashes=False)
-    app.add_middleware(Guard, options=options, doorkeeper=doorkeeper, redactor=redactor)
+    app.add_middleware(Guard, options=options, doorkeeper=doorkeeper, redactor=redactor, signed_paths=webhooks.paths)
     app.include_router(api_routes.router(service))
     app.include_router(dashboard.router(store_for_a_page, can_sign_out=lambda: token.is_required))
+    app.include_router(webhooks.router(service))
     app.include_router(sign_in.router(doorkeeper))
 
     @app.get("/openapi.json", include_in_schema=False)

@@ -94,6 +94,7 @@ def _check_recipes(options: Options, surroundings: Surroundings) -> None:
             raise UsageError(
                 "--queue needs workers, and they need AGENT_REACH_DATABASE_URL; set it, or leave --queue out"
             )
+        surroundings.webhooks.announce(runs_here=not store.is_shared)
     said: set[str] = set()
 
     def listener(event: Event) -> None:
@@ -108,7 +109,7 @@ def _check_recipes(options: Options, surroundings: Surroundings) -> None:
         closed = ", ".join(sorted(offer.closed))
         cure = f". Not settable: {closed}; {HOW_TO_OPEN}" if closed else ""
         _log.info("Exposing %s; callers may set: %s%s", name, ", ".join(sorted(offer.settable)) or "nothing", cure)
-    if not surroundings.exposed.offers:
+    if not (surroundings.exposed.offers or surroundings.webhooks.secret):
         _log.info("No recipe is exposed, so this is the dashboard alone; add --config FILE or --expose NAME")
 
 

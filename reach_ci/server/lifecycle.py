@@ -17,6 +17,7 @@ from fastapi.concurrency import run_in_threadpool
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.events import Event, Message
 from reach_ci.redaction.redactor import Redactor
+from reach_ci.runs.request import RunRequest
 from reach_ci.runs.run import run
 from reach_ci.server import answers
 from reach_ci.server.answers import RequestRefused
@@ -117,10 +118,13 @@ class ServerLifecycle:
         return result
 
     def submit(self, body: bytes) -> str:
-        request, options = self.exposed.admit(body), self.options
+        return self.queue(self.exposed.admit(body))
+
+    def queue(self, request: RunRequest, lane: str = "") -> str:
+        options = self.options
         try:
             task_id = submit(
-                self.store, request, queue=options.queue, timeout=options.timeout, limit=options.max_queued
+                self.store, request, queue=options.queue, timeout=options.timeout, limit=options.max_queued, lane=lane
             )
         except QueueFull:
             raise RequestRefused(429, f"the queue is at its limit of {options.max_queued:,}; try again later") from None

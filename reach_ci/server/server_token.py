@@ -17,15 +17,14 @@ HOW_TO_MAKE_ONE = "`openssl rand -hex 32` makes a good one"
 _log = logging.getLogger(__name__)
 
 
-def read_token(environment: Environment) -> str:
+def read_token(environment: Environment, name: str = TOKEN_VARIABLE) -> str:
     """Empty if none is set."""
-    token = (environment.get(TOKEN_VARIABLE) or "").strip()
-    if token and environment.is_from_a_tracked_file(TOKEN_VARIABLE):
-        raise UsageError(f"{TOKEN_VARIABLE} is in a .env that git tracks; set a new one in the environment")
+    token = (environment.get(name) or "").strip()
+    if token and environment.is_from_a_tracked_file(name):
+        raise UsageError(f"{name} is in a .env that git tracks; set a new one in the environment")
     if 0 < len(token) < SHORTEST:
         raise UsageError(
-            f"{TOKEN_VARIABLE} is short enough to be guessed; give it at least {SHORTEST} characters"
-            f" ({HOW_TO_MAKE_ONE})"
+            f"{name} is short enough to be guessed; give it at least {SHORTEST} characters ({HOW_TO_MAKE_ONE})"
         )
     return token
 

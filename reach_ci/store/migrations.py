@@ -122,6 +122,8 @@ MIGRATIONS: tuple[tuple[str | Callable[[Query], None], ...], ...] = (
         # A schedule has one before its first run, and so before its job has a row.
         """CREATE TABLE contact (
             job TEXT PRIMARY KEY, audiences TEXT NOT NULL, digest TEXT NOT NULL, sealed TEXT NOT NULL)""",
+        "ALTER TABLE task ADD COLUMN lane TEXT NOT NULL DEFAULT ''",
+        "CREATE INDEX task_by_lane ON task (lane) WHERE finished IS NULL",
         _move_alerts,
     ),
 )

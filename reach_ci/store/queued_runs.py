@@ -1,6 +1,7 @@
 """Queued runs and their progress. A queued run's id is also its run's.
 
 A queued run's request holds its vars, and is sealed if any is secret. It is erased when the queued run ends.
+Those of one lane run one at a time, in order.
 """
 
 import json
@@ -42,15 +43,27 @@ class QueuedRunEvent(NamedTuple):
 _COLUMNS = ", ".join(QueuedRun._fields)
 
 
-def add(store: Store, run_id: str, recipe: str, queue: str, request: str, timeout: float | None) -> bool:
+def add(
+    store: Store, run_id: str, recipe: str, queue: str, request: str, timeout: float | None, lane: str = ""
+) -> bool:
     """False if there is such a queued run already."""
     return bool(
         store.query(
-            "INSERT INTO task (id, recipe, queue, status, request, timeout, owner, attempts, error, created)"
-            " VALUES (?, ?, ?, 'queued', ?, ?, '', 0, '', ?) ON CONFLICT (id) DO NOTHING RETURNING id",
-            *(run_id, recipe, queue, request, timeout, time.time()),
+            "INSERT INTO task (id, recipe, queue, status, request, timeout, owner, attempts, error, created, lane)"
+            " VALUES (?, ?, ?, 'queued', ?, ?, '', 0, '', ?, ?) ON CONFLICT (id) DO NOTHING RETURNING id",
+            *(run_id, recipe, queue, request, timeout, time.time(), lane),
         )
     )
+
+
+def drop_overtaken(store: Store, lane: str, run_id: str) -> None:
+    """End those of the lane that have not begun, since `run_id` will do all that they would have."""
+    for (dropped,) in store.query(
+        "UPDATE task SET status = 'ok', finished = ?, request = ''"
+        " WHERE lane = ? AND finished IS NULL AND status = 'queued' AND started IS NULL RETURNING id",
+        *(time.time(), lane),
+    ):
+        add_event(store, dropped, "log", {"level": "INFO", "text": f"Overtaken by task {run_id}"})
 
 
 def find(store: Store, run_id: str) -> QueuedRun | None:
@@ -70,7 +83,11 @@ def waiting(store: Store, queue: str) -> int:
 
 def claim(store: Store, queue: str, owner: str, limit: int) -> list[str]:
     """Take the oldest waiting queued runs. Only for SQLite, where a statement excludes all other writers."""
-    oldest = "SELECT id FROM task WHERE finished IS NULL AND status = 'queued' AND queue = ? ORDER BY created LIMIT ?"
+    oldest = (
+        "SELECT id FROM task WHERE finished IS NULL AND status = 'queued' AND queue = ? AND (lane = '' OR NOT EXISTS ("
+        "SELECT 1 FROM task AS ahead WHERE ahead.lane = task.lane AND ahead.finished IS NULL"
+        " AND ahead.queue = task.queue AND ahead.rowid < task.rowid)) ORDER BY created LIMIT ?"
+    )
     if not store.query(oldest, queue, 1):  # An idle server takes no write lock.
         return []
     update = f"UPDATE task SET status = 'running', owner = ? WHERE id IN ({oldest}) RETURNING created, id"

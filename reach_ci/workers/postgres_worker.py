@@ -197,7 +197,8 @@ class Worker:
         try:
             for entry in await manager.get_stalled_jobs(seconds_since_heartbeat=LEASE_SECONDS):
                 if self._is_calm:
-                    self._say("WARNING", f"Task {entry.lock} is queued again, because its worker has gone silent")
+                    run_id = entry.task_kwargs["task_id"]
+                    self._say("WARNING", f"Task {run_id} is queued again, because its worker has gone silent")
                     await manager.retry_job(entry)
         finally:
             await asyncio.to_thread(turn.__exit__, None, None, None)

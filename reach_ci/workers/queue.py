@@ -28,11 +28,18 @@ def stored_name(store: Store, queue: str) -> str:
 
 
 def submit(
-    store: Store, request: RunRequest, *, queue: str = "", timeout: float | None = None, limit: int | None = None
+    store: Store,
+    request: RunRequest,
+    *,
+    queue: str = "",
+    timeout: float | None = None,
+    limit: int | None = None,
+    lane: str = "",
 ) -> str:
     """The queued run's id, which is the request's `run_id` if it has one; submitting that again does nothing.
 
     `timeout` counts from each start of the run. With `limit` runs waiting on this queue, it raises `QueueFull`.
+    The runs of one `lane` go one at a time, and a new one takes the place of any that waits.
     """
     run_id = request.run_id or new_run_id()
     stored = to_json(msgspec.structs.replace(request, run_id=run_id, resume=True, attended=False))
@@ -40,10 +47,14 @@ def submit(
         stored = seal(stored, run_id, store, environment)
     name = stored_name(store, queue)
     with store.transaction():
+        if queued_runs.find(store, run_id):
+            return run_id
+        if lane:
+            queued_runs.drop_overtaken(store, lane, run_id)
         if limit is not None and queued_runs.waiting(store, name) >= limit:
             raise QueueFull
-        if queued_runs.add(store, run_id, request.recipe, name, stored, timeout) and store.is_shared:
-            defer(store, run_id, queue)
+        if queued_runs.add(store, run_id, request.recipe, name, stored, timeout, lane) and store.is_shared:
+            defer(store, run_id, queue, lock=lane or run_id)
     return run_id
 
 

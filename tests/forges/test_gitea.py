@@ -10,6 +10,8 @@ from reach_ci.forges.platform import connect
 from tests.fakes.model import claim, findings
 from tests.forges.gitea_project import ActionsRunner, GiteaProject
 from tests.merge_requests.support import flags_marked_lines
+from tests.server.support import Running
+from tests.support import made_up, wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -73,6 +75,38 @@ def test_a_pull_request_from_opening_to_force_push_in_its_pipeline(project, mode
     assert review() == (0, 0)
     assert [each["body"] for each in project.line_comments] == before
     assert head[:10] in project.summary
+
+
+def test_one_server_follows_an_organisations_pull_request_by_its_webhooks(gitea, repo, model):
+    model.will(flags_marked_lines)
+    gitea.ask("ann", "POST", "/orgs", username="shops")
+    project, secret = GiteaProject(gitea, repo, "shops"), made_up(32)
+    env = {"AGENT_REACH_WEBHOOK_SECRET": secret, "GITEA_URL": gitea.url, "GITEA_TOKEN": gitea.tokens["reach"]}
+    with Running(project.new_folder(), env=env | model.env(), token=made_up(32)) as server:
+        hook = {"url": f"{server.url}/hooks/gitea", "content_type": "json", "secret": secret}
+        gitea.ask("ann", "POST", "/orgs/shops/hooks", type="gitea", active=True, events=["pull_request"], config=hook)
+
+        def reviewed(times):
+            wait_until(lambda: server.log.count(": ok\n") >= times, 60)
+            return project.summary
+
+        project.edit("app_5 = 5", "app_5 = 'BUG'")
+        project.open()
+        assert "Wrong result" in reviewed(1)
+        project.reply("bob", project.line_comments[0], "Is it?")
+        reviewed(2)
+        assert project.edit("app_40 = 40", "app_40 = 'BUG too'")[:10] in reviewed(3)
+        assert project.edit("app_5 = 'BUG'", "app_5 = 6")[:10] in reviewed(4)
+        project.repo.git("reset", "--quiet", "--soft", "main")
+        calls = len(model.requests)
+        project.push({})
+        reviewed(5)
+        assert len(model.requests) == calls
+        threads = [each for each in project.line_comments if ":thread:" in each["body"]]
+        assert [(each["position"], "**Fixed**" in each["body"]) for each in threads] == [(5, True), (40, False)]
+        # Each of our own comments and edits came back as a call too.
+        assert server.log.count("/hooks/gitea 202") == 5
+        assert server.log.count("/hooks/gitea 200") >= 5
 
 
 def test_by_address_it_reviews_describes_and_tries_the_token(project, laptop, model):

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from reach_ci.forges.ci_job_api import CiJobApi
     from reach_ci.forges.ci_log import CiStep, MarkedLine
     from reach_ci.forges.protocol import Forge
+    from reach_ci.forges.webhook import WebhookFormat
 
 
 class Gitea(GitHub):
@@ -52,6 +53,11 @@ class Gitea(GitHub):
         from reach_ci.forges.gitea.pipeline_file import write_pipeline
 
         return write_pipeline(root, source)
+
+    def webhooks(self) -> "WebhookFormat":
+        from reach_ci.forges.gitea.webhook import GiteaWebhooks
+
+        return GiteaWebhooks()
 
     def connect(self, request: MergeRequest, token: str, deadline: "Deadline", say: "Say") -> "Forge":
         from reach_ci.forges.gitea.client import Client

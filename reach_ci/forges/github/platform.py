@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from reach_ci.forges.ci_job_api import CiJobApi
     from reach_ci.forges.ci_log import CiStep, MarkedLine
     from reach_ci.forges.protocol import Forge
+    from reach_ci.forges.webhook import WebhookFormat
 
 _STEP_SUMMARY_LIMIT = 900_000  # Past 1 MiB, GitHub rejects it whole.
 
@@ -27,6 +28,7 @@ _STEP_SUMMARY_LIMIT = 900_000  # Past 1 MiB, GitHub rejects it whole.
 class GitHub:
     name = "github"
     url_tail = "pull"
+    has_subgroups = False
 
     def from_url(self, server: str, path: str, number: int) -> list[MergeRequest]:
         is_hosted = server.endswith(("//github.com", ".ghe.com"))
@@ -97,6 +99,11 @@ class GitHub:
         from reach_ci.forges.github.pipeline_file import write_pipeline
 
         return write_pipeline(root, source)
+
+    def webhooks(self) -> "WebhookFormat":
+        from reach_ci.forges.github.webhook import GitHubWebhooks
+
+        return GitHubWebhooks()
 
     def connect(self, request: MergeRequest, token: str, deadline: "Deadline", say: "Say") -> "Forge":
         from reach_ci.forges.github.client import Client

@@ -17,12 +17,14 @@ if TYPE_CHECKING:
     from reach_ci.forges.ci_job_api import CiJobApi
     from reach_ci.forges.ci_log import CiStep, MarkedLine
     from reach_ci.forges.protocol import Forge
+    from reach_ci.forges.webhook import WebhookFormat
 
 _CODE_QUALITY_FILE = "gl-code-quality-report.json"
 
 
 class GitLab:
     url_tail = "-/merge_requests"
+    has_subgroups = True
 
     def from_url(self, server: str, path: str, number: int) -> list[MergeRequest]:
         """GitLab may live below a path, which looks like a group."""
@@ -95,6 +97,11 @@ class GitLab:
         from reach_ci.forges.gitlab.pipeline_file import write_pipeline
 
         return write_pipeline(root, source)
+
+    def webhooks(self) -> "WebhookFormat":
+        from reach_ci.forges.gitlab.webhook import GitLabWebhooks
+
+        return GitLabWebhooks()
 
     def connect(self, request: MergeRequest, token: str, deadline: "Deadline", say: "Say") -> "Forge":
         from reach_ci.forges.gitlab.client import Client
