@@ -51,12 +51,20 @@ class PathInstructions(Section, frozen=True, kw_only=True):
     instructions: str = ""
 
 
+class SkipSection(Section, frozen=True, kw_only=True):
+    drafts: bool = False
+    authors: list[str] = []
+    labels: list[str] = field(default_factory=lambda: ["skip-review"])
+    titles: list[str] = []
+
+
 class ReviewSection(Section, frozen=True, kw_only=True):
     effort: Effort = "normal"
     ignore: list[str] = []
     disable: list[str] | dict[str, list[str]] = []
     instructions: str | dict[str, str] | list[PathInstructions] = ""
     language: str = ""
+    skip: SkipSection = SkipSection()
     max_comments: Annotated[int, Meta(ge=0)] = 20
     token_budget: Positive = 1_000_000
     deadline: Annotated[float, Meta(gt=0, le=3000)] = 600

@@ -12,6 +12,7 @@ from reach_ci.config.environment import Environment, nearest
 from reach_ci.config.mcp_servers import NamedServers
 from reach_ci.config.models import Endpoint
 from reach_ci.config.project import Project, ProjectFile, read_file
+from reach_ci.config.salvage import salvage
 from reach_ci.config.schema import AgentSection, HistorySection, LlmSection, ModelSection, ReviewSection
 from reach_ci.core.document import Document
 from reach_ci.core.errors import UsageError
@@ -38,16 +39,27 @@ class Settings(Struct, frozen=True, kw_only=True):
     environment: Environment
     withheld: dict[str, str]
     mcp_servers: NamedServers = NamedServers()
+    faults: tuple[str, ...] = ()
+    no_model_because: str = ""
 
     def endpoints(self, name: str = "") -> list[Endpoint]:
         """The named model alone, or else the configured one and its fallback. Empty means no model."""
+        if self.no_model_because:
+            return []
         sections = [models.sibling(self.llm, name)] if name else models.chain(self.llm)
         return [models.endpoint(section, self.environment, self.withheld) for section in sections]
 
 
 def load_settings(
-    project: Project, environment: Environment, named: Path | None, redactor: Redactor, say: Say
+    project: Project,
+    environment: Environment,
+    named: Path | None,
+    redactor: Redactor,
+    say: Say,
+    *,
+    forgive_target: bool = False,
 ) -> Settings:
+    """With `forgive_target`, what is faulty in a target branch's file is left out, and listed in `faults`."""
     for source in (environment.process, environment.dotenv):
         redactor.add_variables(source)
 
@@ -62,7 +74,17 @@ def load_settings(
     if os.access(environment.home, os.X_OK) and (data := read_file(home_file)) is not None:
         say("INFO", f"Using {home_file}")
         layers.append(_layer(settings_file.parse(str(home_file), data), usual, lambda: usual, redactor))
-    if file := _named_file(project, named, say) if named else _project_file(project, say):
+    file = _named_file(project, named, say) if named else _project_file(project, say)
+    faults: list[str] = []
+    no_model_because = ""
+    if file and file.pin and project.distrusts_checkout and forgive_target:
+        document, faults, lost_address, lost_ignore = salvage(file, usual)
+        layers.append(_layer(document, usual, lambda: usual, redactor))
+        if lost_ignore or (lost_address and not environment.get("AGENT_REACH_BASE_URL")):
+            no_model_because = "the faulty settings may say what it must not see, or where it is"
+        for fault in faults:
+            say("WARNING", f"Left out of the target branch's settings: {fault}")
+    elif file:
         trusted = bool(named) or project.distrusts_checkout  # The target branch's file is the team's own.
         layers.append(_project_layer(file, project, usual, trusted, withheld, redactor))
         _keep_own_addresses(layers[0], layers[-1], usual, say)
@@ -90,6 +112,8 @@ def load_settings(
         environment=environment,
         withheld=withheld,
         mcp_servers=_mcp_servers(layers, usual, environment, project),
+        faults=tuple(faults),
+        no_model_because=no_model_because,
     )
     for endpoint in settings.endpoints():
         mask_key(endpoint.api_key, redactor)
