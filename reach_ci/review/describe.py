@@ -27,7 +27,14 @@ _SMALLEST_SAMPLE = 400
 _CUT = "\n(the rest is not shown)"
 _CONVENTIONAL = r"(\w+)(?:\([^)]*\))?(!?): +(.+)"
 _SECTIONS = {"feat": "Added", "fix": "Fixed", "perf": "Changed", "revert": "Changed"}
-_HOUSEKEEPING = r"(?:Merge|fixup!|squash!|WIP\b)"
+# What says nothing of the change: git's own subjects, and those made only of words about the branch's progress.
+_GITS_OWN = r"(?i)Merged? (?:branch|remote|pull|tag|commit|origin|upstream|main|master|in\b|\S+ into )|\w+! |\W*wip\b"
+_FILLER = re.compile(
+    r"(?i)\b(?:(?:re)?(?:fix|format|lint|test|try|work|run|tweak|base)(?:e[sd]?|s|d|t?ing|ter|er|up)?|typos?|oops|whoops"
+    r"|squash|amend|merge|te?mp|save|checkpoint|clean(?:up)?|up|updates?|changes?|stuff|nits?|minor|small|more|again|some"
+    r"|address(?:e[sd]|ing)?|appl(?:y|ied)|review|code|comments?|feedback|suggestions?|pr|mr|ci|build|pipeline|fmt|style"
+    r"|whitespace|spelling|progress|chore|from|the|in|a|an|and|another)\b|[\W\d_]"
+)
 
 
 class Description(Struct, frozen=True):
@@ -92,8 +99,12 @@ def _samples(texts: list[str], room: int) -> Iterator[str]:
         yield sample
 
 
+def _says_something(subject: str) -> bool:
+    return not re.match(_GITS_OWN, subject) and len(_FILLER.sub("", subject)) > 1
+
+
 def _from_commits(change: Change) -> Description:
-    subjects = [message.partition("\n")[0] for message in change.commits if not re.match(_HOUSEKEEPING, message)]
+    subjects = list(filter(_says_something, (message.partition("\n")[0] for message in change.commits)))
     changelog = []
     for subject in subjects:
         found = re.fullmatch(_CONVENTIONAL, subject)

@@ -60,3 +60,13 @@ def test_a_change_of_many_files_is_sampled_and_shrinks_until_it_fits(repo, model
     model.will(too_long)
     outcome = repo.reach("ci", "describe", env=model.env())
     assert (outcome.code, "does not fit" in outcome.err) == (1, True)
+
+
+def test_commits_that_say_nothing_stay_out_of_the_story(repo):
+    repo.git("checkout", "--quiet", "-b", "feature")
+    idle = ["wip", "fixup", "Fix typo", "amend! x", ".", "[WIP] refunds", "Address review comments", "fix: tests", "a"]
+    telling = ["feat: add refunds", "Merge sort for long lists", "Fix the rounding", "修复退款"]
+    for number, message in enumerate(idle + telling):
+        repo.commit({f"f{number}.py": "a = 1\n"}, message)
+    data = repo.reach("ci", "describe", "--format", "json").json["report"]["data"]
+    assert (data["changes"], data["changelog"]) == (telling, ["Added: add refunds", *telling[1:]])
