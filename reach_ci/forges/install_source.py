@@ -27,6 +27,9 @@ def install_source(given: str | None) -> tuple[str, list[str]]:
         risk = "which a runner may lack" if is_absolute else "so the job would install and run the change's own copy"
         cure = "put a git URL in its place in the file, or delete the file and pass --source"
         warnings.append(f"The source {source} is a local path, {risk}; {cure}")
+    elif source.startswith("git+") and not re.search(r"@[\da-f]{40,64}(?:#|$)", source):
+        risk = "whoever can move that branch or tag then runs code in jobs that hold your token"
+        warnings.append(f"The source is not pinned to a commit: {risk}; end the URL with @ and a full commit hash")
     return source, warnings
 
 

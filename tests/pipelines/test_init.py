@@ -30,10 +30,10 @@ def installed_from(folder, origin):
 @pytest.mark.parametrize(
     ("given", "expected", "warning"),
     [
-        (f"{URL}@v1", f"{URL}@v1", ""),
-        ("https://git.example/a/b/reach-ci", "git+https://git.example/a/b/reach-ci", ""),
-        ("git@git.example:a/reach-ci.git", "git+ssh://git@git.example/a/reach-ci.git", ""),
-        ("ssh://git@git.example:2222/a.git@v1", "git+ssh://git@git.example:2222/a.git@v1", ""),
+        (f"{URL}@v1", f"{URL}@v1", "not pinned"),
+        ("https://git.example/a/b/reach-ci", "git+https://git.example/a/b/reach-ci", "not pinned"),
+        ("git@git.example:a/reach-ci.git", "git+ssh://git@git.example/a/reach-ci.git", "not pinned"),
+        ("ssh://git@git.example:2222/a.git@v1", "git+ssh://git@git.example:2222/a.git@v1", "not pinned"),
         ("https://files.example/reach_ci-1.tar.gz", "https://files.example/reach_ci-1.tar.gz", ""),
         ("https://SECRET@git.example/a/reach-ci.git@v1", f"{URL}@v1", "credentials"),
         ("git+https://me@corp:x@SECRET@git.example/a/reach-ci.git", URL, "credentials"),
@@ -138,3 +138,9 @@ def test_an_existing_pipeline_is_left_alone_and_the_lines_to_add_fit_it(folder, 
     assert (folder.path / ".gitlab-ci.yml").read_text() == existing
     assert "include:\n  - local: .gitlab/reach-ci.yml\n" in out
     assert (printed in out, not_printed in out) == (True, False)
+
+
+@pytest.mark.parametrize("revision", ["", "@main", "@v1", f"@{COMMIT[:8]}", f"@{COMMIT}", f"@{COMMIT}#subdirectory=a"])
+def test_a_source_that_can_move_is_warned_of(folder, revision):
+    outcome = init(folder, "--source", URL + revision)
+    assert (outcome.code, "not pinned to a commit" in outcome.err) == (0, COMMIT not in revision)
