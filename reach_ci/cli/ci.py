@@ -23,6 +23,7 @@ def ci() -> None:
 def _change_options(command: Command) -> Command:
     options: list[Callable[[Command], Command]] = [
         click.option("--diff", default="", metavar="FILE", help="Take this diff instead; - is standard input."),
+        click.option("--staged", is_flag=True, help="Take what the index holds: the next commit."),
         click.option("--head", default="", metavar="REF", help="The change's last commit.  [default: HEAD]"),
         click.option("--base", default="", metavar="REF", help="Take what was done since the branch left this commit."),
     ]
@@ -34,6 +35,12 @@ def _change_options(command: Command) -> Command:
 def _run(recipe: str, destination: str, flags: dict[str, Any], options: dict[str, Any]) -> None:
     from reach_ci.cli.run_recipe import run_and_exit
 
+    if options.pop("staged", False):
+        from reach_ci.git.change_range import STAGED
+
+        if options["head"] or options["diff"] or options["mr_url"]:
+            raise click.UsageError("--staged names the change already; leave out --head, --diff and --mr")
+        options["head"] = STAGED
     # Every flag is passed, even when empty, so that a stray BASE or DIFF in the environment decides nothing.
     flags |= {name: options.pop(name) for name in ("base", "head", "diff") if name in options}
     given = flags | options.pop("vars") | {name: value for name, value in flags.items() if value}

@@ -1,4 +1,4 @@
-"""Decide which change is meant: two commits, the work tree or a diff file."""
+"""Decide which change is meant: two commits, the index, the work tree or a diff file."""
 
 import os
 import sys
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from reach_ci.git.diff import FileDiff
 
 DIFF_LIMIT = 128 * 1024 * 1024
+STAGED = ":staged"  # As a head, what the index holds. No ref can be named so.
 
 _DEFAULT_BRANCHES = (
     *(f"refs/remotes/origin/{name}" for name in ("HEAD", "main", "master")),
@@ -51,6 +52,8 @@ def resolve_range(request: RangeRequest, repository: Repository | None) -> Chang
     if repository is None:
         raise UsageError("this folder is in no git repository; run inside one, or pass a diff with --diff FILE")
     checked_out = repository.commit("HEAD")
+    if request.head == STAGED:
+        return _staged(request, repository, checked_out)
     if checked_out is None and not (request.base or request.head):
         return _work_tree(request, repository, _empty_tree(repository), None, "the new repository")
     head = _commit(repository, request.head, "--head") if request.head or not checked_out else checked_out
@@ -122,6 +125,19 @@ def _work_tree(request: RangeRequest, repository: Repository, base: str, head: s
         name for name in names[:-1] if name[-1:] != b"/" and (repository.root / os.fsdecode(name)).lstat().st_size
     )
     return ChangeRange(request, f"the work tree against {against}", _pin(repository, base, head), base, "", untracked)
+
+
+def _staged(request: RangeRequest, repository: Repository, head: str | None) -> ChangeRange:
+    """The index as a tree, which is then read like a commit: what is on disk but not staged plays no part."""
+    tree = repository.attempt("write-tree")
+    if tree.status:
+        cure = "resolve the conflicts and git add the files" if "unmerged" in tree.complaint else "check git status"
+        raise UsageError(f"git cannot commit what is staged ({tree.complaint.splitlines()[0]}); {cure}")
+    base = head or _empty_tree(repository)
+    if request.base and head:
+        base = _fork_point(repository, _commit(repository, request.base, "--base"), head)
+    label = f"the index against {request.base or 'HEAD'}"
+    return ChangeRange(request, label, _pin(repository, base, head), base, tree.output.decode().strip())
 
 
 def _pin(repository: Repository, base: str, tip: str | None) -> Pin:
