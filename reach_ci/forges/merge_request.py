@@ -3,6 +3,14 @@
 from msgspec import Struct
 
 
+class Badges(Struct, frozen=True):
+    """What a merge request shows of itself besides its title."""
+
+    author: str = ""
+    is_draft: bool = False
+    labels: tuple[str, ...] = ()
+
+
 class MergeRequest(Struct, frozen=True, kw_only=True):
     """What is known without asking the forge. Commits that are not known are empty.
 
@@ -26,6 +34,7 @@ class MergeRequest(Struct, frozen=True, kw_only=True):
     target_tip: str = ""
     title: str = ""
     description: str = ""
+    badges: Badges = Badges()
     in_pipeline: bool = False
     runs_in_fork: bool = False
     is_outsiders: bool = False

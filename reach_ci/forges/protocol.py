@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from reach_ci.core.errors import RateLimited, ToolError
+from reach_ci.forges.merge_request import Badges
 from reach_ci.git.diff import DiffLine, FileDiff
 
 
@@ -36,6 +37,18 @@ class Details(NamedTuple):
     url: str
     base: str = ""
     start: str = ""
+    is_draft: bool = False
+    labels: tuple[str, ...] = ()
+
+    @property
+    def badges(self) -> Badges:
+        return Badges(self.author, self.is_draft, self.labels)
+
+
+class ListedRequest(NamedTuple):
+    number: int
+    author: str
+    is_open: bool
 
 
 class Comment(NamedTuple):
@@ -64,6 +77,7 @@ class Forge(Protocol):
     def login(self) -> str: ...
     def check_write_access(self) -> None: ...
     def details(self, *, settled: bool = False) -> Details: ...
+    def latest(self, most: int) -> list[ListedRequest]: ...
     def comments(self) -> list[Comment]: ...
     def threads(self) -> list[Comment]: ...
     def add_comment(self, body: str) -> None: ...

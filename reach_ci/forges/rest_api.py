@@ -9,7 +9,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -59,8 +59,9 @@ class Api:
     def get(self, path: str, kind: type[T]) -> T:
         return self.decode(self.send("GET", path), kind)
 
-    def pages(self, path: str, kind: type[T]) -> list[T]:
-        return [item for answer in self.answers(path) for item in self.decode(answer, list[kind])]  # type: ignore[valid-type]
+    def pages(self, path: str, kind: type[T], most: int | None = None) -> list[T]:
+        items = (item for answer in self.answers(path) for item in self.decode(answer, list[kind]))  # type: ignore[valid-type]
+        return list(islice(items, most))
 
     def answers(self, path: str) -> Iterator[http.HttpAnswer]:
         """A page can be short although more follow, so only the headers say where a list ends."""

@@ -52,6 +52,7 @@ class Forge(Server):
         self.repository = Repository(origin)
         self.source, self.target = source, target
         self.title, self.description, self.author = "Add a feature", "", "alice"
+        self.labels = []
         self.open, self.draft, self.fork, self.private = True, False, False, False
         self.may_resolve = True
         self.page_size = 100

@@ -121,7 +121,7 @@ def pull(forge):
         "user": user(forge, forge.author),
         "author_association": "CONTRIBUTOR" if forge.fork else "MEMBER",
         "draft": forge.draft,
-        "labels": [],
+        "labels": [label(forge, name) for name in forge.labels],
         "locked": False,
         "head": branch(forge, forge.source_project, forge.source, version.head),
         "base": branch(forge, forge.project, forge.target, version.start),
@@ -211,3 +211,8 @@ def review_comment(forge, comment, thread):
     if comment is not thread.root:
         shape["in_reply_to_id"] = thread.root.id
     return shape
+
+
+def label(forge, name):
+    known = {"id": len(name), "node_id": "LA_1", "url": f"{forge.api_url}/repos/{forge.project}/labels/{len(name)}"}
+    return known | {"name": name, "description": None, "color": "ededed", "default": False}

@@ -69,7 +69,7 @@ def merge_request(forge):
         "author": user(forge, forge.author),
         "assignees": [],
         "reviewers": [],
-        "labels": [],
+        "labels": forge.labels,
         "sha": current.head,
         "diff_refs": diff_refs(current),
         "changes_count": "1000+" if changed > 1000 else str(changed),

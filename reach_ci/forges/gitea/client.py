@@ -14,7 +14,7 @@ from reach_ci.core.text import count
 from reach_ci.forges import marker
 from reach_ci.forges.gitea.paging import CountingApi
 from reach_ci.forges.merge_request import MergeRequest
-from reach_ci.forges.protocol import Comment, ContentRefused, Details, ForgeError, ThreadDraft
+from reach_ci.forges.protocol import Comment, ContentRefused, Details, ForgeError, ListedRequest, ThreadDraft
 
 _CURE = (
     "Set GITEA_TOKEN to a token with the scopes write:repository, write:issue and read:user,"
@@ -34,9 +34,17 @@ class _Branch(Struct):
     ref: str = ""
 
 
+class _Label(Struct):
+    name: str = ""
+
+
 class _Pull(Struct):
     head: _Branch
     base: _Branch
+    number: int = 0
+    state: str = ""
+    draft: bool = False
+    labels: list[_Label] | None = None
     title: str = ""
     body: str = ""
     html_url: str = ""
@@ -98,7 +106,12 @@ class Client:
     def details(self, *, settled: bool = False) -> Details:
         """Without Gitea's merge base, which is that of the last push but one until a queue has caught up."""
         pull = self._api.get(self._pull, _Pull)
-        return Details(pull.head.sha, pull.user.login, pull.title, pull.body, pull.base.ref, pull.html_url)
+        about = Details(pull.head.sha, pull.user.login, pull.title, pull.body, pull.base.ref, pull.html_url)
+        return about._replace(is_draft=pull.draft, labels=tuple(label.name for label in pull.labels or ()))
+
+    def latest(self, most: int) -> list[ListedRequest]:
+        found = self._api.pages(f"{self._repository}/pulls?state=all", _Pull, most)
+        return [ListedRequest(each.number, each.user.login, each.state == "open") for each in found]
 
     def _is_ours(self, comment: _Comment) -> bool:
         return comment.body.startswith(marker.START) and self._is_us(comment.user)

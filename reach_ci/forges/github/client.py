@@ -15,7 +15,7 @@ from reach_ci.core.events import Say
 from reach_ci.core.text import count
 from reach_ci.forges import marker
 from reach_ci.forges.merge_request import MergeRequest
-from reach_ci.forges.protocol import AccessRefused, Comment, Details, ForgeError, ThreadDraft
+from reach_ci.forges.protocol import AccessRefused, Comment, Details, ForgeError, ListedRequest, ThreadDraft
 from reach_ci.forges.rest_api import REQUEST_SECONDS, Api
 
 _CURE = "Give GITHUB_TOKEN the permission `pull-requests: write` (for a classic token, the repo scope)"
@@ -37,9 +37,17 @@ class _Branch(Struct):
     ref: str = ""
 
 
+class _Label(Struct):
+    name: str = ""
+
+
 class _Pull(Struct):
     head: _Branch
     base: _Branch
+    number: int = 0
+    state: str = ""
+    draft: bool = False
+    labels: list[_Label] | None = None
     title: str = ""
     body: str | None = None
     html_url: str = ""
@@ -122,7 +130,12 @@ class Client:
     def details(self, *, settled: bool = False) -> Details:
         pull = self._api.get(self._pull, _Pull)
         author = (pull.user or _User()).login
-        return Details(pull.head.sha, author, pull.title, pull.body or "", pull.base.ref, pull.html_url)
+        about = Details(pull.head.sha, author, pull.title, pull.body or "", pull.base.ref, pull.html_url)
+        return about._replace(is_draft=pull.draft, labels=tuple(label.name for label in pull.labels or ()))
+
+    def latest(self, most: int) -> list[ListedRequest]:
+        found = self._api.pages(f"{self._repository}/pulls?state=all", _Pull, most)
+        return [ListedRequest(each.number, (each.user or _User()).login, each.state == "open") for each in found]
 
     def _ours(self, path: str) -> list[Comment]:
         return [

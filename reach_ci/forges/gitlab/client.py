@@ -15,7 +15,7 @@ from reach_ci.core.deadline import Deadline
 from reach_ci.core.events import Say
 from reach_ci.forges import marker
 from reach_ci.forges.merge_request import MergeRequest
-from reach_ci.forges.protocol import Comment, Details, ForgeError, ThreadDraft
+from reach_ci.forges.protocol import Comment, Details, ForgeError, ListedRequest, ThreadDraft
 from reach_ci.forges.rest_api import REQUEST_SECONDS, Api
 
 _CURE = (
@@ -44,6 +44,10 @@ class _MergeRequest(Struct):
     web_url: str = ""
     author: _User = field(default_factory=_User)
     diff_refs: _DiffRefs | None = None
+    iid: int = 0
+    state: str = ""
+    draft: bool = False
+    labels: tuple[str, ...] = ()
 
 
 class _Note(Struct):
@@ -146,7 +150,11 @@ class Client:
         commits = (refs.base_sha or "", refs.start_sha or "") if ready else ("", "")
         head = found.sha or refs.head_sha or ""
         about = (found.author.username, found.title, found.description or "", found.target_branch, found.web_url)
-        return Details(head, *about, *commits)
+        return Details(head, *about, *commits, found.draft, found.labels)
+
+    def latest(self, most: int) -> list[ListedRequest]:
+        found = self._api.pages(self._path.rpartition("/")[0], _MergeRequest, most)
+        return [ListedRequest(each.iid, each.author.username, each.state == "opened") for each in found]
 
     def _is_ours(self, note: _Note) -> bool:
         return note.body.startswith(marker.START) and note.author.username == self._login
