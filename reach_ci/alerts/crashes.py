@@ -29,7 +29,6 @@ def _note_crash(store: Store, run_id: str) -> None:
             return
         metrics.count_failure(store)
         if row["job"] and not row["result"]:  # With a result, all that it had to say is in the outbox.
-            ended = [step.name for step, _ in history.steps(store, run_id).values()]
-            detail = "its process was killed" + "".join(f" after step {name}" for name in ended[-1:])
+            detail = f"its process was killed{history.where_it_died(store, run_id)}"
             job = Job(row["job"], row["recipe"], row["recipe"], row["host"])
             raise_alert(store, job, structs.replace(raising.broken_off("crashed", detail), run=run_id))

@@ -50,7 +50,7 @@ def invoke(tools: Sequence[Callee], arguments: dict[str, Any], context: Context)
                 arguments, structs.replace(context.within(deadline), has_fallback=has_fallback, checkpoints=trial)
             )
         except TimedOut as error:
-            raise ToolError(f"{error}; raise the step's timeout if it needs longer", retryable=True) from None
+            raise ToolError(f"{error}; raise {deadline.setting} if it needs longer", retryable=True) from None
 
     def call(tool: Callee) -> Any:
         def announce(error: ToolError, pause: float) -> None:

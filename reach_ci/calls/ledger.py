@@ -12,6 +12,9 @@ class Ledger(Protocol):
 
     finished: dict[int, tuple[StepResult, Any]]
 
+    def begin(self, index: int) -> None:
+        """Called before a step does anything."""
+
     def record(self, index: int, result: StepResult, output: Any, *, is_finished: bool) -> None:
         """Called for every other step, before any that follows it starts."""
 

@@ -14,22 +14,29 @@ POLL_SECONDS = 0.05
 
 
 class Deadline:
-    """A point in time, never later than its parent's. Cancelling one cancels all that derive from it."""
+    """A point in time, never later than its parent's. Cancelling one cancels all that derive from it.
 
-    def __init__(self, seconds: float = math.inf, parent: "Deadline | None" = None) -> None:
+    `setting` is what a user would raise to move it.
+    """
+
+    def __init__(
+        self, seconds: float = math.inf, parent: "Deadline | None" = None, setting: str = "the step's timeout"
+    ) -> None:
+        self.setting = setting
         self._parent = parent
         self._seconds = seconds
         self._end = time.monotonic() + seconds
         self._cancelled_by = ""
         if parent and parent._end < self._end:
-            self._seconds, self._end = parent._seconds, parent._end
+            self._seconds, self._end, self.setting = parent._seconds, parent._end, parent.setting
 
     def within(self, seconds: float) -> "Deadline":
         return Deadline(seconds, self)
 
     def well_within(self, seconds: float) -> "Deadline":
         """Ends a little before this one does, which leaves time to hand over what there is."""
-        return self.within(min(seconds, self.remaining * 0.98))
+        early = self.remaining * 0.98
+        return self.within(seconds) if seconds < early else Deadline(early, self, self.setting)
 
     def cancel(self, cause: str) -> None:
         # Signal handlers call this, so it takes no lock and waiters poll.

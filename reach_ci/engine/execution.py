@@ -117,6 +117,8 @@ class _Walk:
             why = f"stopped by {stopped_by}" if stopped_by else f"{culprit} failed"
             self._finished.put((index, StepResult(step.name, "skipped", detail=why), MISSING))
             return
+        if self._ledger:
+            self._ledger.begin(index)
         self._announce(index, None)
         if alone:
             self._work(index)

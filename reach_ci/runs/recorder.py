@@ -18,7 +18,7 @@ from reach_ci.runs.request import RunRequest
 from reach_ci.runs.resume import EarlierAttempt
 from reach_ci.runs.resume_plan import Plan
 from reach_ci.runs.saved_progress import SavedProgress
-from reach_ci.store import history, kept_outputs, metrics, outbox, queued_runs, step_parts
+from reach_ci.store import history, kept_outputs, metrics, outbox, queued_runs, schedules, step_parts
 from reach_ci.store.database import Store
 from reach_ci.store.errors import LockLost, StoreError
 
@@ -174,6 +174,8 @@ class Recorder:
                 history.erase_saved(store, self._run_id)
                 step_parts.drop_inside(store, self._run_id)
                 kept_outputs.drop_before(store, self._job_store.job.id, self._run_id)
+            if is_over and self._request.retry:
+                schedules.note_resumed(store, self._run_id)
             metrics.count_run(store, self._not_yet_counted(result))
 
         try:

@@ -135,6 +135,9 @@ class SubRecipeLedger:
         self._parts.forget_inside(part)
         part.row = None
 
+    def begin(self, index: int) -> None:
+        """The calling step is the one in flight."""
+
     def record(self, index: int, result: StepResult, output: Any, *, is_finished: bool) -> None:
         part = self._places[index]
         if is_finished or index not in self._to_repeat:

@@ -53,6 +53,7 @@ class SavedProgress:
         self._prepared.context.say("INFO", f"Resuming run {self._run_id}: {len(self.finished)} of {total} done")
 
         def drop_outdated(store: Store) -> None:
+            history.drop_steps_in_flight(store, self._run_id)
             for index in rows.keys() - self.finished - self._to_repeat:
                 history.drop_step(store, self._run_id, index + 1)
             for index in upset:
@@ -74,6 +75,10 @@ class SavedProgress:
         with self._lock:
             self.plan = structs.replace(self.plan, **changes)
             return to_json(self.plan)
+
+    def begin(self, index: int) -> None:
+        name = self._prepared.recipe.steps[index].name
+        self._write(lambda store: history.begin_step(store, self._run_id, index + 1, name))
 
     def record(self, index: int, result: StepResult, output: Any, *, is_finished: bool) -> None:
         if index in self._to_repeat and not is_finished:

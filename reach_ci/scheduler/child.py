@@ -28,7 +28,7 @@ def carry_out(work: Work, launcher: Connection, lifeline: int) -> NoReturn:
     """`lifeline` is a pipe that only the launcher can write to, and so ends when it does."""
     code = 1
     try:
-        deadline = Deadline(work.timeout)
+        deadline = Deadline(work.timeout, setting="the schedule's timeout")
         signal.signal(signal.SIGTERM, lambda *_: deadline.cancel("SIGTERM"))
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
         threading.Thread(target=_die_with_launcher, args=(lifeline,), daemon=True).start()

@@ -185,6 +185,8 @@ class Dispatcher:
 
     def _finish(self, schedule: Schedule, tick: Tick, ended: Ended) -> None:
         store, alert = self._store, None
+        if ended.was_killed:
+            ended = ended._replace(detail=ended.detail + history.where_it_died(store, ended.id))
         # With the tick's end, so that no kill can come between the two.
         with store.transaction():
             if not ticks.finish(store, tick, ended.status, ended.detail):

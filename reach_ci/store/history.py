@@ -43,6 +43,32 @@ def save_plan(store: Store, run_id: str, plan: str | None) -> None:
     store.query("UPDATE run SET plan = ? WHERE id = ?", plan, run_id)
 
 
+def begin_step(store: Store, run_id: str, number: int, name: str) -> None:
+    """One that an earlier attempt finished, and that runs again only for its output, keeps its row."""
+    store.query(
+        "INSERT INTO step (run, number, name, status, attempts, seconds, started) VALUES (?, ?, ?, 'running', 0, 0, ?)"
+        " ON CONFLICT (run, number) DO NOTHING",
+        *(run_id, number, name, time.time()),
+    )
+
+
+def steps_in_flight(store: Store, run_id: str) -> dict[str, float]:
+    """When each began. Of a crashed run, those that it died in."""
+    query = "SELECT name, started FROM step WHERE run = ? AND status = 'running' ORDER BY number"
+    return {row["name"]: row["started"] for row in store.query(query, run_id)}
+
+
+def drop_steps_in_flight(store: Store, run_id: str) -> None:
+    store.query("DELETE FROM step WHERE run = ? AND status = 'running'", run_id)
+
+
+def where_it_died(store: Store, run_id: str) -> str:
+    """The end of a sentence such as "it was killed"."""
+    if in_flight := steps_in_flight(store, run_id):
+        return f" in step {' and '.join(in_flight)}"
+    return "".join(f" after step {step.name}" for step, _ in list(steps(store, run_id).values())[-1:])
+
+
 def add_step(store: Store, run_id: str, number: int, step: StepResult, saved: str | None = None) -> None:
     """Without its detail, which may hold a secret that the redactor learns of only later."""
     store.query(
@@ -55,7 +81,10 @@ def add_step(store: Store, run_id: str, number: int, step: StepResult, saved: st
 
 def steps(store: Store, run_id: str) -> dict[int, tuple[StepResult, str | None]]:
     """By number: how each step ended, and what was saved of it."""
-    query = "SELECT number, saved, name, status, attempts, seconds FROM step WHERE run = ? ORDER BY number"
+    query = (
+        "SELECT number, saved, name, status, attempts, seconds FROM step WHERE run = ? AND status != 'running'"
+        " ORDER BY number"
+    )
     return {number: (StepResult(*step), saved) for number, saved, *step in store.query(query, run_id)}
 
 

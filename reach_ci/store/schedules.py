@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from reach_ci.store import ticks
 from reach_ci.store.database import Store
@@ -30,6 +30,7 @@ class Standing(NamedTuple):
     """`label` is the name, made unique where two timetables share it. The `last_` fields are None before any run.
 
     A schedule is overdue if nobody claimed its last tick, or if a tick has waited or run for longer than its timeout.
+    A tick whose run is over has ended, even if no scheduler is left to record that.
     """
 
     id: str
@@ -54,18 +55,44 @@ def standings(store: Store, now: float | None = None) -> list[Standing]:
     late = (now or time.time()) - OVERDUE_AFTER_SECONDS
     stored = Standing._fields[:-3]
     rows = store.query(f"SELECT {', '.join(stored)}, timeout FROM schedule WHERE retired IS NULL ORDER BY name, id")
-    running = {tick.schedule: tick.started or 0 for tick in ticks.running(store)}
+    ended = _ended_unrecorded(store)
+    running = {tick.schedule: tick.started or 0 for tick in ticks.running(store) if tick.schedule not in ended}
     open_since = {tick.schedule: tick.ready for tick in ticks.next_in_line(store)} | running
     names = Counter(row["name"] for row in rows)
     return [
         Standing(
-            **{field: row[field] for field in stored},
+            **{field: row[field] for field in stored} | ended.get(row["id"], {}),
             label=row["name"] if names[row["name"]] == 1 else f"{row['name']} ({row['id'].partition('@')[2]})",
             running=row["id"] in running,
             overdue=min(row["next_due"], open_since.get(row["id"], late) + row["timeout"]) < late,
         )
         for row in rows
     ]
+
+
+def _ended_unrecorded(store: Store) -> dict[str, dict[str, Any]]:
+    """A crashed run that is queued has not ended: another worker takes it up."""
+    rows = store.query(
+        "SELECT schedule, run.id, run.status, COALESCE(run.finished, run.started) FROM tick"
+        " JOIN run ON run.id = tick.run WHERE tick.status = 'running' AND run.status != 'running'"
+        " AND NOT EXISTS (SELECT 1 FROM task WHERE task.id = run.id AND task.finished IS NULL)"
+    )
+    return {
+        schedule: {"last_run": run, "last_status": status, "last_detail": "", "last_finished": finished}
+        | ({"last_success": finished} if status == "ok" else {})
+        for schedule, run, status, finished in rows
+    }
+
+
+def note_resumed(store: Store, run_id: str) -> None:
+    """The run has succeeded after all."""
+    update = "UPDATE schedule SET last_status = 'ok', last_detail = '', last_finished = ?, last_success = ?"
+    store.query(f"{update} WHERE last_run = ?", time.time(), time.time(), run_id)
+
+
+def of_run(store: Store, run_id: str) -> str | None:
+    """The id of the schedule whose tick started it."""
+    return next((row[0] for row in store.query("SELECT schedule FROM tick WHERE run = ?", run_id)), None)
 
 
 def register(store: Store, entries: Sequence[ScheduleEntry], now: float) -> None:

@@ -48,7 +48,7 @@ def perform(store: Store, run_id: str, stop: Deadline, listener: Listener | None
     redactor = Redactor()
     progress = _Progress(store, run_id, stop, listener)
     progress.note("status", {"status": "running"})
-    deadline = stop.within(queued_run.timeout or math.inf)
+    deadline = Deadline(queued_run.timeout or math.inf, stop, "the schedule's timeout or the server's --timeout")
     try:
         result = run(request_from(store, run_id, request), redactor, deadline, progress, store)
     except StoreError:

@@ -53,7 +53,7 @@ def test_a_crash_is_told_once_and_again_after_a_run_that_worked(folder, serve):
         folder.reach("schedule", "fire", "job")
         return [message["errors"] for message in inbox.taken[before:]]
 
-    crash = [["its process was killed by signal 9"]]
+    crash = [["its process was killed by signal 9 in step work"]]
     assert [told_by_a_run(), told_by_a_run()] == [crash, []]
     folder.write({"mended": ""})
     assert told_by_a_run() == [[]]
@@ -74,7 +74,7 @@ def test_the_crash_of_a_killed_scheduler_is_told_by_the_next_through_an_outage(f
     inbox.will(None)
     sql(folder, "UPDATE message SET created = created - 60, tried = tried - 60")
     scheduler.wait_for("Sent 1 message that had been waiting")
-    assert [message["errors"] for message in inbox.taken] == [["its scheduler was killed"]]
+    assert [message["errors"] for message in inbox.taken] == [["its scheduler was killed in step work"]]
 
 
 def test_a_recipe_that_is_broken_under_a_running_scheduler_is_told_once(folder, start, serve):

@@ -163,7 +163,7 @@ def test_a_thousand_tasks_outlive_a_killed_worker_and_a_crash_of_the_database(fo
         wait_until(lambda: len(calls.counts) > 600, 120)
         victim.kill()
         victim.wait()
-        finished = ask(fleet.url, "SELECT run, name FROM step")
+        finished = ask(fleet.url, "SELECT run, name FROM step WHERE status != 'running'")
         wait_until(lambda: len(calls.counts) > 1200, 120)
         server.stop(crash=True)
         server.start()
