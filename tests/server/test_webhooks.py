@@ -15,6 +15,7 @@ from reach_ci.forges import marker
 from reach_ci.forges.platform import platform_of
 from reach_ci.forges.webhook import WebhookCall
 from reach_ci.git.repository import Repository
+from tests.fakes.forge_hooks import HookEvents
 from tests.fakes.server import Response
 from tests.merge_requests.support import flags_marked_lines, only_github, only_gitlab
 from tests.server.support import Running
@@ -65,7 +66,10 @@ class Hooked:
 
     def call(self, delivery=None, project=None, secret=SECRET, **more):
         name, event = (gitlab_event if self.team.is_gitlab else github_event)(project or self.team.forge.project)
-        body, delivery = json.dumps(event | more).encode(), delivery or made_up()
+        return self.send(name, event | more, delivery, secret)
+
+    def send(self, name, event, delivery=None, secret=SECRET):
+        body, delivery = json.dumps(event).encode(), delivery or made_up()
         headers = {"Authorization": None, "X-GitHub-Delivery": delivery, "Idempotency-Key": delivery}
         return self.server.post(
             f"/hooks/{self.forge}", data=body, headers=headers | signed(self.forge, name, body, secret)
@@ -105,6 +109,28 @@ def test_a_signed_call_gets_one_review_from_the_forge_in_the_settings(hooked, te
     assert hooked.review(delivery="one") == result
     assert len(team.forge.requests) == asked
     assert team.cost_of(hooked.review)[1:] == ([], [])
+
+
+def test_a_push_and_a_reply_each_start_a_review_and_our_own_writes_none(hooked, team):
+    events = HookEvents(team.forge)
+
+    def deliver():
+        answers = [hooked.send(*event) for event in events.new()]
+        assert all(
+            hooked.server.ended(each.json()["task_id"])["status"] == "ok" for each in answers if each.status_code == 202
+        )
+        return {each.status_code for each in answers}
+
+    hooked.start()
+    team.edit("app.py", "app_40 = 40", "app_40 = 'BUG'")
+    assert (deliver(), deliver()) == ({202}, {200})
+    team.edit("app.py", "app_40 = 'BUG'", "app_40 = 41")
+    assert (deliver(), deliver()) == ({202}, {200})
+    team.job().reach("ci", "describe", env={"AGENT_REACH_MODEL": ""})
+    assert deliver() == {200}
+    team.forge.reply_as("bob", team.forge.threads[0], "Is it?")
+    [event] = events.new()
+    assert hooked.send(*event).status_code == 202
 
 
 @only_gitlab

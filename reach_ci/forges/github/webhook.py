@@ -41,7 +41,6 @@ class GitHubWebhooks:
         "pull_request": ("opened", "reopened", "synchronize", "ready_for_review", "unlabeled", "edited"),
         "issue_comment": ("created",),
         "pull_request_review_comment": ("created",),
-        "pull_request_review_thread": ("resolved", "unresolved"),
     }
 
     def is_signed(self, call: WebhookCall, secret: bytes) -> bool:
