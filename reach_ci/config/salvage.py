@@ -17,11 +17,16 @@ class Salvaged(NamedTuple):
     lost_ignore: bool = False
 
 
-def salvage(file: ProjectFile, variables: settings_file.Variables) -> Salvaged:
-    """Under `review` only the faulty keys are left out. Elsewhere keys work together, so their section is."""
+def salvage(file: ProjectFile, variables: settings_file.Variables, only: str = "") -> Salvaged:
+    """Under `review` only the faulty keys are left out. Elsewhere keys work together, so their section is.
+
+    With `only`, no other section is read.
+    """
     text, document = file.data or b"", Document(file.name)
     try:
         document = settings_file.parse(file.name, text)
+        if only and isinstance(document.data, dict):
+            document.data = {key: value for key, value in document.data.items() if key == only}
         settings_file.sections(document, variables)
         return Salvaged(document, [])
     except UsageError as error:

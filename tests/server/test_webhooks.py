@@ -198,6 +198,15 @@ def test_a_project_cannot_raise_the_servers_budget_even_in_a_resumed_run(hooked,
     assert team.model.requests == []
 
 
+@only_github
+def test_a_projects_faulty_settings_show_the_model_nothing_that_they_may_hide(hooked, team):
+    team.push_to_main({"agent_reach.yaml": "review: {ignore: [app.py]"})
+    hooked.start()
+    hooked.review()
+    assert team.model.requests == []
+    assert team.summary
+
+
 def test_a_fetched_project_reads_no_file_of_this_machine(repo, tmp_path):
     (tmp_path / "private").write_text("Ours")
     scratch = Repository(repo.path, Deadline(60), is_scratch=True)
