@@ -51,12 +51,14 @@ class ForMergeRequest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     """`memory` is kept in our comment for the next run, and each finding's anchor in its thread.
 
     The lists have threads whose finding is absent: those to leave open, and those whose code has not changed.
+    `walkthrough` is the text that the body starts with, which is folded when long.
     """
 
     memory: dict[str, Any] = {}
     anchors: dict[str, str] = {}
     keep_open: list[str] = []
     unchanged: list[str] = []
+    walkthrough: str = ""
 
 
 class Report(Struct, frozen=True, kw_only=True):

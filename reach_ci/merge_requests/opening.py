@@ -136,7 +136,7 @@ def look_up(url: str, environment: Environment, deadline: Deadline, say: Say) ->
 def _with_details(request: MergeRequest, environment: Environment, deadline: Deadline, say: Say) -> MergeRequest:
     details = connect(request, token_for(request, environment), deadline, say).details()
     known = {name: getattr(details, name) for name in ("head", "base", "target_branch", "title", "description")}
-    return structs.replace(request, **known)
+    return structs.replace(request, **known, badges=details.badges)
 
 
 def _remote_of(request: MergeRequest, repository: Repository) -> str | None:

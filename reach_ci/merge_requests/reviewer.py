@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from reach_ci.calls.context import Context
 from reach_ci.config.models import HOW_TO_SET_A_MODEL, Endpoint
 from reach_ci.core.records import fingerprint
+from reach_ci.merge_requests.spared import why_spared
 
 SMALLEST_CHUNK = 500
 # Models miss more as prompts grow, while each extra chunk repeats the instructions.
@@ -13,9 +14,11 @@ _LARGEST_CHUNK = 96_000
 _CHARACTERS_PER_TOKEN = 3
 
 
-def models_for(context: Context) -> tuple[list[Endpoint], str]:
-    """The models to ask, or else why there is none."""
+def models_for(context: Context, *, may_skip: bool = False) -> tuple[list[Endpoint], str]:
+    """The models to ask, or else why there is none. With `may_skip`, `review.skip` has a say."""
     endpoints = context.settings.endpoints()
+    if reason := context.settings.no_model_because or (endpoints and may_skip and why_spared(context)):
+        return [], reason
     is_outsiders = context.mr_session and context.mr_session.request.is_outsiders
     if is_outsiders and not any(each.api_key or each.provider == "ollama" for each in endpoints):
         return [], "a fork's or a bot's run gets no key"

@@ -8,6 +8,7 @@ from reach_ci.formats.layout import findings_markdown, paragraphs
 from reach_ci.merge_requests.inert import inert
 
 _LONG_FOOTER = 15
+_LONG_WALKTHROUGH = 600
 
 
 def summary_text(result: RunResult, limit: int, threads: Mapping[str, str] | None = None) -> str:
@@ -34,12 +35,24 @@ def _compose(result: RunResult, threads: Mapping[str, str], room: int) -> str:
         briefly = {each.fingerprint: threads.get(each.fingerprint, "") for each in report.findings}
         listing = _cut("\n".join(findings_markdown(report.findings, briefly)), share)
     footer = _cut(report.footer, room - len(listing))
-    if footer.count("\n") < _LONG_FOOTER or "```" in footer or "~~~" in footer:
-        return inert(paragraphs(heading, body, listing, footer))
+    walkthrough, top = report.mr.walkthrough, ""
+    if len(walkthrough) > _LONG_WALKTHROUGH and body.startswith(walkthrough) and _can_be_folded(walkthrough):
+        top = paragraphs(inert(heading), _folded("What this change does", walkthrough))
+        heading, body = "", body.removeprefix(walkthrough).lstrip()
+    if footer.count("\n") < _LONG_FOOTER or not _can_be_folded(footer):
+        return paragraphs(top, inert(paragraphs(heading, body, listing, footer)))
     folded, _, last = footer.rpartition("\n\n")
     folded, last = (footer, "") if "\n" in last else (folded, last)
-    details = f"<details><summary>Details</summary>\n\n{inert(folded)}\n\n</details>"
-    return paragraphs(inert(paragraphs(heading, body, listing)), details, inert(last))
+    return paragraphs(top, inert(paragraphs(heading, body, listing)), _folded("Details", folded), inert(last))
+
+
+def _can_be_folded(text: str) -> bool:
+    """A fence that was cut open would swallow the end of the fold."""
+    return "```" not in text and "~~~" not in text
+
+
+def _folded(title: str, text: str) -> str:
+    return f"<details><summary>{title}</summary>\n\n{inert(text)}\n\n</details>"
 
 
 def _cut(text: str, room: int) -> str:

@@ -52,7 +52,7 @@ _ANSWER = typed_shape(
 
 
 def describe(context: Context, *, change: Change, prompt: str, recall: Recall) -> dict[str, Any]:
-    endpoints, absent = models_for(context)
+    endpoints, absent = models_for(context, may_skip=not recall.afresh)
     plain = _from_commits(change)
     if absent or not change.files:
         return _report(change, plain, "Written from the commit messages; no model took part.", {})

@@ -13,6 +13,7 @@ from reach_ci.review.edits import Edit, edit_at, edits_of, excerpt
 from reach_ci.review.grounds import Sight, basis_of, grounds_of, surroundings
 from reach_ci.review.placement import on_no_line, place_exactly
 from reach_ci.review.step_outputs import Claim, Ground, KeptFinding, ModelMemory
+from reach_ci.review.walkthrough import Summaries, carried_on
 
 _MOST_NAMES = 3000
 
@@ -28,6 +29,7 @@ class Increment:
         self._grounds: dict[str, list[Ground]] = {}
         memory = _usable(recall, reviewer)
         self._earlier = memory
+        self._is_afresh = recall.afresh
         self._reviewer = reviewer or memory.reviewer
         self._read = set(() if recall.afresh else memory.edits)
         for edits in self._edits.values():
@@ -86,7 +88,9 @@ class Increment:
         """A finding that is reported again keeps its earlier grounds too."""
         self._grounds[finding.fingerprint] = grounds_of(sights, self._grounds.get(finding.fingerprint, []), self._code)
 
-    def memory(self, findings: Sequence[Finding], failed: Collection[str], usage: Usage) -> ModelMemory:
+    def memory(
+        self, findings: Sequence[Finding], failed: Collection[str], usage: Usage, told: Summaries
+    ) -> ModelMemory:
         """Holds no line number, so that a clean rebase leaves it the same."""
         names: list[str] = []
         excess = sum(map(len, self._edits.values())) - _MOST_NAMES
@@ -97,7 +101,8 @@ class Increment:
                 read, excess = [_name_of_all(edits)], excess - len(read) + 1
             names += read
         kept = [self._keep(finding) for finding in findings] if self._edits else []
-        return ModelMemory(self._reviewer, sorted(names), kept, self._earlier.usage + usage)
+        walkthrough = carried_on([] if self._is_afresh and told else self._earlier.walkthrough, told, self._edits)
+        return ModelMemory(self._reviewer, sorted(names), kept, self._earlier.usage + usage, walkthrough)
 
     def _keep(self, finding: Finding) -> KeptFinding:
         claim = Claim(

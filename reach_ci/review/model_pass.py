@@ -30,9 +30,9 @@ def ask_model(
     effort = effort or context.settings.review.effort
     if effort not in get_args(Effort):
         raise UsageError(f'there is no effort "{effort}"; use quick, normal or deep')
-    endpoints, absent = models_for(context)
-    failures = {file.path: file.reason for file in change.files if file.treatment == "source" and file.reason}
     recall = recall or Recall()
+    endpoints, absent = models_for(context, may_skip=not recall.afresh)
+    failures = {file.path: file.reason for file in change.files if file.treatment == "source" and file.reason}
     if endpoints or recall.memory.get("model"):
         results = _review(change, _Brief(prompt, investigation, effort), recall, endpoints, failures, context)
     else:
@@ -74,7 +74,8 @@ def _review(
     increment = Increment(files, recall, reviewer_name(context, asked) if endpoints else None, code)
     if not endpoints:
         findings = merged(increment.standing(paths))
-        return ModelResults(findings=findings, failures=failures, memory=increment.memory(findings, paths, Usage()))
+        memory = increment.memory(findings, paths, Usage(), [])
+        return ModelResults(findings=findings, failures=failures, memory=memory)
     writer = PromptWriter(brief.prompt, brief.investigation, change, context, increment.doubtful)
     reading = Reading(endpoints, writer, code, context)
     heard = reading.read_all(increment.unread, files, investigates=brief.effort != "quick")
@@ -93,7 +94,7 @@ def _review(
         unchanged=frozenset(paths - {file.path for file in increment.unread}),
         doubted=[finding for finding in increment.doubtful if finding.path not in failures],
         read_anew=frozenset(paths - failures.keys() if recall.afresh else ()),
-        memory=increment.memory(findings, failures, context.models.usage),
+        memory=increment.memory(findings, failures, context.models.usage, reading.summaries),
         fresh=frozenset({each.fingerprint for each in findings} - {each.fingerprint for each in standing}),
         seconds=time.monotonic() - started,
     )

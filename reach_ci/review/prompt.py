@@ -20,6 +20,7 @@ _OTHER_FILES_LENGTH = 600
 
 class ModelAnswer(Struct):
     findings: list[Claim]
+    summary: object = ""  # Of whatever type: the findings are not to be lost for it.
 
 
 _TEXT = {"type": "string"}

@@ -21,7 +21,7 @@ from reach_ci.review.code_base import CodeBase
 from reach_ci.review.grounds import Sight
 from reach_ci.review.look_ups import LookUps
 from reach_ci.review.machine_made import legible
-from reach_ci.review.prompt import ANSWER, PromptWriter
+from reach_ci.review.prompt import ANSWER, ModelAnswer, PromptWriter
 from reach_ci.review.step_outputs import Claim
 from reach_ci.review.whole_functions import widened
 
@@ -52,6 +52,7 @@ class Reading:
 
     def __init__(self, endpoints: Sequence[Endpoint], writer: PromptWriter, code: CodeBase, context: Context) -> None:
         self.failures: dict[str, str] = {}
+        self.summaries: list[tuple[chunks.Chunk, str]] = []
         self._endpoints = endpoints
         self._writer = writer
         self._code = code
@@ -110,17 +111,20 @@ class Reading:
         estimate = len(system + question) // _CHARACTERS_PER_TOKEN + _ANSWER_TOKENS
         self._reserve(estimate)
         try:
-            claims, looked_up = self._investigate(chunk, system, question)
-            if claims is None:
-                claims = self._context.models.ask(self._endpoints, system, question, ANSWER, self._deadline).findings
+            answer, looked_up = self._investigate(chunk, system, question)
+            if answer is None:
+                answer = self._context.models.ask(self._endpoints, system, question, ANSWER, self._deadline)
         except ContextOverflow:
             with self._lock:
                 self._estimated -= estimate
             raise
-        return [Heard(claim, looked_up, [sight for note in notes for sight in note.sights]) for claim in claims]
+        if isinstance(answer.summary, str) and answer.summary.strip():
+            self.summaries.append((chunk, self._context.redactor.text(answer.summary.strip())))
+        briefed = [sight for note in notes for sight in note.sights]
+        return [Heard(claim, looked_up, briefed) for claim in answer.findings]
 
-    def _investigate(self, chunk: chunks.Chunk, system: str, question: str) -> tuple[list[Claim] | None, list[Sight]]:
-        """No claims where look-ups cannot be afforded, or led to no answer. One plain call is then to be made."""
+    def _investigate(self, chunk: chunks.Chunk, system: str, question: str) -> tuple[ModelAnswer | None, list[Sight]]:
+        """No answer where look-ups cannot be afforded, or led to none. One plain call is then to be made."""
         allowance = _room(_FOR_LOOK_UPS, chunks.size(chunk))
         # The chunk's share of the budget, less the results of a last round, which the loop cannot foresee.
         tokens = int(len(system + question) * self._tokens_per_character) - allowance
@@ -153,7 +157,7 @@ class Reading:
         )
         result = run_task(task, self._context.within(self._deadline))
         if result.status == "ok":
-            return result.data.findings, look_ups.sights
+            return result.data, look_ups.sights
         if result.overflowed:
             raise ContextOverflow(result.problem)
         if result.status in ("model_failed", "deadline"):

@@ -85,6 +85,13 @@ class KeptFinding(Struct, frozen=True):
     basis: str = ""
 
 
+class Passage(Struct, frozen=True):
+    """Stored in the summary's marker: a part of the walkthrough, and the names of some edits that it tells of."""
+
+    text: str
+    edits: list[str]
+
+
 class ModelMemory(Struct, frozen=True):
     """Stored in the summary's marker: which edits this reviewer has read, what it found, and what that cost."""
 
@@ -92,6 +99,7 @@ class ModelMemory(Struct, frozen=True):
     edits: list[str] = []
     findings: list[KeptFinding] = []
     usage: Usage = Usage()
+    walkthrough: list[Passage] = []
 
 
 class ModelResults(Struct, frozen=True, kw_only=True):

@@ -1,22 +1,25 @@
 """The builtin `review.summary`: the verdict, and an account of every changed file.
 
-Its Markdown needs no escapes, since outside text stands only in code spans, so it also reads well as plain text.
+Apart from the walkthrough, outside text stands only in code spans, so it also reads well as plain text.
 """
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from reach_ci.calls.context import Context
 from reach_ci.core.markup import code_span
 from reach_ci.core.records import SEVERITIES, Finding, ForMergeRequest, Usage, rank
 from reach_ci.core.text import count
+from reach_ci.formats.layout import paragraphs
 from reach_ci.merge_requests.recall import Recall
 from reach_ci.review.continuity import FindingSources, carry_on
 from reach_ci.review.placement import says_the_same
 from reach_ci.review.step_outputs import Change, ChangedFile, CheckResults, ModelResults
 from reach_ci.review.verify import UNVERIFIED
+from reach_ci.review.walkthrough import walkthrough_text
 
 FileStatus = Literal["reviewed", "unchanged", "checked", "skipped", "failed"]
 
@@ -36,6 +39,7 @@ _COUNTED = {
     "own": ("finding", "resolved by the author, which counts until a reviewer resolves it"),
     "open": ("earlier thread", "left open, on code that is still there"),
 }
+_MOST_FAULTS = 10
 _NO_MODEL = "no model took part"
 
 
@@ -80,13 +84,15 @@ def summarise(
     }
     failed = [file for file in files if file.status == "failed"]
     others = [file for file in files if file.status != "failed"]
+    walkthrough = walkthrough_text(model.memory.walkthrough if model.memory else [])
+    opening = [walkthrough, _overview(change, files, model), _faults(context.settings.faults)]
     return {
         "title": _title(files, findings, model, complete=checks.complete and (not lint or lint.complete)),
-        "body": "\n\n".join([_overview(change, files, model), *_file_lists(failed)]),
+        "body": paragraphs(*opening, *_file_lists(failed)),
         "footer": "\n\n".join([*_file_lists(others), _notes(context, counts | of_threads, model)]),
         "findings": findings,
         "data": {"files": files, **counts},
-        "mr": for_mr,
+        "mr": structs.replace(for_mr, walkthrough=walkthrough),
     }
 
 
@@ -131,6 +137,11 @@ def _overview(change: Change, files: list[FileAccount], model: ModelResults) -> 
     lines = f"+{sum(file.added for file in files):,} -{sum(file.removed for file in files):,}"
     overview = f"{count(len(files), 'file')} changed ({lines}) in {code_span(change.label)}."
     return f"{overview} No model took part: {model.absent}." if model.absent else overview
+
+
+def _faults(faults: Sequence[str]) -> str:
+    heading = "The target branch's settings have faults, so the defaults stand in for these. A change can mend them:"
+    return "\n".join([heading, *(f"- {code_span(fault)}" for fault in faults[:_MOST_FAULTS])]) if faults else ""
 
 
 def _file_lists(files: list[FileAccount]) -> list[str]:

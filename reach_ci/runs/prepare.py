@@ -51,7 +51,8 @@ def prepare(
     refuse_misspelt_vars(recipe, request.vars, say)
     for warning in recipe.document.warnings:
         say("WARNING", str(warning))
-    settings = load_settings(decider, environment, request.settings_file, redactor, say)
+    reviews_it = bool(subject.mr_session and (subject.mr_session.uses or recipe.traits.reads_change))
+    settings = load_settings(decider, environment, request.settings_file, redactor, say, forgive_target=reviews_it)
     if subject.host:
         settings = with_review_of(subject.project, settings, say)
     if request.verbose:

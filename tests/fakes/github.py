@@ -133,6 +133,11 @@ class FakeGitHub(GitHubReviews, GitHubActions, GitHubJob, Forge):
     def get_repository(self, call):
         return shapes.repository(self, self.project)
 
+    @route("GET", REPOSITORY + "/pulls")
+    def list_pulls(self, call):
+        wanted = call.request.query.get("state", "open") in ("all", "open" if self.open else "closed")
+        return self.paginate(call.request, [self] if wanted else [], shapes.pull)
+
     @route("GET", PULL)
     def get_pull(self, call):
         return shapes.pull(self)

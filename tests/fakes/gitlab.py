@@ -154,6 +154,10 @@ class FakeGitLab(GitLabNotes, GitLabPipelines, GitLabJob, Forge):
         in_fork = call.request.path.rpartition("/")[2].startswith(("contributor", str(self.fork_project_id)))
         return shapes.project(self, in_fork)
 
+    @route("GET", PROJECT + "/merge_requests", public=True)
+    def list_merge_requests(self, call):
+        return self.paginate(call.request, [self], shapes.merge_request)
+
     @route("GET", MERGE_REQUEST, public=True, job=True)
     def get_merge_request(self, call):
         if self.reads_without_diff_refs > 0:

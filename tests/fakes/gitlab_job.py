@@ -80,6 +80,7 @@ class GitLabJob:
             "DESCRIPTION": self.description[:2700],
             "DESCRIPTION_IS_TRUNCATED": str(len(self.description) > 2700).lower(),
             "DRAFT": str(self.draft).lower(),
+            **({"LABELS": ",".join(self.labels)} if self.labels else {}),
         }
         env |= {f"CI_MERGE_REQUEST_{name}": value for name, value in merge_request.items()}
         return env | {"CI_PIPELINE_SOURCE": "merge_request_event"}

@@ -117,7 +117,12 @@ class Client:
         return comment.body.startswith(marker.START) and self._is_us(comment.user)
 
     def _is_us(self, user: _User | None) -> bool:
-        return user is not None and user.id == self._user.id
+        bot = self._request.bot
+        return user is not None and (user.login == bot if bot else user.id == self._user.id)
+
+    def marker_authors(self) -> set[str]:
+        found = self._api.pages(self._comments, _Comment)
+        return {each.user.login for each in found if each.user and each.body.startswith(marker.START)}
 
     def comments(self) -> list[Comment]:
         found = self._api.pages(self._comments, _Comment)

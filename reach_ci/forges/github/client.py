@@ -107,7 +107,7 @@ class Client:
     @cached_property
     def _login(self) -> str:
         try:
-            return self._api.get("/user", _User).login
+            return self._request.bot or self._api.get("/user", _User).login
         except AccessRefused as error:
             if error.status != 403:
                 raise
@@ -144,6 +144,10 @@ class Client:
             if comment.body.startswith(marker.START) and not comment.in_reply_to_id
             if comment.user and comment.user.login == self._login
         ]
+
+    def marker_authors(self) -> set[str]:
+        found = self._api.pages(self._comments, _Comment)
+        return {each.user.login for each in found if each.user and each.body.startswith(marker.START)}
 
     def comments(self) -> list[Comment]:
         return self._ours(self._comments)

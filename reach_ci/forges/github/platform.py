@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import structs
 
 from reach_ci.core.errors import UsageError
-from reach_ci.forges.merge_request import MergeRequest
+from reach_ci.forges.merge_request import Badges, MergeRequest
 from reach_ci.forges.pipeline import CiJobPage, Pipeline, Push
 from reach_ci.forges.platform import Env, Platform
 
@@ -58,6 +58,11 @@ class GitHub:
                 target_tip=pull["base"].get("sha", ""),
                 title=pull.get("title") or "",
                 description=pull.get("body") or "",
+                badges=Badges(
+                    (pull.get("user") or {}).get("login", ""),
+                    bool(pull.get("draft")),
+                    tuple(label["name"] for label in pull.get("labels") or ()),
+                ),
                 in_pipeline=True,
                 # pull_request_target does get secrets, whoever opened the pull request.
                 is_outsiders=is_outsiders and env["GITHUB_EVENT_NAME"] == "pull_request",

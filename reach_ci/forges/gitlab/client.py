@@ -123,7 +123,7 @@ class Client:
 
     @cached_property
     def _login(self) -> str:
-        return self._api.get("/user", _User).username
+        return self._request.bot or self._api.get("/user", _User).username
 
     def login(self) -> str:
         return self._login
@@ -158,6 +158,10 @@ class Client:
 
     def _is_ours(self, note: _Note) -> bool:
         return note.body.startswith(marker.START) and note.author.username == self._login
+
+    def marker_authors(self) -> set[str]:
+        notes = self._api.pages(f"{self._path}/notes", _Note)
+        return {note.author.username for note in notes if note.body.startswith(marker.START)}
 
     def comments(self) -> list[Comment]:
         notes = sorted(self._api.pages(f"{self._path}/notes", _Note), key=lambda note: note.id)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
 
-from reach_ci.forges.merge_request import MergeRequest
+from reach_ci.forges.merge_request import Badges, MergeRequest
 from reach_ci.forges.pipeline import CiJobPage, Pipeline, Push
 from reach_ci.forges.platform import Env, Platform
 
@@ -64,6 +64,10 @@ class GitLab:
             target_tip=known("TARGET_BRANCH_SHA"),
             title=known("TITLE"),
             description=known("DESCRIPTION"),
+            # No variable names the author. Whoever pushed is the nearest thing.
+            badges=Badges(
+                env.get("GITLAB_USER_LOGIN", ""), known("DRAFT") == "true", tuple(known("LABELS").split(","))
+            ),
             in_pipeline=True,
             runs_in_fork=env.get("CI_PROJECT_ID", project) != project,
             is_outsiders=(known("SOURCE_PROJECT_ID") or env.get("CI_PROJECT_ID", project)) != project,
