@@ -1,5 +1,6 @@
 """Move jobs from the real store to the spare with all that can be read of them, and back."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -142,7 +143,11 @@ def _copy_back(real: Store, spare: Store, job: str) -> None:
 
 
 def make_room(spare: Store) -> None:
-    """It takes memory, so it keeps only the latest runs, and any with a message."""
+    """It takes memory, so it keeps only the latest runs, and any with a message.
+
+    Nothing is pruned by age: a sent message that it forgot would still be waiting in the real store.
+    """
+    spare.done_at["prune"] = math.inf
     spare.query(
         "DELETE FROM run WHERE status != 'running' AND id NOT IN (SELECT run FROM message)"
         " AND id NOT IN (SELECT id FROM run ORDER BY started DESC LIMIT ?)",

@@ -8,10 +8,19 @@ from pathlib import Path
 from tests.store.support import with_own_mounts
 
 
+def play(folder, *arguments):
+    """What is wrong goes to standard error, and so into the failure."""
+    root, python = shlex.quote(str(Path(__file__).parents[2])), shlex.quote(sys.executable)
+    script = f'PYTHONPATH={root} {python} -m tests.alerts.proof "$HOME" {shlex.join(arguments)}'
+    return json.loads(with_own_mounts(folder, script))
+
+
+def test_an_old_message_that_was_sent_from_the_spare_store_is_not_sent_again(folder):
+    totals = play(folder, "1", "--first-seed=5280")
+    assert (totals["runs"], totals["broken"], totals["excused"]) == (6, 0, 0)
+
+
 def test_whatever_stands_is_heard_and_nothing_is_said_twice(folder):
-    root = shlex.quote(str(Path(__file__).parents[2]))
-    # What is wrong goes to standard error, and so into the failure.
-    play = f'PYTHONPATH={root} {shlex.quote(sys.executable)} -m tests.alerts.proof "$HOME" 80'
-    totals = json.loads(with_own_mounts(folder, play))
+    totals = play(folder, "80")
     assert (totals["histories"], totals["broken"]) == (80, 0)
     assert all(totals[each] for each in ("kills", "runs on a full disk", "new URLs", "clock jumps", "marked copies"))
