@@ -16,7 +16,7 @@ def alerts() -> None:
 
 def _lines(rows: list[dict[str, Any]]) -> str:
     from reach_ci.core.markup import one_line
-    from reach_ci.core.text import clip
+    from reach_ci.core.text import clip, columns
 
     table = [["ID", "SEVERITY", "STATE", "SINCE", "JOB", "HOST", "WHAT"]]
     for row in rows:
@@ -25,8 +25,7 @@ def _lines(rows: list[dict[str, Any]]) -> str:
         table.append(
             [row["id"], row["severity"], row["state"], f"{row['since']:%Y-%m-%d %H:%M}", row["job"], row["host"], what]
         )
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    return "".join(one_line("  ".join(map(str.ljust, cells, widths))).rstrip() + "\n" for cells in table)
+    return "".join(f"{one_line(line)}\n" for line in columns(table))
 
 
 def _say(line: str) -> None:

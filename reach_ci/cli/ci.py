@@ -10,6 +10,7 @@ import click
 
 from reach_ci.cli.encoding_option import encoding_option
 from reach_ci.cli.invocation import Invocation
+from reach_ci.cli.past_reviews import learn, stats
 from reach_ci.cli.run_options import Command, run_options
 from reach_ci.cli.streams import write
 from reach_ci.forges.table import FORGES, ci_forge
@@ -18,6 +19,10 @@ from reach_ci.forges.table import FORGES, ci_forge
 @click.group()
 def ci() -> None:
     """Work on a change, in a pipeline or by hand."""
+
+
+ci.add_command(stats)
+ci.add_command(learn)
 
 
 def _change_options(command: Command) -> Command:

@@ -1,7 +1,7 @@
 """Small operations on text that messages and readers share."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 _LONGEST_NAME = 100
 _MOST_COMPARED = 200
@@ -48,3 +48,9 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     if match := closest(word, names):
         return f'did you mean "{match}"?'
     return f"choose from {clip(', '.join(names), 400)}" if names else "none is defined"
+
+
+def columns(rows: Sequence[Sequence[str]]) -> list[str]:
+    """The rows as lines whose cells stand below each other."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, cells, widths)).rstrip() for cells in rows]

@@ -1,7 +1,6 @@
 """Try each thing that a run depends on."""
 
 import os
-import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
@@ -23,9 +22,9 @@ from reach_ci.core.errors import ReachError, TimedOut
 from reach_ci.core.events import say_nothing
 from reach_ci.core.text import clip, count
 from reach_ci.doctor.delivery_and_store import try_destination, try_store
-from reach_ci.forges.locate import from_pipeline
+from reach_ci.forges.locate import from_pipeline, known_project
 from reach_ci.forges.merge_request import MergeRequest
-from reach_ci.forges.platform import connect, platform_of
+from reach_ci.forges.platform import connect
 from reach_ci.forges.table import TOKEN_VARIABLES
 from reach_ci.git.repository import Repository
 from reach_ci.llm.pool import ModelPool
@@ -104,7 +103,7 @@ def examine(
         return
     present = [forge for forge, name in TOKEN_VARIABLES.items() if environment.get(name)]
     for forge in [pipeline.forge] if pipeline else present:
-        request = pipeline or _server_for(forge, project)
+        request = pipeline or known_project(forge, project.repository, os.environ)
         if request is None:
             yield Check("NOTE", "token", f"{TOKEN_VARIABLES[forge]} is set; add --mr URL to try it on its server")
         elif pipeline and (pipeline.is_outsiders or forge not in present):
@@ -138,12 +137,6 @@ def _try_mcp_server(name: str, named: NamedServers, redactor: Redactor) -> str:
     with closing(McpServers(named, redactor)) as servers:
         found = [servers.tool(name, tool, Deadline(_SECONDS)).name for tool in named.read(name).tools]
     return f"{name} offers {', '.join(found)}"
-
-
-def _server_for(forge: str, project: Project) -> MergeRequest | None:
-    origin = project.repository.ask("config", "remote.origin.url") if project.repository else None
-    host = re.match(r"(?:\w+://)?(?:[^/@]*@)?([^:/]+)[:/]", origin or "")
-    return platform_of(forge).known_server(os.environ, host[1] if host else "")
 
 
 def _try_token(request: MergeRequest, environment: Environment) -> str:

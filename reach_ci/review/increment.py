@@ -1,6 +1,7 @@
 """Work out what is new since the last review, and which of its findings still stand."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 import msgspec
 from msgspec import structs
@@ -125,9 +126,13 @@ def _name_of_all(edits: Sequence[Edit]) -> str:
     return fingerprint(*(edit.name for edit in edits))[:12]
 
 
-def _usable(recall: Recall, reviewer: str | None) -> ModelMemory:
+def model_memory(memory: Mapping[str, Any]) -> ModelMemory:
     try:
-        memory = msgspec.convert(recall.memory.get("model", {}), ModelMemory)
+        return msgspec.convert(memory.get("model", {}), ModelMemory)
     except msgspec.ValidationError:
         return ModelMemory()
+
+
+def _usable(recall: Recall, reviewer: str | None) -> ModelMemory:
+    memory = model_memory(recall.memory)
     return memory if reviewer in (None, memory.reviewer) else ModelMemory(usage=memory.usage)
