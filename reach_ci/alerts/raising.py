@@ -24,9 +24,16 @@ _ENDINGS = {
 _CODE = r"(?i)\b(?:status|signal|answered|code|errno|error|http)\W{1,2}(\d{1,4})\b(?![:./-]\d)"
 _DATE_WORDS = "mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|ju[nl]|aug|sep|oct|nov|dec|[ap]m"
 _PASSING = rf"(?i)\d|(?-i:[a-z][A-Z])|\bte?mp\b|^\W?(?:{_DATE_WORDS}),?$"
+_TROUBLE = r"(?i)err|fail|fatal|panic|denied|refused|corrupt|invalid|unable|\bnot?\b|can.?n.t|timed? ?out"
+_FEW_LINES = 8
+_LAST_LINES = 3
 
 
 def cause_of(error: str) -> str:
+    """Of a long output, the lines that tell of trouble count, and the last ones. The rest is that day's work."""
+    if len(lines := error.splitlines()) > _FEW_LINES:
+        telling = (line for line in lines[1:-_LAST_LINES] if re.search(_TROUBLE, line))
+        error = "\n".join([lines[0], *telling, *lines[-_LAST_LINES:]])
     words = {word for word in error.split() if not re.search(_PASSING, word)}
     return fingerprint(*sorted(words), *sorted(set(re.findall(_CODE, error))))[:8]
 

@@ -7,6 +7,7 @@ OVERDUE = "overdue"
 QUEUE = "queue"
 DELIVERY = "delivery"
 STORE = "store"
+SETTINGS = "settings"
 
 # The run that clears one of these may be the first that can tell of it.
 RAISED_BETWEEN_RUNS = (RUN, TICKS)

@@ -8,10 +8,11 @@ from reach_ci.alerts import sources
 from reach_ci.alerts.crashes import note_crashes
 from reach_ci.alerts.deliveries import note_deliveries
 from reach_ci.alerts.keeping import keep_only
+from reach_ci.alerts.overdue import note_overdue
 from reach_ci.alerts.store_trouble import STORE_JOB, hand_back
 from reach_ci.core.alert_records import Alert
 from reach_ci.core.text import count
-from reach_ci.store import jobs, overview, schedules
+from reach_ci.store import jobs, overview
 from reach_ci.store.database import Store
 from reach_ci.store.errors import StoreError
 
@@ -24,27 +25,8 @@ def sweep(store: Store) -> None:
         hand_back(store)
         note_crashes(store)
         note_deliveries(store)
-        keep_only(store, sources.OVERDUE, _overdue(store))
+        note_overdue(store)
         keep_only(store, sources.QUEUE, _unserved_queues(store))
-
-
-def _overdue(store: Store) -> Iterable[Alert]:
-    for each in (each for each in schedules.standings(store) if each.overdue):
-        if each.next_due < time.time() - schedules.OVERDUE_AFTER_SECONDS:
-            why = "No scheduler has taken its tick. Start one with `agent-reach schedule run`."
-        else:
-            why = f"A tick has {'run' if each.running else 'waited'} for longer than its timeout."
-        job = jobs.of_schedule(each.job_name, each.id, each.recipe, is_shared=store.is_shared)
-        jobs.add_if_unknown(store, job)
-        yield Alert(
-            job=job.id,
-            key=each.id,
-            rule="overdue",
-            title=f"{each.label} is overdue",
-            severity="critical",
-            detail=why,
-            manner="shown",
-        )
 
 
 def _unserved_queues(store: Store) -> Iterable[Alert]:

@@ -9,6 +9,7 @@ class Traits(Struct, frozen=True, kw_only=True):
     - `remembers`: uses checkpoints, so its job needs the store and never runs twice at once.
     - `inspects_host`: each machine that shares a store has a job of its own.
     - `runs_programs`: may look at its machine or at the world, and only its author knows which.
+    - `runs_its_input`: a var may be a command line, which must never come out of the store, so no var goes in.
     - `needs_model`: the run cannot succeed without the configured model.
     - `reads_change`: the change is found before the settings are read, since none may come from it.
     - `may_review`: gets the merge request if there is one.
@@ -19,6 +20,7 @@ class Traits(Struct, frozen=True, kw_only=True):
     remembers: bool = False
     inspects_host: bool = False
     runs_programs: bool = False
+    runs_its_input: bool = False
     needs_model: bool = False
     reads_change: bool = False
     may_review: bool = False

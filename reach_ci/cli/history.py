@@ -66,6 +66,19 @@ def show(run_id: str, format_name: str) -> None:
 
 @history.command()
 @click.argument("run_id", metavar="ID")
+@click.option("--step", metavar="NAME", help="Only this step's.")
+def logs(run_id: str, step: str | None) -> None:
+    """Print what a run's commands printed, on both streams. Of a long output, its start and its end."""
+    from reach_ci.core.markup import visible
+    from reach_ci.runs.past import logs_of
+
+    found = logs_of(run_id, step)
+    text = "".join(f"--- {each.step} ---\n" * (len(found) > 1) + each.text for each in found)
+    write(sys.stdout if found else sys.stderr, visible(text) if found else "No output is kept of that.\n")
+
+
+@history.command()
+@click.argument("run_id", metavar="ID")
 @run_options()
 def resume(run_id: str, output: Path | None, save: list[tuple[str, Path]], **options: Any) -> None:
     """Continue a failed or crashed run at its first unfinished step.

@@ -18,6 +18,7 @@ COMMANDS = (
     "ci",
     "completion",
     "doctor",
+    "exec",
     "history",
     "logs",
     "mcp",

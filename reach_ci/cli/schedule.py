@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
@@ -14,6 +14,8 @@ from reach_ci.cli.streams import write
 if TYPE_CHECKING:
     from reach_ci.core.events import Level
 
+_CRONTAB_LIMIT = 4_000_000
+
 _format_option = click.option("--format", "format_name", type=click.Choice(["text", "json"]), default="text")
 _quiet_option = click.option("--quiet", "-q", is_flag=True, help="Print only errors and what is worth sending.")
 _level_option = click.option(
@@ -23,7 +25,7 @@ _level_option = click.option(
 
 @click.group()
 def schedule() -> None:
-    """Run the timetable in the settings, show it, or write it out for cron or systemd."""
+    """Run the timetable in the settings, show it, write it out for cron or systemd, or import a crontab."""
 
 
 @schedule.command()
@@ -162,6 +164,33 @@ def export(invocation: Invocation, /, kind: str, into: Path | None, cron_timezon
     for each in entries:
         if each.lacking:
             invocation.complain(cure_for(each), "[WARNING] ")
+
+
+@schedule.command("import")
+@click.argument("file", type=click.File("rb"))
+@click.option(
+    "--system/--user", "is_system", default=None, help="Whether each line names a user.  [default: as it seems]"
+)
+@click.pass_obj
+def import_crontab(invocation: Invocation, /, file: BinaryIO, is_system: bool | None) -> None:
+    """Print a crontab as the `schedules:` of an agent_reach.yaml. FILE may be -.
+
+    Exits with 1 if a line could not be carried over, and names it.
+    """
+    from reach_ci.core.decoding import decode
+    from reach_ci.scheduler import importing
+
+    data = file.read(_CRONTAB_LIMIT + 1)
+    if len(data) > _CRONTAB_LIMIT:
+        raise click.UsageError(f"{file.name} is past the limit of {_CRONTAB_LIMIT:,} bytes; is it a crontab?")
+    imported = importing.import_crontab(decode(data), str(file.name), is_system)
+    write(sys.stdout, imported.text)
+    for remark in imported.remarks:
+        invocation.complain(remark, "[WARNING] ")
+    for line in imported.left_out:
+        invocation.complain(line)
+    if imported.left_out:
+        raise click.exceptions.Exit(exit_codes.FAILED)
 
 
 @schedule.command()

@@ -100,6 +100,10 @@ class ScheduleSection(Section, frozen=True, kw_only=True):
 
     name: str = ""
     recipe: str = ""
+    command: str | list[str] = ""
+    env: dict[str, str] = {}
+    stdin: str = ""
+    cwd: str = ""
     cron: str = ""
     every: str = ""
     timezone: str = ""

@@ -14,13 +14,15 @@ from msgspec import Struct, structs
 
 from reach_ci.core.deadline import POLL_SECONDS, Deadline
 from reach_ci.core.errors import ToolError
+from reach_ci.core.transcript import Copies, Transcript, WholeLines
 from reach_ci.core.watchdog import watching
 
 MIB = 1024 * 1024
 OUTPUT_LIMIT = 16 * MIB
-ERROR_OUTPUT_LIMIT = 256 * MIB
-_BLOCK = 64 * 1024
-_LINGER_SECONDS = 1.0
+BLOCK = 64 * 1024
+LINGER_SECONDS = 1.0
+
+_LAST_LINES = 20
 _FIRST_PAUSE = 0.000_05
 
 _INHERITED = frozenset(
@@ -42,15 +44,23 @@ class Finished(Struct, frozen=True):
 
     @property
     def last_words(self) -> str:
-        """How the process ended, with the last lines that it wrote."""
-        how = f"was killed by signal {-self.code}" if self.code < 0 else f"exited with status {self.code}"
-        lines = _whole_last_lines(self.error_tail or self.output).decode(errors="replace").strip().splitlines()
-        return "\n".join([f"{how}:", *lines[-20:]]) if len(lines) > 1 else ": ".join([how, *lines])
+        """How the process ended, with the last lines that it wrote. Either stream may have the reason."""
+        tails = [_whole_last_lines(each).decode(errors="replace").strip() for each in (self.output, self.error_tail)]
+        share = _LAST_LINES // 2 if all(tails) else _LAST_LINES
+        return followed_by(ending(self.code), [line for tail in tails for line in tail.splitlines()[-share:]])
+
+
+def ending(code: int) -> str:
+    return f"was killed by signal {-code}" if code < 0 else f"exited with status {code}"
+
+
+def followed_by(words: str, lines: Sequence[str]) -> str:
+    return "\n".join([f"{words}:", *lines]) if len(lines) > 1 else ": ".join([words, *lines])
 
 
 def _whole_last_lines(data: bytes) -> bytes:
     # The redactor would not recognise a secret in a line that lost its start.
-    return data if len(data) < _BLOCK else data[-_BLOCK:].partition(b"\n")[2]
+    return data if len(data) < BLOCK else data[-BLOCK:].partition(b"\n")[2]
 
 
 # Starts a process in a session of its own, with pipes for its output, and passes it the given descriptor.
@@ -67,10 +77,16 @@ def run_process(
 
 
 def stream_process(
-    command: Sequence[str], deadline: Deadline, *, env: Mapping[str, str], stdin: bytes = b"", cwd: str | None = None
+    command: Sequence[str],
+    deadline: Deadline,
+    *,
+    env: Mapping[str, str],
+    stdin: bytes = b"",
+    cwd: str | None = None,
+    copies: Copies | None = None,
 ) -> Stream:
     """For output of any size. Closing the stream early kills the process."""
-    return supervise(partial(_start, command, env, bool(stdin), cwd), deadline, stdin)
+    return supervise(partial(_start, command, env, bool(stdin), cwd), deadline, stdin, copies)
 
 
 def gather(stream: Stream, limit: int | None = None) -> Finished:
@@ -78,16 +94,31 @@ def gather(stream: Stream, limit: int | None = None) -> Finished:
     with closing(stream):
         while isinstance(piece := next(stream), bytes):
             pieces.append(piece)
-            if limit:
-                _refuse_flood(size := size + len(piece), limit, "output")
+            if limit and (size := size + len(piece)) > limit:
+                raise ToolError(f"its output passed the limit of {limit // MIB} MiB; print less, or write it to a file")
     return structs.replace(piece, output=b"".join(pieces))
 
 
-def supervise(launch: Launch, deadline: Deadline, stdin: bytes) -> Stream:
+def gather_ends(stream: Stream, limit: int) -> Finished:
+    """For output that nothing depends on. Past the limit, only its start and its end are kept."""
+    pieces, ends = [], Transcript()
+    with closing(stream):
+        while isinstance(piece := next(stream), bytes):
+            ends.add(piece)
+            if ends.size <= limit:
+                pieces.append(piece)
+    return structs.replace(piece, output=b"".join(pieces) if ends.size <= limit else ends.kept)
+
+
+def supervise(launch: Launch, deadline: Deadline, stdin: bytes, copies: Copies | None = None) -> Stream:
     """The process ends at the deadline, and with us however we end."""
     deadline.check()
-    with _watched(launch, may_leave_others=True) as process:
-        finished = yield from _collect(process, stdin, deadline)
+    with (
+        closing(WholeLines(*copies.errors if copies else ())) as errors,
+        closing(WholeLines(*copies.output if copies else ())) as output,
+        watched(launch, may_leave_others=True) as process,
+    ):
+        finished = yield from _collect(process, stdin, deadline, (output, errors) if copies else None)
     yield finished
 
 
@@ -95,18 +126,18 @@ def kept_running(
     command: Sequence[str], *, env: Mapping[str, str], cwd: str | None = None
 ) -> AbstractContextManager[subprocess.Popen[bytes]]:
     """For a program that is talked to through its pipes. It and all that it started end with the block, or with us."""
-    return _watched(partial(_start, command, env, True, cwd), may_leave_others=False)
+    return watched(partial(_start, command, env, True, cwd), may_leave_others=False)
 
 
 @contextmanager
-def _watched(launch: Launch, *, may_leave_others: bool) -> Iterator[subprocess.Popen[bytes]]:
+def watched(launch: Launch, *, may_leave_others: bool) -> Iterator[subprocess.Popen[bytes]]:
+    """The process and all that it started are killed if the block raises, or if we die."""
     # Descendants inherit this pipe, which is how one that left the process tree is still found.
     badge, other_end = os.pipe()
     os.close(other_end)
     try:
         with watching(os.fstat(badge).st_ino) as watch, launch(badge) as process:
-            assert process.stdout and process.stderr
-            pipes = {os.fstat(fd).st_ino for fd in (badge, process.stdout.fileno(), process.stderr.fileno())}
+            pipes = {os.fstat(badge).st_ino, *pipes_of(process)}
             is_done = False
             try:
                 watch(process.pid, pipes)
@@ -119,6 +150,10 @@ def _watched(launch: Launch, *, may_leave_others: bool) -> Iterator[subprocess.P
                     kill_tree({process.pid}, pipes)
     finally:
         os.close(badge)
+
+
+def pipes_of(process: subprocess.Popen[bytes]) -> set[int]:
+    return {os.fstat(pipe.fileno()).st_ino for pipe in (process.stdout, process.stderr) if pipe}
 
 
 def _start(
@@ -137,14 +172,18 @@ def _start(
             start_new_session=True,
             pass_fds=[badge],
         )
-    except FileNotFoundError as error:
-        if cwd and error.filename == cwd:
-            raise ToolError(f'"{cwd}" was not found; create that folder') from None
-        raise ToolError(f'"{command[0]}" was not found; {_cure_for_missing(command[0], cwd)}') from None
     except (OSError, ValueError) as error:
-        cures = {errno.EACCES: "; if it is a script, chmod +x it", errno.ENOEXEC: "; start a script with #!/bin/sh"}
-        why = f"{error.strerror}{cures.get(error.errno or 0, '')}" if isinstance(error, OSError) else error
-        raise ToolError(f'cannot start "{command[0]}": {why}') from None
+        raise failure_to_start(error, command[0], cwd) from None
+
+
+def failure_to_start(error: OSError | ValueError, program: str, cwd: str | None) -> ToolError:
+    if isinstance(error, FileNotFoundError):
+        if cwd and error.filename == cwd:
+            return ToolError(f'"{cwd}" was not found; create that folder')
+        return ToolError(f'"{program}" was not found; {_cure_for_missing(program, cwd)}')
+    cures = {errno.EACCES: "; if it is a script, chmod +x it", errno.ENOEXEC: "; start a script with #!/bin/sh"}
+    why = f"{error.strerror}{cures.get(error.errno or 0, '')}" if isinstance(error, OSError) else error
+    return ToolError(f'cannot start "{program}": {why}')
 
 
 def _cure_for_missing(program: str, cwd: str | None) -> str:
@@ -165,9 +204,11 @@ def _on_path(program: str, env: Mapping[str, str]) -> str | None:
     return None
 
 
-def _collect(process: subprocess.Popen[bytes], stdin: bytes, deadline: Deadline) -> Generator[bytes, None, Finished]:
+def _collect(
+    process: subprocess.Popen[bytes], stdin: bytes, deadline: Deadline, copies: tuple[WholeLines, WholeLines] | None
+) -> Generator[bytes, None, Finished]:
     assert process.stdout and process.stderr
-    error_tail, error_size = b"", 0
+    error_tail = b""
     unsent = memoryview(stdin)
     output_fd, input_fd = process.stdout.fileno(), process.stdin.fileno() if process.stdin else -1
     waiting = {output_fd: select.POLLIN, process.stderr.fileno(): select.POLLIN}
@@ -183,22 +224,23 @@ def _collect(process: subprocess.Popen[bytes], stdin: bytes, deadline: Deadline)
         for fd, _ in poller.poll(POLL_SECONDS * 1000):
             if fd == input_fd:
                 is_open = bool(unsent := _feed(fd, unsent))
-            elif is_open := bool(block := os.read(fd, _BLOCK)):
+            elif is_open := bool(block := os.read(fd, BLOCK)):
+                if copies:
+                    copies[fd != output_fd].write(block)
                 if fd == output_fd:
                     handed_over = time.monotonic()
                     yield block
                     give_up_at += time.monotonic() - handed_over  # A slow reader loses nothing.
                 else:
-                    error_tail, error_size = error_tail[-_BLOCK:] + block, error_size + len(block)
+                    error_tail = error_tail[-BLOCK:] + block
             if not is_open:
                 poller.unregister(fd)
                 del waiting[fd]
                 if process.stdin and fd == input_fd:
                     process.stdin.close()
-        _refuse_flood(error_size, ERROR_OUTPUT_LIMIT, "error output")
         # A server that the command left running keeps the pipes open for ever.
         if process.poll() is not None:
-            give_up_at = min(give_up_at, time.monotonic() + _LINGER_SECONDS)
+            give_up_at = min(give_up_at, time.monotonic() + LINGER_SECONDS)
     return Finished(_wait(process, deadline), b"", error_tail)
 
 
@@ -214,11 +256,6 @@ def _wait(process: subprocess.Popen[bytes], deadline: Deadline) -> int:
 
 def _feed(fd: int, unsent: memoryview) -> memoryview:
     try:
-        return unsent[os.write(fd, unsent[:_BLOCK]) :]
+        return unsent[os.write(fd, unsent[:BLOCK]) :]
     except BrokenPipeError:
         return unsent[:0]
-
-
-def _refuse_flood(size: int, limit: int, stream: str) -> None:
-    if size > limit:
-        raise ToolError(f"its {stream} passed the limit of {limit // MIB} MiB; print less, or write it to a file")

@@ -26,6 +26,12 @@ def kill_tree(leaders: set[int], pipes: set[int]) -> None:
             os.killpg(leader, signal.SIGKILL)
 
 
+def ask_to_end(leaders: set[int], pipes: set[int]) -> None:
+    for process in _members(leaders, pipes):
+        with suppress(psutil.Error):
+            process.terminate()
+
+
 def _members(leaders: set[int], pipes: set[int]) -> set[psutil.Process]:
     us = psutil.Process()
     links = {f"pipe:[{inode}]" for inode in pipes}
@@ -35,7 +41,8 @@ def _members(leaders: set[int], pipes: set[int]) -> set[psutil.Process]:
             if process in members or process == us or process.create_time() < us.create_time():
                 continue
             # Another step's child holds all our pipes for an instant, between its fork and its exec.
-            if os.getsid(process.pid) in leaders or (process.ppid() != us.pid and _holds(process.pid, links)):
+            is_led = not leaders.isdisjoint((process.pid, os.getsid(process.pid)))
+            if is_led or (process.ppid() != us.pid and _holds(process.pid, links)):
                 members |= {process, *process.children(recursive=True)}
     return members
 

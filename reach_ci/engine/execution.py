@@ -8,7 +8,7 @@ from graphlib import TopologicalSorter
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from reach_ci.alerts.headings import without_all_clear
 from reach_ci.calls.context import Context
@@ -127,7 +127,12 @@ class _Walk:
 
     def _work(self, index: int) -> None:
         inside = self._ledger.inside(index) if self._ledger else None
-        self._finished.put((index, *run_step(self._recipe.steps[index], self.scope, self._context, inside)))
+        step, outer = self._recipe.steps[index], self._context
+        is_passed_on = bool(outer.step) and outer.needs_output and step is self._recipe.steps[-1]
+        needs_output = bool(step.output_key or step.filters) or is_passed_on
+        context = structs.replace(outer, step=outer.step or step.name, needs_output=needs_output)
+        step = step.with_timeout(outer.step_timeout) if outer.step_timeout else step
+        self._finished.put((index, *run_step(step, self.scope, context, inside)))
 
     def _finish(self, index: int, result: StepResult, output: Any) -> None:
         step = self._recipe.steps[index]

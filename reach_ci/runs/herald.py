@@ -29,16 +29,27 @@ _LAST_WORDS_SECONDS = 4  # A scheduled run is killed 5 s after its timeout.
 
 
 class Herald:
-    """`targets` go by audience. After `commit`, `messages` has what each of them is to get."""
+    """`targets` go by audience. After `commit`, `messages` has what each of them is to get.
+
+    With none, `unaddressed` has the news for whoever reads the output. `host` is the job's, if it is not this one.
+    """
 
     def __init__(
-        self, job_store: JobStore, targets: Mapping[str, Target], settings: Settings, redactor: Redactor, say: Say
+        self,
+        job_store: JobStore,
+        targets: Mapping[str, Target],
+        settings: Settings,
+        redactor: Redactor,
+        say: Say,
+        host: str = "",
     ) -> None:
         self._job_store = job_store
         self._targets = targets
         self._settings = settings
         self._redactor = redactor
         self._say = say
+        self._host = host or settings.environment.host
+        self.unaddressed = ""
         self.messages: list[tuple[Target, outbox.Contents]] = []
 
     def commit(
@@ -71,6 +82,7 @@ class Herald:
                 # A CI job's store goes into a cache that others can read, so only that job can send it later.
                 secrets = "" if ci_forge(os.environ) else to_json(target)
                 outbox.add(store, occasion.run, book.job, key, target.address, target.label, secrets, contents)
+            self.unaddressed = self._in_plain_words(honest, telling.words[""]) if "" in telling.words else ""
             for note in telling.words[""].notes if "" in telling.words else ():
                 if note.news == "past":
                     self._say("WARNING", f"Since the last run, {note.title}: {note.detail}")
@@ -83,14 +95,21 @@ class Herald:
             for key, word in missing.items():
                 composed[key] = (word, honest), self._compose(honest, word, self._targets[key])
 
+    def _title(self, result: RunResult, word: Word) -> str:
+        job, notes = self._job_store.job, self._redactor.data(word.notes)
+        name = job.name if job.is_named else result.recipe
+        return message_title(result, notes, name, self._host, leads_with_report=word.for_the_report)
+
+    def _in_plain_words(self, result: RunResult, word: Word) -> str:
+        news = (each for each in word.notes if each.news not in ("cleared", "standing") and not each.is_reported)
+        return "\n".join(filter(None, [self._title(result, word), *(each.detail for each in news), *result.errors]))
+
     def _compose(self, result: RunResult, word: Word, target: Target) -> outbox.Contents:
         from reach_ci.delivery import letter
         from reach_ci.delivery.packing import packed
 
-        job, host = self._job_store.job, self._settings.environment.host
-        notes = self._redactor.data(word.notes)
-        name = job.name if job.is_named else result.recipe
-        title = message_title(result, notes, name, host, leads_with_report=word.for_the_report)
+        job, host = self._job_store.job, self._host
+        title, notes = self._title(result, word), self._redactor.data(word.notes)
         return packed(
             letter.Letter(title=title, result=result, job=job.name, host=host, time=letter.now(), notes=notes), target
         )

@@ -22,6 +22,10 @@ T = TypeVar("T")
 _WAIT_FOR_TURN_SECONDS = 600
 
 
+class JobBusy(ReachError):
+    """Another run of the job did not end in time."""
+
+
 class JobStore:
     """`problem` says why `store` is not the real one, where the job depends on that.
 
@@ -122,7 +126,7 @@ class JobStore:
                     )
                 except TimedOut:
                     cure = "`agent-reach history list` shows it; end it, or run the job less often"
-                    raise ReachError(
+                    raise JobBusy(
                         f"another run of this job is still going after {_WAIT_FOR_TURN_SECONDS} s; {cure}"
                     ) from None
             if not has_run_lock:

@@ -1,5 +1,6 @@
 """Tell a job's destinations of trouble that no run of it can tell: it could not start, was killed or was missed."""
 
+from collections.abc import Mapping
 from contextlib import ExitStack, closing, suppress
 
 from msgspec import structs
@@ -67,15 +68,30 @@ def tell(
     deadline: Deadline | None = None,
 ) -> list[Receipt]:
     """With no `alert`, whatever is still untold. Telling the same again does nothing."""
-    settings, targets = _what_can_be_read(request, redactor)
+    settings, targets = what_can_be_read(request, redactor)
     environment, deadline = settings.environment, deadline or Deadline(_SECONDS)
     identity = before_loading(request, placement(environment, queue))
     known = _known(identity.job, store, environment)
     if only_if_known and not known:
         return []
     alert = redactor.data(alert)  # The settings have only now told it of their secrets.
-    identity = JobIdentity(known or identity.job)
-    job, by_key = identity.job, by_audience(targets)
+    return tell_job(known or identity.job, alert, by_audience(targets), settings, redactor, say, store, deadline)
+
+
+def tell_job(
+    job: jobs.Job,
+    alert: Alert | None,
+    by_key: Mapping[str, Target],
+    settings: Settings,
+    redactor: Redactor,
+    say: Say,
+    store: Store | None,
+    deadline: Deadline,
+    *,
+    is_ours: bool = True,
+) -> list[Receipt]:
+    """A job that `is_ours` runs on this host, and its caller prints its trouble. Another's is said here, if need be."""
+    identity, environment = JobIdentity(job), settings.environment
     # A message belongs to a run, and ticks that were missed have none.
     has_run = bool(alert and alert.source == sources.RUN)
     run_id = alert.run if alert and has_run else ""
@@ -98,10 +114,12 @@ def tell(
                 raise_alert(store, job, alert)
 
         job_store.open(store, begin, begin)
-        herald = Herald(job_store, by_key, settings, redactor, say)
+        herald = Herald(job_store, by_key, settings, redactor, say, "" if is_ours else job.host)
         result = RunResult(run_id=run_id, recipe=job.recipe, status="failed", steps=[], errors=errors)
-        if by_key:
+        if by_key or not is_ours:
             herald.commit(result, Occasion(run_id, tells_of_itself=has_run), lambda store, result: None)
+        if herald.unaddressed:
+            say("ERROR", herald.unaddressed)
         return herald.deliver(result, deadline, others_too=False)
 
 
@@ -127,7 +145,7 @@ def _known(job: jobs.Job, store: Store | None, environment: Environment) -> jobs
         return None
 
 
-def _what_can_be_read(request: RunRequest, redactor: Redactor) -> tuple[Settings, list[Target]]:
+def what_can_be_read(request: RunRequest, redactor: Redactor) -> tuple[Settings, list[Target]]:
     """The settings, or one destination, may be the very trouble. The others are told all the same."""
     project, environment = trusted_settings(say_nothing, folder_of(request.recipe))
     redactor.add_named(request.vars)

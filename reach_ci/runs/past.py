@@ -11,7 +11,9 @@ from reach_ci.alerts.sweep import sweep
 from reach_ci.config.environment import Environment
 from reach_ci.core.errors import ReachError, UsageError
 from reach_ci.core.records import Receipt, RunResult
-from reach_ci.store import history, outbox
+from reach_ci.core.text import suggest
+from reach_ci.store import command_logs, history, outbox
+from reach_ci.store.command_logs import CommandLog
 from reach_ci.store.database import Store
 from reach_ci.store.opening import has_store, open_store
 
@@ -54,6 +56,15 @@ def row_of(store: Store, prefix: str) -> Mapping[str, Any]:
         problem = "several runs start with" if rows else "there is no run"
         raise UsageError(f'{problem} "{prefix}"; `agent-reach history list` shows the ids')
     return rows[0]
+
+
+def logs_of(prefix: str, step: str | None) -> list[CommandLog]:
+    with opened() as store:
+        row = row_of(store, prefix)
+        names = [each.name for each in history.result_of(store, row).steps]
+        if step is not None and step not in names:
+            raise UsageError(f'run {row["id"]} has no step "{step}"; {suggest(step, names)}')
+        return [each for each in command_logs.of_run(store, row["id"]) if step in (None, each.step)]
 
 
 def one_run(prefix: str) -> tuple[dict[str, Any], RunResult]:

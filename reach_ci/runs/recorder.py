@@ -50,6 +50,8 @@ class Recorder:
         before = earlier.plan if earlier else None
         today = before.today if before else time.strftime("%Y-%m-%d")
         plan = Plan.of(request, recipe, today, context.redactor)
+        if recipe.traits.runs_its_input:
+            plan = structs.replace(plan, vars={}, withheld_vars=list(request.vars))
         if before and earlier:
             plan = structs.replace(plan, basis=before.basis)
             if earlier.result and before.committed is not None and not (before.committed and request.retry):
@@ -110,6 +112,10 @@ class Recorder:
 
     def _erase_secrets(self, new: Redactor | None = None) -> None:
         self.progress.erase_secrets(self._job_store.store, new)
+
+    @property
+    def job_store(self) -> JobStore:
+        return self._job_store
 
     @property
     def problem(self) -> str:

@@ -39,6 +39,7 @@ class RunRequest(Struct, frozen=True, kw_only=True):
     and one that has ended gives its result, unless it failed and `retry` is set too.
 
     `attended` says that somebody is at the terminal. `allow` has the grants to agents. `name` is the job's.
+    `step_timeout` is for the steps that have none of their own.
     With `hosted`, which says what `mr_url` stands for, the project decides only its `review` settings.
     """
 
@@ -60,3 +61,4 @@ class RunRequest(Struct, frozen=True, kw_only=True):
     attended: bool = False
     allow: tuple[str, ...] = ()
     name: str = ""
+    step_timeout: float | None = None

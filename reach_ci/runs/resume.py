@@ -113,6 +113,7 @@ def ask_again(row: Mapping[str, Any], given: RunRequest) -> tuple[RunRequest, Pa
         python_path=tuple(Path(folder).absolute() for folder in given.python_path or plan.python_path),
         allow=tuple(plan.allow),
         name=plan.name,
+        step_timeout=plan.step_timeout,
         run_id=row["id"],
         resume=True,
         retry=True,

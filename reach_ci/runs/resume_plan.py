@@ -55,6 +55,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     python_path: list[str] = []
     allow: list[str] = []
     name: str = ""
+    step_timeout: float | None = None
     basis: str = ""
     committed: list[str] | None = None
 
@@ -89,6 +90,7 @@ class Plan(Struct, frozen=True, kw_only=True):
             python_path=[os.path.abspath(folder) for folder in request.python_path],
             allow=list(request.allow),
             name=request.name,
+            step_timeout=request.step_timeout,
         )
         return plan.without_secrets(redactor)
 

@@ -1,7 +1,7 @@
 """From a request to a redacted result."""
 
 import math
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Literal
 
 import msgspec
@@ -10,7 +10,7 @@ from reach_ci.alerts.headings import without_all_clear
 from reach_ci.calls.context import Context
 from reach_ci.config.environment import Environment
 from reach_ci.core.deadline import Deadline
-from reach_ci.core.errors import Cancelled
+from reach_ci.core.errors import Cancelled, ReachError, UsageError
 from reach_ci.core.events import Listener, Preview
 from reach_ci.core.records import Receipt, RunResult, Usage
 from reach_ci.engine.execution import Execution, execute
@@ -24,11 +24,17 @@ from reach_ci.runs.request import RunRequest, new_run_id
 
 if TYPE_CHECKING:
     from reach_ci.runs.recorder import Recorder
+    from reach_ci.runs.watch import Watch
     from reach_ci.store.database import Store
 
 
 def run(
-    request: RunRequest, redactor: Redactor, deadline: Deadline, listener: Listener, store: "Store | None" = None
+    request: RunRequest,
+    redactor: Redactor,
+    deadline: Deadline,
+    listener: Listener,
+    store: "Store | None" = None,
+    watch: "Watch | None" = None,
 ) -> RunResult:
     """Raises only before the first step, or where it leaves the run for another process to resume.
 
@@ -38,14 +44,20 @@ def run(
     say = speaker(redactor, listener)
     say("INFO", f"Running workflow {request.recipe}")
     if not request.ping or request.dry_run:
-        return _run(request, redactor, deadline, listener, store)
+        return _run(request, redactor, deadline, listener, store, watch)
     from reach_ci.runs.monitor import Monitor, monitor_url
     from reach_ci.store.errors import StoreError
 
-    monitor = Monitor(monitor_url(request), redactor, say, request.run_id)
+    try:
+        monitor = Monitor(monitor_url(request), redactor, say, request.run_id)
+    except UsageError as error:
+        if not watch:
+            raise
+        say("ERROR", str(error))
+        return _run(request, redactor, deadline, listener, store, watch)
     monitor.ping("/start")
     try:
-        result = _run(request, redactor, deadline, listener, store)
+        result = _run(request, redactor, deadline, listener, store, watch)
     except BaseException as error:
         if not (_is_queued(request) and (deadline.cancelled_by or isinstance(error, StoreError))):
             monitor.ping("/fail", redactor.text(str(error)))
@@ -55,11 +67,16 @@ def run(
 
 
 def _run(
-    request: RunRequest, redactor: Redactor, deadline: Deadline, listener: Listener, store: "Store | None"
+    request: RunRequest,
+    redactor: Redactor,
+    deadline: Deadline,
+    listener: Listener,
+    store: "Store | None",
+    watch: "Watch | None",
 ) -> RunResult:
     request = msgspec.structs.replace(request, run_id=request.run_id or new_run_id())
     try:
-        return _carry_out(request, redactor, deadline, listener, store)
+        return _carry_out(request, redactor, deadline, listener, store, watch)
     except Exception as error:
         from reach_ci.runs.notice import tell_of_no_start
 
@@ -69,7 +86,12 @@ def _run(
 
 
 def _carry_out(
-    request: RunRequest, redactor: Redactor, deadline: Deadline, listener: Listener, store: "Store | None"
+    request: RunRequest,
+    redactor: Redactor,
+    deadline: Deadline,
+    listener: Listener,
+    store: "Store | None",
+    watch: "Watch | None",
 ) -> RunResult:
     deadline = deadline.within(math.inf)  # Losing a lock cancels this run, and not the caller's others.
     with ExitStack() as cleanup:
@@ -84,13 +106,22 @@ def _carry_out(
                 return earlier.result
             plan = earlier.plan
         recipe = plan.load_recipe(request.python_path) if plan else current_recipe(request.recipe, request.python_path)
-        prepared = prepare(recipe, request, redactor, deadline, listener, cleanup)
+        if watch:
+            from reach_ci.runs.watch import note_start, prepare_regardless
+
+            prepared, problem = prepare_regardless(recipe, request, redactor, deadline, listener, cleanup)
+        else:
+            prepared, problem = prepare(recipe, request, redactor, deadline, listener, cleanup), ""
+        added = {"foreground": watch and watch.foreground, "step_timeout": request.step_timeout}
+        prepared = msgspec.structs.replace(prepared, context=msgspec.structs.replace(prepared.context, **added))
         if not (_needs_recorder(prepared) or earlier or request.name):
             execution = execute(recipe, prepared.values, prepared.context, listener)
             return _deliver(_result(request.run_id, recipe, execution, prepared.context), prepared, None)
         from reach_ci.runs.recorder import Recorder
 
         recorder = Recorder(request, prepared, store, earlier, cleanup)
+        if watch:
+            note_start(watch, recorder.job_store, prepared, problem)
         result = recorder.committed
         if not result:
             progress = recorder.progress
@@ -99,14 +130,39 @@ def _carry_out(
             result = _result(request.run_id, recipe, execution, prepared.context)
             result = _with_earlier(result, earlier.result if earlier else None, progress.spent)
         is_whole = not result.errors
-        result = _deliver(result, prepared, recorder)
+        if prepared.context.transcripts and not request.dry_run:
+            from reach_ci.runs.kept_logs import keep_logs
+
+            keep_logs(recipe, prepared.context, recorder.job_store, result.status)
+        result = _deliver(result, prepared, recorder, problem)
+        if watch and (news := recorder.herald.unaddressed):
+            listener(Preview(news))
         if _is_queued(request) and is_whole and result.errors and deadline.cancelled_by:
             raise Cancelled(f"stopped by {deadline.cancelled_by}")  # Whoever resumes it finishes the delivery.
         if not request.dry_run:
             recorder.finish(result)
-        if result.errors and recorder.is_kept and request.attended:
+            _look_out(recorder)
+        if result.errors and recorder.is_kept and request.attended and not watch:
             prepared.context.say("INFO", f"To continue this run: agent-reach history resume {request.run_id}")
     return result
+
+
+def _look_out(recorder: "Recorder") -> None:
+    """For jobs that did not run. Their trouble is not this run's, and nobody waits for it to review a change."""
+    from reach_ci.store import due_times, history
+
+    context, store = recorder.context, recorder.job_store.store
+    if not recorder.is_kept or context.change_range or context.deadline.cancelled_by:
+        return
+    with suppress(ReachError):
+        if context.foreground:  # A run that outlasted the next due time has kept that one waiting.
+            due_times.make_up_for(store, recorder.job_store.job.id)
+        if history.is_time_to(store, "look for late jobs") and due_times.is_anything_late(store):
+            from reach_ci.runs.lookout import tell_of_overdue
+
+            environment = context.settings.environment
+            for problem in tell_of_overdue(store, environment, context.redactor, context.say, context.deadline):
+                context.say("WARNING", problem)
 
 
 def _is_queued(request: RunRequest) -> bool:
@@ -132,14 +188,14 @@ def _with_earlier(result: RunResult, before: RunResult | None, spent: Usage) -> 
     return msgspec.structs.replace(result, usage=spent + result.usage, traces=traces)
 
 
-def _deliver(result: RunResult, prepared: Prepared, recorder: "Recorder | None") -> RunResult:
+def _deliver(result: RunResult, prepared: Prepared, recorder: "Recorder | None", problem: str = "") -> RunResult:
     context = prepared.context
     receipts = []
     if recorder:
         result = recorder.commit(result)
         receipts = _preview(recorder, prepared) if context.dry_run else recorder.deliver(result)
     receipts = context.redactor.data(receipts + deliver_to_mr(result, prepared.mr_destinations, context))
-    errors = result.errors + ([recorder.problem] if recorder and recorder.problem else [])
+    errors = [*result.errors, *filter(None, [problem, recorder and recorder.problem])]
     for receipt in receipts:
         if receipt.status in ("failed", "queued"):
             errors.append(f"delivery to {receipt.to} failed: {receipt.detail}")

@@ -1,6 +1,8 @@
 """The alerts that a scheduler raises for its schedules' jobs."""
 
 from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
 
 from msgspec import structs
 
@@ -8,7 +10,13 @@ from reach_ci.alerts import sources
 from reach_ci.alerts.keeping import raise_alert
 from reach_ci.alerts.raising import missed_ticks
 from reach_ci.core.alert_records import Alert
+from reach_ci.core.errors import ReachError
+from reach_ci.delivery.resolve import resolve_targets
+from reach_ci.delivery.target import Target
+from reach_ci.redaction.redactor import Redactor
+from reach_ci.runs.contact import leave_contact
 from reach_ci.scheduler.schedule import Schedule
+from reach_ci.scheduler.timetable import Timetable
 from reach_ci.store import alerts, jobs, schedules
 from reach_ci.store.database import Store
 from reach_ci.store.ticks import Tick
@@ -17,6 +25,19 @@ from reach_ci.store.ticks import Tick
 def _job_of(store: Store, schedule: Schedule) -> jobs.Job:
     name = schedules.job_name(store, schedule.id)
     return jobs.of_schedule(name, schedule.id, schedule.request.recipe, is_shared=store.is_shared)
+
+
+def leave_contacts(store: Store, timetable: Timetable) -> None:
+    """So that whoever finds a schedule overdue can tell its destinations. A store that fails is noticed elsewhere."""
+
+    @cache
+    def targets_of(to: tuple[str, ...]) -> list[Target]:
+        return resolve_targets(to, timetable.settings, Redactor())
+
+    for schedule in () if store.is_in_memory else timetable.schedules.values():
+        with suppress(ReachError):
+            targets = targets_of(schedule.request.to)
+            leave_contact(store, _job_of(store, schedule).id, targets, timetable.settings.environment)
 
 
 def raise_for(store: Store, schedule: Schedule, alert: Alert) -> None:

@@ -11,6 +11,7 @@ from reach_ci.delivery.courier import Courier
 from reach_ci.delivery.readdressing import readdress
 from reach_ci.redaction.redactor import Redactor
 from reach_ci.runs.herald import note_visits
+from reach_ci.runs.lookout import tell_of_overdue
 from reach_ci.runs.monitor import Monitor
 from reach_ci.runs.notice import tell
 from reach_ci.runs.trusted_settings import trusted_settings
@@ -33,7 +34,7 @@ def do(chore: Chore, redactor: Redactor, deadline: Deadline, say: Say) -> list[s
         courier = Courier(store, redactor, deadline, say)
         courier.drain()
         note_visits(store, courier)
-        return []
+        return tell_of_overdue(store, environment, redactor, say, deadline)
     os.chdir(chore.folder)
     receipts = tell(chore.request, chore.alert, redactor, say, queue=chore.queue, deadline=deadline)
     return [f"{each.to}: {each.detail}" for each in receipts if each.status in ("failed", "queued")]

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from msgspec import structs
 
 from reach_ci.alerts.crashes import note_crashes
+from reach_ci.alerts.overdue import jobs_with_news
 from reach_ci.alerts.raising import broken_off
 from reach_ci.core.alert_records import Alert
 from reach_ci.core.errors import ReachError
@@ -55,7 +56,7 @@ class Dispatcher:
         self._chores: dict[str, Chore] = {}
         self._chores_to_do: deque[Chore] = deque()
         self._unrecorded: list[tuple[Schedule, Tick, Ended]] = []
-        self._drained_at = -math.inf
+        self._drained_at = self._looked_out_at = -math.inf
         self._launches = Backoff(1, 60)
         self._drains = Backoff(2 * _SECONDS_BETWEEN_DRAINS, 600)
         self.has_started_a_run = False
@@ -219,13 +220,20 @@ class Dispatcher:
                 Notice(new_run_id(), schedule.folder, request_of(self._store, schedule), queue, alert)
             )
 
-    def drain(self) -> None:
+    def drain(self, *, looks_out: bool) -> None:
+        """Send what waits and, if it `looks_out`, tell of jobs that did not run."""
         is_draining = any(isinstance(chore, Drain) for chore in (*self._chores.values(), *self._chores_to_do))
         has_rested = time.monotonic() - self._drained_at > _SECONDS_BETWEEN_DRAINS and not self._drains.seconds_left
-        if has_rested and not is_draining and due_addresses(self._store):
+        if has_rested and not is_draining and (due_addresses(self._store) or (looks_out and self._has_late_jobs())):
             self._drained_at = time.monotonic()
             self._chores_to_do.append(Drain(new_run_id(), self._timetable.named_file))
             self._start_chores()
+
+    def _has_late_jobs(self) -> bool:
+        if time.monotonic() - self._looked_out_at < _SECONDS_BETWEEN_DRAINS:
+            return False
+        self._looked_out_at = time.monotonic()
+        return bool(jobs_with_news(self._store))
 
     def _start_chores(self) -> None:
         while self._chores_to_do and len(self._chores) < _CHORES_AT_ONCE and not self.seconds_until_a_launch:

@@ -5,6 +5,7 @@ import time
 from contextlib import closing
 
 from reach_ci.scheduler import claims
+from reach_ci.scheduler.alerting import leave_contacts
 from reach_ci.scheduler.main_loop import Loop
 from reach_ci.scheduler.output import Output
 from reach_ci.scheduler.schedule import Schedule
@@ -23,18 +24,20 @@ def fire(timetable: Timetable, schedule: Schedule, output: Output) -> Tick:
     with closing(TickStore(timetable.settings.environment, output.say, warning)) as tick_store:
         loop = Loop(tick_store, timetable, 1, output)
         try:
-            return _run_one(tick_store.current, loop, schedule, output)
+            return _run_one(tick_store.current, loop, timetable, output)
         except StoreError as error:
             if loop.dispatcher.has_started_a_run or not tick_store.fall_back(error, ()):
                 raise
-        return _run_one(tick_store.current, Loop(tick_store, timetable, 1, output), schedule, output)
+        return _run_one(tick_store.current, Loop(tick_store, timetable, 1, output), timetable, output)
 
 
-def _run_one(store: Store, loop: Loop, schedule: Schedule, output: Output) -> Tick:
+def _run_one(store: Store, loop: Loop, timetable: Timetable, output: Output) -> Tick:
+    [schedule] = timetable.schedules.values()
     dispatcher = loop.dispatcher
     with loop.running(grace=0):
         dispatcher.look_for_ends()
         tick = claims.claim_now(store, schedule, time.time())
+        leave_contacts(store, timetable)
         if tick.status == "skipped":
             # One that a stopped scheduler left waiting would otherwise be in the way for ever.
             tick = next((each for each in ticks.next_in_line(store) if each.schedule == schedule.id), tick)

@@ -36,7 +36,7 @@ class StartRun(NamedTuple):
 
 
 class Drain(NamedTuple):
-    """Send what waits in the outbox."""
+    """Send what waits in the outbox, and tell of jobs that did not run."""
 
     id: str
     settings_file: Path | None

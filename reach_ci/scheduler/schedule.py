@@ -14,6 +14,7 @@ from reach_ci.core.errors import Fault, FileFaults, UsageError
 from reach_ci.core.spelt_number import SpeltNumber, spelt
 from reach_ci.delivery.target import is_web_address
 from reach_ci.runs.request import RunRequest, checked_job_name
+from reach_ci.scheduler import command
 from reach_ci.scheduler.timing import Cron, Timing, parse_cron, parse_every
 from reach_ci.scheduler.zones import parse_zone
 
@@ -48,7 +49,7 @@ class Schedule(NamedTuple):
 
 def read_schedule(entry: Unread, source: str, folder: Path, settings_file: Path | None) -> Schedule:
     """Raises every fault of the entry. The `id` and `origin` are left to the timetable."""
-    section = entry.read(ScheduleSection)
+    section = command.left_to_the_shell(entry).read(ScheduleSection)
     faults: list[Fault] = []
 
     def fault(key: str, message: str) -> None:
@@ -63,8 +64,12 @@ def read_schedule(entry: Unread, source: str, folder: Path, settings_file: Path 
             fault(key, str(error))
             return parse(default)
 
-    if not section.recipe:
-        fault("", "it needs a recipe, as in recipe: disk-check")
+    if bool(section.recipe) == bool(section.command):
+        fault("", "it needs a recipe, as in recipe: disk-check, or a command, and not both")
+    elif section.command and not section.name.strip():
+        fault("", "a command needs a name, as in name: backup")
+    for key in (key for key in command.KEYS if getattr(section, key) and not section.command):
+        fault(key, "counts only with command; give a recipe its values under vars")
     name = section.name.strip() or Path(section.recipe).stem
     try:
         checked_job_name(name)
@@ -81,7 +86,7 @@ def read_schedule(entry: Unread, source: str, folder: Path, settings_file: Path 
     if not (timeout := parsed("timeout", parse_duration, "1h")):
         fault("timeout", "must be more than 0")
     jitter = parsed("jitter", parse_duration, "0")
-    if jitter and _ticks_come_within(jitter, timing):
+    if jitter and ticks_come_within(jitter, timing):
         fault("jitter", "must be shorter than the time between two ticks")
     window = parsed("catch_up_window", parse_duration, "1d")
     if section.catch_up_window and section.catch_up != "all":
@@ -90,18 +95,20 @@ def read_schedule(entry: Unread, source: str, folder: Path, settings_file: Path 
         fault("ping", "needs a URL that starts with https://")
     if faults:
         raise FileFaults(faults)
+    values = entry.document.respelt(section.vars, (*entry.path, "vars"), _whole)
     request = RunRequest(
-        recipe=section.recipe,
-        vars=entry.document.respelt(section.vars, (*entry.path, "vars"), _whole),
+        recipe=section.recipe or command.RECIPE,
+        vars=values | (command.command_vars(section, entry, name) if section.command else {}),
         to=_destinations(section, entry),
         ping=literal(section.ping),
         settings_file=settings_file,
+        step_timeout=timeout,
     )
     policies = (section.overlap, section.catch_up, window, timeout, jitter)
     return Schedule("", name, timing, request, *policies, section.queue.strip(), folder, source, entry)
 
 
-def _ticks_come_within(seconds: float, timing: Timing) -> bool:
+def ticks_come_within(seconds: float, timing: Timing) -> bool:
     if isinstance(timing, Cron):
         # Walking the ticks is slow, and a jitter is mostly shorter than any step between the minutes.
         minutes = sorted(timing.fields.minutes)

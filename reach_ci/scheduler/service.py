@@ -9,7 +9,7 @@ from pathlib import Path
 from reach_ci.core.durations import rough_duration
 from reach_ci.core.text import count
 from reach_ci.scheduler import claims
-from reach_ci.scheduler.alerting import of_missed, still_untold
+from reach_ci.scheduler.alerting import leave_contacts, of_missed, still_untold
 from reach_ci.scheduler.main_loop import POLL_SECONDS, Loop, collect_orphans
 from reach_ci.scheduler.output import Output
 from reach_ci.scheduler.reloading import Reloader
@@ -115,7 +115,7 @@ class SchedulerService:
             self._adopt(self._reloaded)
             self._reloaded = None
             self._say("INFO", f"Reloaded the timetable: {count(len(self._timetable.schedules), 'schedule')}")
-        self._dispatcher.drain()
+        self._dispatcher.drain(looks_out=not self._loop.rung)  # A tick that is about to be claimed is not overdue.
         if time.monotonic() - self._pruned_at > _SECONDS_BETWEEN_PRUNES:
             ticks.prune(self._store, history.oldest_kept(self._store, self._timetable.settings.history.keep_days))
             self._pruned_at = time.monotonic()
@@ -131,6 +131,7 @@ class SchedulerService:
 
     def _adopt(self, timetable: Timetable) -> None:
         claims.register(self._store, timetable.schedules.values(), time.time())
+        leave_contacts(self._store, timetable)
         known = schedules.of_sources(self._store, timetable.origins) | self._timetable.schedules.keys()
         for removed in known - timetable.schedules.keys():
             schedules.retire(self._store, removed)

@@ -135,11 +135,13 @@ def parse_cron(text: str, zone: tzinfo) -> Cron:
 def _parsed(text: str, zone: tzinfo) -> Cron:
     if text.startswith("@") and text not in MACROS:
         raise UsageError(f'"{text}" is no time that can be kept; {suggest(text, MACROS)}')
-    expression = MACROS.get(text, text)
-    fields = expression.split()
+    fields = MACROS.get(text, text).split()
     if len(fields) != len(_FIELDS):
         seconds = ". For seconds, write every: 30s" if len(fields) == 6 else ""
         raise UsageError(f'"{text}" needs five fields: minute, hour, day of month, month and weekday{seconds}')
+    # Sunday is both ends of the week.
+    fields[-1] = re.sub(r"\b(?!sun|0+-)(\w+)-(?:sun|0+)\b", r"\1-7", fields[-1])
+    expression = " ".join(fields)
     for index, field in enumerate(fields):
         _check_field(index, field)
     cron = Cron(expression, zone)

@@ -22,6 +22,7 @@ from reach_ci.runs.run import run
 from reach_ci.server import answers
 from reach_ci.server.answers import RequestRefused
 from reach_ci.server.exposed import Exposed
+from reach_ci.server.lookout import looking_out
 from reach_ci.server.serve_options import Options
 from reach_ci.store import queued_runs
 from reach_ci.store.database import Store
@@ -56,6 +57,7 @@ class ServerLifecycle:
             threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
         with ExitStack() as cleanup:
             cleanup.callback(self._threads.shutdown)
+            cleanup.enter_context(looking_out(self.store))
             if self._worker:
                 cleanup.enter_context(self._worker.working())
             yield

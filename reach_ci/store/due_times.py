@@ -35,8 +35,9 @@ def make_up_for(store: Store, job: str) -> None:
     store.query("UPDATE due_time SET next_due = ? + period WHERE job = ? AND next_due < ?", now, job, now)
 
 
-def drop(store: Store, job: str) -> None:
-    store.query("DELETE FROM due_time WHERE job = ?", job)
+def drop(store: Store, job: str) -> bool:
+    """Whether it had one."""
+    return bool(store.query("DELETE FROM due_time WHERE job = ? RETURNING job", job))
 
 
 def is_anything_late(store: Store) -> bool:

@@ -14,8 +14,8 @@ from reach_ci.runs.request import RunRequest, new_run_id
 from reach_ci.runs.resume_plan import Plan
 from reach_ci.store import queued_runs
 from reach_ci.store.database import Store
+from reach_ci.store.sealing import seal, unseal
 from reach_ci.workers.postgres_queue import defer
-from reach_ci.workers.sealing import seal, unseal
 
 
 class QueueFull(Exception):

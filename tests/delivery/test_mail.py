@@ -46,6 +46,16 @@ def test_a_mail_has_both_parts_and_goes_encrypted_after_a_login(folder, start, t
     assert "<td style=" in html  # Many mail clients drop a style sheet.
 
 
+def test_each_recipient_can_be_read_wherever_the_header_is_folded(folder, start):
+    server = start()
+    names = [f"{'Renée' if size % 2 else 'Lind, Bo'} {'x' * size}" for size in range(1, 40)] + ["A, " * 40 + "z"]
+    to = [f'"{name}" <user{number}@example.com>' for number, name in enumerate(names)]
+    assert mail(folder, server, to=to).code == 0
+    found = server.messages[0]["To"].addresses
+    assert [each.username for each in found] == [f"user{number}" for number in range(len(names))]
+    assert [each.display_name for each in found] == names
+
+
 def test_long_lines_and_other_alphabets_survive_seven_bits(folder, start):
     server, password = start(login=(LOGIN[0], "ä" + LOGIN[1])), "ä" + LOGIN[1]
     title, body = "Größe: 磁盘已满 🔥 " * 6 + "end", f"{'x' * 3000}\n\n{'磁盘' * 900}\n\n.\n\nFrom here"

@@ -12,9 +12,9 @@ from reach_ci.core.stored_json import to_json
 from reach_ci.runs.request import RunRequest
 from reach_ci.store import queued_runs
 from reach_ci.store.opening import open_store
+from reach_ci.store.sealing import KEY_FILE, KEY_VARIABLE
 from reach_ci.workers.perform import perform
 from reach_ci.workers.queue import submit
-from reach_ci.workers.sealing import KEY_FILE, KEY_VARIABLE
 from tests.fakes.postgres import dump
 from tests.server.support import stored_bytes
 from tests.support import made_up

@@ -1,7 +1,9 @@
 """Email, with a text part and an HTML part."""
 
 import re
+from collections.abc import Iterable
 from email import message_from_string, policy
+from email.header import Header
 from email.headerregistry import Address
 from email.message import EmailMessage
 from email.utils import format_datetime
@@ -36,6 +38,14 @@ def _address(text: str) -> Address:
     return Address(_header_text(found["quoted"] or found["name"] or ""), found["user"], found["domain"])
 
 
+def _address_list(addresses: Iterable[Address]) -> str:
+    """One to a line. Where the library folds such a header, it may encode a comma or drop a name's quotes."""
+    return ",\n ".join(
+        str(each) if each.display_name.isascii() else f"{Header(each.display_name).encode()}\n <{each.addr_spec}>"
+        for each in addresses
+    )
+
+
 class _Email:
     rates = ()
 
@@ -62,8 +72,9 @@ class _Email:
         recipients = {address.addr_spec: address for address in map(_address, target.recipients)}
         tokens = inert_parser().parse(markdown := letter.markdown)
         # Seven bits and short lines pass every server.
-        message = EmailMessage(policy.SMTP.clone(cte_type="7bit"))
-        message["From"], message["To"] = sender, list(recipients.values())
+        message = EmailMessage(policy.SMTP.clone(cte_type="7bit", refold_source="none"))
+        message.set_raw("From", _address_list([sender]))
+        message.set_raw("To", _address_list(recipients.values()))
         message["Subject"] = _header_text(letter.title)
         message["Date"] = format_datetime(letter.time)
         # A resumed run writes a second mail, which Gmail would drop if it had the first one's id.

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from reach_ci.calls.context import Context
 from reach_ci.calls.ledger import OpenLedger
@@ -52,13 +52,14 @@ class Action(ABC):
 
 
 class Call(Struct, frozen=True):
-    """`label` names it in the log, as in "python tool tools.text.shorten"."""
+    """`label` names it in the log, as in "python tool tools.text.shorten". The `timeout` may be its kind's."""
 
     tool: str
     action: Action
     timeout: float
     retries: int
     label: str
+    has_own_timeout: bool
 
 
 class PlannedStep(Struct, frozen=True, kw_only=True):
@@ -82,6 +83,11 @@ class PlannedStep(Struct, frozen=True, kw_only=True):
     traits: Traits
     is_essential: bool
     after: set[int] = set()
+
+    def with_timeout(self, seconds: float) -> "PlannedStep":
+        """For the calls that have none of their own."""
+        calls = [call if call.has_own_timeout else structs.replace(call, timeout=seconds) for call in self.calls]
+        return structs.replace(self, calls=calls)
 
     @property
     def sub_recipes(self) -> list["Recipe"]:

@@ -133,7 +133,8 @@ class StepPlanner:
         retries = step.retry if step.retry is not None else tool.retry or 0
         called = f"{tool.module}.{tool.function}" if isinstance(tool, schema.PythonTool) else name
         label = f"{tool.__struct_config__.tag} tool {called}"
-        return Call(name, action, step.timeout or tool.timeout or action.default_timeout, retries, label)
+        timeout = step.timeout or tool.timeout
+        return Call(name, action, timeout or action.default_timeout, retries, label, bool(timeout))
 
 
 def _expressions(policy: schema.Policy, site: Site) -> dict[str, Transform]:

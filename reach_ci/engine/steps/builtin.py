@@ -1,6 +1,7 @@
 """`type: builtin`: call a packaged tool."""
 
 import inspect
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -29,6 +30,9 @@ class BuiltinAction(Action):
         row = BUILTINS.get(tool.name)
         self._function: Callable[..., Any] | None = None
         self._parameters: dict[str, inspect.Parameter] = {}
+        self._is_patient = bool(row and row.is_patient)
+        if self._is_patient:
+            self.default_timeout = math.inf
         if row:
             self.traits = row.traits.union(Traits(reads_afresh=True))
             self._function = function = imported(f"reach_ci.{row.home}")
@@ -53,4 +57,6 @@ class BuiltinAction(Action):
                 typed[key] = msgspec.convert(unspelt(value), self._parameters[key].annotation, strict=False)
             except msgspec.ValidationError as error:
                 raise ToolError(f"input.{key} does not suit {self.name}: {error}") from None
+        if self._is_patient:
+            return function(context, **typed)
         return context.deadline.wait_for(lambda: function(context, **typed), _CLEAN_UP_SECONDS)

@@ -9,7 +9,7 @@ from typing import Any
 from reach_ci.calls.context import Context
 from reach_ci.calls.traits import Traits
 from reach_ci.core.errors import RequireConfirmation, ToolError, reported_error
-from reach_ci.core.process import child_environment, run_process
+from reach_ci.core.process import Finished, child_environment, run_process
 from reach_ci.core.values import to_json, to_text
 from reach_ci.engine.recipe.plan import Action
 from reach_ci.engine.recipe.schema import PythonTool
@@ -44,7 +44,7 @@ class PythonAction(Action):
         command = [sys.executable, "-P", str(_CHILD)]
         finished = run_process(command, context.deadline, env=child_environment(extra), stdin=to_json(order))
         if context.debug and finished.error_tail:
-            context.say("DEBUG", f"{label} {finished.last_words}")
+            context.say("DEBUG", f"{label} {Finished(finished.code, b'', finished.error_tail).last_words}")
         if finished.code or not finished.output:
             raise ToolError(f"{label} ended without a result: it {finished.last_words}", retryable=True)
         reply = json.loads(finished.output)

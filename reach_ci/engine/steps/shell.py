@@ -7,7 +7,8 @@ from typing import Any
 from reach_ci.calls.context import Context
 from reach_ci.calls.traits import Traits
 from reach_ci.core.errors import ToolError
-from reach_ci.core.process import child_environment, run_process
+from reach_ci.core.process import OUTPUT_LIMIT, child_environment, gather, gather_ends, stream_process
+from reach_ci.core.transcript import Copies
 from reach_ci.core.values import to_text
 from reach_ci.engine.recipe.action import check_keys
 from reach_ci.engine.recipe.plan import Action
@@ -51,13 +52,15 @@ class ShellAction(Action):
         if not isinstance(extra, list | None):
             raise ToolError('input.args must be a list; to pass one value, write args: ["{{ value }}"]')
         command = [to_text(word) for word in (*self._command.render(scope), *(extra or ()))]
-        finished = run_process(
+        stream = stream_process(
             command,
             context.deadline,
             env=child_environment(text_mapping(arguments, "env")),
             stdin=to_text(arguments.get("stdin")).encode(errors="replace"),
             cwd=to_text(arguments.get("cwd")) or None,
+            copies=Copies([context.transcript], [context.transcript]),
         )
+        finished = (gather if context.needs_output else gather_ends)(stream, OUTPUT_LIMIT)
         if finished.code:
             raise ToolError(f"{command[0]} {finished.last_words}", retryable=finished.code not in _NOT_FOUND)
         return finished.output.decode(errors="replace").removesuffix("\n")

@@ -75,16 +75,16 @@ def test_a_signal_ends_the_whole_tree_and_fails_the_run(folder, number, policy):
 
 
 @pytest.mark.skipif(not psutil.LINUX, reason="the unit of peak memory differs on other systems")
-@pytest.mark.parametrize(("redirect", "limit"), [("", "16 MiB"), (">&2", "256 MiB")])
-def test_a_gigabyte_of_output_fails_at_the_limit_in_little_memory(folder, redirect, limit):
+@pytest.mark.parametrize(("redirect", "code"), [("", 1), (">&2", 0)])
+def test_a_gigabyte_takes_little_memory_and_fails_only_as_a_steps_output(folder, redirect, code):
     folder.write({"r.yaml": RECIPE % (f"\"sh -c 'head -c 1000000000 /dev/zero {redirect}'\"", "")})
     with folder.start("recipe", "run", "r.yaml", fresh=True) as process:
         peak = 0
         while process.poll() is None:
             with open(f"/proc/{process.pid}/status") as status:
                 peak = max([peak, *(int(row.split()[1]) for row in status if row.startswith("VmHWM"))])
-        assert f"limit of {limit}" in process.stderr.read().decode()
-    assert process.returncode == 1
+        assert ("limit of 16 MiB" in process.stderr.read().decode()) == bool(code)
+    assert process.returncode == code
     assert 0 < peak < 100_000
 
 

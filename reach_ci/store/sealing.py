@@ -1,10 +1,9 @@
-"""A queued request that holds a secret is stored encrypted, under a key that is not in the store.
+"""Secrets that must be stored, as in a queued request, are encrypted under a key that is not in the store.
 
-A sealed request is a stored format: `sealed1:` and the base64 of scrypt's salt, AES-GCM's nonce and the ciphertext.
+A sealed text is a stored format: `sealed1:` and the base64 of scrypt's salt, AES-GCM's nonce and the ciphertext.
 """
 
 import os
-import tempfile
 from base64 import b64decode, b64encode
 from contextlib import suppress
 from functools import lru_cache
@@ -29,15 +28,20 @@ _NONCE_SIZE = 12
 _SALT = os.urandom(_SALT_SIZE)
 
 
-def seal(text: str, run_id: str, store: Store, environment: Environment) -> str:
-    key = next(iter(_shared_keys(store, environment)), None) or _own_key(_key_file(store, environment))
+def current_key(store: Store, environment: Environment) -> bytes:
+    return next(iter(_shared_keys(store, environment)), None) or _own_key(_key_file(store, environment))
+
+
+def seal(text: str, owner: str, store: Store, environment: Environment) -> str:
+    """It opens only for the same `owner`, which is the id of its row."""
+    key = current_key(store, environment)
     nonce = os.urandom(_NONCE_SIZE)
     return (
-        _PREFIX + b64encode(_SALT + nonce + _cipher(key, _SALT).encrypt(nonce, text.encode(), run_id.encode())).decode()
+        _PREFIX + b64encode(_SALT + nonce + _cipher(key, _SALT).encrypt(nonce, text.encode(), owner.encode())).decode()
     )
 
 
-def unseal(stored: str, run_id: str, store: Store) -> str:
+def unseal(stored: str, owner: str, store: Store) -> str:
     """What was never sealed comes back as it is. Every key is tried, so that setting a new one strands no run."""
     if not stored.startswith(_PREFIX):
         return stored
@@ -51,7 +55,7 @@ def unseal(stored: str, run_id: str, store: Store) -> str:
         with suppress(InvalidTag, ValueError):
             data = b64decode(stored.removeprefix(_PREFIX))
             salt, rest = data[:_SALT_SIZE], data[_SALT_SIZE:]
-            return _cipher(key, salt).decrypt(rest[:_NONCE_SIZE], rest[_NONCE_SIZE:], run_id.encode()).decode()
+            return _cipher(key, salt).decrypt(rest[:_NONCE_SIZE], rest[_NONCE_SIZE:], owner.encode()).decode()
     cure = f"give every server, scheduler and worker the same {KEY_VARIABLE}"
     cure = cure if store.is_shared else f"keep {KEY_FILE} beside the store, and {KEY_VARIABLE} as it was"
     raise UsageError(
@@ -72,6 +76,8 @@ def _key_file(store: Store, environment: Environment) -> Path:
 def _own_key(file: Path) -> bytes:
     try:
         if not file.exists():
+            import tempfile
+
             file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             # Linked into place when it is whole, and only by the first of several processes.
             with tempfile.NamedTemporaryFile(dir=file.parent) as draft, suppress(FileExistsError):

@@ -1,0 +1,193 @@
+"""Run a command in our own place: with our environment, folder, input, open files, process group and signals."""
+
+import errno
+import math
+import os
+import select
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
+from typing import IO
+
+from reach_ci.core.deadline import Deadline
+from reach_ci.core.process import BLOCK, LINGER_SECONDS, failure_to_start, pipes_of, watched
+from reach_ci.core.transcript import Copies, WholeLines
+
+# As `timeout` and the shells have them.
+TIMED_OUT, CANNOT_RUN, NOT_FOUND = 124, 126, 127
+SECONDS_TO_END = 5
+
+_ENDING = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
+_PASSED_ON = (*_ENDING, signal.SIGUSR1, signal.SIGUSR2, signal.SIGALRM)
+_LONGEST_POLL_SECONDS = 86_400
+
+
+class Foreground:
+    """`code` is the command's, as a shell would give it, and None until it has been tried.
+
+    `stopped_by` is the signal that asked it to end. With `passes_output`, its standard output is ours, and unread.
+    """
+
+    def __init__(self, *, passes_output: bool = False) -> None:
+        self.code: int | None = None
+        self.stopped_by: signal.Signals | None = None
+        self._passes_output = passes_output
+        self._process: subprocess.Popen[bytes] | None = None
+        self._early: list[int] | None = None
+        self._input_at = _place_in_input()
+
+    @contextmanager
+    def passing_signals(self, deadline: Deadline) -> Iterator[None]:
+        """While no command runs, one that asks for an end cancels the `deadline`. Ignored ones stay so."""
+
+        def handle(number: int, _frame: object) -> None:
+            if number in _ENDING:
+                self.stopped_by = signal.Signals(number)
+            if self._process:
+                # The terminal's keys have reached the whole group.
+                if not (number in (signal.SIGINT, signal.SIGQUIT) and _has_the_terminal()):
+                    self._process.send_signal(number)
+            elif self._early is not None:
+                self._early.append(number)
+            elif number in _ENDING:
+                if deadline.cancelled_by:
+                    raise KeyboardInterrupt
+                deadline.cancel(signal.Signals(number).name)
+
+        heeded = [number for number in _PASSED_ON if signal.getsignal(number) != signal.SIG_IGN]
+        previous = {number: signal.signal(number, handle) for number in heeded}
+        try:
+            yield
+        finally:
+            for number, handler in previous.items():
+                signal.signal(number, handler)
+
+    def run(self, command: Sequence[str], seconds: float, copies: Copies) -> int | None:
+        """How it ended, negative for a signal, or None if it was ended after `seconds`."""
+        if self.code is not None and self._input_at is not None:
+            os.lseek(0, self._input_at, os.SEEK_SET)
+        early: list[int] = []
+        self._early = early
+        try:
+            with watched(partial(self._start, command), may_leave_others=True) as process:
+                self.code, self._process = CANNOT_RUN, process
+                for number in early:
+                    process.send_signal(number)
+                is_in_time = _follow(process, seconds, copies)
+        finally:
+            self._process = self._early = None
+        code = process.returncode
+        self.code = (code if code >= 0 else 128 - code) if is_in_time else TIMED_OUT
+        return code if is_in_time else None
+
+    def _start(self, command: Sequence[str], badge: int) -> subprocess.Popen[bytes]:
+        os.set_inheritable(badge, True)
+        output = None if self._passes_output else subprocess.PIPE
+
+        def start(words: Sequence[str]) -> subprocess.Popen[bytes]:
+            env = _environment()
+            return subprocess.Popen(words, stdout=output, stderr=subprocess.PIPE, bufsize=0, env=env, close_fds=False)
+
+        try:
+            try:
+                return start(command)
+            except OSError as error:
+                if error.errno != errno.ENOEXEC:
+                    raise
+                return start(["/bin/sh", "-c", '"$@"', "sh", *command])  # A shell runs a script that has no #! line.
+        except (OSError, ValueError) as error:
+            self.code = NOT_FOUND if isinstance(error, FileNotFoundError) else CANNOT_RUN
+            raise failure_to_start(error, command[0], None) from None
+
+
+def _follow(process: subprocess.Popen[bytes], seconds: float, copies: Copies) -> bool:
+    """Whether it ended in time. Nothing wakes us but its output and its end, so a long command costs no more."""
+    with ExitStack() as cleanup:
+        ended, other_end = os.pipe()
+        cleanup.callback(os.close, ended)
+        threading.Thread(target=_close_at_the_end, args=(process, other_end), daemon=True).start()
+        streams = {
+            pipe.fileno(): (pipe, cleanup.enter_context(closing(WholeLines(*transcripts))), ours.isatty() and ours)
+            for pipe, ours, transcripts in zip(
+                (process.stdout, process.stderr), (sys.stdout, sys.stderr), copies, strict=True
+            )
+            if pipe
+        }
+        poller = select.poll()
+        for fd in (*streams, ended):
+            poller.register(fd, select.POLLIN)
+        act_at, is_running, is_in_time = time.monotonic() + seconds, True, True
+        while streams or is_running:
+            if (left := act_at - time.monotonic()) <= 0:
+                if is_in_time and not is_running:
+                    break
+                from reach_ci.core.process_tree import ask_to_end, kill_tree
+
+                (ask_to_end if is_in_time else kill_tree)({process.pid}, pipes_of(process))
+                if not is_in_time:
+                    break
+                act_at, is_in_time = time.monotonic() + SECONDS_TO_END, False
+                continue
+            for fd, _ in poller.poll(math.ceil(min(left, _LONGEST_POLL_SECONDS) * 1000)):
+                if fd == ended:
+                    poller.unregister(fd)
+                    is_running = False
+                    act_at = time.monotonic() + LINGER_SECONDS if is_in_time else act_at
+                elif block := os.read(fd, BLOCK):
+                    _, lines, terminal = streams[fd]
+                    lines.write(block)
+                    if terminal:
+                        with suppress(OSError):
+                            terminal.buffer.write(block)
+                            terminal.buffer.flush()
+                else:
+                    poller.unregister(fd)
+                    del streams[fd]
+        for pipe, _, _ in streams.values():
+            _keep_reading(pipe)
+    return is_in_time
+
+
+def _close_at_the_end(process: subprocess.Popen[bytes], fd: int) -> None:
+    signal.pthread_sigmask(signal.SIG_BLOCK, _PASSED_ON)  # They must wake the thread that handles them.
+    process.wait()
+    os.close(fd)
+
+
+def _keep_reading(pipe: IO[bytes]) -> None:
+    """A server that the command left running would die of SIGPIPE at its next line."""
+    quiet = subprocess.DEVNULL
+    with suppress(OSError):
+        env = {"PATH": os.defpath}
+        reader = subprocess.Popen(["cat"], stdin=pipe, stdout=quiet, stderr=quiet, cwd="/", env=env, process_group=0)
+        reader.returncode = 0  # It outlives us.
+
+
+def _environment() -> dict[bytes, bytes]:
+    """As we were given it. With no locale, as under cron, Python has set LC_CTYPE for itself."""
+    environment = dict(os.environb)
+    if environment.get(b"LC_CTYPE") in (b"C.UTF-8", b"C.utf8"):
+        with suppress(OSError), open("/proc/self/environ", "rb") as file:
+            given = [each for each in file.read().split(b"\0") if each.startswith(b"LC_CTYPE=")]
+            del environment[b"LC_CTYPE"]
+            if given:
+                environment[b"LC_CTYPE"] = given[0].partition(b"=")[2]
+    return environment
+
+
+def _place_in_input() -> int | None:
+    """Only a file can be read again by another attempt."""
+    with suppress(OSError):
+        return os.lseek(0, 0, os.SEEK_CUR)
+    return None
+
+
+def _has_the_terminal() -> bool:
+    with suppress(OSError), open("/dev/tty", "rb", buffering=0) as terminal:
+        return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    return False
