@@ -29,6 +29,5 @@ def _note_crash(store: Store, run_id: str) -> None:
             return
         metrics.count_failure(store)
         if row["job"] and not row["result"]:  # With a result, all that it had to say is in the outbox.
-            detail = f"its process was killed{history.where_it_died(store, run_id)}"
             job = Job(row["job"], row["recipe"], row["recipe"], row["host"])
-            raise_alert(store, job, structs.replace(raising.broken_off("crashed", detail), run=run_id))
+            raise_alert(store, job, structs.replace(raising.broken_off("crashed", row["cause"]), run=run_id))

@@ -18,6 +18,7 @@ from reach_ci.store.database import Store
 RESULT_LIMIT = 4 * 1024 * 1024
 
 _IN_STEPS = "outputs_in_steps"
+_CAUSE_LENGTH = 2000
 _DAY = 86_400
 _PRUNED_AT_ONCE = 200
 _TIDY_SECONDS = 5
@@ -34,7 +35,7 @@ def begin(store: Store, run_id: str, recipe: str, job: str, plan: str | None = N
     store.query(
         "INSERT INTO run (id, recipe, job, status, started, host, plan) VALUES (?, ?, ?, 'running', ?, ?, ?)"
         " ON CONFLICT (id) DO UPDATE SET job = excluded.job, status = 'running', finished = NULL,"
-        " host = excluded.host, plan = excluded.plan, is_superseded = 0",
+        " host = excluded.host, plan = excluded.plan, is_superseded = 0, cause = ''",
         *(run_id, recipe, job, time.time(), host or os.uname().nodename, plan),
     )
 
@@ -105,9 +106,19 @@ def save_result(store: Store, result: RunResult, *, finished: bool, plan: str | 
     # Only the steps of a run that has failed keep their outputs.
     rest, numbers = kept_outputs.left_to_the_steps(store, result) if plan and result.errors else (result, {})
     store.query(
-        "UPDATE run SET title = ?, severity = ?, result = ?, status = ?, finished = ?, plan = ? WHERE id = ?",
-        *(title, severity, _bounded(rest, numbers), status, when, plan, result.run_id),
+        "UPDATE run SET title = ?, severity = ?, result = ?, status = ?, finished = ?, plan = ?, cause = ?,"
+        " lacks_only_delivery = ? WHERE id = ?",
+        *(title, severity, _bounded(rest, numbers), status, when, plan, clip("\n".join(result.errors), _CAUSE_LENGTH)),
+        *(int(_lacks_only_delivery(store, result)), result.run_id),
     )
+
+
+def _lacks_only_delivery(store: Store, result: RunResult) -> bool:
+    """Whether each of its errors is of a message in the outbox, which any later run may send."""
+    unsent = [receipt.to for receipt in result.deliveries if receipt.status in ("failed", "queued")]
+    if not unsent or len(unsent) != len(result.errors):
+        return False
+    return {row[0] for row in store.query("SELECT label FROM message WHERE run = ?", result.run_id)} >= set(unsent)
 
 
 def _bounded(result: RunResult, in_steps: dict[str, int]) -> str:
@@ -156,8 +167,9 @@ def tidy(store: Store, keep_days: int) -> None:
 
 def mark_crashed(store: Store, run_id: str) -> Mapping[str, Any] | None:
     """None if it has ended after all."""
-    update = "UPDATE run SET status = 'crashed' WHERE id = ? AND status = 'running' RETURNING job, recipe, host, result"
-    return next(iter(store.query(update, run_id)), None)
+    update = "UPDATE run SET status = 'crashed', cause = ? WHERE id = ? AND status = 'running'"
+    cause = f"its process was killed{where_it_died(store, run_id)}"
+    return next(iter(store.query(f"{update} RETURNING job, recipe, host, result, cause", cause, run_id)), None)
 
 
 def oldest_kept(store: Store, keep_days: float) -> float:

@@ -1,5 +1,7 @@
 """Schema 3 has one table of alerts. This fills it from the checkpoints and runs that held them before.
 
+It also gives each failed run its cause.
+
 It reads only what schema 2 stored, and writes only what schema 3 has, so it never changes.
 """
 
@@ -38,6 +40,18 @@ def move_alerts(query: Query) -> None:
         for alert, told_at in (*_findings(query, job), *(_of_run(query, job, run) if run else ())):
             _add(query, job, alert | {"run": run["id"] if run else ""}, None if was_refused else told_at)
     query("DELETE FROM checkpoint WHERE name = ?", _FAILED_STEPS)
+    _fill_causes(query)
+
+
+def _fill_causes(query: Query) -> None:
+    """One at a time, as a result may take megabytes."""
+    query("UPDATE run SET cause = 'its process was killed' WHERE status = 'crashed'")
+    for (run,) in query("SELECT id FROM run WHERE status = 'failed' AND result IS NOT NULL"):
+        errors = json.loads(query("SELECT result FROM run WHERE id = ?", run)[0][0]).get("errors", [])
+        starts = tuple(f"delivery to {row[0]} failed" for row in query("SELECT label FROM message WHERE run = ?", run))
+        only_delivery = bool(errors) and all(error.startswith(starts) for error in errors)
+        update = "UPDATE run SET cause = ?, lacks_only_delivery = ? WHERE id = ?"
+        query(update, "\n".join(errors)[:2000], int(only_delivery), run)
 
 
 def _findings(query: Query, job: str) -> Iterator[tuple[dict[str, Any], float | None]]:

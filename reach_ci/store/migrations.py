@@ -124,6 +124,10 @@ MIGRATIONS: tuple[tuple[str | Callable[[Query], None], ...], ...] = (
             job TEXT PRIMARY KEY, audiences TEXT NOT NULL, digest TEXT NOT NULL, sealed TEXT NOT NULL)""",
         "ALTER TABLE task ADD COLUMN lane TEXT NOT NULL DEFAULT ''",
         "CREATE INDEX task_by_lane ON task (lane) WHERE finished IS NULL",
+        "ALTER TABLE run ADD COLUMN cause TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE run ADD COLUMN lacks_only_delivery INTEGER NOT NULL DEFAULT 0",
+        "CREATE INDEX run_of_job ON run (job, started, id)",
+        "CREATE INDEX tick_by_run ON tick (run)",
         _move_alerts,
     ),
 )
