@@ -75,6 +75,10 @@ class _Completion(Struct):
     usage: _Usage | None = None
 
 
+# Models before GPT-5.6, which would refuse the option. Under another name, as a deployment's, that is found by asking.
+_WRITES_ARE_FREE = r"gpt-(?:[34]|5(?!\.[6-9]))|o\d"
+
+
 def output_modes(endpoint: Endpoint) -> list[OutputMode]:
     return ["json", "text"] if endpoint.provider == "deepseek" else ["schema", "json", "text"]
 
@@ -110,7 +114,8 @@ def request(endpoint: Endpoint, prompt: Prompt, mode: OutputMode) -> WireRequest
 
 def cache_options(endpoint: Endpoint, prompt: Prompt) -> Json | None:
     """OpenAI charges for writing every prompt to its cache, unless told that there is nothing to keep."""
-    return {"mode": "explicit"} if endpoint.provider in ("openai", "azure") and not prompt.tools else None
+    charges = endpoint.provider in ("openai", "azure") and not re.match(_WRITES_ARE_FREE, endpoint.model)
+    return {"mode": "explicit"} if charges and not prompt.tools else None
 
 
 def addressed(endpoint: Endpoint, route: str, body: Json) -> WireRequest:

@@ -80,7 +80,7 @@ def test_a_fold_restarts_from_one_message_that_has_the_unread_result(wire, model
 
 
 @pytest.mark.parametrize(
-    "name", ["openai/gpt-6-luna", "azure/gpt-5.5-pro", "openai/gpt-4.1", "deepseek/deepseek-chat", "gemini/gemini-3"]
+    "name", ["openai/gpt-6-luna", "azure/gpt-5.5-pro", "azure/our-gpt-4.1", "deepseek/deepseek-chat", "gemini/gemini-3"]
 )
 def test_each_model_is_asked_as_it_demands(here, model, monkeypatch, name):
     monkeypatch.setenv("AGENT_REACH_MODEL", name)

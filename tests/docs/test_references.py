@@ -55,7 +55,8 @@ def test_the_settings_tables_have_the_real_keys_and_defaults(name, section):
     for row in table.split("\n")[2:]:
         names, defaults = (re.findall("`(.*?)`", cell) for cell in row.split("|")[1:3])
         documented |= dict(zip(names, (defaults or [""]) * (len(names) if len(defaults) < 2 else 1), strict=True))
-    real = msgspec.structs.asdict(section)
+    real = json.loads(msgspec.json.encode(section))
+    real |= {f"skip.{key}": value for key, value in real.pop("skip", {}).items()}
     assert documented == {key: "" if value is None else json.dumps(value).strip('"') for key, value in real.items()}
 
 

@@ -87,7 +87,7 @@ def unsupported(path, body):
     name, is_chat = body.get("model", ""), path.endswith("/completions")
     if "/deployments/" in path and not is_chat:
         yield 404, "Resource not found", {}
-    if name.startswith("gpt-4") and "prompt_cache_options" in body:
+    if "gpt-4" in name and "prompt_cache_options" in body:
         yield 400, "Unknown parameter: 'prompt_cache_options'", {}
     if name.endswith(("-pro", "-cyber")) and name.startswith("gpt-") and is_chat:
         yield 404, "This model is only supported in v1/responses", {}

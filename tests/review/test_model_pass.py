@@ -177,3 +177,10 @@ def test_neither_the_model_nor_the_debug_log_sees_a_private_key_or_a_curl_passwo
     outcome = repo.review("--log-level", "DEBUG", env=model.env())
     assert len(outcome.findings) == 2
     assert not any(secret in outcome.everything + model.prompts[0] for secret in (*rows, password))
+
+
+def test_a_model_known_to_refuse_the_cache_option_is_asked_once(repo, model):
+    repo.commit({"a.py": "a = 1\n"})
+    model.will(findings())
+    assert repo.review("--effort=quick", env=model.env() | {"AGENT_REACH_MODEL": "openai/gpt-4o"}).code == 0
+    assert len(model.requests) == 1
