@@ -13,11 +13,12 @@ from reach_ci.core.text import count
 from reach_ci.logs import digest, findings
 from reach_ci.logs.event_counts import EventCounts
 from reach_ci.logs.incidents.watching import Watcher
-from reach_ci.logs.memory import Memory, Pulse, remember, restore
+from reach_ci.logs.memory import PARSING, Memory, Pulse, remember, restore
 from reach_ci.logs.mining.grouper import Grouper
 from reach_ci.logs.novelty import Ignored, judge, learnt
 from reach_ci.logs.reading.journald import is_wanted
 from reach_ci.logs.reading.reader import LogReader
+from reach_ci.logs.relearning import relearnt
 from reach_ci.logs.silence import as_of, is_silent
 
 _CUT_SHORT = "the time ran out with lines unread; the next run goes on, or raise the var seconds"
@@ -41,13 +42,13 @@ def inspect_logs(
     """
     if spike_factor <= 1 or limit < 1 or min(seconds, silence_minutes) < 0:
         raise ToolError("spike_factor must be above 1, limit at least 1, and seconds and silence_minutes not negative")
-    memory, now = context.checkpoints.recall(Memory) or Memory(), time.time()
+    memory, now = relearnt(context.checkpoints.recall(Memory) or Memory(), encoding, context.redactor), time.time()
     memory = structs.replace(memory, pulses={log: as_of(pulse, now) for log, pulse in memory.pulses.items()})
     reader = LogReader(paths or [], str(journal), memory.cursor, context.deadline, seconds, encoding)
     table, event_counts = restore(memory.clusters), EventCounts(memory, now)
-    grouper = Grouper(table, context.redactor)
+    grouper = Grouper(table, context.redactor, memory.columns)
     for source, blocks in groupby(reader.blocks(), lambda block: block.source):
-        event_counts.take(source, grouper.batches(block.data for block in blocks))
+        event_counts.take(source, grouper.batches((block.data for block in blocks), source))
     for warning in reader.warnings:
         context.say("WARNING", warning)
     if not paths and not is_wanted(str(journal)):
@@ -58,7 +59,10 @@ def inspect_logs(
     watcher = Watcher(memory, event_counts, context.redactor, spike_factor, is_baseline=reader.is_baseline)
     judged, news = watcher.run(judged, pulses, set(reader.sources)), watcher.news
     clusters = remember(table, memory.clusters, learnt(judged))
-    context.checkpoints.keep(Memory(reader.cursor, now, clusters, pulses, watcher.memory(), event_counts.age))
+    columns = {log: directive for log, directive in grouper.columns.items() if log in pulses}
+    context.checkpoints.keep(
+        Memory(reader.cursor, now, clusters, pulses, watcher.memory(), event_counts.age, columns, PARSING)
+    )
 
     watched = [log for log in reader.sources if log in pulses and silence_minutes]
     silent = {log: pulses[log] for log in watched if is_silent(pulses[log], now, silence_minutes * 60)}

@@ -12,6 +12,8 @@ from reach_ci.logs.reading.cursor import Cursor
 # The rest is room for what the next run finds.
 _KEPT_PATTERNS = MOST_CLUSTERS * 4 // 5
 _KEPT_IDS = 8
+# Raise it when a line that was read before would now get another template or level.
+PARSING = 1
 
 
 class Usual(Struct, frozen=True, omit_defaults=True):
@@ -54,7 +56,7 @@ class Pulse(Struct, frozen=True):
 
 
 class Memory(Struct, frozen=True):
-    """`age` is `time`, but never goes back or leaps far. `pulses` and `errors` go by log."""
+    """`age` is `time`, but never goes back or leaps far. `pulses`, `errors` and W3C `columns` go by log."""
 
     cursor: Cursor | None = None
     time: float = 0.0
@@ -62,6 +64,8 @@ class Memory(Struct, frozen=True):
     pulses: dict[str, Pulse] = {}
     errors: dict[str, ErrorWatch] = {}
     age: float = 0.0
+    columns: dict[str, str] = {}
+    parsing: int = 0
 
 
 def restore(known: list[Known]) -> ClusterTable:

@@ -16,8 +16,8 @@ _LINES_AT_A_TIME = 65_536
 
 def _batches(logs: Iterable[Iterable[bytes]], redactor: Redactor) -> Iterator[Batch]:
     grouper = Grouper(ClusterTable(), redactor)
-    for blocks in logs:
-        yield from grouper.batches(blocks)
+    for number, blocks in enumerate(logs):
+        yield from grouper.batches(blocks, str(number))
 
 
 def clusters_of(logs: Iterable[Iterable[bytes]], redactor: Redactor) -> list[dict[str, Any]]:
@@ -44,7 +44,7 @@ def ids_by_line(logs: Iterable[Iterable[bytes]], redactor: Redactor) -> Iterator
         for kind in batch.kinds:
             number = numbers.setdefault(kind, len(numbers)) if kind else number
             lines.append(number)
-    ids = [f"{kind.cluster.current.id}\n" for kind in numbers]
+    ids = [f"{kind.cluster.current.id}\n" for kind in numbers] or ["-\n"]  # Blank lines alone have none.
     rows = map(ids.__getitem__, lines)
     while text := "".join(islice(rows, _LINES_AT_A_TIME)):
         yield text

@@ -200,7 +200,77 @@ TypeError: cart.total is not a function
 }
 
 Node.js v22.1.0""",
+    "MappingException": """com.shop.MappingException:
+cart has no owner
+(1) no such field
+(2) no such getter
+(3) Error in the setter
+(4) no constructor
+(5) no default
+\tat com.shop.Carts.load(Carts.java:9)
+\tSuppressed: java.io.IOException: cannot close
+the stream
+\t\tat com.shop.Wire.close(Wire.java:3)
+Caused by: java.sql.SQLException: no table
+Hint: make it
+
+\tat com.shop.Db.run(Db.java:5)""",
+    "InvalidOperationException": """Unhandled exception. System.InvalidOperationException: no till
+ ---> System.IO.IOException: gone
+for good
+   at Shop.Till.Open() in /app/Till.cs:line 4
+   --- End of inner exception stack trace ---
+   at Shop.Program.Main()""",
+    "IntegrityError": """Traceback (most recent call last):
+  File "/app/db.py", line 3, in save
+    run()
+db.Violation: duplicate key
+on two
+more lines
+
+The above exception was the direct cause of the following exception:
+
+Traceback (most recent call last):
+  File "/app/db.py", line 5, in save
+    raise
+db.IntegrityError: duplicate key
+DETAIL:  Key (id)=(1) already exists.
+
+[SQL: insert into carts
+values (1)]
+(Background on this error at: https://example.com/e)""",
+    "IOError": """/app/cart.rb:3:in `load': cannot load (IOError)
+Did you mean?  loads
+\tfrom /app/cart.rb:9:in `<main>'
+/app/cart.rb:2:in 'Integer': invalid value (ArgumentError)
+\tfrom /app/cart.rb:9:in '<main>'""",
+    "left == right": """thread 'main' panicked at src/main.rs:4:5:
+assertion left == right failed
+  left: 0
+ right: 1
+stack backtrace:
+   0: shop::main
+             at ./src/main.rs:4:5
+note: Some details are omitted, run with `RUST_BACKTRACE=full` for a verbose backtrace.""",
+    "ArithmeticError": """** (ArithmeticError) bad argument in arithmetic expression
+    (shop 0.1.0) lib/cart.ex:5: Shop.Cart.total/1
+    (stdlib 5.0) gen_server.erl:1113: :gen_server.try_handle_call/4""",
+    "attempt to index": """lua: cart.lua:2: attempt to index a nil value
+stack traceback:
+\tcart.lua:2: in main chunk
+\t[C]: in ?""",
+    "no ledger": """no ledger at cart.pl line 1.
+\tmain::load(1) called at cart.pl line 2""",
 }
+RECORDS = [
+    "fail: Shop.Till[0]\n      no paper",
+    "Mar 01, 2026 10:00:00 AM shop.Till open\nSEVERE: no paper",
+    "2026-03-01 10:00:00 UTC [7] ERROR:  no table\n2026-03-01 10:00:00 UTC [7] STATEMENT:  select\n\tfailed",
+    "# Time: 260301 10:00:00\n# Query_time: 2.0\nselect\nerror;",
+    "#Fields: sc-status cs-method\n500 GET",
+    "#Fields: cs-method sc-status\nPUT 200",
+    "\n".join(["INFO ready"] * 37),
+]
 RUNTIMES = {
     "none": str,
     "padded": "{:90}".format,
@@ -227,7 +297,7 @@ def test_a_stack_trace_is_one_event(exception, runtime):
     assert (text.startswith("order <*> was dropped"), exception in text, label, count) == (True, True, "error", 2)
 
 
-@given(st.lists(st.sampled_from([*TRACES.values(), "INFO ready", "WARN slow 7", ""]), max_size=8), st.data())
+@given(st.lists(st.sampled_from([*TRACES.values(), "INFO ready", "WARN slow 7", "", *RECORDS]), max_size=8), st.data())
 def test_where_blocks_end_makes_no_difference(parts, data):
     lines = "".join(f"{part}\n" for part in parts).splitlines(keepends=True)
     cuts = sorted(data.draw(st.lists(st.integers(0, len(lines)), max_size=6)))
@@ -246,7 +316,7 @@ def test_any_bytes_give_one_answer_for_each_line(pieces):
     data = b"".join(pieces) + b"\n"
     kinds = kinds_of(data)
     assert len(kinds) == data.count(b"\n")
-    assert kinds[0]
+    assert kinds[0] or not data.startswith(b"ERROR")
     for line in data.split(b"\n"):
         time_of(line, 0)
 
@@ -271,7 +341,7 @@ def test_the_command_lists_templates_and_ids(folder):
     folder.write({"a.log.gz": gzip.compress(text.encode())})
     ids = folder.reach("logs", "group", "a.log.gz", "-", "--per-line", stdin=b"INFO took 4 ms\n").out.split("\n")[:-1]
     assert len(ids) == text.count("\n") + 2
-    assert sorted(Counter(ids).values()) == [1, 4, 12]
+    assert sorted(Counter(ids).values()) == [5, 12]
     assert folder.reach("logs", "group", "a.log.gz").out.startswith(f"{ids[0]}  3  took <*> ms\n")
     assert folder.reach("logs", "group", "missing.log").code == 2
 

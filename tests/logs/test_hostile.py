@@ -45,6 +45,14 @@ SHAPES = [
     ('status=200 "level":50 ', "xit "),
     ("FAILED ", "a::b "),
     ("Mar  1 10:00:00", " "),
+    *(
+        ("", unit)
+        for unit in (":1:in `a", " #1 ", ',LOG,00000,"', "\t 1", "  a/b:1", "\u0301\u0316", "\ta: ", "a (PID 1")
+    ),
+    ('{"level":1,"msg":"', 'level\\":'),
+    ("E0301 10:00:00.1 7 a.go:1] ", '"a\\'),
+    ("#Fields: sc-status ", '"a '),
+    ("<testsuite>", "<testcase "),
 ]
 
 

@@ -1,6 +1,7 @@
 """What kind of event a line is. This is the slow path, which each shape of line takes once."""
 
 import re
+import unicodedata
 from collections import Counter
 from functools import lru_cache
 from typing import NamedTuple
@@ -8,9 +9,10 @@ from typing import NamedTuple
 from reach_ci.logs.mining.likeness import SLOTS
 from reach_ci.logs.mining.table import Cluster, ClusterTable
 from reach_ci.logs.mining.wildcards import mask, words_of
-from reach_ci.logs.parsing.codes import read_codes
-from reach_ci.logs.parsing.entry import LogEntry, parse
+from reach_ci.logs.parsing.codes import Codes, of_status, read_codes
+from reach_ci.logs.parsing.entry import LogEntry, parse, request_entry
 from reach_ci.logs.parsing.levels import Level, is_error, sounds_like_failure, worse
+from reach_ci.logs.parsing.misleading import true_level
 from reach_ci.logs.parsing.plain_text import printable
 from reach_ci.redaction.credentials import MASK
 from reach_ci.redaction.redactor import Redactor
@@ -34,14 +36,14 @@ _LOST_IN_A_KEY = re.compile(rb" (added|dead|bad)\b")
 class EventKind:
     """The events of a cluster that are counted together: those with one level and one `code`, such as `5xx`."""
 
-    __slots__ = ("cluster", "code", "example", "is_trace", "level")
+    __slots__ = ("cluster", "code", "example", "is_joined", "level")
 
     def __init__(self, cluster: Cluster, level: Level, code: str, example: str) -> None:
         self.cluster = cluster
         self.level = level
         self.code = code
         self.example = example
-        self.is_trace = False
+        self.is_joined = False
 
     @property
     def label(self) -> str:
@@ -69,7 +71,9 @@ class Classifier:
     def line(self, line: bytes) -> Classification:
         text = _text(line)
         entry = parse(text)
-        codes = read_codes(line[:LONGEST_LINE] if text.encode() == line else text.encode())
+        codes = read_codes(line[:LONGEST_LINE] if text.encode() == line else text.encode(), entry.level_key)
+        if truly := true_level(entry.message, entry.level):
+            entry, codes = entry._replace(level=truly), Codes("", "", codes.finder)
         masked = mask(entry.message)
         level = worse(entry.level, codes.level) or ("error" if sounds_like_failure(masked) else "")
         words = words_of(masked)
@@ -82,8 +86,16 @@ class Classifier:
         kind = self._kind(cluster, level, codes.label, text)
         constants = {*cluster.words, *cluster.current.words}
         telling = [word for word in words if word in constants and word not in SLOTS]
+        if not text.isascii():  # The line may have its accents apart from their letters.
+            telling += [unicodedata.normalize("NFD", word) for word in telling]
         finder = codes.finder or (_LOST_IN_A_KEY if _LOST_IN_A_KEY.search(line) else None)
         return Classification(kind, finder, [*telling, entry.level_words])
+
+    def request(self, line: bytes, method: bytes, first_digit: bytes) -> EventKind:
+        """A row of an access log whose columns are known."""
+        name, codes = method.decode() if method.isalpha() else "", of_status(first_digit)
+        cluster = self._learn(request_entry(self._redact(name) if method else "any"), codes.level)
+        return self._kind(cluster, codes.level, codes.label, _text(line))
 
     def trace(self, lead: bytes, summary: bytes) -> EventKind:
         """`lead` is the line that was logged with the trace, if there is one."""
@@ -94,7 +106,7 @@ class Classifier:
         level: Level = entries[0].level if lead and entries[0].level else "error"
         entry = LogEntry(" | ".join(each.message for each in entries), level, "")
         kind = self._kind(self._learn(entry, level), level, "", " | ".join(texts))
-        kind.is_trace = True
+        kind.is_joined = True
         return kind
 
     def _learn(self, redacted: LogEntry, level: Level) -> Cluster:
@@ -120,8 +132,8 @@ class Classifier:
 
 
 def example_of(kind: EventKind, line: bytes, redactor: Redactor) -> str:
-    """This very line of a kind. A trace's first line says too little."""
-    return kind.example if kind.is_trace else _example(redactor.text(_text(line)))
+    """This very line of a kind. The first of an event's several lines says too little."""
+    return kind.example if kind.is_joined else _example(redactor.text(_text(line)))
 
 
 def _example(redacted: str) -> str:

@@ -1,6 +1,7 @@
 """Replace what is plainly a value with `<*>`, and split what is left into words."""
 
 import re
+import unicodedata
 from collections.abc import Container
 from itertools import count
 
@@ -38,7 +39,7 @@ _RUN = re.compile(r"<\*>(?:[ ,:;/.-]{0,2}<\*>)+")
 
 
 def mask(message: str) -> str:
-    text = _QUOTED.sub(_unless_a_sentence, message.replace(MASK, VALUE))
+    text = _QUOTED.sub(_unless_a_sentence, unicodedata.normalize("NFC", message).replace(MASK, VALUE))
     text = _VALUES.sub(VALUE, text)
     if "=" in text:
         text = _ASSIGNED.sub(_unless_a_bad_outcome, text)

@@ -1,4 +1,4 @@
-"""What is more than a value: HTTP statuses, exit codes, numeric levels, and root as the user who logs in.
+"""What is more than a value: HTTP statuses, exit codes, syslog priorities, and root as the user who logs in.
 
 Every pattern starts with a literal, because it may be run on each line of a log.
 """
@@ -7,7 +7,7 @@ import re
 from itertools import repeat
 from typing import NamedTuple
 
-from reach_ci.logs.parsing.levels import Level, level_of, worse
+from reach_ci.logs.parsing.levels import Level, level_of_priority, worse
 
 METHODS = "GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS|CONNECT"
 SUPERUSER = "root"
@@ -32,13 +32,13 @@ _EXITS = (
     rf"eturn[ _]?[cC]ode{_TIE}(-?\d{{1,10}})\b",
     r" rc=(-?\d{1,10})\b",
 )
-_LEVELS = (r'"level" ?: ?(\d\d?)\b', r'"PRIORITY" ?: ?"?(\d)')
 # It takes any name that starts so, because a line's key does not tell root from root2.
 _LOGIN = re.compile(rf"Accepted \S+ for ({SUPERUSER}\S*) from ".encode())
+_MOST_NAMESAKES = 4
 _DIGIT = re.compile(rb"\d")
 _PRIORITY = re.compile(rb"^<(\d{1,3})>")
 _BY_CLASS: dict[bytes, Level] = {b"5": "error", b"4": "warning"}
-_PATTERNS = [[re.compile(each.encode()) for each in family] for family in (_EXITS, _STATUSES, _LEVELS)]
+_PATTERNS = [[re.compile(each.encode()) for each in family] for family in (_EXITS, _STATUSES)]
 
 
 class Codes(NamedTuple):
@@ -49,26 +49,40 @@ class Codes(NamedTuple):
     finder: re.Pattern[bytes] | None
 
 
-def read_codes(line: bytes) -> Codes:
+def of_status(first_digit: bytes) -> Codes:
+    if first_digit not in b"12345":
+        return Codes("", "", None)
+    return Codes(f"{first_digit.decode()}xx", _BY_CLASS.get(first_digit, "info"), None)
+
+
+def read_codes(line: bytes, level_key: str = "") -> Codes:
+    """`level_key` names a field that holds the line's level as a number, which the finder must read too."""
     if not _DIGIT.search(line):
         return Codes("", "", None)
-    exited, status, numeric = (
-        next(filter(None, map(re.Pattern.search, family, repeat(line))), None) for family in _PATTERNS
-    )
+    exited, status = (next(filter(None, map(re.Pattern.search, family, repeat(line))), None) for family in _PATTERNS)
     priority, login = _PRIORITY.match(line), _LOGIN.search(line)
     label = ""
     level: Level = ""
     if exited:
         label, level = f"exit {int(exited[1])}", "error" if int(exited[1]) else "info"
     elif status and status[1] in b"12345":
-        label, level = f"{status[1].decode()}xx", _BY_CLASS.get(status[1], "info")
+        label, level, _ = of_status(status[1])
     elif login and login[1] == SUPERUSER.encode():
         label, level = "root login", "warning"
-    if numeric:
-        level = worse(level, level_of(int(numeric[1])))
     if priority:
-        level = worse(level, level_of(int(priority[1]) % 8))
-    patterns = [match.re for match in (exited or status or login, numeric, priority) if match]
+        level = worse(level, level_of_priority(int(priority[1])))
+    patterns = [match.re for match in (exited or status or login, priority) if match]
+    patterns += _number_finders(line, level_key) if level_key else []
     if patterns[1:]:
         return Codes(label, level, re.compile(b"^" + b"".join(b"(?=.*?%b)" % each.pattern for each in patterns)))
     return Codes(label, level, patterns[0] if patterns else None)
+
+
+def _number_finders(line: bytes, key: str) -> list[re.Pattern[bytes]]:
+    """The key may be spelt in several ways, and may come again in a nested object."""
+    number = rb'\\?"? ?[:=] ?\\?"?(-?\d+)'
+    any_spelling = rb"(?i:(%b))" % rb"[_.-]?".join(bytes([letter]) for letter in key.removeprefix("log").encode())
+    spelt = [re.escape(name) + number for name, _ in re.findall(any_spelling + number, line)[:_MOST_NAMESAKES]]
+    if spelt[1:]:
+        return [re.compile(b"^" + b"".join(b"(?>.*?%b)" % each for each in spelt))]
+    return [re.compile(each) for each in spelt]

@@ -2,6 +2,7 @@
 
 import re
 
+from reach_ci.logs.parsing.dialects import Header, read_dialect, read_postgres
 from reach_ci.logs.parsing.levels import LEVEL_WORDS, Level, level_of, worse
 from reach_ci.logs.parsing.timestamps import MONTHS, WEEKDAYS
 
@@ -35,39 +36,57 @@ _CONTAINER = re.compile(r"[\w.-]+ +\| (?=\S*\d|[\[{ ]|[A-Z]+\b)|\S+ std(?:out|er
 _LOGGER = r"(?![\w.$]*(?:Error|Exception)\b)[\w$]++(?:\.[\w$]++)++(?::\d+)?(?: *+[:\]](?=\s)| +-(?= )|(?= \[))"
 _TRAILING_FIELDS = re.compile(rf"(?:[\s|:,-]++|[^\s\[\]]*+\]|{_BRACKETS}|{_LOGGER}|\d++(?= \S+:\d+\]))*+")
 _RUBY = re.compile(r"[DIWEFA], \[[^\]]{15,50}\] +([A-Z]{3,5}) -- [^\[]{0,100}?:(?: |$)(?:\[[^\]]*+\] )*+")
+# The journal calls all that a program prints "info", so there the program's own level follows its name.
+_JOURNAL = re.compile(
+    rf'(?<=:\d\dZ INFO) [\w@.()/-]+:(?= (?:{{"|\[?(?:{_NAMES.upper()})\b|[a-z]{{4}}: \S+\[\d|(?:level|time|ts)=))'
+)
+# klog quotes the message, which its fields follow.
+_QUOTED_MESSAGE = re.compile(r'"((?:[^"\\]|\\.)++)"(?=$| [\w.-]+=)')
 _WORD = re.compile(r"[^\W\d_]")
 _DIGIT = re.compile(r"\d")
 _REACH = 120
 
 
-def split_header(line: str) -> tuple[str, Level, str]:
-    """The message, the level, and the level as it was spelt."""
+def split_header(line: str) -> Header:
     at = container.end() if (container := _CONTAINER.match(line)) else 0
     line = line[at:]
     if line.startswith("{"):
-        return line, "", ""
+        return Header(line, "", "")
     if ruby := _RUBY.match(line):
-        return line[ruby.end() :], level_of(ruby[1]), ruby[1]
-    at = _after_time(line)
+        return Header(line[ruby.end() :], level_of(ruby[1]), ruby[1])
+    if dialect := read_dialect(line):
+        return dialect
+    header = _common_header(line)
+    return header if header.level else read_postgres(line) or header
+
+
+def _common_header(line: str) -> Header:
+    at = after_time = _after_time(line)
     spelt = [_spelling(match) for match in [_LEVEL_BEFORE_TIME.search(line, 0, at)] if match]
+    # A second level is a word of the message, unless a program's name shows the first to be its carrier's.
+    level: Level = level_of(spelt[0]) if spelt else ""
+    is_open = not spelt
     for _ in range(5):
         can_skip = at and not spelt
         if match := _NEXT_LEVEL.match(line, at) or (can_skip and _LATER_LEVEL.match(line, at)):
-            spelt.append(_spelling(match))
-            at = match.end()
-        elif match := at and (_PROGRAM.match(line, at) or _ISO_SYSLOG_NAMES.match(line, at)):
-            at = match.end()
+            spelt.append(word := _spelling(match))
+            if is_open or (at == after_time and word.isupper()):
+                level = worse(level, level_of(word))
+            at, is_open = match.end(), False
+        elif match := at and (
+            _PROGRAM.match(line, at) or _ISO_SYSLOG_NAMES.match(line, at) or _JOURNAL.match(line, at)
+        ):
+            at, is_open = match.end(), True
         elif match := can_skip and _LATER_TIME.match(line, at):
             at = _after_syslog_names(line, match.end())
         else:
             break
-    level: Level = ""
-    for word in spelt:
-        level = worse(level, level_of(word))
     trailing = _TRAILING_FIELDS.match(line, at) if at else None
     starts = (trailing.end() if trailing else at, at)
     message = next((line[start:] for start in starts if _WORD.search(line, start)), line[at:])
-    return message, level, " ".join(spelt)
+    if level and (quoted := _QUOTED_MESSAGE.match(message)):
+        message = quoted[1].replace('\\"', '"') + message[quoted.end() :]
+    return Header(message, level, " ".join(spelt), bool(after_time))
 
 
 def _spelling(match: re.Match[str]) -> str:

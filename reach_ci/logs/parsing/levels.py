@@ -7,7 +7,7 @@ Level = Literal["", "debug", "info", "warning", "error", "fatal"]
 LEVELS: tuple[Level, ...] = ("", "debug", "info", "warning", "error", "fatal")
 
 _SPELLINGS: dict[Level, str] = {
-    "debug": "trace debug dbg verbose fine finer finest d v",
+    "debug": "trace trce debug dbug dbg verbose fine finer finest d v",
     "info": "info information inf notice note log i",
     "warning": "warn warning wrn w",
     "error": "error err erro eror severe fail failed e",
@@ -16,7 +16,6 @@ _SPELLINGS: dict[Level, str] = {
 LEVEL_WORDS = {word: level for level, words in _SPELLINGS.items() for word in words.split()}
 
 _SYSLOG: tuple[Level, ...] = ("fatal", "fatal", "fatal", "error", "warning", "info", "info", "debug")
-_BY_TENS: tuple[Level, ...] = ("debug", "debug", "info", "warning", "error", "fatal")
 
 _ALARMS = (
     "error fail fails failed failure fatal panic exception critical crash crashed segfault killed denied refused "
@@ -25,24 +24,25 @@ _ALARMS = (
 ALARM_WORDS = frozenset(_ALARMS.split())
 EXCEPTION_NAME = r"[A-Z]\w*(?:Error|Exception)\b"
 
-_PHRASES = "|".join([*sorted(ALARM_WORDS), "out of memory", "no space left", "could not"])
+_MORE_ALARMS = ("out of memory", "no space left", "could not", "is down", "went sick", "panicked", "core dumped")
+_PHRASES = "|".join([*sorted(ALARM_WORDS), *_MORE_ALARMS, "segmentation fault"])
 _CHINESE = "错误|失败|异常"
 _ALARM = re.compile(rf"(?<![\w.-])(?i:{_PHRASES})(?![\w-])|{EXCEPTION_NAME}|{_CHINESE}")
 # Several times faster, and most lines have none.
 _STEM = re.compile(f"{_PHRASES}|{_CHINESE}")
 # "no error", "error=<*>" and "3 passed, 0 failed" are what healthy programs print.
 _HARMLESS = re.compile(
-    r"(?i:\b(?:no|without) (?!space)\w+)|\w+=<\*>|[,;] <\*> failed|(?i:failed|error): <\*>(?:[,;]| \w+: <)"
+    r"(?i:\b(?:no|without) (?!space)\w+)|\w+=<\*>|[,;] <\*> failed|(?i:failed|error|killed): <\*>(?:[,;]| +\w+: <)"
 )
 
 
-def level_of(value: object) -> Level:
-    """Numbers are syslog's priorities below 8, and bunyan's and pino's levels from 10."""
-    word = str(value).lower()
-    if not (word.isdecimal() and len(word) < 4):
-        return LEVEL_WORDS.get(word, "")
-    number = int(word)
-    return _SYSLOG[number] if number < 8 else _BY_TENS[min(max(number // 10, 1), 6) - 1]
+def level_of(word: str) -> Level:
+    return LEVEL_WORDS.get(word.lower(), "")
+
+
+def level_of_priority(priority: int) -> Level:
+    """Syslog's, with or without a facility."""
+    return _SYSLOG[priority % 8]
 
 
 def is_error(level: str) -> bool:

@@ -1,32 +1,78 @@
 """Find where a stack trace starts and ends, given its first frame. Each line may have a header of its own."""
 
 import re
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
-from reach_ci.logs.parsing.structured import read_fields
+from reach_ci.logs.parsing.wrapping import has_prefix_of, is_wrapped, starts_a_record, unwrapped
 
 # How far before its first frame a trace may start.
-LOOK_BACK = 10
+LOOK_BACK = 40
+_LONGEST_MESSAGE = 30
 _LONGEST_HEAD = 5
 _LONGEST_FRAME = 2000
-_DOCKER = b'{"log":"'
 _MOST_UNWRAPPED = 300
 
 _INDENT = rb"(?:\t|  |#011)"
 _JAVA_CALL = rb"[\w$.<>/`\[\]+@-]++\("
 _NODE_CALL = rb"(?:[^\s(]++ ){1,5}\((?=[^)]*:\d|<|native|index)|(?:async )?(?=\S*[a-z/])\S+:\d+:\d"
 _AT = _INDENT + rb"at (?=%b|%b).{1,500}?(?:[)\]]|:(?:line )?\d+)(?:\x1b\[\d+m)*(?: \{)?\s*+$" % (_JAVA_CALL, _NODE_CALL)
-_NUMBERED = rb"^#\d+ (?:[^(]+\(\d+\): |\{main\}|\[internal)"
 _PYTHON = rb'  File "[^"]+", line \d+(?:, in \S+)?\s*+$'
 _GO = rb"goroutine \d+ [^\[]{0,60}\[[^\]]+\]:\s*+$"
-_FRAME = re.compile(rb"(?P<python>%b)|(?P<go>%b)|%b|%b" % (_PYTHON, _GO, _AT, _NUMBERED))
+# PHP, native code and Dart.
+_NUMBERED = rb"(?:^| )#\d+ (?:[^(]{1,300}\(\d+\): |\{main\}|\[internal| *0x[0-9a-f]+ |  +\S.{0,200} \(\w+:)"
+_XDEBUG = rb"PHP +\d+\. \S+\("
+_RUBY = rb":\d+:in [`'][^']{1,200}'\s*+$"
+_ELIXIR = rb"  (?:\(\w+ [\w.-]++\) )?[\w/.-]++:\d+: (?:anonymous fn/\d in )?[\w.:?!\"-]++/\d+\s*+$"
+_PERL = rb"\t(?:[\w:]++\(.{0,500}\)|eval .{1,50}) called at \S+ line \d+\s*+$"
+_RUST = rb"note: run with `RUST_BACKTRACE|[Ss]tack backtrace:\s*+$"
+_LUA = rb"stack traceback:\s*+$"
+# Go's loggers write frames with no goroutine above them.
+_GO_FILE = rb"^\t\S+\.go:\d+(?: \+0x\w+)?\s*+$"
+_PLAIN_FRAMES = b"|".join([_AT, _NUMBERED, _XDEBUG, _RUBY, _ELIXIR, _PERL])
+_FRAME = re.compile(
+    rb"(?P<python>%b)|(?P<go>%b)|(?P<go_file>%b)|(?P<rust>%b)|(?P<lua>%b)|%b"
+    % (_PYTHON, _GO, _GO_FILE, _RUST, _LUA, _PLAIN_FRAMES)
+)
+# Each frame has one of these, which are found many times faster.
+_FRAME_STEMS = (
+    b"at ",
+    b"#",
+    b'File "',
+    b"goroutine ",
+    b":in ",
+    b".ex",
+    b".erl:",
+    b".go:",
+    b"BACKTRACE",
+    b"tack ",
+    b"PHP ",
+)
+_RUBY_HEAD = rb":\d+:in [`'][^']{1,200}': "
+# These start a cause, whose message may take several lines.
+_CAUSE = re.compile(rb"Caused by: |Suppressed: | ---> |\[cause\]: |^Next [\w\\]++: |%b" % _RUBY_HEAD)
 _MORE_FRAMES = re.compile(
-    rb"%b|%b|\.\.\. \d+ (?:more|common frames|lines matching)|Caused by: |Suppressed: |--- End of "
-    rb'|^\[(?:stacktrace|previous exception)\]|^  thrown (?:in|at) |^"\}\s*+$' % (_AT, _NUMBERED)
+    rb"%b|\.\.\. \d+ (?:more|common frames|lines matching|levels)|--- End of |<asynchronous suspension>|^<---"
+    rb'|^\[(?:stacktrace|previous exception)\]|^  thrown (?:in|at) |^"\}\s*+$|^(?:Last message|State)\b.*: '
+    % _PLAIN_FRAMES
+)
+_RUST_FRAMES = re.compile(rb"%b|  \d+: +\S|    at \S+:\d|note: Some details are omitted" % _RUST)
+_LUA_FRAMES = re.compile(rb"%b|\t\S.{0,300}: in |\t\(\.\.\.tail|\t\.\.\." % _LUA)
+_RUST_HEAD = re.compile(rb"thread '[^']*+' (?:\(\d+\) )?panicked at |^Error: ")
+_CLOSING = re.compile(rb"(?<!  )\}\s*+$")
+_RUBY_MESSAGE = re.compile(_RUBY_HEAD)
+# A line that starts with the name of an exception.
+EXCEPTION_LINE = re.compile(
+    rb'(?:Exception in thread "[^"]*+" |Unhandled [eE]xception[.:] |Uncaught |\*\* \()?'
+    rb"(?P<name>(?:[a-z]\w*+\.){2,30}[A-Z][\w$]*+|[\w$.:\\]*+(?:(?<=Error)|(?<=Exception)|(?<=Error:)|(?<=Exception:)))"
+    rb"(?:[:)]| [\[(]|(?<=:)|\s*+$)"
 )
 _EXCEPTION = re.compile(rb"(?<![\w$.])(?:[\w$]++\.){0,30}[\w$]*?(?:Error\b|Exception\b(?! in))")
 _PYTHON_EXCEPTION = re.compile(rb"[A-Za-z_][\w.<>]*(?::|\s*+$)")
 _PYTHON_CHAIN = re.compile(rb"During handling of the above|The above exception was the direct")
+# What database drivers add under an exception's first line.
+_PYTHON_DETAIL = re.compile(rb"\s+\S|\[(?:SQL|parameters): |\(Background on |(?:DETAIL|HINT|CONTEXT|LINE \d+): ")
 _GROUP_MEMBER = re.compile(rb" *(?:\+-|\|)")
 _PANIC = re.compile(rb"panic(?::| serving)|fatal error:")
 _GO_PLACE = re.compile(_INDENT + rb"\S+:\d+(?: \+0x\w+)?(?: fp=.*)?\s*+$")
@@ -43,32 +89,29 @@ class StackTrace(NamedTuple):
 
 
 def is_frame(line: bytes) -> bool:
-    return bool(_frame(_unwrapped(line)))
+    return bool(_frame(unwrapped(line)))
 
 
 def is_head(line: bytes) -> bool:
     """Whether frames may follow."""
-    line = _unwrapped(line[:_LONGEST_FRAME])
-    return b"Traceback (" in line or bool(_EXCEPTION.search(line) or _PANIC.search(line))
+    line = unwrapped(line[:_LONGEST_FRAME])
+    return b"Traceback (" in line or bool(_EXCEPTION.search(line) or _PANIC.search(line)) or b"panicked at" in line
 
 
 def trace_at(lines: list[bytes], at: int, floor: int) -> StackTrace | None:
     """The trace of which line `at` is the first frame. It does not reach back before `floor`."""
-    if not lines[at].startswith(_DOCKER):
+    if not is_wrapped(lines[at]):
         return _trace_at(lines, at, floor)
     start = max(floor, at - LOOK_BACK)
-    trace = _trace_at(list(map(_unwrapped, lines[start : at + _MOST_UNWRAPPED])), at - start, 0)
+    trace = _trace_at(list(map(unwrapped, lines[start : at + _MOST_UNWRAPPED])), at - start, 0)
     return trace and trace._replace(start=trace.start + start, end=trace.end + start)
-
-
-def _unwrapped(line: bytes) -> bytes:
-    fields = read_fields(line.decode(errors="replace")) if line.startswith(_DOCKER) else None
-    return str(fields["log"]).removesuffix("\n").encode(errors="replace") if fields and "log" in fields else line
 
 
 def _frame(line: bytes) -> re.Match[bytes] | None:
     """rsyslog writes a whole trace as one line, with #012 for each line feed."""
-    return _FRAME.search(line) if len(line) <= _LONGEST_FRAME and b"#012" not in line else None
+    if len(line) > _LONGEST_FRAME or not any(map(line.__contains__, _FRAME_STEMS)) or b"#012" in line:
+        return None
+    return _FRAME.search(line)
 
 
 def _trace_at(lines: list[bytes], at: int, floor: int) -> StackTrace | None:
@@ -79,13 +122,72 @@ def _trace_at(lines: list[bytes], at: int, floor: int) -> StackTrace | None:
         start = at - 1 if before and b"Traceback (most" in lines[at - 1] else at
         end, summary = _python_end(lines, at, frame.start())
         return StackTrace(start, end, summary, lacks_its_end=not summary)
-    head, end = (_PANIC, _go_end(lines, at, frame.start())) if frame["go"] else (_EXCEPTION, _frames_end(lines, at))
-    for index in before:
-        if match := head.search(lines[index], 0, _LONGEST_FRAME):
-            # Node starts an uncaught error with the place, the source line, a caret and a blank line.
-            has_excerpt = index - 4 >= floor and lines[index - 2].rstrip().endswith(b"^")
-            return StackTrace(index - 4 * has_excerpt, end, lines[index][match.start() :] + _root_cause(lines[at:end]))
-    return StackTrace(at - 1, end, lines[at - 1]) if before and not frame["go"] else StackTrace(at, end, b"")
+    if frame["go"] or frame["go_file"]:
+        end = _go_end(lines, at, frame.start())
+        if frame["go"] and (head := _nearest(_PANIC, lines, before)):
+            return StackTrace(head[0], end, lines[head[0]][head[1].start() :])
+        return StackTrace(at - bool(frame["go_file"] and before), end, b"")
+    prefix = lines[at][: frame.start()].rstrip()
+    column = len(prefix) + 1 if starts_a_record(prefix) or prefix.endswith(b"|") else 0
+    if frame["rust"]:
+        return _rust_trace(lines, at, floor, column)
+    end = _end_of(_LUA_FRAMES, lines, at) if frame["lua"] else _frames_end(lines, at, column)
+    if found := _head(lines, at, floor, column):
+        index, summary = found
+        # Node starts an uncaught error with the place, the source line, a caret and a blank line.
+        has_excerpt = index - 4 >= floor and lines[index - 2].rstrip().endswith(b"^")
+        return StackTrace(index - 4 * has_excerpt, end, summary + _root_cause(lines[at:end]))
+    return StackTrace(at - 1, end, lines[at - 1]) if before else StackTrace(at, end, b"")
+
+
+def _nearest(head: re.Pattern[bytes], lines: list[bytes], places: Iterable[int]) -> tuple[int, re.Match[bytes]] | None:
+    return next(((at, match) for at in places if (match := head.search(lines[at], 0, _LONGEST_FRAME))), None)
+
+
+def _message_above(lines: list[bytes], at: int, floor: int, column: int) -> Iterator[int]:
+    """The lines that may be one message with the frame at `at`, nearest first."""
+    for index in range(at - 1, max(floor, at - _LONGEST_MESSAGE) - 1, -1):
+        if not has_prefix_of(lines[index], lines[at], column):
+            return
+        yield index
+        if starts_a_record(lines[index][column:]):
+            return
+
+
+def _head(lines: list[bytes], at: int, floor: int, column: int) -> tuple[int, bytes] | None:
+    """Where the exception is named, and what is said of it there."""
+    for index in _message_above(lines, at, floor, column):
+        line = lines[index]
+        if b":in " in line and (match := _RUBY_MESSAGE.search(line, 0, _LONGEST_FRAME)):
+            return index, line[match.end() :]
+        if match := EXCEPTION_LINE.match(line, column, _LONGEST_FRAME):
+            # Some libraries start the message on the next line.
+            is_bare = line.rstrip().endswith(b":") and index + 1 < at
+            return index, line[match.start("name") :].rstrip() + (b" " + lines[index + 1][column:]) * is_bare
+    found = _nearest(_EXCEPTION, lines, range(at - 1, max(floor, at - _LONGEST_HEAD) - 1, -1))
+    return found and (found[0], lines[found[0]][found[1].start() :])
+
+
+def _rust_trace(lines: list[bytes], at: int, floor: int, column: int) -> StackTrace:
+    end = _end_of(_RUST_FRAMES, lines, at)
+    if not (found := _nearest(_RUST_HEAD, lines, _message_above(lines, at, floor, column))):
+        return StackTrace(at, end, b"")
+    start, head = found[0], lines[found[0]][found[1].start() :].rstrip()
+    return StackTrace(start, end, head + b" " + lines[start + 1][column:] if head.endswith(b":") else head)
+
+
+def _end_of(frames: re.Pattern[bytes], lines: list[bytes], at: int) -> int:
+    while at < len(lines) and frames.search(lines[at], 0, _LONGEST_FRAME):
+        at += 1
+    return at
+
+
+def _message_below(lines: list[bytes], at: int, column: int) -> Iterator[int]:
+    """The lines from `at` on that may continue the message before it."""
+    for index in range(at, min(at + _LONGEST_MESSAGE, len(lines))):
+        if starts_a_record(lines[index][column:]) or not has_prefix_of(lines[index], lines[at - 1], column):
+            return
+        yield index
 
 
 def _root_cause(frames: list[bytes]) -> bytes:
@@ -103,23 +205,40 @@ def _python_end(lines: list[bytes], at: int, column: int) -> tuple[int, bytes]:
         summary, at = lines[at][column:], at + 1
         while b"Group" in summary and at < len(lines) and _GROUP_MEMBER.match(lines[at], max(column - 2, 0)):
             at += 1
-        following = lines[at : at + _LONGEST_HEAD]
-        chain = next((index for index, line in enumerate(following[:3]) if _PYTHON_CHAIN.search(line)), None)
-        again = next((index for index, line in enumerate(following) if b"Traceback (most" in line), None)
-        if chain is None or again is None:
-            return at, summary
-        at += again + 1
+        below = list(takewhile(lambda index: b"Traceback (" not in lines[index], _message_below(lines, at, column)))
+        after = at + len(below)
+        if not (after < len(lines) and b"Traceback (" in lines[after]) or not _nearest(_PYTHON_CHAIN, lines, below):
+            return _python_message_end(lines, below, at, column), summary
+        at = after + 1
 
 
-def _frames_end(lines: list[bytes], at: int) -> int:
+def _python_message_end(lines: list[bytes], below: list[int], end: int, column: int) -> int:
+    """Nothing marks the end of a message, so it reaches to the last line that is plainly a detail."""
+    for index in below:
+        line = lines[index][:_LONGEST_FRAME]
+        if _PYTHON_DETAIL.match(line, column) and not _frame(line):
+            end = index + 1
+        elif _frame(line) or is_head(line) or index > end + _LONGEST_HEAD:
+            break
+    return end
+
+
+def _frames_end(lines: list[bytes], at: int, column: int) -> int:
     while at < len(lines):
         if _MORE_FRAMES.search(lines[at], 0, _LONGEST_FRAME):
             at += 1
             if lines[at - 1].rstrip().endswith(b" {"):  # Node lists the error's properties.
-                closings = (index for index, line in enumerate(lines[at : at + 30]) if line.rstrip().endswith(b"}"))
+                closings = (
+                    index for index, line in enumerate(lines[at : at + LOOK_BACK]) if _CLOSING.search(line[-200:])
+                )
                 at += next(closings, -1) + 1
+        elif _CAUSE.search(lines[at], 0, _LONGEST_FRAME):
+            more = _nearest(_MORE_FRAMES, lines, _message_below(lines, at + 1, column))
+            at = more[0] if more else at + 1
         elif not lines[at].strip() and b"".join(lines[at + 1 : at + 2]).startswith((b"[previous exc", b"Node.js v")):
             at += 2
+        elif not lines[at].strip() and b"".join(lines[at + 1 : at + 2]).startswith(b"Next "):
+            at += 1
         else:
             break
     return at

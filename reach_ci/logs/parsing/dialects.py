@@ -1,0 +1,55 @@
+"""Servers and frameworks whose header follows no common pattern."""
+
+import re
+from typing import NamedTuple
+
+from reach_ci.logs.parsing.levels import Level, level_of
+
+POSTGRES_LEVEL = r"(?:DEBUG[1-5]?|LOG|INFO|NOTICE|WARNING|ERROR|FATAL|PANIC)"
+POSTGRES_CSV = rf',({POSTGRES_LEVEL}),[0-9A-Z]{{5}},"'
+DOTNET = r"(trce|dbug|info|warn|fail|crit): [^\s\[]++\[-?\d++\]"
+MYSQL_COMMAND = r"\t *+\d++ ((?:Query|Connect|Quit|Init DB|Prepare|Execute|Close stmt|Reset stmt|Field List)(?:\t|$))"
+
+_POSTGRES = re.compile(rf"(?<![\w.])({POSTGRES_LEVEL}):  (?:[0-9A-Z]{{5}}: )?")
+_POSTGRES_CSV = re.compile(POSTGRES_CSV + r'((?:[^"]|"")*+)')
+_REDIS = re.compile(r":[CMSX] \d\d [A-Z][a-z]{2} (?:\d{4} )?\d\d:\d\d:\d\d\.\d{3} ([.*#-]) ")
+_DOTNET = re.compile(rf"(?:[\d\[][\d\s:.,/TZ+\]-]{{5,40}})?{DOTNET} ++(?=\S)")
+_MYSQL_SYSTEM = re.compile(r" \[System\] \[MY-\d++\] \[\w++\] ")
+_MYSQL_COMMAND = re.compile(MYSQL_COMMAND)
+_SLOW_QUERY = re.compile(r"# Query_time: [^|]*+\| ")
+_HAPROXY = re.compile(r"\[(NOTICE|WARNING|ALERT)\] ++(?:\d++/\d++ )?\(\d++\) : ")
+_REACH = 300
+
+
+class Header(NamedTuple):
+    """`spelling` is the level as the line has it. `is_record` means that the line starts with a time or the like."""
+
+    message: str
+    level: Level
+    spelling: str
+    is_record: bool = True
+
+
+def read_dialect(line: str) -> Header | None:
+    if ',"' in line and (found := _POSTGRES_CSV.search(line)):
+        return Header(found[2].replace('""', '"'), level_of(found[1].rstrip("12345")), found[1])
+    if found := _REDIS.search(line, 0, _REACH):
+        # It marks its start, its end and its failures alike with #, so there the words must decide.
+        message = line[found.end() :]
+        level: Level = "info" if found[1] != "#" else "warning" if message.upper().startswith("WARNING") else ""
+        return Header(message, level, found[1])
+    if found := _DOTNET.match(line) or _HAPROXY.match(line):
+        return Header(line[found.end() :], level_of(found[1]), found[1])
+    if "[System]" in line and (found := _MYSQL_SYSTEM.search(line, 0, _REACH)):
+        return Header(line[found.end() :], "info", "System")
+    if "\t" in line and (found := _MYSQL_COMMAND.search(line, 0, 60)):
+        return Header(f"statement: {line[found.start(1) :]}", "info", found[1])
+    if found := _SLOW_QUERY.match(line):
+        return Header(f"slow statement: {line[found.end() :]}", "info", "")
+    return None
+
+
+def read_postgres(line: str) -> Header | None:
+    """Its prefix is whatever the administrator chose."""
+    found = _POSTGRES.search(line, 0, _REACH) if ":  " in line else None
+    return found and Header(line[found.end() :], level_of(found[1].rstrip("12345")), found[1])

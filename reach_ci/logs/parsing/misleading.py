@@ -1,0 +1,45 @@
+"""Messages of common servers whose level or wording misleads, with what each really is."""
+
+import re
+
+from reach_ci.logs.parsing.levels import Level
+
+_MESSAGES: dict[Level, tuple[str, ...]] = {
+    "info": (
+        # PostgreSQL calls the end of any session fatal, and so each orderly start and stop has some.
+        r"terminating [^:]{1,80} due to administrator command",
+        r"the database system is (?:starting up|shutting down|not yet accepting)",
+        r'background worker "logical replication launcher" \(PID \d+\) exited with exit code 1$',
+        r"canceling autovacuum task",
+        # HAProxy warns of each reload and stop.
+        r"Proxy \S+ stopped \(|Stopping (?:frontend|backend|proxy) |Exiting Master process|All workers exited",
+        r"(?:Current|Former) worker [#\d ]*\(\d+\) exited with code (?:0|143) |(?:Backup )?Server \S+/\S+ is UP",
+        # SQL Server.
+        r".{0,300}This is an informational message",
+    ),
+    "warning": (
+        r"canceling statement due to user request|connection to client lost",
+        # nginx's side of a 4xx, which any visitor can cause.
+        r'\d+#\d+: \*\d+ (?:(?:open|stat)\(\) "[^"]*+" failed \(20?: |"[^"]*+" is not found \(2: )',
+        r'\d+#\d+: \*\d+ (?:directory index of "|access forbidden by rule|client intended to send too large)',
+        r"\d+#\d+: \*\d+ SSL_do_handshake\(\) failed .{0,200} while SSL handshaking, client",
+        r"(?:Backup )?Server \S+/\S+ is going DOWN for maintenance|Health check for (?:backup )?server \S+ failed",
+    ),
+    "error": (
+        # PostgreSQL only notes a crash, and HAProxy's levels are lost in a syslog file.
+        r"[\w \"]{1,80} \(PID \d+\) was terminated by (?:signal|exception)",
+        r"(?:Backup )?Server \S+/\S+ is DOWN|(?:backend|proxy|listener) \S+ has no server available",
+        r"PHP message: PHP (?:Fatal|Parse) error",
+    ),
+}
+_MESSAGE = re.compile("|".join(f"(?P<{level}>{'|'.join(each)})" for level, each in _MESSAGES.items()))
+# What a query says is data.
+_STATEMENT = re.compile(r"(?:duration: [\d.]+ ms +|slow )?(?:statement|plan|(?:execute|parse|bind) \S+): ")
+
+
+def true_level(message: str, level: Level) -> Level:
+    """Empty unless the message is one of these."""
+    if level == "info" and _STATEMENT.match(message):
+        return level
+    found = _MESSAGE.match(message)
+    return next(level for level in _MESSAGES if found[level]) if found else ""

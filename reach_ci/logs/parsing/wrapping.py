@@ -1,0 +1,38 @@
+"""A program's own line, inside what a container runtime or syslog has put around it."""
+
+import re
+
+from reach_ci.logs.parsing.plain_text import printable
+from reach_ci.logs.parsing.structured import read_fields
+
+_DOCKER = b'{"log":"'
+_BLANK = re.compile(r"|\S++ std(?:out|err) [FP]|[\w.-]++ ++\|")
+_LONGEST_BLANK = 1000
+_RECORD = re.compile(
+    rb"\W{0,2}(?:\d{4}[-/.]\d\d[-/.]\d\d|[IWEF]\d{4} |(?:TRACE|DEBUG|INFO|NOTICE|WARN(?:ING)?|ERROR|SEVERE|FATAL"
+    rb'|CRITICAL)\b|(?:trce|dbug|info|warn|fail|crit): |(?:time|ts|level)=)|\{"|\S.{0,40}?\d\d:\d\d:\d\d'
+)
+
+
+def is_wrapped(line: bytes) -> bool:
+    return line.startswith(_DOCKER)
+
+
+def unwrapped(line: bytes) -> bytes:
+    fields = read_fields(line.decode(errors="replace")) if is_wrapped(line) else None
+    return str(fields["log"]).removesuffix("\n").encode(errors="replace") if fields and "log" in fields else line
+
+
+def is_blank(line: bytes) -> bool:
+    return len(line) < _LONGEST_BLANK and bool(_BLANK.fullmatch(printable(unwrapped(line))))
+
+
+def starts_a_record(text: bytes) -> bool:
+    """Whether it has a time or a level of its own, and so continues nothing."""
+    return bool(_RECORD.match(text))
+
+
+def has_prefix_of(line: bytes, other: bytes, column: int) -> bool:
+    """Whether the same program wrote both, so far as what stands before `column` shows."""
+    digits = b"0123456789 \r"
+    return not column or line[:column].translate(None, digits) == other[:column].translate(None, digits)

@@ -1,0 +1,167 @@
+"""What common programs print. The samples are made up, in the shapes that their manuals give."""
+
+import json
+import unicodedata
+
+import msgspec
+import pytest
+
+from reach_ci.core.checkpoints import Checkpoints
+from tests.logs.support import HOUR, stamped
+from tests.logs.test_grouping import RUNTIMES, events, kinds_of
+
+POSTGRES = "2026-03-01 10:00:00.123 UTC [77] shop@carts "
+REDIS = "7:M 01 Mar 2026 10:00:00.123 "
+NGINX = "2026/03/01 10:00:00 [error] 7#7: *4 "
+HAPROXY = "Mar  1 10:00:00 edge haproxy[7]: "
+
+
+def levels(text):
+    return [kind.level for kind in kinds_of(f"{text}\n") if kind]
+
+
+@pytest.mark.parametrize(
+    ("record", "values"),
+    [
+        ('{"s":"%s","c":"NETWORK","msg":"tick"}', "I W E F"),
+        ('{"@level":"%s","@message":"tick"}', "info warn error fatal"),
+        ('{"@l":"%s","@mt":"tick"}', "Information Warning Error Fatal"),
+        ('{"log":{"level":"%s"},"message":"tick"}', "info warn error fatal"),
+        ('{"SeverityText":"%s","Body":"tick"}', "INFO2 WARN ERROR3 FATAL"),
+        ('{"severity":"%s","jsonPayload":{"message":"tick"}}', "NOTICE WARNING ERROR EMERGENCY"),
+        ('{"record":{"level":{"name":"%s","no":1},"message":"tick"}}', "SUCCESS WARNING ERROR CRITICAL"),
+        ('{"type":"log","tags":["%s","plugins"],"message":"tick"}', "info warning error fatal"),
+        ('{"level":"%s","msg":"tick","player":{"level":2}}', "info warn error fatal"),
+        ('{"player":{"level":2},"level":%s,"msg":"tick"}', "30 40 50 60"),
+        ('{"levelno":%s,"msg":"tick"}', "20 30 40 50"),
+        ('{"level":%s,"lineno":4,"msg":"tick"}', "20 30 40 50"),
+        ('{"level":%s,"channel":"app","message":"tick"}', "250 300 400 550"),
+        ('{"severity":%s,"message":"tick"}', "300 400 500 600"),
+        ('{"level_value":%s,"message":"tick"}', "20000 30000 40000 50000"),
+        ('{"severity_number":%s,"body":"tick"}', "9 13 17 21"),
+        ('{"reqId":"a","level":%s,"message":"tick"}', "1 2 3 4"),
+        ('{"LogLevel":%s,"Message":"tick"}', "2 3 4 5"),
+        ('{"Level":%s,"ProviderName":"Disk","Message":"tick"}', "4 3 2 1"),
+        ('{"level":%s,"short_message":"tick"}', "6 4 3 2"),
+        ('{"PRIORITY":"%s","__CURSOR":"s","MESSAGE":"tick"}', "6 4 3 2"),
+        ("level=%s msg=tick", "30 40 50 60"),
+        ('2026-03-01T10:00:00Z INFO shop: {"level":%s,"msg":"tick"}', "30 40 50 60"),
+        ("2026-03-01 10:00:00 UTC [7]: user=kim db=shop app psql %s:  tick", "LOG WARNING ERROR PANIC"),
+        ('2026-03-01 10:00:00.1 UTC,"kim",,7,,a.b,1,,,,0,%s,00000,"tick",,,', "LOG WARNING ERROR FATAL"),
+        ("%s: Shop.Till[0]\n      => RequestPath:/failed\n      tick", "info warn fail crit"),
+        ('%s0301 10:00:00.123456 7 a.go:1] "tick"', "I W E F"),
+    ],
+)
+@pytest.mark.parametrize("runtime", ["none", "docker"])
+def test_the_level_is_read_from_its_field_on_its_scale(record, values, runtime):
+    lines = [RUNTIMES[runtime](line) for value in values.split() * 2 for line in (record % value).split("\n")]
+    assert events(*lines) == {("tick", level): 2 for level in ("info", "warning", "error", "fatal")}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"level":"info","count":3}',
+        '{"level":"info","what":"no fatal error today"}',
+        '{"level":"info","msg":"ERROR budget is fine"}',
+        '{"level":1,"msg":"tick"}',
+        '{"priority":1,"msg":"job queued"}',
+        "2026-03-01 10:00:00 INFO Alert: sent to kim",
+        "2026-03-01 10:00:00 INFO com.shop.Sums - Error: none",
+        f"{POSTGRES}FATAL:  terminating connection due to administrator command\n{POSTGRES}STATEMENT:  select failed",
+        f"{POSTGRES}FATAL:  the database system is starting up",
+        f'{POSTGRES}LOG:  background worker "logical replication launcher" (PID 9) exited with exit code 1',
+        f"{POSTGRES}LOG:  statement: update jobs set status = 500\n\twhere error is null\n\tor failed",
+        '2026-03-01 10:00:00.1 UTC,,,7,,a.b,1,,,,0,LOG,00000,"statement: select\nerror\nfrom failed",,,',
+        "2026-03-01T10:00:00.1Z 1 [System] [MY-010229] [Server] Starting XA crash recovery...",
+        "# User@Host: a[a] @ b []\n# Query_time: 2.0\n# Killed: 0\nuse a;\nSET timestamp=1;\nselect\nerror from b;",
+        "260301 10:00:00\t    4 Query\tselect\nerror from jobs\n\t\t    4 Query\tshow error",
+        f"{REDIS}# WARNING a background save may fail under low memory\n{REDIS}# User requested shutdown...",
+        f"{REDIS}* Partial resynchronization not possible (cannot find a master)",
+        f'{NGINX}open() "/srv/favicon.ico" failed (2: No such file or directory), client: ::1',
+        f"{HAPROXY}Server tills/a is going DOWN for maintenance.",
+        "[ALERT]    (7) : Current worker (8) exited with code 143 (Terminated)",
+    ],
+)
+def test_what_a_healthy_program_prints_is_no_error(text):
+    found = levels(text)
+    assert found
+    assert not {"error", "fatal"} & set(found)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{POSTGRES}LOG:  server process (PID 9) was terminated by signal 9: Killed\n{POSTGRES}DETAIL:  It ran: select",
+        f"{POSTGRES}LOG:  archive command failed with exit code 1",
+        f"{REDIS}# Background saving error",
+        f"{NGINX}connect() failed (111: Connection refused) while connecting to upstream, client: ::1",
+        f'{NGINX}open() "/srv/a" failed (13: Permission denied), client: ::1',
+        f"{HAPROXY}Backup Server tills/a is DOWN, reason: Layer7 wrong status, code: 404",
+        "[WARNING]  (7) : Server tills/a is DOWN, reason: Layer4 timeout",
+        '{"severity":"INFO","textPayload":"2026-03-01 10:00:00 ERROR no paper"}',
+        "2026-03-01T10:00:00Z INFO shop: ERROR no paper",
+        'E0301 10:00:00.123456 7 a.go:1] "Lease lost" err=<\n\tfirst\n\tsecond failed\n >',
+        "2026-03-01T10:00:00Z\terror\tno paper\nmain.open\n\t/app/till.go:4\nmain.main\n\t/app/main.go:9",
+        "Mar 01, 2026 10:00:00 AM shop.Till open\nSEVERE: no paper\n\nshop.Error: 0\n\tat shop.Till.a(Till.java:1)",
+    ],
+)
+def test_a_real_failure_is_one_error(text):
+    assert levels(text) == ["error"]
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES)
+@pytest.mark.parametrize("time", ["", "10:00:00 "])
+def test_a_dotnet_record_is_known_by_its_message_and_exception(runtime, time):
+    lines = ["      No paper", "      System.IO.IOException: jam", "         at Shop.Till.Print()"]
+    lines = [f"{time}fail: Shop.Till[0]", *lines, f"{time}fail: Shop.Till[0]", "      Drawer is stuck"]
+    assert events(*map(RUNTIMES[runtime], lines)) == {
+        ("No paper | System.IO.IOException: jam", "error"): 1,
+        ("Drawer is stuck", "error"): 1,
+    }
+
+
+def test_an_indented_line_after_an_ordinary_one_is_an_event():
+    assert levels("INFO copying\n\tconnection refused") == ["info", "error"]
+
+
+def test_the_columns_of_a_w3c_log_are_remembered_until_it_names_others(runs):
+    def counts(text, second):
+        return [row["counts"] for row in runs.run(text, second)["templates"]]
+
+    fields = "#Software: Web 1.0\n#Fields: date time time-taken cs-method sc-status sc-bytes\n"
+    assert counts(f"{fields}2026-03-01 10:00:00 500 GET 200 503\n", 0) == [{"info 2xx": 1}]
+    assert counts("2026-03-01 10:00:05 200 GET 503 200\n", 10) == [{"error 5xx": 1}]
+    assert counts("#Fields: cs-method\tsc-status\tcs(User-Agent)\nGET\t404\ta b\n", 20) == [{"warning 4xx": 1}]
+
+
+def test_blank_lines_make_no_template(folder):
+    blanks = ["", " \t", "\r", "\x1b[0m", RUNTIMES["cri"](""), RUNTIMES["docker"](""), "web-1  | "]
+    assert events(*blanks, "INFO ready", "17", *blanks) == {("ready", "info"): 1, ("<*>", ""): 1}
+    assert folder.reach("logs", "group", "-", "--per-line", stdin=b"\n\n").out == "-\n-\n"
+
+
+def test_composed_and_decomposed_accents_give_one_template():
+    lines = [unicodedata.normalize(form, "ERROR café fermé à côté") for form in ("NFD", "NFC")]
+    assert events(*lines, json.dumps({"level": "error", "msg": lines[0][6:]})) == {("café fermé à côté", "error"): 3}
+
+
+def as_before_the_upgrade(runs, rewrite):
+    checkpoints = Checkpoints(saved=runs.saved)
+    clusters = [changed for known in runs.memory.clusters if (changed := rewrite(known))]
+    checkpoints.keep(msgspec.structs.replace(runs.memory, clusters=clusters, errors={}, parsing=0))
+    runs.saved = checkpoints.staged
+
+
+def test_an_error_whose_template_an_upgrade_changed_is_not_new(runs):
+    runs.run(stamped(0, "fail: Shop.Till[0]\n      No paper"), 10)
+    as_before_the_upgrade(runs, lambda known: msgspec.structs.replace(known, ids=["a"], patterns=["Shop.Till <*>"]))
+    assert runs.rules(stamped(HOUR, "fail: Shop.Till[0]\n      No paper"), HOUR + 10) == []
+    assert runs.rules(stamped(HOUR + 20, "fail: Shop.Till[0]\n      Drawer is stuck"), HOUR + 30) == ["new-error"]
+
+
+def test_an_error_that_was_overlooked_before_an_upgrade_is_told(runs):
+    down = "Server tills/a is DOWN"
+    runs.run(stamped(0, down), 10)
+    as_before_the_upgrade(runs, lambda known: msgspec.structs.replace(known, usual={"": known.usual["error"]}))
+    assert runs.rules(stamped(HOUR, down), HOUR + 10) == ["new-error"]
