@@ -16,6 +16,7 @@ from reach_ci.core.text import clip, count
 from reach_ci.diagnose.evidence import Evidence, examine
 from reach_ci.diagnose.excerpt import excerpt
 from reach_ci.diagnose.failure_groups import FailureGroup, PipelineFailures
+from reach_ci.diagnose.junit import BETWEEN_CASES
 from reach_ci.forges.locate import current_pipeline
 from reach_ci.forges.pipeline import CiJob, Pipeline
 from reach_ci.forges.platform import platform_of
@@ -49,7 +50,7 @@ def collect(
 
 def _from_file(path: str, encoding: str, budget: int, context: Context) -> PipelineFailures:
     name = name_of(path)
-    evidence = _examine(file_blocks(path, encoding), budget, context)
+    evidence = _examine(file_blocks(path, encoding, split_at=BETWEEN_CASES), budget, context)
     if not evidence.candidates:
         raise ToolError(f"{name} is empty, so there is nothing to diagnose; send the job's standard error there too")
     headline = f"What failed in {name}" if evidence.shows_failure else f"No error was recognised in {name}"

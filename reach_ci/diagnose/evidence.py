@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 from reach_ci.core.records import fingerprint
 from reach_ci.diagnose.excerpt import Candidate, best_first
-from reach_ci.diagnose.outline import LogLine, failed_steps, read_lines
+from reach_ci.diagnose.go_events import decode_go_events
+from reach_ci.diagnose.junit import decode_junit
+from reach_ci.diagnose.outline import failed_steps, read_lines
 from reach_ci.diagnose.places import place_in
 from reach_ci.diagnose.ranking import rank
 from reach_ci.diagnose.runner_markup import strip_markup
 from reach_ci.diagnose.shrink_log import sift
-from reach_ci.diagnose.signals import SignalKind, steady
+from reach_ci.diagnose.signals import LogLine, SignalKind, steady
 from reach_ci.forges.ci_log import CiStep
 from reach_ci.redaction.redactor import Redactor
 
@@ -34,7 +36,7 @@ class Evidence(NamedTuple):
 
 
 def examine(blocks: Iterable[bytes], budget: int, redactor: Redactor) -> Evidence:
-    lines = read_lines(map(redactor.text, sift(strip_markup(blocks))))
+    lines = read_lines(map(redactor.text, sift(decode_junit(decode_go_events(strip_markup(blocks))))))
     steps = failed_steps(lines)
     if any(line.text.startswith(_CUT_NOTICE) for line in lines[-_LINES_OF_A_NOTICE:]):
         # The job went on after these lines, so nothing in them can be blamed.

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from reach_ci.diagnose.outline import GAP, LogLine
+from reach_ci.diagnose.signals import GAP, LogLine
 from reach_ci.redaction.redactor import Redactor
 
 _GAP_COST = len(GAP) + 1

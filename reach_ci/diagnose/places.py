@@ -5,13 +5,16 @@ import re
 from reach_ci.diagnose.signals import unlabelled
 
 _PATH = r"(?<![\w@./\\:+~-])(?:file://)?((?:[A-Z]:)?[\w@./\\+~-]++(?<=[A-Za-z]))"
-_PLACE = re.compile(_PATH + r'(?::\[?(\d+)|\((\d+),\d+\)|", line (\d+)| on line (\d+)|:line (\d+))')
+_PLACE = re.compile(
+    _PATH
+    + r'(?::\[?(\d+)|\((\d+),\d+\)|", line (\d+)|(?: on|,)? line (\d+)|: ?\((\d+), \d+\)|: line (\d+)|:line (\d+))'
+)
 _ALONE = re.compile(r"(?:\[warn\] |Would reformat: |modified: +|FAIL +|(?:FAILED|ERROR) )?" + _PATH + r"(?:$|::| - )")
 _FILE_NAME = re.compile(r"(?:[\w-]\.[a-z][a-z+]{0,6}|(?:Docker|Make)file)$")
 _HOST = re.compile(r"[\w.-]+\.(?:com|org|net|io|dev|local|internal|example)$")
 _SOMEONE_ELSES = re.compile(
     r"(?:site|dist)-packages|node_modules|node:|/rustc/|\.cargo/|\.rustup/|/pkg/mod/|/gems/|hostedtoolcache|/usr/"
-    r"|/lib/python\d|/_temp/|\bat (?:java|jdk|sun|org\.(?:junit|apache|gradle|opentest4j|codehaus))\b"
+    r"|/lib/python\d|/_temp/|\.terraform/|\bat (?:java|jdk|sun|org\.(?:junit|apache|gradle|opentest4j|codehaus))\b"
 )
 _WORKSPACE = re.compile(r"^(?:/(?:home|Users)/runner/work|/__w|[A-Z]:/a|/builds)/[^/]+/[^/]+/|^(?:\.\.?/)+")
 

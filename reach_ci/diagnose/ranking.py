@@ -5,9 +5,8 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import takewhile
 
-from reach_ci.diagnose.outline import GAP, LogLine
 from reach_ci.diagnose.places import place_in
-from reach_ci.diagnose.signals import SignalKind
+from reach_ci.diagnose.signals import GAP, LogLine, SignalKind
 from reach_ci.forges.ci_log import CiStep
 
 _WEIGHTS = {
@@ -25,6 +24,8 @@ _PRECEDING = [0.45 * 0.72**distance for distance in range(8)]
 _END_OF_STEP = [9 / (1 + distance / 7) for distance in range(300)]
 _START_OF_STEP = [3.0, 2.5, 2.0]
 _SCRIPT = [3.0, 2.0, 1.5, 1.0, 1.0, 1.0]
+# However deep a stack is, its frames in the project's own files say where to look.
+_OWN_FRAME, _DEEPEST_STACK = 0.3, 80
 _PLACE_BONUS = 1.7
 _ROUTINE_SHARE = 0.25
 _BETWEEN_SHARE = 0.8
@@ -46,6 +47,17 @@ class _Repeats:
         same, alike, related = (self._seen[key] for key in keys)
         self._seen.update(keys)
         return float(1 / ((1 + 4 * same) * (1 + 0.25 * alike) * (1 + related) ** 0.33))
+
+
+def _lend_to_frames(lines: list[LogLine], step: CiStep, own: dict[int, float], scores: list[float]) -> None:
+    worth, until = 0.0, 0
+    for index in range(step.start, step.end):
+        if lines[index].kind is SignalKind.ROUTINE:
+            until = 0
+        elif index in own:
+            worth, until = max(own[index], worth * (index < until)), index + _DEEPEST_STACK
+        elif index < until and scores[index] < worth * _OWN_FRAME and place_in(lines[index].text):
+            scores[index] = worth * _OWN_FRAME
 
 
 def rank(lines: list[LogLine], steps: list[CiStep]) -> list[float]:
@@ -70,6 +82,7 @@ def rank(lines: list[LogLine], steps: list[CiStep]) -> list[float]:
             spread(takewhile(is_on_topic, range(index + 1, end)), _FOLLOWING, worth)
             spread(takewhile(is_on_topic, range(index - 1, start - 1, -1)), _PRECEDING, worth)
     for step in steps:
+        _lend_to_frames(lines, step, own, scores)
         spread(range(step.end - 1, step.start - 1, -1), _END_OF_STEP)
         if step.title is not None:
             spread(range(step.start, step.end), _START_OF_STEP)

@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import NamedTuple, TypeVar
 
 from reach_ci.diagnose.runner_markup import SCRIPT_TAG
-from reach_ci.diagnose.signals import STEMS, SignalKind, classify
+from reach_ci.diagnose.signals import STARTS, STEMS, SignalKind, classify
 from reach_ci.logs.reading.unpacking import cost_of
 
 T = TypeVar("T")
@@ -21,6 +21,7 @@ _SHAPES_REMEMBERED = 50_000
 _LOOKED_AT = 400
 
 _STEMS = [stem.encode() for stem in STEMS]
+_STARTS = [f"\n{start}".encode() for start in STARTS]
 _STEP_STARTS = (b"##[group]Run ", SCRIPT_TAG, b'Executing "step_script"')
 _STEP_ENDS = (b"##[error]Process completed", b"Running after_script", b"Uploading artifacts for failed")
 _ALARMS = (SignalKind.EXIT, SignalKind.TALLY, SignalKind.TEST, SignalKind.ERROR)
@@ -88,8 +89,10 @@ class _Sieve:
             self._shapes.clear()
         # In lower case and with no digits, lines that differ only in their numbers have one shape.
         shapes = piece.lower().translate(None, _DIGITS).split(b"\n")
-        distinct = b"\n".join([*dict.fromkeys(shapes), b""])
+        distinct = b"\n".join([b"", *dict.fromkeys(shapes), b""])
         found: dict[int, bytes] = {}
+        for at in (at + 1 for start in _STARTS for at in _places(distinct, start)):
+            found[at] = distinct[at : distinct.find(b"\n", at)]
         for stem in _STEMS:
             for at in _places(distinct, stem):
                 if distinct[at - 1] not in b"_/-" and not _NAME_GOES_ON.match(distinct, at, at + 20):

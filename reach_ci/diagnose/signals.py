@@ -4,6 +4,9 @@ import re
 from enum import Enum
 from typing import NamedTuple
 
+GAP = "…"
+PYTEST_NAME = r"[^\s:]++(?::\\[^\s:]++)?::[^\s\[]++(?:\[.*?\](?= |$))?"
+
 
 class SignalKind(Enum):
     EXIT = "the runner's verdict"
@@ -21,21 +24,42 @@ class Signal(NamedTuple):
     test: str = ""
 
 
+class LogLine(NamedTuple):
+    text: str
+    kind: SignalKind
+    test: str = ""
+    tag: str = ""
+
+    @property
+    def is_exit(self) -> bool:
+        return self.kind is SignalKind.EXIT
+
+    @property
+    def is_gap(self) -> bool:
+        return self.text.startswith(GAP)
+
+
 # Every error, failed test and count has one of these, in lower case. They find the lines worth a closer look.
 STEMS = ("err", "fail", "fatal", "panic", "exception", "assert", "not ok", "traceback", "\u25cf", "\u2716", "\u2715")
+# As do these, at the start of a line.
+STARTS = ("e: ", "* what went wrong")
 
 _EXIT = re.compile(
     r"##\[error\](?:Process completed with exit code|The (?:operation was canceled|job .*exceeded|runner has received))"
     r"|ERROR: Job failed|Finished: FAILURE"
 )
-# BuildKit, Compose and monorepo runners put their own label before each line of a tool's output.
-_LABEL = re.compile(r"(?:##\[error\])?(?:#\d+ \d+\.\d+ |\d+\.\d+ |[\w.-]+ +\| |[\w@/.-]+:[a-z][\w:-]*: (?=\S*\s))?")
+# BuildKit, Compose, Terraform and monorepo runners put their own label before each line of a tool's output.
+_LABEL = re.compile(
+    r"(?:##\[error\])?(?:\u2502 |#\d+ \d+\.\d+ |\d+\.\d+ |[\w.-]+ +\| |[\w@/.-]+:[a-z][\w:-]*: (?=\S*\s))?"
+)
 _TEST = re.compile(
-    r"(?:\[gw\d+\] \[ *\d+%\] )?(?:FAILED|ERROR) (\S+::.+?|\S+\.py)(?: - .*| *\[ *\d+%\])?$"
-    r"|(\S+::.+?) (?:FAILED|ERROR)\b"
+    r"(?:\[gw\d+\] \[ *\d+%\] )?(?:FAILED|ERROR) ([^\s:]+\.\w+::.+?|\S+\.py)(?: - .*| *\[ *\d+%\])?$"
+    rf"|({PYTEST_NAME}) (?:<- \S+ )?(?:FAILED|ERROR)(?: +\[[ \d%/]+\]| +[\d.]+ ?\w?s| \(.*\))?$"
+    r"|Failed test: (.+)"
+    r'|run "(.+)"\.\.\. fail$'
     r"|(?:FAIL|ERROR): (\w+ \([\w.]+\))"
     r"|--- FAIL: (\S+)"
-    r"|test (.+?) \.\.\. FAILED"
+    r"|test (.+?) \.\.\. FAILED$"
     r"|(?:TRY \d+ )?(?:FAIL|TIMEOUT|SIGSEGV|SIGABRT) \[[^\]]*\] +(?:\(.*?\) )?(.+)"
     r"|FAIL:? +(?!\[)(\S*[./:]\S.*?)(?: \([\d.]+ ?m?s\))?$"
     r"|\u25cf (?!Console$|Validation|Deprecation|Test suite failed)(.+)"
@@ -52,7 +76,8 @@ _TEST = re.compile(
 _ROUTINE = re.compile(
     r"(?:\[gw\d+\] \[ *\d+%\] )?(?:PASS(?:ED)?|ok|SKIP(?:PED)?|XFAIL|XPASS|--- (?:PASS|SKIP)|=== (?:RUN|PAUSE|CONT))\b"
     r"|[\u2713\u2714\u221a\u25cb]|\[ +(?:OK|RUN) +\]|(?:##)?\[(?:warning|WARN(?:ING)?|DEBUG)\]"
-    r"|(?:npm )?(?i:warn(?:ing)?)\b"
+    r"|(?:npm )?(?i:warn(?:ing)?)\b|[wW]: |> Task :\S+(?: (?!FAILED)[A-Z-]+)?$|\* Try:|> (?:Run with --|Get more help)"
+    r"|\S+: (?:Refreshing state|Reading\.\.\.|Read complete|Still \w+ing\.\.\.|Creation complete)"
     r"|(?:\[INFO\] )?(?:Download(?:ing|ed)|Compiling|Checking|Collecting|Unpacking|Setting up|Selecting|Preparing to"
     r"|Requirement already|Using cached|Get:\d|remote: \w+ing|Receiving|Resolving|Progress|copying|adding|creating)\b"
     r"|[\d.]+s (?:call|setup|teardown) |# Subtest: |duration_ms: "
@@ -68,20 +93,25 @@ _ERROR = re.compile(
     r"|^(?i:error|fatal) |^E {2,}\S|(?<![\w/.=-])(?:ERROR|FATAL|FAIL|FAILED|FAILURE|ERR!|ERR_[A-Z_]+)(?![\w/.-])"
     r"|\w(?:Error|Exception|Failure)(?: \[\w+\])?(?::(?!:)|$)|^Traceback \(|^Caused by|panicked at|^npm error"
     r"|(?i:assertion).* failed|\d:\d+ +error |\*\*\* |undefined reference|Segmentation fault|^CMake Error|DATA RACE"
+    r"|^[eE]: \S|^\* What went wrong|^Execution failed for|^CONFLICT \(|^SUMMARY: \w+Sanitizer|^Killed$|\d Killed  "
+    r"|: command not found$|: line \d+: .*: (?:No such file|Permission denied|unbound variable)|: \d+: \S+: not found$"
     r"|^[\u25cf\u2716\u2715\u2717\u2718\u00d7\u274c]"
 )
 # Whatever `_ERROR` finds past the start of a line has one of these, which are found ten times faster.
-_ERROR_STEM = re.compile(r"err|fatal|panic|fail|exception|\*\*\* |undefined ref|segmentation|data race")
+_ERROR_STEM = re.compile(
+    r"err|fatal|panic|fail|exception|\*\*\* |undefined ref|segmentation|data race|not found|: line |killed"
+)
 # Compilers and linters that name no severity, as Go's do.
 _DIAGNOSTIC = re.compile(r"[\w./\\-]+\.\w+:\d+(?::\d+)?: (?!in |note|warning|info)\S")
 _DETAIL = re.compile(
     r"(?i:[-+] )?(?i:expected|received|actual|got|want|left|right|but was)\b.{0,12}:|>(?: {3}| +\d+ \|)"
+    r"|on \S+ line \d+|@@ -\d|(?:---|\+\+\+) [\w./-]+\.\w+(?:\s|$)|_{3,} \S.* _{3,}$|---- \S+ stdout ----"
 )
 _HINT_WORDS = (
     r"errors?|fail(?:s|ed|ing|ures?)?|fatal|exception|cannot|can't|could not|couldn't|unable to"
     r"|not (?:found|accessible|permitted|allowed|match)|no such|no \w+ (?:found|left)|denied|refused|forbidden"
     r"|unauthorized|timed out|killed|aborted|out of memory|missing|invalid|unexpected|mismatch|conflict\w*"
-    r"|exit(?:ed)? (?:with )?(?:code|status):? [1-9]\d*|out of date|would reformat|diff --git"
+    r"|exit(?:ed)? (?:with )?(?:code|status):? [1-9]\d*|out of date|would (?:be )?reformat\w*|diff --git"
 )
 _HINT_STEM = re.compile(_HINT_WORDS)
 _HINT = re.compile(rf"(?<![\w/.-])(?:{_HINT_WORDS})(?![\w/-]|\.\w)")

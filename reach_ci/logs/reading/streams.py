@@ -16,14 +16,20 @@ def name_of(path: str) -> str:
     return "standard input" if path == STANDARD_INPUT else path
 
 
-def file_blocks(path: str, encoding: str = "") -> Iterator[bytes]:
-    """A file, compressed or not, or standard input."""
+def file_blocks(path: str, encoding: str = "", split_at: bytes = b"") -> Iterator[bytes]:
+    """A file, compressed or not, or standard input. A new line starts after the first byte of each `split_at`."""
     try:
         file = nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else open(path, "rb")  # noqa: SIM115
     except OSError as error:
         raise ToolError(f"cannot read {path}: {error.strerror}; check the path") from None
     with file as raw:
-        yield from stream_blocks(Unpacked(raw, path).read if is_packed(path) else raw.read, name_of(path), encoding)
+        source = Unpacked(raw, path) if is_packed(path) else raw
+
+        def read(size: int) -> bytes:
+            piece = source.read(size)
+            return piece.replace(split_at, split_at[:1] + b"\n" + split_at[1:]) if split_at else piece
+
+        yield from stream_blocks(read, name_of(path), encoding)
 
 
 def stream_blocks(read: Callable[[int], bytes], name: str, encoding: str = "") -> Iterator[bytes]:

@@ -1,0 +1,162 @@
+"""Whose output a line is. What a passed test or a warning printed is routine, however alarming its words."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import pairwise, takewhile
+
+from reach_ci.diagnose.signals import PYTEST_NAME, LogLine, SignalKind, unlabelled
+
+_LONGEST_BETWEEN_TICKS = 60
+_LONGEST_TITLE = 8
+
+# Go's and GoogleTest's marks name the test. Gradle's and Vitest's announce its output.
+_NAMED = re.compile(
+    r"(?:=== (?:RUN|CONT|NAME)|\[ RUN +\]) +(?P<starts>\S+)"
+    r"|(?:--- (?:PASS|SKIP):|\[ +(?:OK|SKIPPED) +\]) +(?P<passed>\S+)"
+    r"|(?:--- FAIL:|\[  FAILED  \]) +(?P<failed>\S+)"
+)
+_ANNOUNCED = re.compile(r"(\S.* > .+) STANDARD_(?:OUT|ERROR)$|std(?:out|err) \| (\S+ > .+)")
+# pytest, unittest and cargo print the name, then whatever the test does, then the verdict.
+_OPENED = re.compile(
+    rf"(?=[^\s:]++(?<=\.py)|\S+\.(?:rst|txt|md)::)({PYTEST_NAME})(?: |$)"
+    r"|test (\S+) (?:- should panic )?\.\.\.|(test\w* \([\w.]+\))(?: \.\.\.|$)"
+)
+_VERDICT = re.compile(
+    r"(?:(?P<passed>(?:.*(?:PASSED|SKIPPED|XFAIL|XPASS|RERUN)(?: \(.*\))?|(?:.* \.\.\. )?(?:ok|expected failure)))"
+    r"|FAILED|FAIL|ERROR)(?: +\[ *\d+%\])?"
+)
+_SECTION = re.compile(r"={3,} (.+) ={3,}")
+_HARMLESS_SECTIONS = ("PASSES", "XFAILURES", "XPASSES", "warnings summary", "rerun test summary")
+_LAST_COUNT = re.compile(r"-- Docs:|\d+ \w+.* in [\d.]+s")
+_SUITE = re.compile(r" ?(PASS|FAIL) +\S")
+_CONSOLE = re.compile(r" +console\.\w+$")
+_TICK = re.compile(r"[\u2713\u2714\u221a] |ok \d+ ")
+_VITEST_MARK = re.compile(r"[\u2713\u276f\u23af]")
+_CROSS = re.compile(r"[\u2716\u2715\u2717\u2718\u00d7\u274c]|\d+\) ")
+_QUOTED_SOURCE = re.compile(
+    r" +--> | *\d* +\|(?: |$)| += (?:note|help):|\S+:\d+: note: | +(?:on \S+ line \d|with \S+,$|\d+: )"
+)
+_MOCHA_LIST = re.compile(r"\d+ failing$")
+_MOCHA_TITLE = re.compile(r"\d+\) (.+)")
+_PASSED_AT_LAST = re.compile(r"(?:TRY \d+ PASS|FLAKY \S+) \[[^\]]*\] +(?:\(.*?\) )?(.+)")
+
+
+def attribute(lines: list[LogLine]) -> None:
+    """Changes the kinds of `lines`, and names the tests whose name and verdict stand apart."""
+    texts = [unlabelled(line.text) for line in lines]
+    _name_mocha_tests(lines, texts)
+    finders = (_until_a_verdict, _between_named_marks, _announced, _in_sections, _of_suites, _between_ticks)
+    for finder in (*finders, _of_warnings):
+        for index in finder(lines, texts):
+            if lines[index].kind is not SignalKind.EXIT and not lines[index].tag:
+                lines[index] = LogLine(lines[index].text, SignalKind.ROUTINE)
+    flaky = {found[1] for text in texts if (found := _PASSED_AT_LAST.match(text))}
+    lines[:] = [LogLine(line.text, SignalKind.HINT) if line.test in flaky else line for line in lines]
+
+
+def _no_tests(lines: list[LogLine], indexes: Iterable[int]) -> Iterator[int]:
+    """Where the output of several tests may be mixed, another's failure must stay."""
+    return (index for index in indexes if not lines[index].test)
+
+
+def _until_a_verdict(lines: list[LogLine], texts: list[str]) -> Iterator[int]:
+    name, start = "", 0
+    for index, text in enumerate(texts):
+        if lines[index].tag or lines[index].is_gap:
+            name = ""
+        elif ("::" in text or " ..." in text or text.endswith(")")) and (opened := _OPENED.match(text)):
+            name, start = "" if lines[index].test else opened[opened.lastindex or 0], index
+        if name and (verdict := _VERDICT.fullmatch(text)):
+            if verdict["passed"]:
+                yield from _no_tests(lines, range(start, index + 1))
+            else:
+                lines[index] = lines[index]._replace(kind=SignalKind.TEST, test=name)
+            name = ""
+
+
+def _between_named_marks(lines: list[LogLine], texts: list[str]) -> Iterator[int]:
+    printed: dict[str, list[int]] = defaultdict(list)
+    running = ""
+    for index, text in enumerate(texts):
+        if mark := _NAMED.match(text):
+            running = mark["starts"] or ""
+            yield from _no_tests(lines, printed.pop(mark["passed"], ()))
+            printed.pop(mark["failed"], None)
+        elif running:
+            printed[running].append(index)
+
+
+def _announced(lines: list[LogLine], texts: list[str]) -> Iterator[int]:
+    failed = {line.test for line in lines if line.test}
+    is_calm = is_indented = False
+    for index, text in enumerate(texts):
+        line = lines[index]
+        if " > " in text and (found := _ANNOUNCED.match(text)):
+            is_calm, is_indented = bool(failed) and (found[1] or found[2]) not in failed, bool(found[1])
+        elif is_calm and is_indented:
+            is_calm = line.text.startswith((" ", "\t")) and not line.test
+        elif is_calm:
+            is_calm = not (line.test or line.tag or line.kind is SignalKind.TALLY or _VITEST_MARK.match(text))
+        if is_calm:
+            yield index
+
+
+def _in_sections(lines: list[LogLine], texts: list[str]) -> Iterator[int]:
+    """With -q, pytest's last section ends in a bare count."""
+    is_calm = False
+    for index, text in enumerate(texts):
+        if section := _SECTION.fullmatch(text):
+            is_calm = section[1].startswith(_HARMLESS_SECTIONS)
+        elif lines[index].tag or lines[index].is_gap or (is_calm and _LAST_COUNT.match(text)):
+            is_calm = False
+        if is_calm:
+            yield index
+
+
+def _of_suites(lines: list[LogLine], texts: list[str]) -> Iterator[int]:
+    """Jest indents a file's console under its verdict, or prints it before that."""
+    verdict, before = "", list[int]()
+    for index, line in enumerate(lines):
+        if suite := _SUITE.match(line.text):
+            verdict = suite[1]
+            yield from before if verdict == "PASS" else ()
+            before = []
+        elif not line.text.startswith("  ") or line.test:
+            verdict, before = "", []
+        elif before or (_CONSOLE.match(line.text) and not line.text.startswith("   ")):
+            before.append(index)
+        elif verdict == "PASS":
+            yield index
+
+
+def _between_ticks(lines: list[LogLine], texts: list[str]) -> Iterator[int]:
+    """Build tools tick off their stages too, so this holds only where some test has failed."""
+    ticks = [index for index, text in enumerate(texts) if _TICK.match(text)]
+    for start, end in pairwise(ticks) if any(line.test for line in lines) else ():
+        between = range(start + 1, end)
+        if len(between) <= _LONGEST_BETWEEN_TICKS and not any(
+            lines[at].test or lines[at].tag or lines[at].kind is SignalKind.TALLY or _CROSS.match(texts[at])
+            for at in between
+        ):
+            yield from between
+
+
+def _of_warnings(lines: list[LogLine], texts: list[str]) -> Iterator[int]:
+    """The source that one quotes, and the box that Terraform draws around it."""
+    for index in range(1, len(lines)):
+        before, line = lines[index - 1], lines[index]
+        is_boxed = line.text.startswith("\u2502") and before.text.startswith("\u2502")
+        if before.kind is SignalKind.ROUTINE and not line.test and (is_boxed or _QUOTED_SOURCE.match(line.text)):
+            yield index
+
+
+def _name_mocha_tests(lines: list[LogLine], texts: list[str]) -> None:
+    """Under its count of failures, each title runs over several lines to a colon."""
+    is_listing = False
+    for index, text in enumerate(texts):
+        is_listing = bool(_MOCHA_LIST.match(text)) or (is_listing and not lines[index].tag)
+        if is_listing and (title := _MOCHA_TITLE.match(text)):
+            parts = [title[1], *texts[index + 1 : index + _LONGEST_TITLE]]
+            if (last := len(list(takewhile(lambda part: not part.endswith(":"), parts)))) < len(parts):
+                lines[index] = lines[index]._replace(kind=SignalKind.TEST, test=" ".join(parts[: last + 1])[:-1])
