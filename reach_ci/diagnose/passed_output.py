@@ -16,7 +16,7 @@ _NAMED = re.compile(
     r"|(?:--- (?:PASS|SKIP):|\[ +(?:OK|SKIPPED) +\]) +(?P<passed>\S+)"
     r"|(?:--- FAIL:|\[  FAILED  \]) +(?P<failed>\S+)"
 )
-_ANNOUNCED = re.compile(r"(\S.* > .+) STANDARD_(?:OUT|ERROR)$|std(?:out|err) \| (\S+ > .+)")
+_ANNOUNCED = re.compile(r"^(\S.* > .+) STANDARD_(?:OUT|ERROR)$|std(?:out|err) \| (\S+ > .+)")
 # pytest, unittest and cargo print the name, then whatever the test does, then the verdict.
 _OPENED = re.compile(
     rf"(?=[^\s:]++(?<=\.py)|\S+\.(?:rst|txt|md)::)({PYTEST_NAME})(?: |$)"
@@ -30,7 +30,7 @@ _SECTION = re.compile(r"={3,} (.+) ={3,}")
 _HARMLESS_SECTIONS = ("PASSES", "XFAILURES", "XPASSES", "warnings summary", "rerun test summary")
 _LAST_COUNT = re.compile(r"-- Docs:|\d+ \w+.* in [\d.]+s")
 _SUITE = re.compile(r" ?(PASS|FAIL) +\S")
-_CONSOLE = re.compile(r" +console\.\w+$")
+_CONSOLE = re.compile(r"  console\.\w+$")
 _TICK = re.compile(r"[\u2713\u2714\u221a] |ok \d+ ")
 _VITEST_MARK = re.compile(r"[\u2713\u276f\u23af]")
 _CROSS = re.compile(r"[\u2716\u2715\u2717\u2718\u00d7\u274c]|\d+\) ")
@@ -92,7 +92,7 @@ def _announced(lines: list[LogLine], texts: list[str]) -> Iterator[int]:
     is_calm = is_indented = False
     for index, text in enumerate(texts):
         line = lines[index]
-        if " > " in text and (found := _ANNOUNCED.match(text)):
+        if " > " in text and (found := _ANNOUNCED.search(line.text)):
             is_calm, is_indented = bool(failed) and (found[1] or found[2]) not in failed, bool(found[1])
         elif is_calm and is_indented:
             is_calm = line.text.startswith((" ", "\t")) and not line.test
@@ -116,18 +116,19 @@ def _in_sections(lines: list[LogLine], texts: list[str]) -> Iterator[int]:
 
 def _of_suites(lines: list[LogLine], texts: list[str]) -> Iterator[int]:
     """Jest indents a file's console under its verdict, or prints it before that."""
-    verdict, before = "", list[int]()
+    verdict, before, is_apart = "", list[int](), True
     for index, line in enumerate(lines):
         if suite := _SUITE.match(line.text):
             verdict = suite[1]
             yield from before if verdict == "PASS" else ()
-            before = []
+            before, is_apart = [], False
         elif not line.text.startswith("  ") or line.test:
-            verdict, before = "", []
-        elif before or (_CONSOLE.match(line.text) and not line.text.startswith("   ")):
+            verdict, before, is_apart = "", [], True
+        elif before or (is_apart and _CONSOLE.match(line.text)):
             before.append(index)
-        elif verdict == "PASS":
-            yield index
+        else:
+            is_apart = is_apart or bool(_TICK.match(texts[index]))
+            yield from [index] * (verdict == "PASS")
 
 
 def _between_ticks(lines: list[LogLine], texts: list[str]) -> Iterator[int]:

@@ -17,6 +17,7 @@ _CONTINUATION = re.compile(rb"\n" + _TIME + rb" [0-9a-f]{2}[OE]\+")
 _STAMP = re.compile(
     rb"\n(?:%b(?: [0-9a-f]{2}[OE][ +]| |(?=\r?\n))|\[%b\] |[^\t\n]{1,200}+\t[^\t\n]{1,200}+\t%b ?)" % ((_TIME,) * 3)
 )
+_SHOWN_COLOUR = re.compile(rb"\^\[\[[\d;]{1,20}+m")
 _SECTION = re.compile(rb"section_(?:start|end):\d++:[\w.-]++(?:\[[^\]\n]{0,200}+\])?(?:\r|(?=\n))")
 # `##[error]` and `##[warning]` are the runner's own verdicts, and so are evidence.
 _TAG = re.compile(r"(?:##\[(group|endgroup|command|script|section|debug)\]|::(group|endgroup)::)")
@@ -42,6 +43,8 @@ def _strip(text: bytes) -> bytes:
     text = _STAMP.sub(b"\n", text)[1:]
     if b"section_" in text:
         text = _SECTION.sub(b"", text)
+    if b"^" in text:  # As `gh run view --log` and `cat -v` show a colour.
+        text = _SHOWN_COLOUR.sub(b"", text)
     if b"\x1b" in text:
         text = strip_colours(text.replace(_GITLAB_COMMAND, SCRIPT_TAG + b"$ "))
     if b"\r" in text:

@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 
 from reach_ci.core.records import RunResult
+from reach_ci.core.text import count
 from reach_ci.formats import markdown
 from reach_ci.formats.layout import findings_markdown, paragraphs
 from reach_ci.merge_requests.inert import inert
 
 _LONG_FOOTER = 15
+_LONG_CODE_LINES, _LONG_CODE = 15, 2000
 _LONG_WALKTHROUGH = 600
 
 
@@ -40,7 +42,8 @@ def _compose(result: RunResult, threads: Mapping[str, str], room: int) -> str:
         top = paragraphs(inert(heading), _folded("What this change does", walkthrough))
         heading, body = "", body.removeprefix(walkthrough).lstrip()
     if footer.count("\n") < _LONG_FOOTER or not _can_be_folded(footer):
-        return paragraphs(top, inert(paragraphs(heading, body, listing, footer)))
+        text = inert(paragraphs(heading, body, listing, footer))
+        return paragraphs(top, text if report.findings else _with_long_code_folded(text))
     folded, _, last = footer.rpartition("\n\n")
     folded, last = (footer, "") if "\n" in last else (folded, last)
     return paragraphs(top, inert(paragraphs(heading, body, listing)), _folded("Details", folded), inert(last))
@@ -53,6 +56,24 @@ def _can_be_folded(text: str) -> bool:
 
 def _folded(title: str, text: str) -> str:
     return f"<details><summary>{title}</summary>\n\n{inert(text)}\n\n</details>"
+
+
+def _with_long_code_folded(text: str) -> str:
+    """Such as the excerpt of a log. `text` is inert already."""
+    if "```" not in text:
+        return text
+    from markdown_it import MarkdownIt
+
+    lines = text.split("\n")
+    for token in reversed(MarkdownIt("commonmark").disable("inline").parse(text)):
+        size = token.content.count("\n")
+        if token.type == "fence" and token.map and not token.level:
+            start, end = token.map
+            is_closed = end - start == size + 2
+            if is_closed and (size > _LONG_CODE_LINES or len(token.content) > _LONG_CODE):
+                summary = f"<details><summary>{count(size, 'line')}</summary>"
+                lines[start:end] = [summary, "", *lines[start:end], "", "</details>", ""]
+    return "\n".join(lines)
 
 
 def _cut(text: str, room: int) -> str:

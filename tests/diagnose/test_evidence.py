@@ -36,6 +36,7 @@ def chatter(lines, word="Building"):
 DECORATIONS = [
     lambda text: text,
     lambda text: f"\x1b[31;1m{text}\x1b[0;m",
+    lambda text: f"^[[31;1m{text}^[[0m",
     lambda text: f"\x1b]8;;https://example.com\x1b\\{text}\x1b]8;;\x07\x1b(B",
     lambda text: f" 10%\r 99%\r\x1b[2K{text}\r",
     lambda text: f"section_end:1:a\r\x1b[0K\x1b[0Ksection_start:2:b_c[collapsed=true]\r\x1b[0K{text}",

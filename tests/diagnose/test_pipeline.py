@@ -186,3 +186,14 @@ def test_jobs_and_logs_are_read_from_an_instance_with_its_own_ca(team, tmp_path)
     name = "CI_SERVER_TLS_CA_FILE" if team.is_gitlab else "NODE_EXTRA_CA_CERTS"
     outcome = diagnose(job, env={name: str(tmp_path / "ca.pem")})
     assert (outcome.code, "test_total" in outcome.out) == (0, True), outcome.err
+
+
+def test_a_long_excerpt_is_folded_and_a_short_one_is_not(team):
+    unit = team.forge.add_job("unit", failing())
+    diagnose(without_model(team.job()))
+    assert "<details>" not in team.summary
+    unit.log = "".join(f"src/m{number}.c:1:3: error: no name </details>\n" for number in range(150)).encode()
+    diagnose(without_model(team.job()))
+    shown, folded = team.summary.split("<details>")
+    assert ("`src/m0.c:1`" in shown, "error: no name" in shown) == (True, False)
+    assert re.match(r"<summary>\d+ lines</summary>\n\n```text\nsrc/m0.c[^`]+\n```\n\n</details>\n\n", folded)

@@ -66,7 +66,7 @@ def test_a_megabyte_long_line_of_any_shape(folder, command):
             # Lines are cut at several lengths on their way, and are also read as the neighbours of a frame.
             for size in (490, 1400, 15_000, MB - 1000):
                 file.write(f"{start}{unit * (size // len(unit.encode()))}!\n\tat a.B.c(B.java:1)\n")
-        file.write("INFO ready\nERROR the last line\n")
+        file.write("INFO ready\nFATAL the last line\n")
     outcome = folder.reach(*COMMANDS[command]("a.log"), *["--var=limit=999"] * (command == "inspect"), limits=CAPS)
     assert outcome.code == 0, outcome.err
     assert outcome.out.count("\n") == 8 * len(SHAPES) + 2 if command == "group" else "the last line" in outcome.out

@@ -1,0 +1,115 @@
+"""Only what failed is blamed. The logs here are made up, in the shapes that the tools print."""
+
+import json
+
+import pytest
+
+from reach_ci.diagnose.evidence import examine
+from reach_ci.redaction.redactor import Redactor
+from tests.diagnose.test_evidence import TIME, TOKEN, chatter, evidence_of, excerpt_of
+
+NOISE = "net/wire.py:3: error: timeout"
+
+
+@pytest.mark.parametrize(
+    ("log", "tests", "files"),
+    [
+        ("t.py::a[an ERROR b] PASSED\nt.py::a[x] FAILED y] PASSED\nt.py::b[x y] FAILED [ 9%]", ["t.py::b[x y]"], []),
+        (f"t.py::a ERROR:root:slow\n{NOISE}\nPASSED\nt.py::b adding\nFAILED", ["t.py::b"], []),
+        (f"=== PASSES ===\n{NOISE}\n=== short summary ===\nFAILED t.py::b - no", ["t.py::b"], ["t.py"]),
+        (f"test_a (m.A) ... {NOISE}\n{NOISE}\nok\ntest_b (m.A) ... sum\nFAIL", ["test_b (m.A)"], []),
+        (f"test a ... ERROR shop::db slow\nERROR shop::db slow\n{NOISE}\nok\ntest b ... FAILED", ["b"], []),
+        ("TRY 1 FAIL [ 1s] shop a\nTRY 2 PASS [ 1s] shop a\nFAIL [ 1s] shop b", ["shop b"], []),
+        (
+            "PASS a.test.js\n  console.error\n    Error: slow\n      at a.test.js:9:3\nFAIL b.test.js",
+            ["b.test.js"],
+            ["b.test.js"],
+        ),
+        (
+            "  console.error\n    Error: slow\n      at a.test.js:9:3\nPASS a.test.js\nFAIL b.test.js",
+            ["b.test.js"],
+            ["b.test.js"],
+        ),
+        (f"stderr | a.ts > waits\n{NOISE}\n ✓ a.ts (1)\n FAIL  b.ts > adds", ["b.ts > adds"], []),
+        (f"  ✔ a\n{NOISE}\n  ✔ b\n  1 failing\n  1) cart\n     adds:\n  at c.js:2:1", ["cart adds"], ["c.js:2"]),
+        (f"✓ bundled\n{NOISE}\n✓ cleaned", [], ["net/wire.py:3"]),
+        (
+            f"=== RUN A\n=== RUN B\n  b_test.go:2: no\n=== NAME A\n{NOISE}\n--- FAIL: B (0s)\n--- PASS: A (0s)",
+            ["B"],
+            ["b_test.go:2"],
+        ),
+        (
+            f"Wire > waits() STANDARD_ERROR\n    {NOISE}\nCart > adds() FAILED\n    AssertionError at Cart.kt:7",
+            ["Cart > adds()"],
+            ["Cart.kt:7"],
+        ),
+        ("w: src/A.kt: (1, 2): unused\ne: src/B.kt: (3, 4): Type mismatch\nw: src/C.kt:5:6 unused", [], ["src/B.kt:3"]),
+        (
+            "╷\n│ Warning: Old\n│ \n│   on a.tf line 2:\n│ It failed.\n╵\n╷\n│ Error: No\n│   on m/b.tf line 4:\n╵",
+            [],
+            ["m/b.tf:4"],
+        ),
+        ("Warning: Old\n\n  with a.b,\n  on a.tf line 2:\n\nError: No\n\n  on b.tf line 4, in x:", [], ["b.tf:4"]),
+    ],
+)
+def test_what_passed_or_only_warned_is_not_blamed(log, tests, files):
+    found = evidence_of(f"{log}\n")
+    assert (found.tests, found.files) == (tests, files)
+
+
+def test_kotlins_error_is_found_in_the_middle_of_a_huge_log():
+    filler = f"{'.' * 999}\n".encode() * 1000
+    blocks = [filler, b"e: src/Fare.kt:3:4 Unresolved reference: rate\n", *[filler] * 4, b"BUILD FAILED\n"]
+    assert examine(blocks, 1000, Redactor()).files == ["src/Fare.kt:3"]
+
+
+def go_event(action, test="", output=""):
+    fields = {"Time": TIME, "Action": action, "Package": "shop", "Test": test, "Output": output}
+    return f"{TIME} {json.dumps({key: value for key, value in fields.items() if value}, separators=(',', ':'))}\n"
+
+
+def test_go_events_are_decoded_and_a_secret_split_between_two_is_masked():
+    events = [
+        ("output", "TestSum", f"    sum_test.go:7: <got> {TOKEN[:12]}"),
+        ("output", "TestRetry", "    retry_test.go:18: error: timeout\n"),
+        ("output", "TestSum", f"{TOKEN[12:]}\n--- FAIL: TestSum (0.00s)\n"),
+        ("pass", "TestRetry"),
+        ("fail", "TestSum"),
+        ("output", "TestHang", "panic: test timed out\n"),
+        ("fail",),
+    ]
+    log = "".join(go_event(*event) for event in events) + '{"Action":"deploy"}\n'
+    assert (evidence_of(log).tests, evidence_of(log).files) == (["TestSum"], ["sum_test.go:7"])
+    assert excerpt_of(log).split("\n") == [
+        "    sum_test.go:7: <got> [REDACTED]",
+        "--- FAIL: TestSum (0.00s)",
+        "panic: test timed out",
+        '{"Action":"deploy"}',
+    ]
+
+
+PASSED = f'<testcase classname="Wire" name="waits"><system-err>{NOISE}</system-err></testcase>'
+FLAKY = f'<testcase classname="Wire" name="retries"><flakyFailure>{NOISE}</flakyFailure></testcase>'
+FAILED = '<testcase classname="Cart" name="adds"><failure message="3 &lt; 4">at Cart.kt:7</failure></testcase>'
+
+
+def test_a_junit_report_on_one_endless_line(folder):
+    report = f'<?xml version="1.0"?><testsuites><testsuite>{PASSED * 15_000}{FAILED}{FLAKY}</testsuite></testsuites>'
+    folder.write({"report.xml": report})
+    data = folder.reach("ci", "diagnose", "--log", "report.xml", "--format", "json").json["report"]["data"]
+    assert (data["tests"], data["files"]) == (["Cart.adds"], ["Cart.kt:7"])
+    assert data["excerpt"] == "Failed test: Cart.adds\n3 < 4\nat Cart.kt:7\n15,002 tests, 1 failed"
+
+
+def test_a_junit_report_in_a_log_and_one_with_no_failure():
+    assert evidence_of(f"{chatter(3)}<testsuite>\n{PASSED}\n{FAILED}\n</testsuite>\n{chatter(3)}").tests == [
+        "Cart.adds"
+    ]
+    assert not evidence_of(f"<testsuite>{PASSED}</testsuite>\n").shows_failure
+
+
+@pytest.mark.parametrize("rest", ["", "<testcase name='&bomb;'/></testsuite>\n"])
+def test_a_damaged_junit_report_says_so_and_keeps_what_it_had(rest):
+    log = f'<!DOCTYPE a [<!ENTITY bomb "x">]>\n<testsuite>\n{FAILED}\n{rest}'
+    assert evidence_of(log).tests == ["Cart.adds"]
+    assert "damaged or cut" in excerpt_of(log)
