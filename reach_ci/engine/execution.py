@@ -16,7 +16,7 @@ from reach_ci.calls.ledger import Ledger
 from reach_ci.core.errors import ReachError, ToolError
 from reach_ci.core.events import Listener, StepEvent
 from reach_ci.core.records import Report, StepResult
-from reach_ci.core.values import MISSING, is_true
+from reach_ci.core.values import MISSING
 from reach_ci.engine.recipe.plan import Recipe
 from reach_ci.engine.recipe.variables import predefined
 from reach_ci.engine.report import render_report
@@ -44,11 +44,7 @@ def execute(
     if walk.blocked and not errors:
         errors.append(f"stopped by {context.deadline.cancelled_by}")
     report, worth_sending = None, True
-    is_made_anyway = (
-        recipe.report
-        and is_true(recipe.document.data["report"].get("despite_failure"))
-        and not context.deadline.cancelled_by
-    )
+    is_made_anyway = recipe.reports_despite_failure and not context.deadline.cancelled_by
     if recipe.report and (is_made_anyway or not walk.blocked):
         try:
             report, worth_sending = render_report(recipe, walk.scope)

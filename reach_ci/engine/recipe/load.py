@@ -75,6 +75,7 @@ def load_recipe(
         steps=steps,
         concurrency=source.workflow.concurrency,
         report=report,
+        reports_despite_failure=bool(source.report and source.report.despite_failure),
         wanted=link(source.workflow.steps, steps, report_site.references, declared.keys(), document),
         size=size,
         traits=Traits().union(*(step.traits for step in steps)),

@@ -109,6 +109,7 @@ class Recipe(Struct, frozen=True, kw_only=True):
     steps: list[PlannedStep]
     concurrency: int
     report: TemplateTree | None
+    reports_despite_failure: bool
     wanted: list[Reference]
     size: int
     traits: Traits
