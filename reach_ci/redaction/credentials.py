@@ -8,6 +8,7 @@ from reach_ci.redaction.scan import Credential, Kind, Scan
 from reach_ci.redaction.shapes import (
     addresses,
     calls,
+    columns,
     commands,
     encoded,
     named,
@@ -23,7 +24,7 @@ MASK = "[REDACTED]"
 
 _SHORTEST = 8
 _DEEPEST_ENCODING = 2
-_SHAPES = (private_keys, tokens, addresses, phrases, named, commands, calls, secret_values, unnamed)
+_SHAPES = (private_keys, tokens, addresses, phrases, named, commands, calls, columns, secret_values, unnamed)
 # Of two that overlap, the kind that says more names the finding.
 _RANK: dict[Kind, int] = {"token": 0, "private-key": 0, "url": 1, "env": 1, "assignment": 1, "argument": 2, "file": 4}
 

@@ -194,3 +194,29 @@ def test_a_word_is_a_variable_in_source_and_a_password_elsewhere():
     line = "connect(user=ann, password=horse)"
     assert shown("db.py", line) == line
     assert shown("db.log", line) == Redactor().text(line) == f"connect(user=ann, password={MASK})"
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "service,user,password\nwarehouse,etl,§\nmail,,§\n",
+        'Name;"API key";Owner\r\n"a;b";"§";Ann\r\n',
+        "Export:\nid\tclient_secret\n1\t§",
+        "+----+\n| user | password |\n+------+---+\n| app  | §  |\n+---+\n",
+        " usename | passwd \n---------+-------\n app     | §\n(1 row)\n",
+    ],
+)
+def test_a_column_of_secrets_is_masked_and_its_neighbours_stay(form):
+    assert Redactor().text(form.replace("§", password())) == form.replace("§", MASK)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,token_count\n1,2024x1\n",
+        "| Name | Password |\n|---|---|\n| mail | required |\n",
+        "user,password\n\na,b2c3d4e5",
+    ],
+)
+def test_a_table_of_other_things_stays(text):
+    assert Redactor().text(text) == text
