@@ -21,6 +21,7 @@ BENCHMARKS = {
     "logs": ("folder", "data"),
     "diagnose": ("data",),
     "cron": ("folder",),
+    "exec": ("folder",),
     "scheduler": ("folder",),
     "server": ("folder",),
     "dashboard": ("folder",),

@@ -20,20 +20,21 @@ def history() -> None:
 def _line(run: dict[str, Any]) -> str:
     sent = "".join(f"  [{each.to}: {each.status}]" for each in run["deliveries"] if each.status != "unchanged")
     when = f"{run['started']:%Y-%m-%d %H:%M:%S}"
-    return f"{run['run_id']}  {when}  {run['status']:7}  {run['recipe']}{sent}  {run['title'] or ''}"
+    return f"{run['run_id']}  {when}  {run['status']:7}  {run['name'] or run['recipe']}{sent}  {run['title'] or ''}"
 
 
 @history.command("list")
 @click.option("--limit", type=click.IntRange(1, 10_000), default=20, show_default=True, help="How many runs.")
 @click.option("--recipe", help="Only this recipe's runs.")
+@click.option("--name", help="Only the runs of the job of this name.")
 @format_option("text", "json")
-def list_runs(limit: int, recipe: str | None, format_name: str) -> None:
+def list_runs(limit: int, recipe: str | None, name: str | None, format_name: str) -> None:
     """List the latest runs, newest first."""
     from reach_ci.core.markup import one_line
     from reach_ci.formats.json import dump
     from reach_ci.runs.past import recent_runs
 
-    runs = recent_runs(limit, recipe)
+    runs = recent_runs(limit, recipe, name)
     if format_name == "json":
         write(sys.stdout, dump(runs), is_json=True)
     else:

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from typing import IO
@@ -39,6 +39,7 @@ class Foreground:
         self._passes_output = passes_output
         self._process: subprocess.Popen[bytes] | None = None
         self._early: list[int] | None = None
+        self._interrupt: Callable[[], None] | None = None
         self._input_at = _place_in_input()
 
     @contextmanager
@@ -50,7 +51,9 @@ class Foreground:
                 self.stopped_by = signal.Signals(number)
             if self._process:
                 # The terminal's keys have reached the whole group.
-                if not (number in (signal.SIGINT, signal.SIGQUIT) and _has_the_terminal()):
+                if number in (signal.SIGINT, signal.SIGQUIT) and _has_the_terminal():
+                    self._interrupt = partial(deadline.cancel, signal.Signals(number).name)
+                else:
                     self._process.send_signal(number)
             elif self._early is not None:
                 self._early.append(number)
@@ -81,7 +84,8 @@ class Foreground:
                 is_in_time = _follow(process, seconds, copies)
         finally:
             self._process = self._early = None
-        code = process.returncode
+        if (code := process.returncode) and self._interrupt:
+            self._interrupt()  # Whoever pressed Ctrl-C needs no alert.
         self.code = (code if code >= 0 else 128 - code) if is_in_time else TIMED_OUT
         return code if is_in_time else None
 

@@ -41,7 +41,7 @@ def read_lines(text: str) -> Iterator[CrontabLine]:
             continue
         is_in_a_comment = False
         if variable := re.fullmatch(_VARIABLE, line):
-            variables = variables | {_unquoted(variable[1]): _unquoted(variable[2])}
+            variables = variables | {_unquoted(variable[1]): _unquoted(variable[2]).rstrip()}  # In quotes too.
             continue
         if line:
             entry = re.fullmatch(_ENTRY, line)

@@ -198,11 +198,12 @@ def latest_of(store: Store, job: str) -> str | None:
     )
 
 
-def recent(store: Store, limit: int, recipe: str | None) -> list[Mapping[str, Any]]:
+def recent(store: Store, limit: int, recipe: str | None, job_name: str | None = None) -> list[Mapping[str, Any]]:
+    of_the_job = "AND job IN (SELECT id FROM job WHERE name = ?)" if job_name else ""
     return store.query(
-        "SELECT id, recipe, status, started, finished, title FROM run"
-        " WHERE recipe = COALESCE(?, recipe) ORDER BY started DESC LIMIT ?",
-        *(recipe or None, limit),
+        "SELECT id, recipe, job, status, started, finished, title FROM run"
+        f" WHERE recipe = COALESCE(?, recipe) {of_the_job} ORDER BY started DESC LIMIT ?",
+        *(recipe or None, *filter(None, [job_name]), limit),
     )
 
 

@@ -6,7 +6,9 @@ import random
 import pytest
 
 from reach_ci.core.transcript import HEAD_SIZE, TAIL_SIZE, Transcript, WholeLines
+from reach_ci.store.command_logs import RUNS_KEPT
 from tests.cron.support import latest_run, logs, watched
+from tests.store.support import sql
 from tests.support import github_token, made_up
 
 
@@ -44,6 +46,20 @@ def test_both_streams_are_kept_without_secrets(folder):
     watched(folder, 'echo "out $T"; echo "err $DB_PASSWORD" >&2', env={"T": token, "DB_PASSWORD": password})
     assert sorted(line[:4] for line in logs(folder).splitlines()) == ["err ", "out "]
     assert token not in logs(folder) and password not in logs(folder)
+
+
+def test_the_history_goes_by_the_jobs_name_and_keeps_the_latest_logs(folder):
+    watched(folder, "echo why; false")
+    watched(folder, "echo fine")
+    watched(folder, "true", name="other")
+    columns = "recipe, job, status, started"
+    for number in range(RUNS_KEPT):
+        sql(folder, f"INSERT INTO run (id, {columns}) SELECT ?, {columns} + 0.001 FROM run WHERE rowid = 2", number)
+    watched(folder, "echo newest")
+    runs = folder.reach("history", "list", "--name", "backup", "--limit", "999", "--format", "json").json
+    assert {run["name"] for run in runs} == {"backup"}
+    kept = [folder.reach("history", "logs", runs[index]["run_id"]).out for index in (0, -2, -1)]
+    assert kept == ["newest\n", "", "why\n"]
 
 
 def test_output_that_no_step_reads_may_be_of_any_size_and_a_failure_shows_both_streams(folder):

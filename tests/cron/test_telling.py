@@ -95,6 +95,17 @@ def test_the_scheduler_notices_a_late_job(folder, inbox):
     assert "backup is overdue" in inbox.titles[0]
 
 
+def test_the_server_notices_a_late_job(folder, inbox):
+    watched(folder, "true", "--every", "1d", *inbox.to())
+    make_late(folder)
+    with folder.start("serve", "--expose", "disk-check", "--port", "0") as server:
+        try:
+            wait_until(lambda: inbox.taken or server.poll() is not None, 60)
+        finally:
+            server.terminate()
+        assert ["backup is overdue" in title for title in inbox.titles] == [True], server.stderr.read()
+
+
 def test_a_schedule_whose_scheduler_is_gone_is_told_though_it_never_ran(folder, inbox):
     timetable(folder, entry("yearly", to=inbox.to()[1], **NEVER))
     scheduler = Scheduler(folder)

@@ -10,7 +10,7 @@ import pytest
 
 from tests.cron.support import logs, rules, watched
 from tests.scheduler.support import are_gone
-from tests.support import wait_until
+from tests.support import COMMAND, wait_until
 
 WAIT = "echo $$ > pid.new; mv pid.new pid; while [ ! -e go ]; do sleep 0.02; done"
 
@@ -99,6 +99,27 @@ def test_at_a_terminal_the_output_is_shown(folder):
         assert process.wait(60) == 0
     assert os.read(ours, 1000) == b"hello\r\n"
     os.close(ours), os.close(theirs)
+
+
+def test_ctrl_c_reaches_it_once_and_is_no_alert(folder):
+    ours, theirs = pty.openpty()
+
+    def take_the_terminal():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        os.login_tty(theirs)
+
+    process, _ = started(folder, "trap 'echo >> heard; sleep 0.2; exit 130' INT", preexec_fn=take_the_terminal)
+    with process:
+        os.write(ours, b"\x03")
+        assert process.wait(30) == -signal.SIGINT
+    assert (folder.path / "heard").read_text() == "\n" and rules(folder) == []
+    os.close(ours), os.close(theirs)
+
+
+def test_it_runs_in_a_folder_that_is_gone(folder):
+    line = 'mkdir gone; cd gone; rmdir ../gone; exec "$0" exec --name j sh -c "echo disk quota; exit 7"'
+    done = subprocess.run(["sh", "-c", line, *COMMAND], cwd=folder.path, env=folder.env, capture_output=True)
+    assert done.returncode == 7 and b"disk quota" in done.stderr
 
 
 def test_standard_output_can_be_left_to_the_command(folder):

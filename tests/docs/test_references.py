@@ -76,7 +76,7 @@ def test_each_command_line_names_a_real_command_and_its_options(file):
         *re.findall("`([^`\n]+)`", text),
     ]
     for line in filter(None, (re.search(r"agent-reach [a-z][^|;&>)]*", line) for line in lines)):
-        words = shlex.split(line[0], comments=True)
+        words = shlex.split(line[0].partition(" -- ")[0], comments=True)
         name = next((name for name in known if words[: len(name.split())] == name.split()), None)
         assert name or any(each.startswith(" ".join(words)) for each in known), line[0]
         options = (

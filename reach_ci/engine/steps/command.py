@@ -58,8 +58,6 @@ def run_command(
         if code == 0:
             return {"seconds": time.monotonic() - started}
         stopped_by = foreground and foreground.stopped_by
-        if stopped_by and context.attended:  # Whoever pressed Ctrl-C needs no alert.
-            context.deadline.cancel(stopped_by.name)
         why = failure(command[0], how, output, errors, context.redactor)
         if output.size + errors.size > _EXCERPT_LENGTH:
             why += f"\nMore: agent-reach history logs {context.run_id}"
