@@ -11,7 +11,7 @@ from reach_ci.cli.invocation import Invocation
 from reach_ci.cli.run_options import Command, python_path_option, settings_option, var_option
 
 _LIBRARIES = ("fastapi", "uvicorn", "prometheus_client")
-_TAKEN = r"/(?:(?:runs?|tasks|hooks)(?:/.*)?|disks|docs|metrics|openapi\.json|sign-in|sign-out|)"
+_TAKEN = r"/(?:(?:runs?|tasks|hooks|actions)(?:/.*)?|disks|docs|metrics|openapi\.json|sign-in|sign-out|)"
 
 
 def _health_path(_context: click.Context, _option: click.Parameter, given: str) -> str:

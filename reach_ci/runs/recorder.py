@@ -49,7 +49,7 @@ class Recorder:
         self._targets = by_audience(prepared.targets)
         before = earlier.plan if earlier else None
         today = before.today if before else time.strftime("%Y-%m-%d")
-        plan = Plan.of(request, recipe, today, context.redactor)
+        plan = Plan.of(request, recipe, today, context.redactor, prepared.values)
         if recipe.traits.runs_its_input:
             plan = structs.replace(plan, vars={}, withheld_vars=list(request.vars))
         if before and earlier:

@@ -19,7 +19,6 @@ from reach_ci.core.stored_json import from_json
 from reach_ci.redaction.secret_names import is_secret_name
 from reach_ci.runs.request import RunRequest
 from reach_ci.runs.resume_plan import Plan, kind_of
-from reach_ci.runs.saved_output import unpack
 from reach_ci.store import history, queued_runs
 from reach_ci.store.database import Store
 from reach_ci.store.errors import LockLost
@@ -50,17 +49,17 @@ def take_up(store: Store, request: RunRequest, deadline: Deadline, say: Say, cle
             raise kind(f"run {request.run_id} is still going; wait for it, or end it") from None
     if not (row := history.exactly(store, request.run_id)):
         return EarlierAttempt()
-    if request.retry and store.is_shared:
-        _refuse_another_host(store, row)
+    if request.retry:
+        refuse_another_host(store, row)
     has_ended = row["status"] == "ok" or (row["status"] == "failed" and not request.retry)
     result = history.result_of(store, row) if row["result"] else None
     return EarlierAttempt(from_json(row["plan"], Plan) if row["plan"] else None, result, has_ended)
 
 
-def _refuse_another_host(store: Store, row: Mapping[str, Any]) -> None:
+def refuse_another_host(store: Store, row: Mapping[str, Any]) -> None:
     """Only a run that any worker could have taken may go on anywhere. Another's steps may be about its machine."""
     queued_run = queued_runs.find(store, row["id"])
-    if row["host"] != Environment.of().host and not (queued_run and not queued_run.queue):
+    if store.is_shared and row["host"] != Environment.of().host and not (queued_run and not queued_run.queue):
         cure = f"resume it there or, if this is that machine, set AGENT_REACH_HOST={row['host']}"
         raise UsageError(f"run {row['id']} was made on {row['host']}; {cure}")
 
@@ -77,13 +76,16 @@ def ask_again(row: Mapping[str, Any], given: RunRequest) -> tuple[RunRequest, Pa
     label = f"run {row['id']}"
     if row["status"] == "ok":
         raise UsageError(f"{label} succeeded, so there is nothing to resume; `agent-reach history show` prints it")
+    if not row["plan"] and row["result"] and not from_json(row["result"], RunResult).steps:
+        cure = f"mend the cause, which `agent-reach history show {row['id']}` prints, and run it afresh"
+        raise UsageError(f"{label} did not get to its first step, so there is nothing to resume; {cure}")
     if not row["plan"]:
         raise UsageError(f"{label} is from a release that kept nothing to resume with; run it afresh")
     plan = from_json(row["plan"], Plan)
     if not os.path.isdir(plan.folder):
         raise UsageError(f"{label} was made in {plan.folder} on {row['host']}; resume it where that folder exists")
 
-    kept = {name: unpack(value) for name, value in plan.vars.items()}
+    kept = plan.given_vars
     for name, value in given.vars.items():
         if not (kept.get(name) == value or name in (*plan.withheld_vars, *plan.secret_vars) or is_secret_name(name)):
             raise UsageError(f"{label} keeps its vars; leave out --var {name}, or run the recipe afresh")

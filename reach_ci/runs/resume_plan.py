@@ -19,7 +19,7 @@ from reach_ci.redaction.credentials import find_credentials
 from reach_ci.redaction.redactor import Redactor
 from reach_ci.redaction.secret_names import is_secret_name
 from reach_ci.runs.request import HostedReview, RunRequest
-from reach_ci.runs.saved_output import CannotSave, pack
+from reach_ci.runs.saved_output import CannotSave, pack, unpack
 from reach_ci.runs.saved_steps import future_secrets
 
 
@@ -34,6 +34,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     """`withheld_vars` are names, `withheld_to` kinds; a withheld `ping` or `mr_url` is None. They are asked for again.
 
     `basis` names the job's state as the steps found it. `committed` has the run's errors once its report is committed.
+    `defaults` are the other vars that were left as the recipe declares them. They are only shown.
     """
 
     recipe: str
@@ -43,6 +44,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     calls: list[tuple[str, str, str]]
     today: str
     vars: dict[str, Any] = {}
+    defaults: dict[str, Any] = {}
     withheld_vars: list[str] = []
     secret_vars: list[str] = []
     to: list[str] = []
@@ -60,11 +62,23 @@ class Plan(Struct, frozen=True, kw_only=True):
     committed: list[str] | None = None
 
     @classmethod
-    def of(cls, request: RunRequest, recipe: Recipe, today: str, redactor: Redactor) -> "Plan":
+    def of(
+        cls,
+        request: RunRequest,
+        recipe: Recipe,
+        today: str,
+        redactor: Redactor,
+        values: Mapping[str, Any] | None = None,
+    ) -> "Plan":
         secret_vars = [name for name, declaration in recipe.vars.items() if declaration.secret]
         secret_vars += future_secrets(recipe)
+        defaults = {
+            name: declaration.default
+            for name, declaration in recipe.vars.items()
+            if values and name not in request.vars and name in values and values[name] == declaration.default
+        }
         packed = {}
-        for name, value in request.vars.items():
+        for name, value in (request.vars | defaults).items():
             try:
                 if name not in secret_vars and not is_secret_name(name):
                     packed[name] = pack(value)
@@ -78,7 +92,8 @@ class Plan(Struct, frozen=True, kw_only=True):
             files={name: _saved_file(data, sources.documents[name]) for name, data in sources.files.items()},
             calls=[(*key, file) for key, file in sources.calls.items()],
             today=today,
-            vars=packed,
+            vars={name: value for name, value in packed.items() if name in request.vars},
+            defaults={name: value for name, value in packed.items() if name in defaults},
             withheld_vars=[name for name in request.vars if name not in packed],
             secret_vars=secret_vars,
             to=list(request.to),
@@ -94,6 +109,10 @@ class Plan(Struct, frozen=True, kw_only=True):
         )
         return plan.without_secrets(redactor)
 
+    @property
+    def given_vars(self) -> dict[str, Any]:
+        return {name: unpack(value) for name, value in self.vars.items()}
+
     def without_secrets(self, redactor: Redactor) -> "Plan":
         def is_clean(value: object) -> bool:
             return not value or redactor.data(value) == value
@@ -106,6 +125,7 @@ class Plan(Struct, frozen=True, kw_only=True):
                 for name, file in self.files.items()
             },
             vars=kept,
+            defaults={name: value for name, value in self.defaults.items() if is_clean(value)},
             withheld_vars=[*self.withheld_vars, *(name for name in self.vars if name not in kept)],
             to=[each for each in self.to if is_clean(each)],
             withheld_to=[*self.withheld_to, *(kind_of(each) for each in self.to if not is_clean(each))],

@@ -51,10 +51,11 @@ class Timetable(NamedTuple):
 class UnfitSchedules(FileFaults):
     """The timetable is sound, but the runs of some schedules could not start."""
 
-    def __init__(self, settings: Settings, unfit: list[tuple[Schedule, FileFaults]]) -> None:
+    def __init__(self, settings: Settings, unfit: list[tuple[Schedule, FileFaults]], fit: Iterable[Schedule]) -> None:
         super().__init__(fault for _, error in unfit for fault in error.faults)
         self.settings = settings
         self.unfit = unfit
+        self.schedules = {each.id: each for each in (*(schedule for schedule, _ in unfit), *fit)}
 
 
 def _on_this_host(source: str, settings: Settings) -> str:
@@ -120,7 +121,7 @@ def load_timetable(
                 line = entry.document.line_of(first.entry.path)
                 faults.append(schedule.fault("name", f'"{first.name}" is on line {line} too; give each its own name'))
     if faults or unfit:
-        refusal = UnfitSchedules(settings, unfit)
+        refusal = UnfitSchedules(settings, unfit, by_name.values())
         raise FileFaults([*faults, *refusal.faults]) if faults else refusal
     names = [_written_name(data) for part in settings.timetables for data in part.data]
     return Timetable({each.id: each for each in by_name.values()}, settings, contents, dotenvs, names, named)

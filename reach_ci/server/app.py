@@ -3,19 +3,22 @@
 from contextlib import AbstractContextManager, closing
 from typing import NamedTuple
 
-from fastapi import FastAPI, Response
+from fastapi import FastAPI, Request, Response
+from fastapi.exception_handlers import http_exception_handler
+from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 from reach_ci.config.environment import Environment
 from reach_ci.config.project import Project
 from reach_ci.redaction.redactor import Redactor
-from reach_ci.server import api_routes, dashboard, reference, sign_in
+from reach_ci.server import api_routes, dashboard, forms, reference, sign_in
 from reach_ci.server.access import Guard
 from reach_ci.server.answers import as_json
 from reach_ci.server.doorkeeper import Doorkeeper
 from reach_ci.server.exposed import Exposed
 from reach_ci.server.lifecycle import ServerLifecycle
 from reach_ci.server.openapi import describe
+from reach_ci.server.own_work import OwnWork
 from reach_ci.server.serve_options import Options
 from reach_ci.server.server_token import ServerToken, read_token
 from reach_ci.server.webhooks import Webhooks
@@ -51,13 +54,23 @@ def build(options: Options, surroundings: Surroundings, redactor: Redactor) -> A
         return closing(open_store(environment, patience=2))
 
     doorkeeper = Doorkeeper(token, store_for_a_page)
+    own_work = OwnWork(options, exposed, redactor)
     # FastAPI's own pages load their scripts from another site.
     app = FastAPI(lifespan=service.lifespan, openapi_url=None, redirect_slashes=False)
-    app.add_middleware(Guard, options=options, doorkeeper=doorkeeper, redactor=redactor, signed_paths=webhooks.paths)
+    app.add_middleware(
+        Guard, options=options, doorkeeper=doorkeeper, redactor=redactor, signed_paths=(*webhooks.paths, *forms.PATHS)
+    )
     app.include_router(api_routes.router(service))
-    app.include_router(dashboard.router(store_for_a_page, can_sign_out=lambda: token.is_required))
+    app.include_router(dashboard.router(store_for_a_page, own_work, doorkeeper.form_key))
+    app.include_router(forms.router(doorkeeper, forms.FormActions(environment, store_for_a_page, own_work), redactor))
     app.include_router(webhooks.router(service))
     app.include_router(sign_in.router(doorkeeper))
+
+    @app.exception_handler(HTTPException)
+    async def no_such_route(request: Request, error: HTTPException) -> Response:
+        if "text/html" not in request.headers.get("accept", ""):
+            return await http_exception_handler(request, error)
+        return dashboard.error_page(request, error.status_code, "No such page", "There is no page at this address.")
 
     @app.get("/openapi.json", include_in_schema=False)
     def description() -> Response:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 
 from fastapi import Request
+from fastapi.concurrency import run_in_threadpool
 
 from reach_ci.server.server_token import ServerToken
 from reach_ci.server.sessions import COOKIE, Credentials
@@ -31,6 +32,16 @@ class Doorkeeper:
             return False
         with self._open_store() as store:
             return not ended_sessions.has(store, session.id)
+
+    async def knows(self, request: Request, credentials: Credentials) -> bool:
+        return await self.has_bearer(request, credentials) or await run_in_threadpool(
+            self.has_session, request, credentials
+        )
+
+    def form_key(self, request: Request) -> str:
+        """Empty if the server has no token."""
+        credentials = self.token.current()
+        return credentials.form_key(credentials.session(request.cookies.get(COOKIE, ""))) if credentials else ""
 
     def end_session(self, request: Request, credentials: Credentials) -> None:
         if session := credentials.session(request.cookies.get(COOKIE, "")):

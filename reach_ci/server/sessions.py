@@ -38,5 +38,9 @@ class Credentials:
             return BrowserSession(int(match[2]), match[3])
         return None
 
+    def form_key(self, session: BrowserSession | None) -> str:
+        """What a page puts in its forms, and another site cannot know. One that a bearer asked for has no session."""
+        return self._signed(f"form.{session.id if session else ''}").rpartition(".")[2]
+
     def _signed(self, text: str) -> str:
         return f"{text}.{hmac.new(self._key, text.encode(), 'sha256').hexdigest()}"

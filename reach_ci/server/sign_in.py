@@ -18,19 +18,26 @@ _FORM_LIMIT = 16 * 1024
 
 def local_path(given: str) -> str:
     """Browsers read `//host` and `/\\host` as another site, and skip tabs and line breaks in between."""
-    return given if re.fullmatch(r"/(?!/)[!-\[\]-~]*", given) and not given.startswith("/sign-") else "/"
+    return given if re.fullmatch(r"/(?!/)[!-\[\]-~]*", given) and not given.startswith(("/sign-", "/actions/")) else "/"
+
+
+async def read_form(request: Request) -> dict[str, str]:
+    return dict(parse_qsl((await read_body(request, _FORM_LIMIT)).decode(errors="replace")))
 
 
 def router(doorkeeper: Doorkeeper) -> APIRouter:
     routes = APIRouter(include_in_schema=False)
 
     @routes.get("/sign-in")
-    async def form() -> Response:
-        return dashboard.sign_in_page() if doorkeeper.token.current() else RedirectResponse("/", 303)
+    async def form(request: Request) -> Response:
+        credentials = doorkeeper.token.current()
+        if credentials and not await doorkeeper.knows(request, credentials):
+            return dashboard.sign_in_page()
+        return RedirectResponse("/", 303)
 
     @routes.post("/sign-in")
     async def sign_in(request: Request) -> Response:
-        fields = dict(parse_qsl((await read_body(request, _FORM_LIMIT)).decode(errors="replace")))
+        fields = await read_form(request)
         next_path = local_path(fields.get("next", "/"))
         response = RedirectResponse(next_path, 303)
         if not (credentials := doorkeeper.token.current()):

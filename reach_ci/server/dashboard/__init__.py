@@ -1,5 +1,6 @@
-"""Pages that show what ran and what needs attention. They only read, and run no script."""
+"""Pages that show what ran and what needs attention. They run no script."""
 
-from reach_ci.server.dashboard.routes import router, sign_in_page
+from reach_ci.server.dashboard.notices import with_notice
+from reach_ci.server.dashboard.routes import error_page, router, sign_in_page
 
-__all__ = ["router", "sign_in_page"]
+__all__ = ["error_page", "router", "sign_in_page", "with_notice"]

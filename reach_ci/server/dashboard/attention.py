@@ -1,26 +1,27 @@
 """The first page: is anything wrong?"""
 
+import re
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from math import ceil
 from typing import Any, NamedTuple
 
 from reach_ci.alerts.listing import listed
 from reach_ci.core.durations import rough_duration
 from reach_ci.core.records import rank
 from reach_ci.core.text import count
-from reach_ci.server.dashboard import problems
+from reach_ci.server.dashboard import job_rows, next_step, problems
 from reach_ci.server.dashboard.problems import Problem
 from reach_ci.server.dashboard.times import DAY, HOUR
-from reach_ci.store import alerts, overview, ticks
+from reach_ci.server.own_work import OwnWork
+from reach_ci.store import alerts, history, overview, ticks
 from reach_ci.store.database import Store
-from reach_ci.store.jobs import of_schedule
 from reach_ci.store.overview import Row
 from reach_ci.store.schedules import standings
 
-JOB_LIMIT = 200
+JOB_LIMIT = 2000
+JOBS_ON_A_PAGE = 100
 
-_JOBS_LISTED = 30
-_OUTCOMES = 24
 _HEADINGS = {
     "findings": "Open findings",
     "schedules": "Failed or overdue schedules",
@@ -44,12 +45,20 @@ class HealthVerdict(NamedTuple):
     headline: str
 
 
-def read(store: Store) -> dict[str, Any]:
+def read(store: Store, own: OwnWork | None, query: Mapping[str, str]) -> dict[str, Any]:
     jobs = overview.jobs(store, JOB_LIMIT)
     schedules = standings(store)
-    by_job = {
-        of_schedule(each.job_name, each.id, each.recipe, is_shared=store.is_shared).id: each for each in schedules
-    }
+    by_job = job_rows.jobs_of(store, schedules)
+    rows = job_rows.every_job(store, own, jobs, by_job)
+    asked = query.get("page", "1")
+    pages = max(ceil(len(rows) / JOBS_ON_A_PAGE), 1)
+    page = min(max(int(asked), 1), pages) if re.fullmatch("[0-9]{1,6}", asked) else 1
+    is_timed = any(row.next_due for row in rows)
+
+    def next_step_of(problem: Problem) -> next_step.NextStep | None:
+        run = history.exactly(store, problem.run) if problem.run and problem.is_of_a_run else None
+        return next_step.after(store, own, run, by_job.get(problem.job.id)) if run else None
+
     kept_runs = alerts.kept_runs(store)
     found = [problems.problem_of(each, by_job.get(each.job.id), kept_runs) for each in listed(store)]
     groups = [
@@ -58,14 +67,18 @@ def read(store: Store) -> dict[str, Any]:
     ]
     old = [each for each in found if each.is_old]
     return {
-        "verdict": _verdict([each for group in groups for each in group.problems], old, jobs, bool(schedules)),
+        "verdict": _verdict([each for group in groups for each in group.problems], old, jobs, is_timed),
         "groups": groups,
         "old": old,
         "recent_days": problems.RECENT_DAYS,
-        "schedules": schedules,
+        "is_timed": is_timed,
+        "next_step_of": next_step_of,
         "not_run": ticks.not_run(store, time.time() - DAY),
-        "jobs": [(job, overview.outcomes(store, job["job"], job["recipe"], _OUTCOMES)) for job in jobs[:_JOBS_LISTED]],
-        "job_count": len(jobs),
+        "jobs": [(row, job_rows.trend_of(store, row)) for row in rows[(page - 1) * JOBS_ON_A_PAGE :][:JOBS_ON_A_PAGE]],
+        "latest_start": jobs[0]["started"] if jobs else None,
+        "page": page,
+        "pages": pages,
+        "job_count": len(rows),
         "is_cut": len(jobs) >= JOB_LIMIT,
         "in_progress": overview.in_progress(store),
     }
@@ -82,7 +95,7 @@ def _verdict(
         return HealthVerdict(wrong[0].severity, f"{count(len(wrong), 'thing')} need{'s' * (len(wrong) == 1)} attention")
     if not jobs:
         return HealthVerdict("unknown", "No run has finished yet, so nothing is known")
-    # A schedule would be overdue, but nothing tells of a cron that has stopped.
+    # A job with a due time would be overdue, but nothing else tells of a cron that has stopped.
     if not is_scheduled and (silence := time.time() - jobs[0]["started"]) > _LONGEST_SILENCE:
         return HealthVerdict("unknown", f"Nothing has run for {rough_duration(silence)}")
     if known := sum(each.severity != "info" for each in current):

@@ -58,11 +58,13 @@ _templates = Environment(
 _templates.globals |= {"style": Markup(_STYLE), "version": __version__, "now": time.time, "zone": times.zone}
 _templates.filters |= {
     "ago": times.ago,
+    "brief": times.brief,
     "bytes": byte_size,
     "clip": clip,
     "clock": times.clock,
     "counted": count,
     "duration": lambda seconds: rough_duration(seconds, decimals=1),
+    "gist": lambda text: clip(" ".join(text.split()), 240),
     "iso": times.iso,
     "json": lambda value: json.dumps(value, ensure_ascii=False, indent=2),
     "json_line": lambda value: json.dumps(value, ensure_ascii=False),

@@ -10,18 +10,22 @@ from reach_ci.core.errors import UsageError
 from reach_ci.core.records import SEVERITIES, Severity
 from reach_ci.core.text import suggest
 from reach_ci.redaction.redactor import Redactor
-from reach_ci.store import overview
+from reach_ci.server.dashboard import job_rows
+from reach_ci.server.dashboard.times import DAY
+from reach_ci.server.own_work import OwnWork
+from reach_ci.store import jobs, overview, ticks
 from reach_ci.store.database import Store
 from reach_ci.store.overview import Filters, PagePosition
+from reach_ci.store.schedules import standings
 
 PAGE_SIZE = 50
 
-_STATUSES = ("ok", "failed", "crashed", "running")
+_STATUSES = ("ok", "failed", "crashed", "delivered", "running")
 _KEYS = ("q", "recipe", "job", "host", "status", "severity", "until")
 _LONGEST_VALUE = 1000
 
 
-def read(store: Store, query: Mapping[str, str]) -> dict[str, Any]:
+def read(store: Store, own: OwnWork | None, query: Mapping[str, str]) -> dict[str, Any]:
     given = {key: query.get(key, "").strip() for key in (*_KEYS, "before")}
     for key, value in given.items():
         if len(value) > _LONGEST_VALUE or "\0" in value:
@@ -33,18 +37,41 @@ def read(store: Store, query: Mapping[str, str]) -> dict[str, Any]:
             raise UsageError(f'there is no {key} "{given[key]}"; {suggest(given[key], choices)}')
     severity = cast(Severity, given["severity"]) if given["severity"] else None
     filters = Filters(given["recipe"], given["job"], given["host"], given["status"], severity, given["q"])
-    before = _place(given["before"]) if given["before"] else _end_of(given["until"]) if given["until"] else None
+    top = _end_of(given["until"]) if given["until"] else None
+    before = _place(given["before"]) if given["before"] else top
     rows, following = overview.runs(store, filters, before, PAGE_SIZE)
     recipes, hosts = overview.recipes_and_hosts(store)
     kept = {key: given[key] for key in _KEYS if given[key]}
+
+    def address(position: PagePosition | None) -> str:
+        is_inside = position and not (top and position >= top)
+        place = {"before": f"{position.started!r}_{position.id}"} if position and is_inside else {}
+        return f"/runs?{urlencode(kept | place)}"
+
+    is_first = not given["before"]
     return {
+        **_of_the_job(store, own, given["job"]),
         "rows": rows,
         "given": given,
         "is_filtered": bool(kept),
         "choices": {"recipe": recipes, "host": hosts, "status": _STATUSES, "severity": SEVERITIES},
-        "newest": f"/runs?{urlencode(kept)}" if given["before"] else None,
-        "older": following and f"/runs?{urlencode(kept | {'before': f'{following.started!r}_{following.id}'})}",
+        "newest": None if is_first else address(None),
+        "newer": address(overview.page_before(store, filters, before, PAGE_SIZE)) if before and not is_first else None,
+        "older": following and address(following),
         "searched_to": following.started if following and len(rows) < PAGE_SIZE else None,
+    }
+
+
+def _of_the_job(store: Store, own: OwnWork | None, job_id: str) -> dict[str, Any]:
+    if not job_id:
+        return {"job": None, "job_rows": []}
+    rows = job_rows.every_job(
+        store, own, overview.latest_ended(store, job_id), job_rows.jobs_of(store, standings(store))
+    )
+    return {
+        "job": jobs.find(store, job_id),
+        "job_rows": [(row, job_rows.trend_of(store, row)) for row in rows if row.id == job_id],
+        "not_run": ticks.not_run(store, datetime.now().timestamp() - DAY),
     }
 
 

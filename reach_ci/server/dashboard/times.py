@@ -21,6 +21,13 @@ def iso(moment: float) -> str:
     return datetime.fromtimestamp(int(moment)).astimezone().isoformat()
 
 
+def brief(seconds: float) -> str:
+    """For a table's cell."""
+    if seconds < 90:
+        return f"{seconds:.{2 if seconds < 1 else 1 if seconds < 10 else 0}f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 1.5 * HOUR else f"{seconds / HOUR:.1f} h"
+
+
 def ago(moment: float) -> str:
     passed = time.time() - moment
     if passed < -1:

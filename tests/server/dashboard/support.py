@@ -1,5 +1,6 @@
 """The dashboard over a folder's store, and ways to read its pages and to put a past into it."""
 
+import json
 import os
 import re
 import time
@@ -19,12 +20,43 @@ from reach_ci.server import dashboard
 from reach_ci.store import history
 from reach_ci.store.jobs import Job
 from reach_ci.store.opening import open_store
+from tests.store.support import runs
 
 HOUR = 3600
 DAY = 24 * HOUR
 
 DISK_CHECK = ["recipe", "run", "disk-check", "--format=json", "--var=paths=/", "--var=checks=space"]
 DISK_CHECK += ["--var=warn=101", "--var=critical=101", "--var=scan_seconds=0"]
+
+
+NIGHTLY = """
+    vars: {src: dump.sql, bucket: "s3://old", db_password: ""}
+    agents: {sh: {type: shell, command: sh -c, timeout: 900}, cat: {type: shell, command: cat}}
+    workflow:
+      steps:
+        - {name: prepare, tool: sh, input: {args: ["echo prepare >> ran"]}}
+        - {name: dump, tool: cat, input: {args: ["{{ src }}"]}}
+        - name: upload
+          tool: sh
+          input:
+            args: ["touch reached; while [ -e hold ]; do sleep 0.05; done; echo upload >> ran"]
+"""
+
+
+def write_nightly(folder, **keys):
+    entry = {"name": "nightly", "recipe": "b.yaml", "every": "1d", "vars": {"src": "dump.sql"}} | keys
+    folder.write({"b.yaml": NIGHTLY, "agent_reach.yaml": json.dumps({"schedules": [entry]})})
+
+
+def nightly(folder, **keys):
+    """Fire a schedule that fails in its second step until there is a dump.sql. Gives the run's id."""
+    write_nightly(folder, **keys)
+    folder.reach("schedule", "fire", "nightly", "--now")
+    return runs(folder)[0]["run_id"]
+
+
+def ran(folder):
+    return (folder.path / "ran").read_text().split()
 
 
 def words(html):
@@ -49,7 +81,11 @@ class Page:
 
     @property
     def run_ids(self):
-        return re.findall(r'href="/runs/(\w+)"', self.html)
+        return re.findall(r'href="/runs/(\w+)"', self.html.rpartition('role="search"')[2])
+
+    @property
+    def newer(self):
+        return next(map(unescape, re.findall(r'href="([^"]*)" rel="prev"', self.html)), None)
 
     @property
     def older(self):

@@ -7,11 +7,11 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from reach_ci.core.records import SEVERITIES, Finding, Receipt, Report, StepResult, Trace, TraceEntry, Usage
-from reach_ci.store import outbox, schedules
+from reach_ci.store import command_logs, outbox, schedules
 from tests.pipelines.support import needs
-from tests.server.dashboard.support import Site, add_run, grow_root
+from tests.server.dashboard.support import Site, add_run, grow_root, nightly, ran
 from tests.server.support import Running
-from tests.support import Folder, made_up
+from tests.support import Folder, made_up, wait_until
 
 pytestmark = [pytest.mark.slow, needs("chromium")]
 
@@ -61,6 +61,7 @@ def add_awkward_run(store):
     run_id = add_run(
         store,
         AWKWARD,
+        job="job",
         host=AWKWARD,
         status="failed",
         errors=[AWKWARD],
@@ -71,6 +72,7 @@ def add_awkward_run(store):
     )
     outbox.add(store, run_id, "job", AWKWARD, "address", AWKWARD, "", outbox.Contents(["part"]))
     outbox.note_failure(store, outbox.waiting(store)[0], AWKWARD, was_refused=False)
+    command_logs.put(store, run_id, 1, command_logs.CommandLog(AWKWARD, AWKWARD, 1))
     schedules.register(store, [schedules.ScheduleEntry("id", *[AWKWARD] * 4, 60, time.time() - 3600)], time.time())
     return run_id
 
@@ -139,7 +141,7 @@ def test_the_keyboard_alone_goes_from_the_overview_to_a_trace(page):
     tab_to(page, page.get_by_role("link", name="Skip to the content"))
     page.keyboard.press("Enter")
     page.keyboard.press("Tab")
-    expect(page.get_by_label("Title or id")).to_be_focused()
+    expect(page.get_by_label("Search")).to_be_focused()
     tab_to(page, page.get_by_label("Status"))
     page.keyboard.type("f")
     tab_to(page, page.get_by_role("button", name="Filter"))
@@ -161,7 +163,16 @@ def test_every_page_fits_is_legible_keeps_text_as_text_and_loads_nothing(page, s
     requested, complaints = [], []
     page.on("request", lambda request: requested.append(request.resource_type))
     page.on("console", lambda message: "Content Security Policy" in message.text and complaints.append(message.text))
-    for address in ("/sign-in", "/", "/runs", f"/runs/{served[1]}", "/disks", "/runs/<marquee id=planted>"):
+    for address in (
+        "/sign-in",
+        "/",
+        "/runs",
+        "/runs?job=job",
+        f"/runs/{served[1]}",
+        "/nope",
+        "/disks",
+        "/runs/<marquee id=planted>",
+    ):
         assert "default-src 'none'" in page.goto(address).headers["content-security-policy"]
         assert page.evaluate("document.documentElement.scrollWidth") <= width, address
         assert page.evaluate(LOWEST_CONTRAST) >= 4.5, address
@@ -172,6 +183,36 @@ def test_every_page_fits_is_legible_keeps_text_as_text_and_loads_nothing(page, s
         if address == "/sign-in":
             sign_in(page)
     assert set(requested) == {"document"} and complaints == []
+
+
+def test_a_failed_schedule_is_dealt_with_on_a_phone(browser, folder):
+    nightly(folder)
+    phone = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True}
+    with Running(folder, token=TOKEN) as server, browser.new_context(base_url=server.url, **phone) as context:
+        page = context.new_page()
+
+        def tap(button, notice):
+            with page.expect_navigation():
+                page.get_by_role("button", name=button).first.tap()
+            expect(page.get_by_role("status")).to_contain_text(notice)
+            assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+        page.goto("/")
+        sign_in(page)
+        tap("Acknowledge", "Acknowledged")
+        page.get_by_label("Snooze for").select_option("1 day")
+        tap("Snooze", "is snoozed until")
+        tap("End the snooze", "no longer snoozed")
+        folder.write({"dump.sql": "rows"})
+        tap("Resume", "Resumed")
+        wait_until(lambda: page.goto("/") and "Nothing needs attention" in page.title())
+        tap("Run now", "Started nightly")
+        wait_until(lambda: page.reload() and "nightly: ok" in page.title())
+        assert ran(folder) == ["prepare", "upload"] * 2
+        page.locator("#job a").tap()
+        expect(page.get_by_role("button", name="Forget the job")).to_be_hidden()
+        page.get_by_text("Forget…").tap()
+        tap("Forget the job", "Forgot nightly")
 
 
 def test_a_reports_markdown_is_rendered_and_its_html_shown(page, served):

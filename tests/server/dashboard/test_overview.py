@@ -8,7 +8,7 @@ from msgspec import structs
 from reach_ci.alerts.keeping import raise_alert
 from reach_ci.alerts.raising import broken_off
 from reach_ci.core.records import Finding
-from reach_ci.server.dashboard.attention import JOB_LIMIT
+from reach_ci.server.dashboard import attention
 from reach_ci.store import queued_runs, schedules, ticks
 from reach_ci.store.jobs import of_schedule
 from tests.fakes.server import Response
@@ -81,7 +81,7 @@ def test_a_killed_run_is_seen_without_another_run(site, folder):
         folder.write({"go": ""})
     wait_until(lambda: "crashed gauge" in site.get().part("failures"))
     steps = site.get(f"/runs/{run_id}").part("steps")
-    assert "changes" in steps and "last" not in steps
+    assert "ok changes" in steps and "crashed last" in steps
 
 
 def test_an_undelivered_report_counts_once_and_its_address_stays_secret(site, folder, inbox):
@@ -122,7 +122,7 @@ def test_failed_and_overdue_schedules_are_problems(site):
     assert page.heading == "3 things need attention" and not page.part("failures")
     listed = page.part("schedules")
     assert "broken: the report failed no" in listed and "forgotten is overdue" in listed and "due 3 hours ago" in listed
-    assert "fine" not in listed and "3 ticks missed" in page.part("timetable")
+    assert "fine" not in listed and "3 ticks missed" in page.part("jobs")
     assert failed in page.run_ids and "0" * 16 not in page.run_ids
 
 
@@ -151,12 +151,14 @@ def test_silence_and_old_problems_are_not_green(site, folder):
     assert "main is at 99" in page.part("old")
 
 
-def test_healthy_jobs_do_not_crowd_out_one_in_trouble(site):
+def test_healthy_jobs_do_not_crowd_out_one_in_trouble(site, monkeypatch):
+    monkeypatch.setattr(attention, "JOB_LIMIT", 5)
     with site.store() as store:
-        add_run(store, "needle", status="failed", errors=["it broke"])
-        for number in range(JOB_LIMIT + 1):
+        add_run(store, "needle", job="needle", status="failed", errors=["it broke"])
+        for number in range(6):
             add_run(store, job=str(number))
     assert "needle: the report failed it broke" in site.get().part("failures")
+    assert "failed needle" in site.get().part("jobs") and "left out" in site.get().part("jobs")
 
 
 @pytest.mark.parametrize("address", ["/", "/runs", "/runs/abc", "/disks"])

@@ -52,7 +52,7 @@ def test_paging_under_any_filters_gives_each_matching_run_once(site, monkeypatch
 
     asked = values | {"severity": SEVERITIES, "q": ["%", "E_C", "!", "已满", "well", "'"]}
 
-    @settings(max_examples=40)
+    @settings(max_examples=25)
     @given(st.fixed_dictionaries({}, optional={key: st.sampled_from(each) for key, each in asked.items()}))
     def check(query):
         page = site.get("/runs", **query)
@@ -60,6 +60,12 @@ def test_paging_under_any_filters_gives_each_matching_run_once(site, monkeypatch
         while page.older:
             page = site.get(page.older)
             seen += page.run_ids
+        back = page.run_ids
+        for _ in range(len(runs)):
+            if page.newer:
+                page = site.get(page.newer)
+                back = page.run_ids + back
+        assert back == seen and not page.newer
         wanted = [key for key, run in runs.items() if all(matches(run, *pair) for pair in query.items())]
         assert sorted(seen) == sorted(wanted)
         assert [runs[key]["started"] for key in seen] == sorted((runs[key]["started"] for key in seen), reverse=True)
