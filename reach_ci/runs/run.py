@@ -43,8 +43,20 @@ def run(
     redactor.add_named(request.vars)
     say = speaker(redactor, listener)
     say("INFO", f"Running workflow {request.recipe}")
+    request = msgspec.structs.replace(request, run_id=request.run_id or new_run_id())
+
+    def carry_out() -> RunResult:
+        try:
+            return _carry_out(request, redactor, deadline, listener, store, watch)
+        except Exception as error:
+            from reach_ci.runs.notice import tell_of_no_start
+
+            if not deadline.cancelled_by:
+                tell_of_no_start(request, error, redactor, say, store)
+            raise
+
     if not request.ping or request.dry_run:
-        return _run(request, redactor, deadline, listener, store, watch)
+        return carry_out()
     from reach_ci.runs.monitor import Monitor, monitor_url
     from reach_ci.store.errors import StoreError
 
@@ -54,35 +66,16 @@ def run(
         if not watch:
             raise
         say("ERROR", str(error))
-        return _run(request, redactor, deadline, listener, store, watch)
+        return carry_out()
     monitor.ping("/start")
     try:
-        result = _run(request, redactor, deadline, listener, store, watch)
+        result = carry_out()
     except BaseException as error:
         if not (_is_queued(request) and (deadline.cancelled_by or isinstance(error, StoreError))):
             monitor.ping("/fail", redactor.text(str(error)))
         raise
     monitor.ping("/fail" if result.errors else "", "\n".join(result.errors))
     return result
-
-
-def _run(
-    request: RunRequest,
-    redactor: Redactor,
-    deadline: Deadline,
-    listener: Listener,
-    store: "Store | None",
-    watch: "Watch | None",
-) -> RunResult:
-    request = msgspec.structs.replace(request, run_id=request.run_id or new_run_id())
-    try:
-        return _carry_out(request, redactor, deadline, listener, store, watch)
-    except Exception as error:
-        from reach_ci.runs.notice import tell_of_no_start
-
-        if not deadline.cancelled_by:
-            tell_of_no_start(request, error, redactor, speaker(redactor, listener), store)
-        raise
 
 
 def _carry_out(
