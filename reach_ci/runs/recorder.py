@@ -50,8 +50,6 @@ class Recorder:
         before = earlier.plan if earlier else None
         today = before.today if before else time.strftime("%Y-%m-%d")
         plan = Plan.of(request, recipe, today, context.redactor, prepared.values)
-        if recipe.traits.runs_its_input:
-            plan = structs.replace(plan, vars={}, withheld_vars=list(request.vars))
         if before and earlier:
             plan = structs.replace(plan, basis=before.basis)
             if earlier.result and before.committed is not None and not (before.committed and request.retry):

@@ -85,6 +85,9 @@ def ask_again(row: Mapping[str, Any], given: RunRequest) -> tuple[RunRequest, Pa
     if not os.path.isdir(plan.folder):
         raise UsageError(f"{label} was made in {plan.folder} on {row['host']}; resume it where that folder exists")
 
+    if plan.recipe == "exec":
+        raise UsageError(f"{label} ran a command, and no command line is stored; run it again as it was started")
+
     kept = plan.given_vars
     for name, value in given.vars.items():
         if not (kept.get(name) == value or name in (*plan.withheld_vars, *plan.secret_vars) or is_secret_name(name)):

@@ -11,6 +11,7 @@ from msgspec import Struct, structs
 from reach_ci.config.project import read_file
 from reach_ci.core.document import Document, source_text
 from reach_ci.core.errors import UsageError
+from reach_ci.core.packaged import packaged
 from reach_ci.core.records import fingerprint
 from reach_ci.engine.recipe.load import load_recipe
 from reach_ci.engine.recipe.plan import Recipe
@@ -78,7 +79,7 @@ class Plan(Struct, frozen=True, kw_only=True):
             if values and name not in request.vars and name in values and values[name] == declaration.default
         }
         packed = {}
-        for name, value in (request.vars | defaults).items():
+        for name, value in () if recipe.traits.runs_its_input else (request.vars | defaults).items():
             try:
                 if name not in secret_vars and not is_secret_name(name):
                     packed[name] = pack(value)
@@ -89,7 +90,10 @@ class Plan(Struct, frozen=True, kw_only=True):
             recipe=request.recipe,
             folder=os.getcwd(),
             file=str(recipe.file),
-            files={name: _saved_file(data, sources.documents[name]) for name, data in sources.files.items()},
+            files={
+                name: _saved_file(data, sources.documents[name], Path(name).parent == packaged("recipes"))
+                for name, data in sources.files.items()
+            },
             calls=[(*key, file) for key, file in sources.calls.items()],
             today=today,
             vars={name: value for name, value in packed.items() if name in request.vars},
@@ -144,9 +148,10 @@ def kind_of(destination: str) -> str:
 
 
 @lru_cache(maxsize=64)
-def _saved_file(data: bytes, document: Document) -> SavedFile:
+def _saved_file(data: bytes, document: Document, is_ours: bool) -> SavedFile:
+    """A packaged recipe has no secret, and searching it would be a tenth of a short run."""
     text = source_text(document.name, data)
-    is_secret = any(True for _ in find_credentials(text)) or _spells_a_secret(document.data)
+    is_secret = not is_ours and (any(True for _ in find_credentials(text)) or _spells_a_secret(document.data))
     return SavedFile(fingerprint(text), None if is_secret else text)
 
 
