@@ -80,8 +80,15 @@ def _files(lines: list[LogLine], steps: list[CiStep]) -> list[str]:
                 near = lines[max(looked_at, index - _NEAR) : (looked_at := min(index + _NEAR, step.end))]
                 for path, number in filter(None, (place_in(each.text) for each in near if _may_blame(each))):
                     numbers[path] = numbers.get(path) or number
-    return [f"{path}:{number}" if number else path for path, number in numbers.items()]
+    # One tool may name a file by its full path, and by that in the project.
+    ends = {
+        path: {path[at + 1 :] for at, letter in enumerate(path) if letter == "/"} for path in numbers if path[:1] == "/"
+    }
+    kept = {path: number for path, number in numbers.items() if numbers.keys().isdisjoint(ends.get(path, ()))}
+    return [f"{path}:{number}" if number else path for path, number in kept.items()]
 
 
 def _may_blame(line: LogLine) -> bool:
+    if line.kind is SignalKind.PLAIN and ".py::" in line.text:  # pytest names each test as it starts.
+        return False
     return line.text.startswith("[warn] ") or (line.kind is not SignalKind.ROUTINE and "Warning: " not in line.text)

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import pairwise, takewhile
+from itertools import chain, pairwise, takewhile
 
 from reach_ci.diagnose.signals import PYTEST_NAME, LogLine, SignalKind, unlabelled
 
@@ -29,6 +29,9 @@ _VERDICT = re.compile(
 _SECTION = re.compile(r"={3,} (.+) ={3,}")
 _HARMLESS_SECTIONS = ("PASSES", "XFAILURES", "XPASSES", "warnings summary", "rerun test summary")
 _LAST_COUNT = re.compile(r"-- Docs:|\d+ \w+.* in [\d.]+s")
+_CAPTURED = re.compile(r"-+ Captured \w+ \w+ -+$")
+_HEADING = re.compile(r"[_=]{2,} ")
+_HUNG = re.compile(r"(\S+) \(\d\w*s\)")
 _SUITE = re.compile(r" ?(PASS|FAIL) +\S")
 _CONSOLE = re.compile(r"  console\.\w+$")
 _TICK = re.compile(r"[\u2713\u2714\u221a] |ok \d+ ")
@@ -46,6 +49,8 @@ def attribute(lines: list[LogLine]) -> None:
     """Changes the kinds of `lines`, and names the tests whose name and verdict stand apart."""
     texts = [unlabelled(line.text) for line in lines]
     _name_mocha_tests(lines, texts)
+    _name_hung_tests(lines, texts)
+    _quieten_captured(lines, texts)
     finders = (_until_a_verdict, _between_named_marks, _announced, _in_sections, _of_suites, _between_ticks)
     for finder in (*finders, _of_warnings):
         for index in finder(lines, texts):
@@ -83,6 +88,11 @@ def _between_named_marks(lines: list[LogLine], texts: list[str]) -> Iterator[int
             running = mark["starts"] or ""
             yield from _no_tests(lines, printed.pop(mark["passed"], ()))
             printed.pop(mark["failed"], None)
+        elif text in ("PASS", "FAIL"):  # All have ended, and a name with digits may be masked in its "PASS: name".
+            yield from _no_tests(lines, chain.from_iterable(printed.values()))
+            running, printed = "", defaultdict(list)
+        elif text.startswith(("FAIL\t", "FAIL ")):  # With no line as above, the package has crashed.
+            running, printed = "", defaultdict(list)
         elif running:
             printed[running].append(index)
 
@@ -150,6 +160,28 @@ def _of_warnings(lines: list[LogLine], texts: list[str]) -> Iterator[int]:
         is_boxed = line.text.startswith("\u2502") and before.text.startswith("\u2502")
         if before.kind is SignalKind.ROUTINE and not line.test and (is_boxed or _QUOTED_SOURCE.match(line.text)):
             yield index
+
+
+def _quieten_captured(lines: list[LogLine], texts: list[str]) -> None:
+    """What a failed test logged on its way is worth less than what its runner says of it."""
+    is_captured = False
+    for index, (line, text) in enumerate(zip(lines, texts, strict=True)):
+        if text.startswith("-") and _CAPTURED.match(text):
+            is_captured = True
+        elif is_captured and (line.tag or line.is_gap or line.is_exit or line.test or _HEADING.match(text)):
+            is_captured = False
+        elif is_captured and line.kind is SignalKind.ERROR and text.startswith(("ERROR ", "CRITICAL ")):
+            lines[index] = line._replace(kind=SignalKind.HINT)
+
+
+def _name_hung_tests(lines: list[LogLine], texts: list[str]) -> None:
+    """Go lists them when its time is up."""
+    is_listing = False
+    for index, text in enumerate(texts):
+        if is_listing and (hung := _HUNG.fullmatch(text)):
+            lines[index] = lines[index]._replace(kind=SignalKind.TEST, test=hung[1])
+        else:
+            is_listing = text == "running tests:"
 
 
 def _name_mocha_tests(lines: list[LogLine], texts: list[str]) -> None:

@@ -14,6 +14,7 @@ _FILE_NAME = re.compile(r"(?:[\w-]\.[a-z][a-z+]{0,6}|(?:Docker|Make)file)$")
 _HOST = re.compile(r"[\w.-]+\.(?:com|org|net|io|dev|local|internal|example)$")
 _SOMEONE_ELSES = re.compile(
     r"(?:site|dist)-packages|node_modules|node:|/rustc/|\.cargo/|\.rustup/|/pkg/mod/|/gems/|hostedtoolcache|/usr/"
+    r"|(?:/go[\w.-]*|/libexec)/src/(?:runtime|testing|time|sync|reflect|syscall|os|net|internal/\w+)/(?:http/)?\w+\.go:\d+"
     r"|/lib/python\d|/_temp/|\.terraform/|\bat (?:java|jdk|sun|org\.(?:junit|apache|gradle|opentest4j|codehaus))\b"
 )
 _WORKSPACE = re.compile(r"^(?:/(?:home|Users)/runner/work|/__w|[A-Z]:/a|/builds)/[^/]+/[^/]+/|^(?:\.\.?/)+")

@@ -11,7 +11,7 @@ from reach_ci.forges.ci_log import CiStep
 
 _WEIGHTS = {
     SignalKind.TALLY: 10.0,
-    SignalKind.TEST: 10.0,
+    SignalKind.TEST: 14.0,
     SignalKind.ERROR: 10.0,
     SignalKind.DETAIL: 3.0,
     SignalKind.HINT: 4.0,

@@ -1,12 +1,14 @@
 """Only what failed is blamed. The logs here are made up, in the shapes that the tools print."""
 
 import json
+import string
 
 import pytest
 
 from reach_ci.diagnose.evidence import examine
 from reach_ci.redaction.redactor import Redactor
 from tests.diagnose.test_evidence import TIME, TOKEN, chatter, evidence_of, excerpt_of
+from tests.support import made_up
 
 NOISE = "net/wire.py:3: error: timeout"
 
@@ -32,6 +34,15 @@ NOISE = "net/wire.py:3: error: timeout"
         ),
         (f"stderr | a.ts > waits\n{NOISE}\n ✓ a.ts (1)\n FAIL  b.ts > adds", ["b.ts > adds"], []),
         (f"  ✔ a\n{NOISE}\n  ✔ b\n  1 failing\n  1) cart\n     adds:\n  at c.js:2:1", ["cart adds"], ["c.js:2"]),
+        (
+            "panic: test timed out\n\trunning tests:\n\t\tTestA (1s)\n\t/opt/go/src/time/sleep.go:2\n\t/b/a_test.go:4",
+            ["TestA"],
+            ["/b/a_test.go:4"],
+        ),
+        ("Error: no\n  at /srv/shop/lib/a.js:2:1\n  at lib/a.js:2:1", [], ["lib/a.js:2"]),
+        (f"=== RUN TestV2Api\n{NOISE}\n--- PASS: TestV2Api (0s)\n--- FAIL: B (0s)\nFAIL", ["B"], []),
+        (f"=== RUN TestA\n{NOISE}\nFAIL\tshop\t1s\nFAIL", [], ["net/wire.py:3"]),
+        ("t/a.py::a\nt/b.py::b\n[gw1] [ 9%] FAILED t/b.py::b", ["t/b.py::b"], []),
         (f"✓ bundled\n{NOISE}\n✓ cleaned", [], ["net/wire.py:3"]),
         (
             f"=== RUN A\n=== RUN B\n  b_test.go:2: no\n=== NAME A\n{NOISE}\n--- FAIL: B (0s)\n--- PASS: A (0s)",
@@ -55,6 +66,12 @@ NOISE = "net/wire.py:3: error: timeout"
 def test_what_passed_or_only_warned_is_not_blamed(log, tests, files):
     found = evidence_of(f"{log}\n")
     assert (found.tests, found.files) == (tests, files)
+
+
+def test_what_a_failed_test_logged_does_not_crowd_out_the_next_failure():
+    logged = "".join(f"ERROR root:a.py:1 {made_up(9, string.ascii_lowercase)} is slow\n" for _ in range(99))
+    log = f"--- Captured log call ---\n{logged}___ b ___\nE   KeyError: 'rate'\n--- Captured log call ---\n{logged}"
+    assert "KeyError: 'rate'" in excerpt_of(log, 400)
 
 
 def test_kotlins_error_is_found_in_the_middle_of_a_huge_log():

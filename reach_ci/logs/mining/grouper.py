@@ -134,9 +134,8 @@ class Grouper:
 
     def _learn(self, line: bytes, key: bytes) -> _Alone | _Part:
         # A line of digits has the key of a blank one.
-        is_nothing = not key.strip() or _is_nothing(line)
-        if is_nothing or is_frame(line) or may_start_one(line):
-            part = _Part.NOTHING if is_nothing else _Part.FRAME if is_frame(line) else _Part.RECORD
+        part = _Part.NOTHING if not key.strip() or _is_nothing(line) else _Part.FRAME if is_frame(line) else None
+        if part or (part := _Part.RECORD if may_start_one(line) else None):
             self._shortcuts.keep_key(key, part)
             return part
         shape, telling_words = self._classify(line)

@@ -43,7 +43,9 @@ _JOURNAL = re.compile(
 # klog quotes the message, which its fields follow.
 _QUOTED_MESSAGE = re.compile(r'"((?:[^"\\]|\\.)++)"(?=$| [\w.-]+=)')
 _WORD = re.compile(r"[^\W\d_]")
-_DIGIT = re.compile(r"\d")
+# Every time has this near its start, and it is found several times faster.
+_HINT_OF_A_TIME = re.compile(r"[0-9](?::\d\d?:|\d{3}[-/.]\d\d[-/.]|\d{5}|\.\d++\])")
+_BEFORE_A_HINT = 16
 _REACH = 120
 
 
@@ -62,7 +64,10 @@ def split_header(line: str) -> Header:
 
 def _common_header(line: str) -> Header:
     at = after_time = _after_time(line)
-    spelt = [_spelling(match) for match in [_LEVEL_BEFORE_TIME.search(line, 0, at)] if match]
+    if not (at or _NEXT_LEVEL.match(line)):
+        return Header(line, "", "", is_record=False)
+    first = None if line[:4].isdigit() and line[4:5] == "-" else _LEVEL_BEFORE_TIME.search(line, 0, at)
+    spelt = [_spelling(first)] if first else []
     # A second level is a word of the message, unless a program's name shows the first to be its carrier's.
     level: Level = level_of(spelt[0]) if spelt else ""
     is_open = not spelt
@@ -77,7 +82,7 @@ def _common_header(line: str) -> Header:
             _PROGRAM.match(line, at) or _ISO_SYSLOG_NAMES.match(line, at) or _JOURNAL.match(line, at)
         ):
             at, is_open = match.end(), True
-        elif match := can_skip and _LATER_TIME.match(line, at):
+        elif match := can_skip and _HINT_OF_A_TIME.search(line, at) and _LATER_TIME.match(line, at):
             at = _after_syslog_names(line, match.end())
         else:
             break
@@ -95,8 +100,15 @@ def _spelling(match: re.Match[str]) -> str:
 
 def _after_time(line: str) -> int:
     """Where the header's time ends, or 0. A time that follows a few words is part of a sentence."""
-    if not (_DIGIT.search(line) and (match := _FIRST_TIME.search(line, 0, 2 * _REACH))) or match.start() > _REACH:
+    if not (hint := _HINT_OF_A_TIME.search(line, 0, 2 * _REACH)):
         return 0
+    if (
+        not (match := _FIRST_TIME.search(line, max(0, hint.start() - _BEFORE_A_HINT), 2 * _REACH))
+        or match.start() > _REACH
+    ):
+        return 0
+    if not match.start():
+        return _after_syslog_names(line, match.end())
     before = line[: match.start()]
     words = len(_PLAIN_WORD.findall(before))
     if len(before.split()) > 6 or words > (3 if line[0].isdigit() else 1) or re.search(r"[={\"]", before):
@@ -107,7 +119,11 @@ def _after_time(line: str) -> int:
 
 
 def _after_syslog_names(line: str, at: int) -> int:
-    if _SYSLOG_DATE.search(line, max(0, at - 30), at) and not _NEXT_LEVEL.match(line, at):
+    if (
+        line[max(0, at - 1) : at] != "Z"
+        and _SYSLOG_DATE.search(line, max(0, at - 30), at)
+        and not _NEXT_LEVEL.match(line, at)
+    ):
         names = _PROGRAM.match(line, at) or _SYSLOG_NAMES.match(line, at)
         return names.end() if names else at
     return at

@@ -36,19 +36,7 @@ _FRAME = re.compile(
     % (_PYTHON, _GO, _GO_FILE, _RUST, _LUA, _PLAIN_FRAMES)
 )
 # Each frame has one of these, which are found many times faster.
-_FRAME_STEMS = (
-    b"at ",
-    b"#",
-    b'File "',
-    b"goroutine ",
-    b":in ",
-    b".ex",
-    b".erl:",
-    b".go:",
-    b"BACKTRACE",
-    b"tack ",
-    b"PHP ",
-)
+_FRAME_STEM = re.compile(rb'at [^ ]|#\d|File "|goroutine |:in |\.exs?:|\.erl:|\.go:|BACKTRACE|back(?:trace)?:|PHP ')
 _RUBY_HEAD = rb":\d+:in [`'][^']{1,200}': "
 # These start a cause, whose message may take several lines.
 _CAUSE = re.compile(rb"Caused by: |Suppressed: | ---> |\[cause\]: |^Next [\w\\]++: |%b" % _RUBY_HEAD)
@@ -109,7 +97,7 @@ def trace_at(lines: list[bytes], at: int, floor: int) -> StackTrace | None:
 
 def _frame(line: bytes) -> re.Match[bytes] | None:
     """rsyslog writes a whole trace as one line, with #012 for each line feed."""
-    if len(line) > _LONGEST_FRAME or not any(map(line.__contains__, _FRAME_STEMS)) or b"#012" in line:
+    if len(line) > _LONGEST_FRAME or not _FRAME_STEM.search(line) or b"#012" in line:
         return None
     return _FRAME.search(line)
 

@@ -8,6 +8,8 @@ from reach_ci.logs.parsing.structured import read_fields
 _DOCKER = b'{"log":"'
 _BLANK = re.compile(r"|\S++ std(?:out|err) [FP]|[\w.-]++ ++\|")
 _LONGEST_BLANK = 1000
+# An escape sequence may end in m, and a runtime's header in a capital.
+_ENDS_OF_TEXT = {bytes([each]) for each in b"abcdefghijklnopqrstuvwxyz0123456789.,:;)]'\""}
 _RECORD = re.compile(
     rb"\W{0,2}(?:\d{4}[-/.]\d\d[-/.]\d\d|[IWEF]\d{4} |(?:TRACE|DEBUG|INFO|NOTICE|WARN(?:ING)?|ERROR|SEVERE|FATAL"
     rb'|CRITICAL)\b|(?:trce|dbug|info|warn|fail|crit): |(?:time|ts|level)=)|\{"|\S.{0,40}?\d\d:\d\d:\d\d'
@@ -24,7 +26,9 @@ def unwrapped(line: bytes) -> bytes:
 
 
 def is_blank(line: bytes) -> bool:
-    return len(line) < _LONGEST_BLANK and bool(_BLANK.fullmatch(printable(unwrapped(line))))
+    if line.rstrip()[-1:] in _ENDS_OF_TEXT or len(line) > _LONGEST_BLANK:
+        return False
+    return bool(_BLANK.fullmatch(printable(unwrapped(line))))
 
 
 def starts_a_record(text: bytes) -> bool:
