@@ -96,7 +96,7 @@ def main():
         "Overview": "/",
         "Runs": "/runs",
         "Runs, 60 days back": f"/runs?until={long_ago}",
-        "Runs of one job": "/runs?job=job-0&recipe=disk-check",
+        "Runs of one job": "/runs?job=job-0",
         "Runs, a status that none has": "/runs?status=crashed",
         "Runs, four filters that none meets": "/runs?recipe=disk-check&status=ok&host=host-3&severity=critical",
         "Runs, a text that none has": "/runs?q=nowhere",

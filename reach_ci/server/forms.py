@@ -24,7 +24,7 @@ from reach_ci.server.doorkeeper import Doorkeeper
 from reach_ci.server.own_work import OwnWork
 from reach_ci.server.sessions import TOKEN_VARIABLE
 from reach_ci.server.sign_in import local_path, read_form
-from reach_ci.store import history, schedules, ticks
+from reach_ci.store import history, overview, schedules, ticks
 from reach_ci.store.database import Store
 from reach_ci.store.errors import StoreError
 
@@ -57,6 +57,7 @@ class FormActions:
             raise UsageError("the form does not say what to act on; load its page again")
         if name in ("run", "resume"):
             with self._open_store() as store:
+                sweep(store)
                 return self._run_now(store, which) if name == "run" else self._resume(store, which)
         on_alerts: dict[str, Callable[[Store], str]] = {
             "acknowledge": lambda store: actions.acknowledge(store, which),
@@ -68,8 +69,7 @@ class FormActions:
     def _run_now(self, store: Store, schedule_id: str) -> Done:
         if not (schedule := self._own.schedules().get(schedule_id)):
             raise UsageError("this server's settings have no such schedule; run it where its settings are")
-        if _is_running(store, schedule.id):
-            raise UsageError(f"{schedule.name} is running already; wait for that run to end")
+        _refuse_an_overlap(store, schedule.id)
 
         def its_runs() -> set[str]:
             return {tick.run for tick in ticks.recent(store, _TICKS_LOOKED_AT, schedule.id) if tick.run}
@@ -82,7 +82,7 @@ class FormActions:
 
         detached.start("reach_ci", self._own.firing(schedule), Path.cwd(), lambda: bool(new_run()))
         if (run_id := new_run()) and history.has(store, run_id):
-            return Done(f"Started {schedule.name}", f"/runs/{quote(run_id)}")
+            return Done(f"Started {schedule.name}", _following(run_id))
         return Done(f"{schedule.name} is queued, and starts as soon as it can")
 
     def _resume(self, store: Store, run_id: str) -> Done:
@@ -90,6 +90,7 @@ class FormActions:
             raise UsageError("there is no such run; it may have been pruned from the history")
         if run["status"] in ("running", "ok"):
             raise UsageError(f"this run {'is still going' if run['status'] == 'running' else 'has succeeded'}")
+        _refuse_an_overlap(store, schedules.of_run(store, run_id))
         resumption = self._own.resumption(store, run)
 
         def has_begun() -> bool:
@@ -97,12 +98,19 @@ class FormActions:
             return (now["status"], now["finished"]) != (run["status"], run["finished"])
 
         began = detached.start("reach_ci.server.resumer", [], Path.cwd(), has_begun, to_json(resumption))
-        return Done("Resumed" if began else "It is resumed as soon as its job is free", f"/runs/{quote(run_id)}")
+        return Done("Resumed" if began else "It is resumed as soon as its job is free", _following(run_id))
 
 
-def _is_running(store: Store, schedule_id: str) -> bool:
-    sweep(store)
-    return any(each.running for each in schedules.standings(store) if each.id == schedule_id)
+def _refuse_an_overlap(store: Store, schedule_id: str | None) -> None:
+    for each in schedules.standings(store):
+        if each.id == schedule_id and (
+            each.running or (each.last_run and overview.shown_status(store, each.last_run) == "running")
+        ):
+            raise UsageError(f"{each.name} is running already; wait for that run to end")
+
+
+def _following(run_id: str) -> str:
+    return f"/runs/{quote(run_id)}?refresh"
 
 
 def router(doorkeeper: Doorkeeper, form_actions: FormActions, redactor: Redactor) -> APIRouter:

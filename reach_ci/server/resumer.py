@@ -9,6 +9,7 @@ from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import explain
 from reach_ci.core.stored_json import from_json
 from reach_ci.redaction.redactor import Redactor
+from reach_ci.runs.past import opened
 from reach_ci.runs.run import run
 from reach_ci.server.own_work import Resumption
 
@@ -19,8 +20,9 @@ def main() -> None:
     deadline = Deadline(timeout or math.inf, setting="the schedule's timeout or the server's --timeout")
     signal.signal(signal.SIGTERM, lambda *_: deadline.cancel("SIGTERM"))
     try:
-        os.chdir(folder)
-        run(request, redactor, deadline, lambda event: None)
+        with opened() as store:  # The server's, whatever the settings of the run's folder say.
+            os.chdir(folder)
+            run(request, redactor, deadline, lambda event: None, store)
     except Exception as error:
         sys.exit(redactor.text(explain(error)))
 

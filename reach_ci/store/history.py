@@ -31,11 +31,13 @@ def lock_name(run_id: str) -> str:
 
 
 def begin(store: Store, run_id: str, recipe: str, job: str, plan: str | None = None, host: str = "") -> None:
-    """A run that is resumed keeps its start."""
+    """A run that is resumed keeps its start, and adds the time for which it lay still to `paused`."""
+    last_sign = "COALESCE(run.finished, (SELECT MAX(step.started + seconds) FROM step WHERE step.run = run.id))"
+    pause = f"CASE WHEN run.status = 'running' THEN 0 ELSE excluded.started - COALESCE({last_sign}, run.started) END"
     store.query(
         "INSERT INTO run (id, recipe, job, status, started, host, plan) VALUES (?, ?, ?, 'running', ?, ?, ?)"
         " ON CONFLICT (id) DO UPDATE SET job = excluded.job, status = 'running', finished = NULL,"
-        " host = excluded.host, plan = excluded.plan, is_superseded = 0, cause = ''",
+        f" host = excluded.host, plan = excluded.plan, is_superseded = 0, cause = '', paused = run.paused + {pause}",
         *(run_id, recipe, job, time.time(), host or os.uname().nodename, plan),
     )
 

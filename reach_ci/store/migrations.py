@@ -126,6 +126,7 @@ MIGRATIONS: tuple[tuple[str | Callable[[Query], None], ...], ...] = (
         "CREATE INDEX task_by_lane ON task (lane) WHERE finished IS NULL",
         "ALTER TABLE run ADD COLUMN cause TEXT NOT NULL DEFAULT ''",
         "ALTER TABLE run ADD COLUMN lacks_only_delivery INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE run ADD COLUMN paused DOUBLE PRECISION NOT NULL DEFAULT 0",
         "CREATE INDEX run_of_job ON run (job, started, id)",
         "CREATE INDEX tick_by_run ON tick (run)",
         _move_alerts,

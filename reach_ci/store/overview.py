@@ -17,7 +17,8 @@ _STATUS = """CASE WHEN status != 'failed' THEN status WHEN lacks_only_delivery =
     ELSE 'delivered' END"""
 # It comes after the result, which SQLite must walk through to reach it.
 _CAUSE = "CASE WHEN status IN ('failed', 'crashed') THEN cause ELSE '' END"
-_LISTED = f"""id, recipe, job, host, {_STATUS} AS status, severity, started, finished, title, {_CAUSE} AS cause,
+_TOOK = "finished - started - paused AS seconds"
+_LISTED = f"""id, recipe, job, host, {_STATUS} AS status, severity, started, {_TOOK}, title, {_CAUSE} AS cause,
     COALESCE((SELECT name FROM job WHERE job.id = run.job), recipe) AS name"""
 # A checkpoint is named after its step, which users name, so its tool is known by its shape.
 _DISK_SAMPLES = '{"/%":[[%'
@@ -72,7 +73,7 @@ def latest_report(store: Store, job: str) -> Row | None:
 
 def latest_runs(store: Store, job: str, limit: int) -> list[Row]:
     """Oldest first."""
-    columns = f"id, {_STATUS} AS status, severity, started, finished"
+    columns = f"id, {_STATUS} AS status, severity, {_TOOK}"
     return _in_order(store, columns, {"job = ?": (job,)}, "DESC", limit)[::-1]
 
 

@@ -186,7 +186,7 @@ def test_beyond_loopback_any_host_is_served_but_only_with_the_token():
     options = SimpleNamespace(is_loopback=False, allow_host=(), health_check_path="/health")
     credentials = Credentials(token)
     doorkeeper = Doorkeeper(SimpleNamespace(current=lambda: credentials), open_store=None)
-    client = TestClient(Guard(Response(), options, doorkeeper, Redactor()), base_url="http://reach.example")
+    client = TestClient(Guard(Response(), options, doorkeeper, Redactor(), ()), base_url="http://reach.example")
     bearer = {"Authorization": f"Bearer {token}"}
     assert [client.get(path).status_code for path in ("/health", "/")] == [200, 401]
     origins = ("http://reach.example", "http://other.example")

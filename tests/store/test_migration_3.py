@@ -11,7 +11,7 @@ import psycopg
 import pytest
 
 from tests.store import test_version_1, test_version_2
-from tests.store.support import DATABASE, as_vars, store_file
+from tests.store.support import DATABASE, as_vars, sql, store_file
 from tests.store.test_version_1 import hashed
 
 SCHEMA = re.sub(
@@ -103,3 +103,19 @@ def test_cursors_go_on_what_stands_is_not_sent_again_and_what_waits_still_goes(f
     folder.write({"job.sh": "true"})
     assert run("j.yaml").code == 0
     assert inbox.titles[1:] == ["j recovered on web"] and len(standing()) == 1
+
+
+@pytest.mark.usefixtures("either_store")
+def test_failed_runs_get_their_cause(folder):
+    errors = {"a": "step work failed: no space", "b": "delivery to ops failed: 503", "c": "delivery to mr failed: 403"}
+    script = ""
+    for run, error in errors.items():
+        result = json.dumps({"run_id": run, "recipe": "j", "status": "failed", "steps": [], "errors": [error]})
+        script += f"""INSERT INTO run (id, recipe, job, status, started, result)
+            VALUES ('{run}', 'j', '', 'failed', 1, '{result}');
+            INSERT INTO message (run, address, label, status, created, tried, attempts, detail, target, parts)
+            VALUES ('{run}', 'x', 'ops', 'sent', 1, 1, 0, '', '', '[]');"""
+    load(folder, script)
+    assert folder.reach("history", "list").code == 0
+    stored = sql(folder, "SELECT cause, lacks_only_delivery FROM run ORDER BY id")
+    assert stored == list(zip(errors.values(), (0, 1, 0), strict=True))

@@ -37,7 +37,7 @@ def draw(samples: list[Sample], size: int | None, seconds_left: float | None) ->
 
     def point(moment: float, value: float) -> Point:
         # A disk that was shrunk once held more than it can now.
-        return round(100 * (moment - start) / (end - start), 2), round(100 - 100 * min(value / top, 1), 2)
+        return round(100 * (moment - start) / (end - start), 2), round(100 - 100 * min(max(value / top, 0), 1), 2)
 
     forecast = None
     if seconds_left is not None:

@@ -87,7 +87,7 @@ def _without_a_run(job: Job) -> JobRow:
 
 def trend_of(store: Store, row: JobRow) -> Trend:
     runs = overview.latest_runs(store, row.id, _RUNS_IN_A_TREND) if row.id else []
-    seconds = [max(run["finished"] - run["started"], 0) if run["finished"] else None for run in runs]
+    seconds = [None if run["seconds"] is None else max(run["seconds"], 0) for run in runs]
     longest = max(filter(None, seconds), default=1)
     bars = [
         TrendBar(_tone(run), 1 if took is None else took / longest, took)

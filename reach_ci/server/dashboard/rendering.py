@@ -58,12 +58,11 @@ _templates = Environment(
 _templates.globals |= {"style": Markup(_STYLE), "version": __version__, "now": time.time, "zone": times.zone}
 _templates.filters |= {
     "ago": times.ago,
-    "brief": times.brief,
     "bytes": byte_size,
     "clip": clip,
     "clock": times.clock,
     "counted": count,
-    "duration": lambda seconds: rough_duration(seconds, decimals=1),
+    "duration": times.brief,
     "gist": lambda text: clip(" ".join(text.split()), 240),
     "iso": times.iso,
     "json": lambda value: json.dumps(value, ensure_ascii=False, indent=2),

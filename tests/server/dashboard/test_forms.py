@@ -136,6 +136,7 @@ def test_a_schedule_is_resumed_and_run_from_the_servers_settings(folder, inbox):
         [form] = visitor.forms("run")
         page = Page(visitor.post("run", form))
         assert "Started nightly" in page.part("notice") and run_id not in page.text
+        assert "reloads until it ends" in page.text
         assert "running already" in Page(visitor.post("run", form)).text and not visitor.forms("run")
     folder.write({"hold": None})  # The run outlives the server.
     has_ended(folder, "ok")
@@ -202,6 +203,7 @@ def test_a_scheduled_command_is_run_again_even_beside_a_broken_schedule(folder):
     assert TOKEN not in (folder.path / "environment").read_text()
 
 
+@pytest.mark.slow
 def test_two_hosts_share_a_store_and_each_acts_only_as_itself(folder, database_url):
     folder.env[DATABASE] = database_url
     db, web = ({"AGENT_REACH_HOST": name} for name in ("db-1", "web-1"))

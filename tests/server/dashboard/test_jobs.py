@@ -8,7 +8,7 @@ import pytest
 from reach_ci.server.dashboard import attention
 from reach_ci.store import due_times, jobs
 from tests.fakes.server import Response
-from tests.server.dashboard.support import HOUR, Site, add_run, nightly, write_nightly
+from tests.server.dashboard.support import HOUR, NIGHTLY, Site, add_run, nightly, write_nightly
 from tests.store.support import DOWN, PLAIN
 from tests.support import made_up, wait_until
 
@@ -64,11 +64,13 @@ def test_a_run_in_progress_and_a_killed_one_name_their_step(local, folder):
         wait_until((folder.path / "reached").exists)
         [run_id] = local.get("/runs").run_ids
         page = local.get(f"/runs/{run_id}")
+        following = local.client.get(f"/runs/{run_id}?refresh").text
         process.kill()
     assert "still going, in step upload" in page.text and "running upload" in page.part("steps")
     assert page.part("vars") == "Vars src dump.sql db_password not stored, as it may be secret bucket s3://old default"
     wait_until(lambda: "crashed nightly" in local.get().part("jobs"))
     assert "killed in step upload" in local.get().part("schedules")
+    assert '"refresh" content="5"' in following and '"refresh"' not in local.client.get(f"/runs/{run_id}?refresh").text
     assert "crashed upload" in local.get(f"/runs/{run_id}").part("steps")
 
 
@@ -101,14 +103,27 @@ def test_a_report_that_a_later_run_sent_is_delivered_everywhere(site, folder, in
     assert [site.get("/runs", status=each).run_ids for each in ("failed", "delivered")] == [[], [run_id]]
 
 
-def test_a_refused_report_is_one_problem_and_resuming_clears_it(local, folder, inbox):
-    inbox.will(Response(b"gone", 404))
+def test_a_refused_report_is_one_problem_and_resuming_clears_it(local, folder, inbox, serve):
+    def point_ops_at(server):
+        folder.write({"../home/.agent-reach/config.toml": f'destinations.ops = {{type="webhook", url="{server.url}"}}'})
+
+    point_ops_at(serve(lambda request: Response(b"gone", 404)))
     folder.write({"dump.sql": "rows"})
-    run_id = nightly(folder, to=inbox.to()[1])
+    run_id = nightly(folder, to="ops")
     assert local.get().heading == "1 thing needs attention" and f"history resume {run_id}" in local.get().text
-    inbox.will(None)
-    assert folder.reach("history", "resume", run_id, *inbox.to()).code == 0
+    point_ops_at(inbox)
+    assert folder.reach("history", "resume", run_id).code == 0 and len(inbox.taken) == 1
     assert local.get().tone == "ok" and "ok nightly" in local.get().part("jobs")
+
+
+def test_the_wait_before_a_run_is_resumed_is_no_part_of_its_duration(site, folder):
+    folder.write({"b.yaml": NIGHTLY})
+    run_id = folder.reach("run", "--config=b.yaml", "--format=json").json["run_id"]
+    site.age(3 * HOUR)
+    folder.write({"dump.sql": "rows"})
+    assert folder.reach("history", "resume", run_id).code == 0
+    assert re.search(r"Took [\d.]+ m?s resumed after 3.0 h", site.get(f"/runs/{run_id}").text)
+    assert re.search(r" [\d.]+ m?s$", site.get().part("jobs"))
 
 
 def test_the_filter_of_a_job_is_shown(local, folder):
