@@ -16,7 +16,7 @@ from tests.fakes.chat import Slack
 COMMANDS = {
     "`true`": (["true"], 11),
     "1,000 lines": (["seq", "1000"], 11),
-    "`sleep 20`": (["sleep", "20"], 1),
+    "`sleep 10`": (["sleep", "10"], 1),
     "1 GB of lines": (["sh", "-c", "yes 'copied one more file of the backup' | head -c 1000000000"], 1),
 }
 
@@ -50,6 +50,9 @@ def main():
     with Slack() as slack:
         (folder / "ops.yaml").write_text(f"destinations: {{ops: {{type: slack, url: '{slack.hook}'}}}}")
         for name, (command, runs) in COMMANDS.items():
+            env["AGENT_REACH_HOME"] = str(folder / f"store-{len(rows)}")  # Or the long ones would be slow runs.
+            for each in prefixes.values():
+                measure([*each, "true"], folder, env)
             turns = [[measure([*each, *command], folder, env) for each in prefixes.values()] for _ in range(runs)]
             costs = map(median, zip(*turns, strict=True))
             rows.append([name, *(f"{cost.cpu:.3f} s, {cost.megabytes:.0f} MB" for cost in costs)])
