@@ -3,13 +3,15 @@
 import re
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote
 
 import msgspec
 
-from reach_ci.delivery.chat.blocks import TextSpan
 from reach_ci.delivery.chat.escapes import BREAK, as_it_is, without_backticks, without_mentions
+
+if TYPE_CHECKING:  # A run with nothing to send needs no Markdown parser.
+    from reach_ci.delivery.chat.blocks import TextSpan
 
 NO_BREAK_SPACE = "\u00a0"
 
@@ -62,10 +64,10 @@ class Dialect(NamedTuple):
         core = text.lstrip(" \t")
         return self.indent * len(text[: len(text) - len(core)].expandtabs(4)) + self.text(core)
 
-    def emphasis(self, span: TextSpan) -> str:
+    def emphasis(self, span: "TextSpan") -> str:
         return self.bold if span.bold else self.italic if span.italic else "{}"
 
-    def span(self, span: TextSpan, piece: str) -> str:
+    def span(self, span: "TextSpan", piece: str) -> str:
         """A `piece` of the span's text, as a link, code or text."""
         before, core, after = _trimmed(piece)
         if not core:
