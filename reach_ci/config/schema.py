@@ -63,6 +63,7 @@ class ReviewSection(Section, frozen=True, kw_only=True):
     ignore: list[str] = []
     disable: list[str] | dict[str, list[str]] = []
     instructions: str | dict[str, str] | list[PathInstructions] = ""
+    guidelines: list[str] = field(default_factory=lambda: ["AGENTS.md", "CLAUDE.md", ".github/copilot-instructions.md"])
     language: str = ""
     skip: SkipSection = SkipSection()
     max_comments: Annotated[int, Meta(ge=0)] = 20

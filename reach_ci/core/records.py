@@ -47,6 +47,14 @@ def worst(findings: Iterable[Finding]) -> Severity:
     return max((finding.severity for finding in findings), key=rank, default="info")
 
 
+class CommentAnswer(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """An answer `to` the comments with these ids, in a model's Markdown. `withdraws` is a finding's fingerprint."""
+
+    to: list[int]
+    text: str
+    withdraws: str = ""
+
+
 class ForMergeRequest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """`memory` is kept in our comment for the next run, and each finding's anchor in its thread.
 
@@ -59,6 +67,7 @@ class ForMergeRequest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     keep_open: list[str] = []
     unchanged: list[str] = []
     walkthrough: str = ""
+    answers: list[CommentAnswer] = []
 
 
 class Report(Struct, frozen=True, kw_only=True):

@@ -62,27 +62,47 @@ class ThreadState(State, frozen=True, kw_only=True):
     anchor: str = ""
     severity: str = ""
     title: str = ""
+    quote: str = ""
     fixed: bool = False
     line_remains: bool = False
     withdrawn: bool = False
 
 
+class AnswerState(State, frozen=True, kw_only=True):
+    """An answer `to` these comments. `thread` is the comment that has the finding which they are about, if any."""
+
+    kind = "answer"
+    to: list[int] = []
+    asker: str = ""
+    thread: int = 0
+    withdraws: bool = False
+
+
 S = TypeVar("S", bound=State)
 
 
-def _slug(recipe: str) -> str:
+def slug(recipe: str) -> str:
     return re.sub(r"[^\w.]+", "-", recipe)
 
 
 def write(recipe: str, state: State) -> str:
     payload = b64encode(zlib.compress(msgspec.json.encode(state), 9)).decode()
-    return f"{START}v{VERSION}:{state.kind}:{_slug(recipe)} {payload} -->"
+    return f"{START}v{VERSION}:{state.kind}:{slug(recipe)} {payload} -->"
 
 
-def read(recipe: str, kind: type[S], text: str) -> S | None:
-    """None if `text` does not start with such a marker. A damaged or newer one is ours still, but empty."""
+def recipe_of(text: str) -> str | None:
+    """As `slug` spells it."""
     found = _MARKER.match(text)
-    if not found or (found[2], found[3]) != (kind.kind, _slug(recipe)):
+    return found[3] if found else None
+
+
+def read(recipe: str | None, kind: type[S], text: str) -> S | None:
+    """None if `text` does not start with such a marker, of this `recipe` if one is named.
+
+    A damaged or newer one is ours still, but empty.
+    """
+    found = _MARKER.match(text)
+    if not found or found[2] != kind.kind or (recipe is not None and found[3] != slug(recipe)):
         return None
     try:
         data = zlib.decompressobj().decompress(b64decode(found[4]), _STATE_LIMIT)

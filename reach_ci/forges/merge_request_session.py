@@ -9,10 +9,11 @@ from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import ReachError, ToolError
 from reach_ci.core.events import Say
 from reach_ci.forges import marker
-from reach_ci.forges.marker import DescriptionState, SummaryState, ThreadState
+from reach_ci.forges.discussion import Comment, Discussion, ours
+from reach_ci.forges.marker import AnswerState, DescriptionState, SummaryState, ThreadState
 from reach_ci.forges.merge_request import MergeRequest
 from reach_ci.forges.platform import connect
-from reach_ci.forges.protocol import Comment, Details, Forge
+from reach_ci.forges.protocol import Details, Forge
 from reach_ci.git.change_range import ChangeRange
 from reach_ci.git.contents import changed_files
 from reach_ci.git.diff import FileDiff
@@ -22,16 +23,26 @@ T = TypeVar("T")
 
 
 class Thread(NamedTuple):
+    """An answer withdraws its finding first; the thread's own marker says so once the thread is resolved too."""
+
     comment: Comment
     state: ThreadState
+    is_withdrawn: bool = False
+    replies: tuple[Comment, ...] = ()
 
 
 class SaidSoFar(NamedTuple):
-    """What this recipe has said on the merge request so far."""
+    """What this recipe has said on the merge request so far. `answers` are those of any recipe."""
 
     summary: Comment | None
     state: SummaryState
     threads: list[Thread]
+    answers: list[AnswerState]
+    discussions: list[Discussion]
+
+    @property
+    def answered(self) -> set[int]:
+        return {comment for answer in self.answers for comment in answer.to}
 
 
 class MergeRequestSession:
@@ -71,24 +82,31 @@ class MergeRequestSession:
         return self._once("files", lambda: changed_files(change_range, repository))
 
     def earlier(self) -> SaidSoFar:
-        return self._once("earlier", self._read_earlier)
+        return self._once("earlier", self.now)
 
-    def _read_earlier(self) -> SaidSoFar:
-        comments = ((each, marker.read(self.recipe, SummaryState, each.body)) for each in self.forge.comments())
-        summary, state = next(((each, state) for each, state in comments if state), (None, SummaryState()))
-        return SaidSoFar(summary, state, self.threads())
-
-    def threads(self) -> list[Thread]:
-        """This recipe's threads, as they are now."""
-        threads = ((each, marker.read(self.recipe, ThreadState, each.body)) for each in self.forge.threads())
-        return [Thread(each, state) for each, state in threads if state]
+    def now(self) -> SaidSoFar:
+        """Asked anew each time."""
+        discussions = self.forge.discussions()
+        written = sorted(ours(discussions), key=lambda comment: comment.id)
+        summaries = ((each, marker.read(self.recipe, SummaryState, each.body)) for each in written)
+        summary, state = next(((each, state) for each, state in summaries if state), (None, SummaryState()))
+        all_ours = (comment for each in discussions for comment in each.comments if comment.is_ours)
+        answers = [answer for each in all_ours if (answer := marker.read(None, AnswerState, each.body))]
+        withdrawn = {each.thread for each in answers if each.withdraws}
+        threads = [
+            Thread(comment, said, said.withdrawn or comment.id in withdrawn, tuple(each.comments[at + 1 :]))
+            for each in discussions
+            for at, comment in enumerate(() if each.lapsed or each.is_page else each.comments)
+            if comment.is_ours and (said := marker.read(self.recipe, ThreadState, comment.body))
+        ]
+        return SaidSoFar(summary, state, threads, answers, discussions)
 
     def memory(self) -> dict[str, Any]:
         """What the last delivered report asked to have kept."""
         if "comment" in self.uses:
             return self.earlier().state.memory
-        _, ours, _ = marker.split_description(self.recipe, self.details().description)
-        return (marker.read(self.recipe, DescriptionState, ours) or DescriptionState()).memory
+        _, part, _ = marker.split_description(self.recipe, self.details().description)
+        return (marker.read(self.recipe, DescriptionState, part) or DescriptionState()).memory
 
     def start_asking(self) -> None:
         """Talk to the forge while git is busy. A failure is kept, for whoever needs the answer."""

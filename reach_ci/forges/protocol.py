@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from reach_ci.core.errors import RateLimited, ToolError
+from reach_ci.forges.discussion import Account, Comment, Discussion
 from reach_ci.forges.merge_request import Badges
 from reach_ci.git.diff import DiffLine, FileDiff
 
@@ -51,15 +52,6 @@ class ListedRequest(NamedTuple):
     is_open: bool
 
 
-class Comment(NamedTuple):
-    """A comment, or the first one of a thread. `resolved_by` is None while a thread is open."""
-
-    id: int
-    body: str
-    thread_id: str = ""
-    resolved_by: str | None = None
-
-
 class ThreadDraft(NamedTuple):
     """A thread to start on these consecutive lines."""
 
@@ -69,8 +61,6 @@ class ThreadDraft(NamedTuple):
 
 
 class Forge(Protocol):
-    """Lists hold only what our own account wrote and that starts with our marker."""
-
     comment_limit: int
     threads_per_request: int
 
@@ -79,8 +69,9 @@ class Forge(Protocol):
     def details(self, *, settled: bool = False) -> Details: ...
     def latest(self, most: int) -> list[ListedRequest]: ...
     def marker_authors(self) -> set[str]: ...
-    def comments(self) -> list[Comment]: ...
-    def threads(self) -> list[Comment]: ...
+    def discussions(self) -> list[Discussion]: ...
+    def may_write(self, account: Account) -> bool: ...
+    def reply(self, discussion: Discussion, body: str) -> None: ...
     def add_comment(self, body: str) -> None: ...
     def edit_comment(self, comment: Comment, body: str) -> None: ...
     def add_threads(self, drafts: Sequence[ThreadDraft], details: Details) -> None: ...

@@ -20,8 +20,9 @@ from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import ToolError
 from reach_ci.core.events import Say
 from reach_ci.core.retry import OUTAGE_PATIENCE, retry
+from reach_ci.forges.discussion import Discussion, ours
 from reach_ci.forges.merge_request import MergeRequest
-from reach_ci.forges.protocol import AccessRefused, Comment, ContentRefused, ForgeError, Throttled
+from reach_ci.forges.protocol import AccessRefused, ContentRefused, ForgeError, Throttled
 
 T = TypeVar("T")
 
@@ -83,14 +84,14 @@ class Api:
         """For requests that do no harm when repeated."""
         return self.retried(lambda: self.once(method, path, body, query))
 
-    def create(self, path: str, body: Any, text: str, existing: Callable[[], Iterable[Comment]]) -> None:
+    def create(self, path: str, body: Any, text: str, existing: Callable[[], Iterable[Discussion]]) -> None:
         """POST a comment that reads `text`. After a timeout or a 5xx it may exist, so it is looked for first."""
         marker = text.partition("\n")[0]
         may_exist = False
 
         def attempt() -> None:
             nonlocal may_exist
-            if may_exist and any(comment.body.startswith(marker) for comment in existing()):
+            if may_exist and any(comment.body.startswith(marker) for comment in ours(existing())):
                 return
             try:
                 self.once("POST", path, body)

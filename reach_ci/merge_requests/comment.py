@@ -33,6 +33,8 @@ def _post(result: RunResult, mr_session: MergeRequestSession, details: Details, 
     earlier = mr_session.earlier()
     threads = Threads(mr_session, details, context)
     if result.report:
+        threads.answer(result.report)
+        threads.keep_up(result.report)
         threads.settle_fixed(result.report, complete=result.status == "ok")
         threads.start_new(result.report)
     # A run that failed before its report must not wipe what earlier runs paid for.
@@ -54,14 +56,15 @@ def _post(result: RunResult, mr_session: MergeRequestSession, details: Details, 
             mr_session.forge.add_comment(body)
     if threads.failure:
         raise ToolError(f"the summary has every finding, but the threads are not up to date: {threads.failure}")
-    if not (changed or threads.started or threads.settled):
+    if not (changed or threads.started or threads.settled or threads.answered):
         return Receipt("mr", "unchanged", f"Nothing new to say on {mr_session.request.label}")
     done = (
         f": the summary, {count(threads.started, 'new thread')}, {threads.settled} fixed"
         if context.change_range
         else ""
     )
-    return Receipt("mr", "sent", f"Posted on {mr_session.request.label}{done}")
+    answers = f", {count(threads.answered, 'answer')}" if threads.answered else ""
+    return Receipt("mr", "sent", f"Posted on {mr_session.request.label}{done}{answers}")
 
 
 def _digest(result: RunResult, inline: set[str]) -> str:

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import structs
 
+from reach_ci.core.model_markdown import MODEL_RULE
 from reach_ci.core.records import Finding, rank
 from reach_ci.core.text import clip
 from reach_ci.forges.marker import ThreadState, UnthreadedFinding
@@ -49,7 +50,7 @@ def outcome_of(thread: Thread, author: str) -> FindingOutcome:
 def _fate(thread: Thread, author: str) -> Fate:
     if thread.state.fixed:
         return "unreported" if thread.state.line_remains else "fixed"
-    if thread.state.withdrawn:
+    if thread.is_withdrawn:
         return "withdrawn"
     if thread.comment.resolved_by is None:
         return "open"
@@ -64,6 +65,8 @@ def thread_state(finding: Finding, anchor: str) -> ThreadState:
         anchor=anchor,
         severity=finding.severity,
         title=clip(finding.title, _TITLE_LENGTH),
+        # Only the model's quotes are masked, and no scan for secrets could see into a marker.
+        quote=finding.quote.strip()[:_TITLE_LENGTH] if finding.rule == MODEL_RULE else "",
     )
 
 

@@ -8,31 +8,43 @@ from msgspec import Struct
 
 from reach_ci.calls.context import Context
 from reach_ci.core.errors import ToolError
+from reach_ci.forges.merge_request_session import Thread
+from reach_ci.merge_requests.listening import Hearing, Inquiry, without_marker
+from reach_ci.merge_requests.outcomes import outcome_of
 
 T = TypeVar("T")
 
 
 class OpenThread(Struct, frozen=True):
-    """`title` and `anchor` are hashes of the finding's title and of its line."""
+    """`title` and `anchor` are hashes of the finding's title and of its line, and `headline` and `quote` their text.
+
+    `reason` is why it was dismissed, where anyone said.
+    """
 
     fingerprint: str
     rule: str
     path: str
     title: str
     anchor: str
+    headline: str = ""
+    severity: str = ""
+    quote: str = ""
+    reason: str = ""
 
 
 class Recall(Struct, frozen=True, kw_only=True):
     """`posts` is false where nothing will be kept. `resolved` has the threads that anyone resolved, and
-    `dismissed` those that a reviewer did.
+    `dismissed` those that a reviewer did, or that we withdrew. A review that `is_asked_for` is never skipped.
     """
 
     posts: bool = False
     afresh: bool = False
+    is_asked_for: bool = False
     memory: dict[str, Any] = {}
     threads: list[OpenThread] = []
     resolved: list[str] = []
     dismissed: list[str] = []
+    inquiries: list[Inquiry] = []
 
     def answer(self, name: str, kind: type[T], asked: Mapping[str, Any]) -> T | None:
         """What the memory holds under `name`, if it was the answer to the same question."""
@@ -44,31 +56,53 @@ class Recall(Struct, frozen=True, kw_only=True):
             return None
 
 
-def recall(context: Context, *, afresh: bool = False) -> Recall:
+def recall(context: Context, *, afresh: bool = False, listens: bool = False) -> Recall:
+    """A recipe that `listens` obeys commands, and must have a step that answers the `inquiries`."""
     mr_session = context.mr_session
     if not (mr_session and mr_session.token and mr_session.uses):
         return Recall()
     try:
         memory: dict[str, Any] = mr_session.memory()
-        threads = (
-            [each for each in mr_session.earlier().threads if not each.state.fixed]
-            if "comment" in mr_session.uses
-            else []
-        )
-        resolved = [each for each in threads if each.comment.resolved_by is not None]
-        # An author may silence a thread on their own change, but not open the gate.
-        dismissed = [each for each in resolved if each.comment.resolved_by != mr_session.details().author]
+        if "comment" not in mr_session.uses:
+            return Recall(posts=True, afresh=afresh, memory=memory)
+        threads = [each for each in mr_session.earlier().threads if not each.state.fixed]
+        outcomes = {each.state.fingerprint: outcome_of(each, mr_session.details().author) for each in threads}
     except ToolError:
         # The session keeps this failure, and raises it before the model is paid and at delivery. The checks still run.
         return Recall()
-    return Recall(
+    inquiries: list[Inquiry] = []
+    failure = None
+    try:
+        inquiries = Hearing(mr_session, context).inquiries() if listens else []
+    except ToolError as error:
+        failure = error
+    commands = {each.command for each in inquiries if each.command and not each.is_refused}
+    recalled = Recall(
         posts=True,
-        afresh=afresh,
+        afresh=afresh or "full" in commands,
+        is_asked_for=afresh or bool(commands),
         memory=memory,
-        threads=[
-            OpenThread(state.fingerprint, state.rule, state.path, *state.anchor.partition(":")[::2])
-            for _, state in threads
-        ],
-        resolved=[each.state.fingerprint for each in resolved],
-        dismissed=[each.state.fingerprint for each in dismissed],
+        threads=[_open_thread(each, mr_session.details().author, context) for each in threads],
+        resolved=[name for name, each in outcomes.items() if each.fate != "open"],
+        # An author may silence a thread on their own change, but not open the gate.
+        dismissed=[name for name, each in outcomes.items() if each.fate in ("dismissed", "withdrawn")],
+        inquiries=inquiries,
+    )
+    if failure:
+        raise ToolError(f"no comment was answered: {failure}", partial=recalled)
+    return recalled
+
+
+def _open_thread(thread: Thread, author: str, context: Context) -> OpenThread:
+    state, outcome = thread.state, outcome_of(thread, author)
+    # The words of whoever settled it: ours, or those of the reviewer who resolved it.
+    settling = [
+        each.body
+        for each in thread.replies
+        if (each.is_ours if thread.is_withdrawn else each.author.login == thread.comment.resolved_by)
+    ]
+    reason = context.redactor.text(without_marker(settling[-1])) if settling else ""
+    hashes = state.anchor.partition(":")[::2]
+    return OpenThread(
+        state.fingerprint, state.rule, state.path, *hashes, outcome.title, outcome.severity, state.quote, reason
     )

@@ -1,6 +1,7 @@
 """Inline threads: start one for each new finding, and settle those whose finding has gone."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from itertools import islice
 
 from msgspec import structs
@@ -16,6 +17,7 @@ from reach_ci.forges.merge_request_session import MergeRequestSession, Thread
 from reach_ci.forges.protocol import AccessRefused, ContentRefused, Details, ThreadDraft
 from reach_ci.formats.layout import headline, paragraphs
 from reach_ci.git.diff import DiffLine, FileDiff
+from reach_ci.merge_requests.answers import post_answer
 from reach_ci.merge_requests.inert import can_be_applied, inert
 from reach_ci.merge_requests.outcomes import thread_state
 
@@ -34,8 +36,56 @@ class Threads:
         self._standing = [thread for thread in earlier.threads if not thread.state.fixed]
         self.inline = {thread.state.fingerprint for thread in self._standing}
         self.refused = set(earlier.state.refused)
-        self.started = self.settled = 0
+        self.started = self.settled = self.answered = 0
         self.failure: ToolError | None = None
+
+    @contextmanager
+    def _keeping_a_failure(self) -> Iterator[None]:
+        """The summary is still worth posting, unless the token may post nothing."""
+        try:
+            yield
+        except AccessRefused:
+            raise
+        except ToolError as error:
+            self.failure = error
+
+    def answer(self, report: Report) -> None:
+        with self._keeping_a_failure():
+            # Read anew: another run may have answered while the model was thinking.
+            said = self._mr_session.now() if report.mr.answers else None
+            for answer in report.mr.answers:
+                try:
+                    is_posted = bool(said and post_answer(answer, said, self._mr_session))
+                except ContentRefused as error:
+                    self.failure, is_posted = error, False
+                self.answered += is_posted
+                self._standing = [
+                    each._replace(is_withdrawn=True)
+                    if is_posted and each.state.fingerprint == answer.withdraws
+                    else each
+                    for each in self._standing
+                ]
+
+    def keep_up(self, report: Report) -> None:
+        """Close the threads of withdrawn findings, and move each closed one's anchor along with its edited line."""
+        for thread in self._standing:
+            was = thread.state
+            anchor = was.anchor if _is_open(thread) else report.mr.anchors.get(was.fingerprint, was.anchor)
+            state = structs.replace(was, withdrawn=thread.is_withdrawn, anchor=anchor)
+            if state != was and not self.failure:
+                with self._keeping_a_failure():
+                    text = thread.comment.body.partition("\n")[2]
+                    if state.withdrawn and not was.withdrawn:
+                        self._resolve(thread)
+                        text = f"**Withdrawn** after a reply.\n\n{_unclickable(text)}"
+                    self._mr_session.forge.edit_thread(
+                        thread.comment, f"{marker.write(self._mr_session.recipe, state)}\n{text}"
+                    )
+
+    def _resolve(self, thread: Thread) -> None:
+        if thread.comment.resolved_by is None:
+            with suppress(AccessRefused):  # GitHub wants `contents: write` for this, which is much to ask.
+                self._mr_session.forge.resolve(thread.comment)
 
     def settle_fixed(self, report: Report, *, complete: bool) -> None:
         """A thread that a person resolved is left as it is, so that its finding stays dismissed."""
@@ -43,13 +93,9 @@ class Threads:
             return  # A finding may be absent only because its step failed.
         stands = {*report.mr.keep_open, *(finding.fingerprint for finding in report.findings)}
         for thread in list(self._standing):
-            if thread.comment.resolved_by is None and thread.state.fingerprint not in stands and not self.failure:
-                try:
+            if _is_open(thread) and thread.state.fingerprint not in stands and not self.failure:
+                with self._keeping_a_failure():
                     self._settle(thread, is_unchanged=thread.state.fingerprint in report.mr.unchanged)
-                except AccessRefused:
-                    raise
-                except ToolError as error:
-                    self.failure = error
 
     def _settle(self, thread: Thread, *, is_unchanged: bool) -> None:
         verdict = "**No longer reported**, though this line is the same," if is_unchanged else "**Fixed**"
@@ -58,13 +104,12 @@ class Threads:
             note += " The credential is still in git's history, so revoke it if you have not."
         state = structs.replace(thread.state, fixed=True, line_remains=is_unchanged)
         first_line = marker.write(self._mr_session.recipe, state)
-        was = thread.comment.body.partition("\n")[2].replace("\n```suggestion", "\n```text ")
+        was = _unclickable(thread.comment.body.partition("\n")[2])
         # Marked first: resolved but unmarked, it would pass for a person's dismissal.
         self._mr_session.forge.edit_thread(thread.comment, f"{first_line}\n{note}\n\n{was}")
         self._standing.remove(thread)
         self.settled += 1
-        with suppress(AccessRefused):  # GitHub wants `contents: write` for this, which is much to ask.
-            self._mr_session.forge.resolve(thread.comment)
+        self._resolve(thread)
 
     def start_new(self, report: Report) -> None:
         """The worst first, while fewer than `review.max_comments` are open."""
@@ -87,7 +132,7 @@ class Threads:
             if finding.path in files and (lines := _lines(files[finding.path], finding))
         )
         room = self._context.settings.review.max_comments
-        room -= sum(thread.comment.resolved_by is None for thread in self._standing)
+        room -= sum(map(_is_open, self._standing))
         while self.started < room and not self.failure:
             if not (
                 batch := list(islice(waiting, min(room - self.started, self._mr_session.forge.threads_per_request)))
@@ -101,7 +146,7 @@ class Threads:
         if self.started and not self.failure:
             # GitHub does not say which comments a review made. The summary is worth posting without its links.
             with suppress(ToolError):
-                threads = [thread for thread in self._mr_session.threads() if not thread.state.fixed]
+                threads = [thread for thread in self._mr_session.now().threads if not thread.state.fixed]
         known = {
             each.state.fingerprint: self._mr_session.forge.thread_url(each.comment, self._details) for each in threads
         }
@@ -138,6 +183,14 @@ class Threads:
             else:
                 parts.append(code_block(finding.suggestion))
         return f"{marker.write(self._mr_session.recipe, state)}\n{paragraphs(inert(paragraphs(*parts)), click)}"
+
+
+def _is_open(thread: Thread) -> bool:
+    return thread.comment.resolved_by is None and not thread.is_withdrawn
+
+
+def _unclickable(text: str) -> str:
+    return text.replace("\n```suggestion", "\n```text ")
 
 
 def _lines(file: FileDiff, finding: Finding) -> list[DiffLine]:

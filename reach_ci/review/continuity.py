@@ -1,14 +1,17 @@
 """Tie this run's findings to the threads of earlier runs, and say what became of the other threads."""
 
+from collections import defaultdict
 from typing import Any, NamedTuple
 
 from msgspec import structs
 
 from reach_ci.core.model_markdown import MODEL_RULE
-from reach_ci.core.records import Finding, ForMergeRequest, fingerprint
+from reach_ci.core.records import Finding, ForMergeRequest, fingerprint, rank
 from reach_ci.merge_requests.recall import OpenThread, Recall
 from reach_ci.review.anchors import Spot, anchors_of, locate
+from reach_ci.review.dismissals import followed
 from reach_ci.review.edits import content_name
+from reach_ci.review.placement import says_the_same
 from reach_ci.review.step_outputs import Change, CheckResults, ModelResults
 
 _UNPARSED = ("python/syntax", "conflict-marker")
@@ -19,17 +22,34 @@ class FindingSources(NamedTuple):
     lint: CheckResults | None
     model: ModelResults
 
+    @property
+    def findings(self) -> list[Finding]:
+        found = list(self.checks.findings)
+        for further in (self.lint.findings if self.lint else [], self.model.findings):
+            found += _not_yet_said(further, found)
+        return found
+
+
+def _not_yet_said(findings: list[Finding], said: list[Finding]) -> list[Finding]:
+    by_place = defaultdict(list)
+    for finding in said:
+        by_place[finding.place].append(finding)
+
+    def is_said(finding: Finding) -> bool:
+        as_severe = (other for other in by_place[finding.place] if rank(other.severity) >= rank(finding.severity))
+        return any(says_the_same(other, finding) for other in as_severe)
+
+    return [finding for finding in findings if not is_said(finding)]
+
 
 def _kind(finding: Finding) -> str:
     """Tells two findings of one rule on one line apart. A model words the same one differently each time."""
     return "" if finding.rule == MODEL_RULE else fingerprint(finding.title)[:8]
 
 
-def carry_on(
-    found: list[Finding], change: Change, sources: FindingSources, recall: Recall
-) -> tuple[list[Finding], ForMergeRequest]:
+def carry_on(change: Change, sources: FindingSources, recall: Recall) -> tuple[list[Finding], ForMergeRequest]:
     """The findings, each under the fingerprint of its thread if it has one."""
-    paths = {file.path for file in change.files}
+    found, paths = sources.findings, {file.path for file in change.files}
     wanted = {finding.path for finding in found} | {thread.path for thread in recall.threads}
     anchors = anchors_of(file.diff for file in change.files if file.path in wanted or not wanted <= paths)
     located = locate(recall.threads, anchors, paths)
@@ -39,10 +59,13 @@ def carry_on(
         if each.fingerprint in located
     }
     spoken_for = {thread.fingerprint for thread in recall.threads}
+    names = [at.pop((Spot.of(finding), finding.rule, _kind(finding)), None) for finding in found]
+    closed = [each for each in recall.threads if each.fingerprint in recall.resolved and each.fingerprint not in names]
+    new = {index: finding for index, finding in enumerate(found) if names[index] is None}
+    on_edited_lines = followed(new, closed, anchors, located, paths)
     findings = []
-    for finding in found:
-        name = at.pop((Spot.of(finding), finding.rule, _kind(finding)), None)
-        if name is None:
+    for index, finding in enumerate(found):
+        if (name := names[index] or on_edited_lines.get(index)) is None:
             name = finding.fingerprint
             while name in spoken_for:  # By a thread on an equal line elsewhere.
                 name = fingerprint(name)
@@ -55,9 +78,11 @@ def carry_on(
     memory: dict[str, Any] = {"change": content_name([file.diff for file in change.files])}
     return findings, ForMergeRequest(
         memory=memory | {"model": sources.model.memory or {}},
-        anchors={each.fingerprint: f"{_kind(each)}:{anchors.get(Spot.of(each), '')}" for each in findings},
+        anchors={each.fingerprint: f"{_kind(each)}:{anchors.get(Spot.of(each), '')}" for each in findings}
+        | {each.fingerprint: f"{each.title}:{anchors[located[each.fingerprint]]}" for each in absent},
         keep_open=[each.fingerprint for each in absent if _may_stand(each, located[each.fingerprint], sources)],
         unchanged=[thread.fingerprint for thread in absent],
+        answers=sources.model.answers,
     )
 
 

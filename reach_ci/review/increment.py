@@ -22,8 +22,18 @@ _MOST_NAMES = 3000
 class Increment:
     """`unread` is what the model must see. `doubtful` are earlier findings there, for it to confirm or not."""
 
-    def __init__(self, files: Sequence[FileDiff], recall: Recall, reviewer: str | None, code: CodeBase) -> None:
-        """With no `reviewer`, as in a run that has no model, the last one's work stands."""
+    def __init__(
+        self,
+        files: Sequence[FileDiff],
+        recall: Recall,
+        reviewer: str | None,
+        code: CodeBase,
+        rules: Mapping[str, str] | None = None,
+    ) -> None:
+        """With no `reviewer`, as in a run that has no model, the last one's work stands.
+
+        `rules` names, by path, the guidelines that hold. A file is read again when they are new.
+        """
         self._edits = {file.path: edits_of(file) for file in files} if recall.posts else {}
         self._files = {file.path: file for file in files}
         self._code = code
@@ -36,6 +46,9 @@ class Increment:
         for edits in self._edits.values():
             if _name_of_all(edits) in self._read:
                 self._read |= {edit.name for edit in edits}
+        self._rules = memory.rules if rules is None else sorted(set(rules.values()))
+        for path in (path for path, name in (rules or {}).items() if name not in memory.rules):
+            self._read -= {edit.name for edit in self._edits.get(path, ())}
         code.load(kept.claim.path for kept in memory.findings)
         earlier = [(kept, finding) for kept in memory.findings if (finding := self._place_again(kept))]
         shaken = [finding for kept, finding in earlier if self._is_shaken(kept, finding)]
@@ -103,7 +116,7 @@ class Increment:
             names += read
         kept = [self._keep(finding) for finding in findings] if self._edits else []
         walkthrough = carried_on([] if self._is_afresh and told else self._earlier.walkthrough, told, self._edits)
-        return ModelMemory(self._reviewer, sorted(names), kept, self._earlier.usage + usage, walkthrough)
+        return ModelMemory(self._reviewer, sorted(names), kept, self._earlier.usage + usage, walkthrough, self._rules)
 
     def _keep(self, finding: Finding) -> KeptFinding:
         claim = Claim(

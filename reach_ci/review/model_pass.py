@@ -31,7 +31,7 @@ def ask_model(
     if effort not in get_args(Effort):
         raise UsageError(f'there is no effort "{effort}"; use quick, normal or deep')
     recall = recall or Recall()
-    endpoints, absent = models_for(context, may_skip=not recall.afresh)
+    endpoints, absent = models_for(context, may_skip=not recall.is_asked_for)
     failures = {file.path: file.reason for file in change.files if file.treatment == "source" and file.reason}
     if endpoints or recall.memory.get("model"):
         results = _review(change, _Brief(prompt, investigation, effort), recall, endpoints, failures, context)
@@ -61,6 +61,7 @@ def _review(
     """Its imports are costly, and a review with no model and no past needs none of them."""
     from reach_ci.review.code_base import CodeBase
     from reach_ci.review.grounds import bears_on
+    from reach_ci.review.guidelines import Guidelines
     from reach_ci.review.increment import Increment
     from reach_ci.review.masked_hunks import masked
     from reach_ci.review.placement import merged, place
@@ -71,17 +72,20 @@ def _review(
     files = [masked(file, context.redactor) for file in change.files if file.treatment == "source" and not file.reason]
     paths = {file.path for file in files}
     asked = brief.prompt + brief.investigation + ("" if brief.effort == "normal" else brief.effort)
-    increment = Increment(files, recall, reviewer_name(context, asked) if endpoints else None, code)
     if not endpoints:
+        increment = Increment(files, recall, None, code)
         findings = merged(increment.standing(paths))
         memory = increment.memory(findings, paths, Usage(), [])
         return ModelResults(findings=findings, failures=failures, memory=memory)
-    writer = PromptWriter(brief.prompt, brief.investigation, change, context, increment.doubtful)
+    guidelines = Guidelines(change, context, endpoints[0])
+    rules = {path: name for path in paths if (name := guidelines.name_for(path))}
+    increment = Increment(files, recall, reviewer_name(context, asked), code, rules)
+    writer = PromptWriter(brief.prompt, brief.investigation, change, context, guidelines, increment.doubtful, recall)
     reading = Reading(endpoints, writer, code, context)
     heard = reading.read_all(increment.unread, files, investigates=brief.effort != "quick")
     placed: list[Finding] = []
     for claim, looked_up, briefed in (each for each in heard if (each.claim.title + each.claim.scenario).strip()):
-        placed.append(finding := place(context.redactor.data(claim), files, code))
+        placed.append(finding := place(context.redactor.data(guidelines.cited(claim)), files, code))
         if recall.posts:
             increment.rests_on(finding, [*looked_up, *(each for each in briefed if bears_on(each, finding, code))])
     failures = failures | reading.failures

@@ -219,12 +219,13 @@ def _fingerprint(file: FileDiff, line: DiffLine) -> str:
     return fingerprint(MODEL_RULE, file.path, is_removed, " ".join(words), twins)
 
 
-def _words(finding: Finding) -> set[str]:
-    return set(re.findall(r"\w{3,}", finding.title.lower()))
+def titles_agree(one: str, other: str) -> bool:
+    words, others = (set(re.findall(r"\w{3,}", title.lower())) for title in (one, other))
+    return len(words & others) * 2 > max(len(words), len(others))
 
 
 def says_the_same(one: Finding, other: Finding) -> bool:
-    return len(_words(one) & _words(other)) * 2 > max(len(_words(one)), len(_words(other)))
+    return titles_agree(one.title, other.title)
 
 
 def merged(findings: Iterable[Finding]) -> list[Finding]:

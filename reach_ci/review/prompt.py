@@ -10,8 +10,10 @@ from reach_ci.core.markup import one_line
 from reach_ci.core.records import Finding
 from reach_ci.core.text import clip
 from reach_ci.git.path_kinds import matcher
-from reach_ci.llm.schemas import closed_object, typed_shape
-from reach_ci.review import chunks
+from reach_ci.llm.schemas import Shape, closed_object, typed_shape
+from reach_ci.merge_requests.recall import Recall
+from reach_ci.review import chunks, dismissals
+from reach_ci.review.guidelines import CitingClaim, Guidelines
 from reach_ci.review.step_outputs import Change, Claim
 
 _DESCRIPTION_LENGTH = 2000
@@ -23,22 +25,38 @@ class ModelAnswer(Struct):
     summary: object = ""  # Of whatever type: the findings are not to be lost for it.
 
 
+class _CitingAnswer(ModelAnswer):
+    findings: list[CitingClaim]  # type: ignore[assignment]
+
+
 _TEXT = {"type": "string"}
-_CLAIM = closed_object(
-    path=_TEXT,
-    line={"type": "integer"},
-    quote=_TEXT,
-    scenario=_TEXT,
-    title=_TEXT,
-    severity={"type": "string", "enum": ["major", "minor"]},
-    replacement={"type": ["string", "null"]},
-)
-# Claude may refuse a schema that asks for its reasoning.
-ANSWER = typed_shape(
-    ModelAnswer,
-    closed_object(summary=_TEXT, findings={"type": "array", "items": _CLAIM}),
-    'Answer with JSON alone: {"summary": "what the change does", "findings": [{"path": "a.py", "line": 1, '
-    '"quote": "...", "scenario": "...", "title": "...", "severity": "major|minor", "replacement": null}]}',
+_TEXT_OR_NULL = {"type": ["string", "null"]}
+
+
+def _shape(record: type[ModelAnswer], further: str = "", **properties: object) -> Shape[ModelAnswer]:
+    claim = closed_object(
+        path=_TEXT,
+        line={"type": "integer"},
+        quote=_TEXT,
+        scenario=_TEXT,
+        title=_TEXT,
+        severity={"type": "string", "enum": ["major", "minor"]},
+        replacement=_TEXT_OR_NULL,
+        **properties,
+    )
+    # Claude may refuse a schema that asks for its reasoning.
+    return typed_shape(
+        record,
+        closed_object(summary=_TEXT, findings={"type": "array", "items": claim}),
+        'Answer with JSON alone: {"summary": "what the change does", "findings": [{"path": "a.py", "line": 1, '
+        '"quote": "...", "scenario": "...", "title": "...", "severity": "major|minor", "replacement": null'
+        f"{further}}}]}}",
+    )
+
+
+ANSWER = _shape(ModelAnswer)
+_CITING_ANSWER = _shape(
+    _CitingAnswer, ', "guideline": "the rule that it rests on, copied exactly, or null"', guideline=_TEXT_OR_NULL
 )
 
 
@@ -56,11 +74,16 @@ class PromptWriter:
         investigation: str,
         change: Change,
         context: Context,
-        doubtful: Sequence[Finding],
+        guidelines: Guidelines,
+        doubtful: Sequence[Finding] = (),
+        recall: Recall | None = None,
     ) -> None:
         settings, redactor = context.settings.review, context.redactor
         self._investigation = investigation.strip()
-        self._doubtful = doubtful
+        self._guidelines = guidelines
+        self._recall = recall or Recall()
+        self._doubtful = [each for each in doubtful if not dismissals.is_dismissed(each, self._recall)]
+        self.shape = _CITING_ANSWER if guidelines else ANSWER
         self._brief = brief.strip() + (
             f"\nWrite titles and scenarios in {settings.language}." if settings.language else ""
         )
@@ -77,6 +100,8 @@ class PromptWriter:
     def system(self, chunk: chunks.Chunk, investigates: bool) -> str:
         notes = [text for matches, text in self._instructions if any(matches(file.path) for file in chunk)]
         brief = f"{self._brief}\n\n{self._investigation}".strip() if investigates else self._brief
+        if rules := self._guidelines.text(file.path for file in chunk):
+            brief += f"\n\n{rules}"
         return "\n".join([brief, *(["\nThe team's instructions:", *notes] if notes else [])])
 
     def question(self, chunk: chunks.Chunk, notes: Sequence[str]) -> str:
@@ -86,4 +111,5 @@ class PromptWriter:
         doubtful = (each for each in self._doubtful if each.path in shown or each.path not in self._paths)
         earlier = "".join(f"\n- {one_line(each.place)} {each.title}" for each in doubtful)
         again = [f"Reported before the code was edited; report again what still holds:{earlier}"] if earlier else []
-        return "\n\n".join([*self._about, *elsewhere, *again, *notes, *map(chunks.render, chunk)])
+        settled = dismissals.told(self._recall, shown)
+        return "\n\n".join([*self._about, *elsewhere, *again, *settled, *notes, *map(chunks.render, chunk)])

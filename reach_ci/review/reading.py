@@ -21,7 +21,7 @@ from reach_ci.review.code_base import CodeBase
 from reach_ci.review.grounds import Sight
 from reach_ci.review.look_ups import LookUps
 from reach_ci.review.machine_made import legible
-from reach_ci.review.prompt import ANSWER, ModelAnswer, PromptWriter
+from reach_ci.review.prompt import ModelAnswer, PromptWriter
 from reach_ci.review.step_outputs import Claim
 from reach_ci.review.whole_functions import widened
 
@@ -79,7 +79,9 @@ class Reading:
         if investigates:
             shown = list(map(legible, widened(unread, files, self._code, min(_room(_FOR_FUNCTIONS, size), spare))))
         concurrency = calls_at_once(self._context, self._endpoints)
-        overhead = len(self._writer.system(shown, investigates) + self._writer.question([], []) + ANSWER.description)
+        overhead = len(
+            self._writer.system(shown, investigates) + self._writer.question([], []) + self._writer.shape.description
+        )
         # Chunks grow a little rather than need a second round of calls. They are packed about two thirds full.
         # Nor do whole functions make for more chunks than the diff alone.
         wanted = max(chunks.size(shown) * 3 // (2 * concurrency), USUAL_CHUNK * chunks.size(shown) // size)
@@ -113,7 +115,7 @@ class Reading:
         try:
             answer, looked_up = self._investigate(chunk, system, question)
             if answer is None:
-                answer = self._context.models.ask(self._endpoints, system, question, ANSWER, self._deadline)
+                answer = self._context.models.ask(self._endpoints, system, question, self._writer.shape, self._deadline)
         except ContextOverflow:
             with self._lock:
                 self._estimated -= estimate
@@ -152,7 +154,7 @@ class Reading:
             tools=lambda: offered,
             tools_are_optional=True,
             settings=limits,
-            shape=ANSWER,
+            shape=self._writer.shape,
             hooks=Hooks(on_iteration_end=after_a_round),
         )
         result = run_task(task, self._context.within(self._deadline))

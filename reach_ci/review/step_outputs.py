@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from reach_ci.core.records import Finding, Usage
+from reach_ci.core.records import CommentAnswer, Finding, Usage
 from reach_ci.git.diff import FileDiff
 from reach_ci.redaction.scan import Credential
 
@@ -100,6 +100,7 @@ class ModelMemory(Struct, frozen=True):
     findings: list[KeptFinding] = []
     usage: Usage = Usage()
     walkthrough: list[Passage] = []
+    rules: list[str] = []  # Names of the guidelines that it read under.
 
 
 class ModelResults(Struct, frozen=True, kw_only=True):
@@ -121,3 +122,4 @@ class ModelResults(Struct, frozen=True, kw_only=True):
     effort: str = ""
     refuted: int = 0
     seconds: float = 0.0
+    answers: list[CommentAnswer] = []

@@ -11,12 +11,11 @@ from msgspec import Struct, structs
 
 from reach_ci.calls.context import Context
 from reach_ci.core.markup import code_span
-from reach_ci.core.records import SEVERITIES, Finding, ForMergeRequest, Usage, rank
+from reach_ci.core.records import SEVERITIES, Finding, ForMergeRequest, Usage
 from reach_ci.core.text import count
 from reach_ci.formats.layout import paragraphs
 from reach_ci.merge_requests.recall import Recall
 from reach_ci.review.continuity import FindingSources, carry_on
-from reach_ci.review.placement import says_the_same
 from reach_ci.review.step_outputs import Change, ChangedFile, CheckResults, ModelResults
 from reach_ci.review.verify import UNVERIFIED
 from reach_ci.review.walkthrough import walkthrough_text
@@ -35,7 +34,7 @@ _COUNTED = {
     "dropped": ("model finding", "dropped, for saying nothing"),
     "refuted": ("model finding", "dropped, refuted by the second pass"),
     "unverified": ("model finding", "kept that the second pass could not check"),
-    "dismissed": ("finding", "resolved by a reviewer"),
+    "dismissed": ("finding", "resolved by a reviewer, or withdrawn after a reply"),
     "own": ("finding", "resolved by the author, which counts until a reviewer resolves it"),
     "open": ("earlier thread", "left open, on code that is still there"),
 }
@@ -62,15 +61,10 @@ def summarise(
 ) -> dict[str, Any]:
     recall = recall or Recall()
     files = [_account(file, checks, model) for file in change.files]
-    found = list(checks.findings)
-    for further in (lint.findings if lint else [], model.findings):
-        found += _not_yet_said(further, found)
-    found, for_mr = (
-        carry_on(found, change, FindingSources(checks, lint, model), recall)
-        if recall.posts
-        else (found, ForMergeRequest())
-    )
-    findings = [finding for finding in found if finding.fingerprint not in recall.dismissed]
+    sources = FindingSources(checks, lint, model)
+    found, for_mr = carry_on(change, sources, recall) if recall.posts else (sources.findings, ForMergeRequest())
+    dismissed = {*recall.dismissed, *(answer.withdraws for answer in model.answers if answer.withdraws)}
+    findings = [finding for finding in found if finding.fingerprint not in dismissed]
     counts = {
         "silenced": checks.silenced + (lint.silenced if lint else 0),
         "dropped": model.dropped,
@@ -80,7 +74,7 @@ def summarise(
     }
     of_threads = {
         "own": sum(finding.fingerprint in recall.resolved for finding in findings),
-        "open": len(set(for_mr.keep_open) - set(recall.resolved)),
+        "open": len(set(for_mr.keep_open) - set(recall.resolved) - dismissed),
     }
     failed = [file for file in files if file.status == "failed"]
     others = [file for file in files if file.status != "failed"]
@@ -107,18 +101,6 @@ def _account(file: ChangedFile, checks: CheckResults, model: ModelResults) -> Fi
         status, reason = "skipped" if file.treatment == "skip" else "checked", file.reason
     reason = "; ".join(filter(None, (reason, checks.notes.get(file.path))))
     return FileAccount(file.path, file.diff.added, file.diff.removed, status, reason)
-
-
-def _not_yet_said(findings: list[Finding], said: list[Finding]) -> list[Finding]:
-    by_place = defaultdict(list)
-    for finding in said:
-        by_place[finding.place].append(finding)
-
-    def is_said(finding: Finding) -> bool:
-        as_severe = (other for other in by_place[finding.place] if rank(other.severity) >= rank(finding.severity))
-        return any(says_the_same(other, finding) for other in as_severe)
-
-    return [finding for finding in findings if not is_said(finding)]
 
 
 def _title(files: list[FileAccount], findings: list[Finding], model: ModelResults, *, complete: bool) -> str:

@@ -57,6 +57,7 @@ class Forge(Server):
         self.may_resolve = True
         self.page_size = 100
         self.grants = {}
+        self.members = {"alice": "write", "bob": "write", "rita": "read"}
         self.comments, self.threads = [], []
         self.writes, self.quick_actions, self.mentions = [], [], []
         self.versions = []

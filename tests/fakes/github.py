@@ -138,6 +138,11 @@ class FakeGitHub(GitHubReviews, GitHubActions, GitHubJob, Forge):
         wanted = call.request.query.get("state", "open") in ("all", "open" if self.open else "closed")
         return self.paginate(call.request, [self] if wanted else [], shapes.pull)
 
+    @route("GET", REPOSITORY + "/collaborators/([^/]+)/permission")
+    def get_permission(self, call, login):
+        right = self.members.get(login, "none" if self.private else "read")
+        return {"permission": right, "role_name": right, "user": shapes.user(self, login) | {"role_name": right}}
+
     @route("GET", PULL)
     def get_pull(self, call):
         return shapes.pull(self)

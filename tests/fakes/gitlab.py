@@ -8,7 +8,7 @@ from email.utils import formatdate
 from urllib.parse import parse_qsl
 
 from . import gitlab_shapes as shapes
-from .forge import Call, Forge, Refusal, route
+from .forge import Call, Forge, Refusal, account_id, route
 from .forge_jobs import PIPELINE_ID
 from .forge_records import Grant, random_token
 from .gitlab_job import GitLabJob
@@ -157,6 +157,13 @@ class FakeGitLab(GitLabNotes, GitLabPipelines, GitLabJob, Forge):
     @route("GET", PROJECT + "/merge_requests", public=True)
     def list_merge_requests(self, call):
         return self.paginate(call.request, [self], shapes.merge_request)
+
+    @route("GET", PROJECT + r"/members/all/(\d+)")
+    def get_member(self, call, user_id):
+        for login, right in self.members.items():
+            if account_id(login) == int(user_id):
+                return shapes.user(self, login) | {"access_level": {"write": 30, "read": 20}[right]}
+        raise Refusal(404, {"message": "404 Not found"})
 
     @route("GET", MERGE_REQUEST, public=True, job=True)
     def get_merge_request(self, call):

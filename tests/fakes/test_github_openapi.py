@@ -24,6 +24,7 @@ OPERATIONS = [
     ("get", "/user", None),
     ("get", REPOSITORY, None),
     ("get", REPOSITORY + "/actions/runs/{run_id}/jobs", None),
+    ("get", REPOSITORY + "/collaborators/{username}/permission", None),
     ("get", PULL, None),
     ("patch", PULL, TEXT | {"title": "Title", "state": "open"}),
     ("get", PULL + "/files", None),
@@ -81,7 +82,7 @@ def test_answers_and_accepted_bodies_fit_the_description(description, tmp_path):
         for method, template, body in OPERATIONS:
             operation = description["paths"][template][method]
             comment_id = comment.id if "/issues/" in template else thread.root.id
-            path = template.format(
+            path = template.replace("{username}", "bob").format(
                 owner="owner", repo="repo", pull_number=1, issue_number=1, comment_id=comment_id, run_id=PIPELINE_ID
             )
             if body and "commit_id" in body:

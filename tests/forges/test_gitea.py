@@ -165,18 +165,34 @@ def test_lists_are_read_to_their_end_and_only_our_own_comments_count(project):
         project.ask(user, "POST", "/pulls/1/reviews", event="COMMENT", comments=comments)
         project.ask(user, "POST", "/issues/1/comments", body=f"{ours}\n{line}")
     forge = connect(from_url(project.url)[0], project.gitea.tokens["reach"], Deadline(60), say_nothing)
-    assert (len(forge.threads()), len(forge.comments())) == (7, 7)
+    assert [len(ours([each])) for each in forge.discussions()] == [7, 0, *[1] * 7]
 
 
-def test_it_can_reply_and_tell_who_may_write(project, laptop):
+def test_replies_and_commands_are_answered_once(project, laptop, model):
+    def review():
+        calls = len(model.requests)
+        return laptop.review("--mr", project.url, "--fail-on", "major").code, model.prompts[calls:]
+
     project.edit("app_5 = 5", "app_5 = 'BUG'")
     project.open()
     project.ask("ann", "PUT", "/collaborators/admin1", permission="read")
-    laptop.review("--mr", project.url)
-    forge = connect(from_url(project.url)[0], project.gitea.tokens["reach"], Deadline(60), say_nothing)
-    forge.reply(forge.threads()[0], "It still fails.")
-    assert [(each["position"], each["body"]) for each in project.line_comments][1:] == [(5, "It still fails.")]
-    assert [forge.may_write(login) for login in ("ann", "bob", "admin1")] == [True, True, False]
+    review()
+    model.will({"reply": "Agreed.", "withdraw": True})
+    project.reply("ann", project.line_comments[0], "It is meant.")
+    project.ask("admin1", "POST", "/issues/1/comments", body="@reach review in full")
+    code, [_] = review()
+    assert (code, "stays for now" in project.line_comments[2]["body"]) == (3, True)
+    assert "Only people who may write" in project.comments[-1]["body"]
+    assert review() == (3, [])
+
+    project.reply(
+        "bob", project.line_comments[2], "It is a placeholder."
+    )  # To the answer, which is a review of its own.
+    code, [prompt] = review()
+    assert (code, "It is meant." in prompt, "A reviewer wrote, and waits" in prompt) == (0, True, True)
+    assert review() == (0, [])
+    assert ["Withdrawn" in each["body"] for each in project.line_comments] == [True, False, False, False, True]
+    assert {each["position"] for each in project.line_comments} == {5}
 
 
 def test_a_failed_job_is_diagnosed(project):

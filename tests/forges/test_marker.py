@@ -1,11 +1,14 @@
 """Markers as released versions wrote them. They sit in users' comments, so these samples never change."""
 
+import msgspec
+
 from reach_ci.core.records import Usage
 from reach_ci.forges import marker
 from reach_ci.git.diff_parser import parse_diff
-from reach_ci.merge_requests.recall import OpenThread, Recall
+from reach_ci.merge_requests.recall import OpenThread
 from reach_ci.review.anchors import anchors_of, locate
-from reach_ci.review.increment import Increment
+from reach_ci.review.edits import edits_of
+from reach_ci.review.step_outputs import ModelMemory
 
 DIFF = """\
 --- a/cart.py
@@ -27,13 +30,13 @@ THREAD_V1 = (
 )
 
 
-def test_a_version_1_summary_still_spares_the_model_and_keeps_its_finding():
+def test_a_version_1_summary_opens_whole():
     state = marker.read("mr-review", marker.SummaryState, SUMMARY_V1)
-    increment = Increment(parse_diff(DIFF, "d"), Recall(posts=True, memory=state.memory), "reviewer")
-    [finding] = increment.standing(())
-    assert (state.digest, state.refused, increment.unread) == ("d", ["r"], [])
-    assert (finding.line, finding.title, finding.suggestion) == (2, "Skips one", "    return sum(prices)")
-    assert increment.memory([finding], (), Usage()).usage == Usage(1, 200, 30)
+    memory = msgspec.convert(state.memory["model"], ModelMemory)
+    [kept] = memory.findings
+    assert (state.digest, state.refused, memory.usage) == ("d", ["r"], Usage(1, 200, 30))
+    assert (kept.claim.title, kept.claim.replacement) == ("Skips one", "    return sum(prices)")
+    assert memory.edits == [edit.name for edit in edits_of(parse_diff(DIFF, "d")[0])] == [kept.edit]
 
 
 def test_a_version_1_thread_still_names_its_line():

@@ -17,7 +17,9 @@ def numbered(word, count=60):
 
 
 def flags_marked_lines(body):
-    """A stand-in reviewer: each added line that says BUG is a defect."""
+    """A stand-in reviewer: each added line that says BUG is a defect, and no reply changes its mind."""
+    if '"withdraw": false' in prompt_of(body):
+        return {"reply": "It still fails."}
     claims = []
     for section in prompt_of(body).split("\n## ")[1:]:
         path = section.partition(" (")[0]
@@ -92,7 +94,7 @@ class Team:
 
     @property
     def summary(self):
-        [comment] = [each for each in self.forge.comments if each.author == self.forge.bot]
+        [comment] = [each for each in self.forge.comments if each.author == self.forge.bot and ":summary:" in each.body]
         return comment.body
 
     @property

@@ -3,9 +3,9 @@
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.events import say_nothing
 from reach_ci.forges import marker
+from reach_ci.forges.discussion import Comment
 from reach_ci.forges.locate import from_url
 from reach_ci.forges.merge_request_session import MergeRequestSession, Thread
-from reach_ci.forges.protocol import Comment
 from reach_ci.merge_requests.outcomes import outcome_of, outcomes
 from tests.forges.test_marker import THREAD_V1
 

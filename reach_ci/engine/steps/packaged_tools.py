@@ -32,6 +32,7 @@ BUILTINS = {
     "review.checks": Packaged("review.run_checks:run_checks"),
     "review.model": Packaged("review.model_pass:ask_model"),
     "review.verify": Packaged("review.verify:verify"),
+    "review.answer": Packaged("review.answer:answer"),
     "review.lint": Packaged("review.lint:read_lint_reports"),
     "review.recall": Packaged("merge_requests.recall:recall"),
     "review.describe": Packaged("review.describe:describe"),

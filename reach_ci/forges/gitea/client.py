@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
 from msgspec import Struct, field
@@ -12,9 +11,10 @@ from reach_ci.core.deadline import Deadline
 from reach_ci.core.events import Say
 from reach_ci.core.text import count
 from reach_ci.forges import marker
+from reach_ci.forges.discussion import Account, Comment, Discussion, page_of
 from reach_ci.forges.gitea.paging import CountingApi
 from reach_ci.forges.merge_request import MergeRequest
-from reach_ci.forges.protocol import Comment, ContentRefused, Details, ForgeError, ListedRequest, ThreadDraft
+from reach_ci.forges.protocol import ContentRefused, Details, ForgeError, ListedRequest, ThreadDraft
 
 _CURE = (
     "Set GITEA_TOKEN to a token with the scopes write:repository, write:issue and read:user,"
@@ -70,8 +70,8 @@ class _Comment(Struct):
     original_position: int = 0
 
     @property
-    def place(self) -> tuple[str, int, int]:
-        return self.path, self.position, self.original_position
+    def place(self) -> tuple[str, int]:
+        return self.path, self.position or -self.original_position
 
 
 class Client:
@@ -124,35 +124,43 @@ class Client:
         found = self._api.pages(self._comments, _Comment)
         return {each.user.login for each in found if each.user and each.body.startswith(marker.START)}
 
-    def comments(self) -> list[Comment]:
-        found = self._api.pages(self._comments, _Comment)
-        return [Comment(comment.id, comment.body) for comment in found if self._is_ours(comment)]
+    def _comment(self, comment: _Comment, resolver: _User | None = None) -> Comment:
+        user = comment.user or _User()
+        author = Account(user.login, user.id, is_bot=user.id < 0)  # As a job's account is.
+        resolved_by = resolver.login if resolver else None
+        return Comment(comment.id, comment.body, str(comment.id), resolved_by, author, self._is_ours(comment))
+
+    def _page(self) -> list[Discussion]:
+        return page_of(map(self._comment, self._api.pages(self._comments, _Comment)))
 
     def _comments_of(self, review: _Review) -> list[_Comment]:
         found = self._api.get(f"{self._reviews}/{review.id}/comments", list[_Comment]) if review.comments_count else []
         return sorted(found, key=lambda comment: comment.id)
 
-    def _conversations(self) -> list[list[_Comment]]:
-        """Those in our reviews, oldest first, each with what people replied on the web page."""
-        conversations: dict[object, list[_Comment]] = {}
-        for review in sorted(self._api.pages(self._reviews, _Review), key=lambda review: review.id):
-            if self._is_us(review.user) and review.state != "PENDING":
-                for comment in self._comments_of(review):
-                    conversations.setdefault((review.id, comment.place), []).append(comment)
-        return list(conversations.values())
-
-    def threads(self) -> list[Comment]:
-        """A person resolves all the findings of a conversation at once, and only its first comment records that."""
-        threads = []
-        for conversation in self._conversations():
-            shared = None if self._is_us(conversation[0].resolver) else conversation[0].resolver
-            for comment in filter(self._is_ours, conversation):
-                resolver = comment.resolver or shared
-                threads.append(Comment(comment.id, comment.body, str(comment.id), resolver.login if resolver else None))
+    def _threads(self) -> list[Discussion]:
+        """A reply on the web page joins the review that it is to. One through the API is a new review on that line."""
+        groups: dict[object, list[_Comment]] = {}
+        for review in self._api.pages(self._reviews, _Review):
+            for comment in self._comments_of(review) if review.state != "PENDING" else ():
+                groups.setdefault((review.id, comment.place), []).append(comment)
+        threads: list[Discussion] = []
+        for group in sorted(groups.values(), key=lambda group: group[0].id):
+            # A person resolves all the findings of a conversation at once, and only its first comment records that.
+            shared = None if self._is_us(group[0].resolver) else group[0].resolver
+            comments = [self._comment(each, each.resolver or shared) for each in group]
+            if earlier := _continued(
+                comments[0], [each for each in threads if (each.path, each.line) == group[0].place]
+            ):
+                earlier.comments[:] = sorted([*earlier.comments, *comments], key=lambda comment: comment.id)
+            else:
+                threads.append(Discussion(comments, *group[0].place))
         return threads
 
+    def discussions(self) -> list[Discussion]:
+        return [*self._page(), *self._threads()]
+
     def add_comment(self, body: str) -> None:
-        self._api.create(self._comments, {"body": body}, body, self.comments)
+        self._api.create(self._comments, {"body": body}, body, self._page)
 
     def edit_comment(self, comment: Comment, body: str) -> None:
         self._api.send("PATCH", f"{self._repository}/issues/comments/{comment.id}", {"body": body})
@@ -161,19 +169,22 @@ class Client:
         text = f"{count(len(drafts), 'new finding')}. The summary comment has the whole review."
         self._add_review(text, list(map(_review_comment, drafts)), details.head)
 
-    def reply(self, thread: Comment, body: str) -> None:
+    def reply(self, discussion: Discussion, body: str) -> None:
         """The API can only start another review on the same line, which the page of changed files shows below it."""
-        [(path, new, old)] = [each.place for each in chain(*self._conversations()) if each.id == thread.id]
-        self._add_review("", [{"path": path, "body": body, "new_position": new, "old_position": old}], "")
+        if discussion.is_page:
+            self.add_comment(body)
+        else:
+            position = {"new_position" if discussion.line > 0 else "old_position": abs(discussion.line)}
+            self._add_review("", [{"path": discussion.path, "body": body, **position}], "")
 
-    def may_write(self, login: str) -> bool:
+    def may_write(self, account: Account) -> bool:
         """Only an administrator may ask for another's rights, but anyone may ask who can be assigned."""
-        return any(user.login == login for user in self._api.get(f"{self._repository}/assignees", list[_User]))
+        return any(user.login == account.login for user in self._api.get(f"{self._repository}/assignees", list[_User]))
 
     def _add_review(self, text: str, comments: list[dict[str, Any]], commit: str) -> None:
-        def posted() -> list[Comment]:
+        def posted() -> list[Discussion]:
             self._clear_unsent_reviews()
-            return self.threads()
+            return self._threads()
 
         self._clear_unsent_reviews()
         review = {"commit_id": commit, "event": "COMMENT", "body": f"{_OUR_REVIEW}\n{text}", "comments": comments}
@@ -214,6 +225,14 @@ class Client:
 
     def suggestion_fence(self, lines: int) -> str:
         return ""
+
+
+def _continued(first: Comment, on_its_line: list[Discussion]) -> Discussion | None:
+    """The conversation that a review's first comment on a line goes on with. A finding starts a new one."""
+    if not first.is_ours:
+        return on_its_line[-1] if on_its_line else None
+    to = (marker.read(None, marker.AnswerState, first.body) or marker.AnswerState()).to
+    return next((each for each in on_its_line if any(comment.id in to for comment in each.comments)), None)
 
 
 def _review_comment(draft: ThreadDraft) -> dict[str, Any]:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
+from urllib.parse import quote
 
 import github
-import msgspec
 from msgspec import Struct
 from requests.structures import CaseInsensitiveDict
 
@@ -14,8 +14,9 @@ from reach_ci.core.deadline import Deadline
 from reach_ci.core.events import Say
 from reach_ci.core.text import count
 from reach_ci.forges import marker
+from reach_ci.forges.discussion import Account, Comment, Discussion, page_of
 from reach_ci.forges.merge_request import MergeRequest
-from reach_ci.forges.protocol import AccessRefused, Comment, Details, ForgeError, ListedRequest, ThreadDraft
+from reach_ci.forges.protocol import AccessRefused, Details, ForgeError, ListedRequest, ThreadDraft
 from reach_ci.forges.rest_api import REQUEST_SECONDS, Api
 
 _CURE = "Give GITHUB_TOKEN the permission `pull-requests: write` (for a classic token, the repo scope)"
@@ -30,6 +31,12 @@ _RESOLVE = "mutation($threadId: ID!) { resolveReviewThread(input: {threadId: $th
 
 class _User(Struct):
     login: str = ""
+    id: int = 0
+    type: str = ""
+
+
+class _Permission(Struct):
+    permission: str
 
 
 class _Branch(Struct):
@@ -59,6 +66,8 @@ class _Comment(Struct):
     body: str = ""
     user: _User | None = None
     in_reply_to_id: int | None = None
+    path: str = ""
+    line: int | None = None
 
 
 class _GraphAnswer(Struct):
@@ -137,43 +146,60 @@ class Client:
         found = self._api.pages(f"{self._repository}/pulls?state=all", _Pull, most)
         return [ListedRequest(each.number, (each.user or _User()).login, each.state == "open") for each in found]
 
-    def _ours(self, path: str) -> list[Comment]:
-        return [
-            Comment(comment.id, comment.body)
-            for comment in self._api.pages(path, _Comment)
-            if comment.body.startswith(marker.START) and not comment.in_reply_to_id
-            if comment.user and comment.user.login == self._login
-        ]
+    def _comment(self, comment: _Comment) -> Comment:
+        user = comment.user or _User()
+        is_ours = comment.body.startswith(marker.START) and user.login == self._login
+        return Comment(
+            comment.id, comment.body, author=Account(user.login, user.id, user.type == "Bot"), is_ours=is_ours
+        )
 
     def marker_authors(self) -> set[str]:
         found = self._api.pages(self._comments, _Comment)
         return {each.user.login for each in found if each.user and each.body.startswith(marker.START)}
 
-    def comments(self) -> list[Comment]:
-        return self._ours(self._comments)
+    def _page(self) -> list[Discussion]:
+        return page_of(map(self._comment, self._api.pages(self._comments, _Comment)))
 
-    def threads(self) -> list[Comment]:
-        """Only GraphQL knows of threads and who resolved them."""
-        ours = {comment.id: comment for comment in self._ours(f"{self._pull}/comments")}
+    def _threads(self) -> list[Discussion]:
+        threads: dict[int, Discussion] = {}
+        for each in sorted(self._api.pages(f"{self._pull}/comments", _Comment), key=lambda each: each.id):
+            thread = threads.setdefault(each.in_reply_to_id or each.id, Discussion([], each.path, each.line or 0))
+            thread.comments.append(self._comment(each))
+        return list(threads.values())
+
+    def discussions(self) -> list[Discussion]:
+        """Only GraphQL has a thread's id and who resolved it, which matter for those that we started."""
+        page, threads = self._page(), self._threads()
+        ours = {each.comments[0].id: each.comments for each in threads if each.comments[0].is_ours}
         owner, _, name = self._request.project.partition("/")
         after = None
         while ours:
             data = self._graph(_THREADS, owner=owner, name=name, number=self._request.number, after=after)
-            page = data["repository"]["pullRequest"]["reviewThreads"]
-            for thread in page["nodes"]:
-                resolver = (
-                    msgspec.convert(thread.get("resolvedBy") or {}, _User).login if thread["isResolved"] else None
-                )
+            found = data["repository"]["pullRequest"]["reviewThreads"]
+            for thread in found["nodes"]:
+                resolver = (thread.get("resolvedBy") or {}).get("login", "") if thread["isResolved"] else None
                 for first in thread["comments"]["nodes"][:1]:
-                    if comment := ours.get(int(first["fullDatabaseId"] or 0)):
-                        ours[comment.id] = comment._replace(thread_id=thread["id"], resolved_by=resolver)
-            if not page["pageInfo"]["hasNextPage"]:
+                    if comments := ours.get(int(first["fullDatabaseId"] or 0)):
+                        comments[0] = comments[0]._replace(thread_id=thread["id"], resolved_by=resolver)
+            if not found["pageInfo"]["hasNextPage"]:
                 break
-            after = page["pageInfo"]["endCursor"]
-        return list(ours.values())
+            after = found["pageInfo"]["endCursor"]
+        return [*page, *threads]
+
+    def may_write(self, account: Account) -> bool:
+        """A comment's `author_association` cannot tell: a member may lack the right, and a private one is not shown."""
+        path = f"{self._repository}/collaborators/{quote(account.login, safe='')}/permission"
+        return self._api.get(path, _Permission).permission in ("admin", "write")
+
+    def reply(self, discussion: Discussion, body: str) -> None:
+        if discussion.is_page:
+            self.add_comment(body)
+        else:
+            path = f"{self._pull}/comments/{discussion.comments[0].id}/replies"
+            self._api.create(path, {"body": body}, body, self._threads)
 
     def add_comment(self, body: str) -> None:
-        self._api.create(self._comments, {"body": body}, body, self.comments)
+        self._api.create(self._comments, {"body": body}, body, self._page)
 
     def edit_comment(self, comment: Comment, body: str) -> None:
         self._api.send("PATCH", f"{self._repository}/issues/comments/{comment.id}", {"body": body})
@@ -181,7 +207,7 @@ class Client:
     def add_threads(self, drafts: Sequence[ThreadDraft], details: Details) -> None:
         review = {"commit_id": details.head, "event": "COMMENT", "comments": list(map(_review_comment, drafts))}
         review["body"] = f"{count(len(drafts), 'new finding')}. The summary comment has the whole review."
-        self._api.create(f"{self._pull}/reviews", review, drafts[0].body, lambda: self._ours(f"{self._pull}/comments"))
+        self._api.create(f"{self._pull}/reviews", review, drafts[0].body, self._threads)
 
     def edit_thread(self, thread: Comment, body: str) -> None:
         self._api.send("PATCH", f"{self._repository}/pulls/comments/{thread.id}", {"body": body})

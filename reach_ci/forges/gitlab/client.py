@@ -1,5 +1,6 @@
 """GitLab, through python-gitlab."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime
 from functools import cached_property
@@ -14,8 +15,9 @@ from reach_ci.core import http
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.events import Say
 from reach_ci.forges import marker
+from reach_ci.forges.discussion import Account, Comment, Discussion, page_of
 from reach_ci.forges.merge_request import MergeRequest
-from reach_ci.forges.protocol import Comment, Details, ForgeError, ListedRequest, ThreadDraft
+from reach_ci.forges.protocol import Details, ForgeError, ListedRequest, ThreadDraft
 from reach_ci.forges.rest_api import REQUEST_SECONDS, Api
 
 _CURE = (
@@ -23,11 +25,25 @@ _CURE = (
     " or to a fine-grained one with the right that GitLab names"
 )
 _SECONDS_OF_A_PUSH = 10
+_DEVELOPER = 30
+# How GitLab names the accounts of access tokens, and service accounts.
+_BOT = r"(?:project|group)_\d+_bot|service_account_"
 _POLL_PAUSES = (0.2, 0.5, 1, 2, 4)
 
 
 class _User(Struct):
     username: str = ""
+    id: int = 0
+    bot: bool = False
+
+
+class _Member(Struct):
+    access_level: int
+
+
+class _Position(Struct):
+    new_path: str | None = None
+    new_line: int | None = None
 
 
 class _DiffRefs(Struct):
@@ -59,11 +75,14 @@ class _Note(Struct):
     resolved_at: datetime | None = None
     created_at: datetime | None = None
     system: bool = False
+    internal: bool = False
+    position: _Position | None = None
 
 
 class _Discussion(Struct):
     id: str
     notes: list[_Note] = []
+    individual_note: bool = False
 
     @property
     def was_resolved_by_a_push(self) -> bool:
@@ -156,28 +175,44 @@ class Client:
         found = self._api.pages(self._path.rpartition("/")[0], _MergeRequest, most)
         return [ListedRequest(each.iid, each.author.username, each.state == "opened") for each in found]
 
-    def _is_ours(self, note: _Note) -> bool:
-        return note.body.startswith(marker.START) and note.author.username == self._login
-
     def marker_authors(self) -> set[str]:
         notes = self._api.pages(f"{self._path}/notes", _Note)
         return {note.author.username for note in notes if note.body.startswith(marker.START)}
 
-    def comments(self) -> list[Comment]:
-        notes = sorted(self._api.pages(f"{self._path}/notes", _Note), key=lambda note: note.id)
-        return [Comment(note.id, note.body) for note in notes if self._is_ours(note)]
+    def discussions(self) -> list[Discussion]:
+        """A reply to a single note would make it a thread, which can block the merge, so those count as the page.
 
-    def threads(self) -> list[Comment]:
-        """One that a push resolved is nobody's verdict, and shows old code: a finding that stands gets a new one."""
-        return [
-            Comment(note.id, note.body, thread.id, (note.resolved_by or _User()).username if note.resolved else None)
-            for thread in self._api.pages(f"{self._path}/discussions", _Discussion)
-            for note in thread.notes[:1]
-            if self._is_ours(note) and not thread.was_resolved_by_a_push
-        ]
+        An internal note does not, since only a reply to it is internal too.
+        """
+        loose, threads = [], []
+        for each in self._api.pages(f"{self._path}/discussions", _Discussion):
+            comments = [self._comment(note, each.id) for note in each.notes if not note.system]
+            if each.individual_note and not any(note.internal for note in each.notes):
+                loose += comments
+            elif comments:
+                at = each.notes[0].position or _Position()
+                threads.append(
+                    Discussion(comments, at.new_path or "", at.new_line or 0, lapsed=each.was_resolved_by_a_push)
+                )
+        return [*page_of(loose), *threads]
+
+    def _comment(self, note: _Note, thread_id: str) -> Comment:
+        user = note.author
+        author = Account(user.username, user.id, user.bot or bool(re.match(_BOT, user.username)))
+        resolver = (note.resolved_by or _User()).username if note.resolved else None
+        is_ours = note.body.startswith(marker.START) and user.username == self._login
+        return Comment(note.id, note.body, thread_id, resolver, author, is_ours)
+
+    def may_write(self, account: Account) -> bool:
+        project = quote(self._request.project, safe="")
+        return self._api.get(f"/projects/{project}/members/all/{account.id}", _Member).access_level >= _DEVELOPER
+
+    def reply(self, discussion: Discussion, body: str) -> None:
+        thread = "" if discussion.is_page else f"/discussions/{discussion.comments[0].thread_id}"
+        self._api.create(f"{self._path}{thread}/notes", {"body": body}, body, self.discussions)
 
     def add_comment(self, body: str) -> None:
-        self._api.create(f"{self._path}/notes", {"body": body}, body, self.comments)
+        self._api.create(f"{self._path}/notes", {"body": body}, body, self.discussions)
 
     def edit_comment(self, comment: Comment, body: str) -> None:
         self._api.send("PUT", f"{self._path}/notes/{comment.id}", {"body": body})
@@ -190,7 +225,7 @@ class Client:
             position["old_line"] = lines[0].old
         if lines[0].sign != "-":
             position["new_line"] = lines[0].new
-        self._api.create(f"{self._path}/discussions", {"body": body, "position": position}, body, self.threads)
+        self._api.create(f"{self._path}/discussions", {"body": body, "position": position}, body, self.discussions)
 
     def edit_thread(self, thread: Comment, body: str) -> None:
         self._api.send("PUT", f"{self._path}/discussions/{thread.thread_id}/notes/{thread.id}", {"body": body})
