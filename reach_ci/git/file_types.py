@@ -5,6 +5,7 @@ import re
 from reach_ci.core.decoding import decode
 
 _NO_TEXT = r"[\x00-\x08\x0e-\x1a\x1c-\x1f\ufffd]"
+_GIT_CRYPT = "\0GITCRYPT\0"
 _SUFFIXES = {
     "python": "py pyi pyw",
     "javascript": "js jsx mjs cjs ts tsx mts cts vue svelte",
@@ -53,6 +54,8 @@ def is_noise(text: str) -> bool:
 def is_text(path: str, data: bytes) -> bool:
     """A name may mislead: `.ts` is also video. A script stays one, whatever is packed in behind it."""
     text = decode(data)
+    if text.startswith(_GIT_CRYPT) and "\ufffd" in text:  # The mark alone would let anyone hide a script.
+        return False
     if language_of(path):
         return text.startswith("#!") or not is_noise(text)
     return not is_binary(text)

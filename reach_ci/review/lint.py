@@ -1,27 +1,24 @@
 """The builtin `review.lint`: what other linters found on the changed lines."""
 
-import os
-import posixpath
-import re
-from bisect import bisect_left
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
 from reach_ci.calls.context import Context
-from reach_ci.config.project import Project
 from reach_ci.core.errors import ToolError
 from reach_ci.core.markup import one_line
 from reach_ci.core.text import clip
 from reach_ci.git.contents import merged_in
-from reach_ci.git.diff import LONGEST_PATH, FileDiff
+from reach_ci.git.diff import FileDiff
 from reach_ci.review.checks import Hit
-from reach_ci.review.lint_formats import Complaint, parse_lint_report
+from reach_ci.review.checks.changed_lines import first_within, new_numbers
+from reach_ci.review.lint_formats import Complaint, LintReport, parse_lint_report
+from reach_ci.review.lint_paths import ReportPaths
 from reach_ci.review.run_checks import to_findings
 from reach_ci.review.step_outputs import Change, CheckResults
 
 SIZE_LIMIT = 200 * 1024 * 1024
-_ABSOLUTE = "/|[A-Za-z]:/"
+_FORMATS = "Have the linter write SARIF, Checkstyle, Code Quality or lines of file:line: message"
 
 
 def read_lint_reports(context: Context, *, change: Change, reports: list[str]) -> CheckResults | None:
@@ -29,17 +26,20 @@ def read_lint_reports(context: Context, *, change: Change, reports: list[str]) -
         return None
     complaints: list[Complaint] = []
     problems = []
+    report_paths = ReportPaths(context.project, {file.path for file in change.files})
     for name in reports:
         try:
-            if Path(name).stat().st_size > SIZE_LIMIT:
-                raise ValueError(f"it is larger than the limit of {SIZE_LIMIT // 2**20} MiB")
-            found = parse_lint_report(Path(name).read_bytes())
-            complaints += found
-            if stray := _stray_path(found, change, context.project):
-                cure = "run the linter from the repository's root, or have it write absolute paths"
-                context.say("WARNING", f"No file that {name} names is here, such as {one_line(stray)}; {cure}")
+            found, gaps = _read(Path(name))
         except (OSError, ValueError) as error:
-            problems.append(f"cannot use {name}: {error}. Have the linter write SARIF, Checkstyle or Code Quality")
+            problems.append(f"cannot use {name}: {error}. {_FORMATS}")
+            continue
+        if gaps:
+            problems.append(f"cannot use all of {name}: {', and '.join(dict.fromkeys(gaps))}. {_FORMATS}")
+        paths = report_paths.resolve({each.path for each in found}, Path(name))
+        complaints += (each._replace(path=paths[each.path]) for each in found if each.path in paths)
+        if not paths and (stray := next((each.path for each in found if each.path), "")):
+            cure = "write the report into the folder where the linter runs"
+            context.say("WARNING", f"No file that {name} names is here, such as {one_line(clip(stray, 200))}; {cure}")
     files = [file for file in change.files if file.treatment != "skip"]
     hits = list(dict.fromkeys(_on_changed_lines(complaints, [file.diff for file in files], change, context)))
     findings = to_findings(hits, files, context)
@@ -49,18 +49,10 @@ def read_lint_reports(context: Context, *, change: Change, reports: list[str]) -
     return results
 
 
-def _stray_path(complaints: list[Complaint], change: Change, project: Project) -> str:
-    """One of the report's paths if all are relative to some other folder, so that it would pass for clean."""
-    given = dict.fromkeys(each.path for each in complaints if each.path)
-    changed = {file.path for file in change.files}
-    folders = {project.folder, project.root}
-
-    def is_here(path: str) -> bool:
-        path = path.replace("\\", "/")
-        is_file = any(os.path.exists(folder / path) for folder in folders)
-        return bool(is_file or re.match(_ABSOLUTE, path) or _changed_path(path, changed, project))
-
-    return "" if any(map(is_here, given)) else clip(next(iter(given), ""), 200)
+def _read(report: Path) -> LintReport:
+    if report.stat().st_size > SIZE_LIMIT:
+        raise ValueError(f"it is larger than the limit of {SIZE_LIMIT // 2**20} MiB")
+    return parse_lint_report(report.read_bytes(), may_be_empty=report.suffix.lower() in (".txt", ".log", ".out"))
 
 
 def _on_changed_lines(
@@ -72,35 +64,15 @@ def _on_changed_lines(
         return clip(title, 300), clip(body.strip(), 2000)
 
     by_path = {file.path: file for file in files}
-    paths = {given: _changed_path(given, by_path, context.project) for given in {each.path for each in complaints}}
-    linted = set(filter(None, paths.values()))
-    added = {path: by_path[path].added_numbers() for path in linted}
+    linted = by_path.keys() & {each.path for each in complaints}
+    # Indentation is a linter's business, so only a line that gets another line end counts as old.
+    added = {path: new_numbers(by_path[path], str) for path in linted}
     # Pipelines often check out a merge with the target branch, and the linter counted its lines.
     shifts = merged_in(change.head, context.project.repository) if linted else {}
     for complaint in complaints:
-        if not (path := paths[complaint.path]):
+        if (path := complaint.path) not in linted:
             continue
         first, last = (shifts[path].old_number(n) if path in shifts else n for n in (complaint.first, complaint.last))
-        index = bisect_left(added[path], first or 0)
-        line = (
-            added[path][index] if first and index < len(added[path]) and added[path][index] <= (last or first) else None
-        )
+        line = first_within(added[path], first, last or first) if first else None
         if line or (not complaint.first and by_path[path].status == "added"):
             yield Hit(f"lint/{complaint.rule}", complaint.severity, path, line, *worded(complaint.message))
-
-
-def _changed_path(given: str, changed: Collection[str], project: Project) -> str | None:
-    if len(given) > LONGEST_PATH:
-        return None
-    path = posixpath.normpath(given.replace("\\", "/"))
-    root = project.root
-    if not re.match(_ABSOLUTE, path):
-        return next((each for each in (os.path.relpath(project.folder / path, root), path) if each in changed), None)
-    if Path(path).is_relative_to(root):
-        path = os.path.relpath(path, root)
-        return path if path in changed else None
-    # Linted in another folder or on another machine: the longest ending that is a file here says which.
-    parts = path.split("/")
-    endings = ("/".join(parts[index:]) for index in range(1, len(parts)))
-    found = next((ending for ending in endings if ending in changed or os.path.isfile(root / ending)), None)
-    return found if found in changed else None

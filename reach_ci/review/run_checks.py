@@ -16,6 +16,8 @@ from reach_ci.core.text import clip, suggest
 from reach_ci.git.diff import DiffLine
 from reach_ci.redaction.redactor import Redactor
 from reach_ci.review.checks import CHECKS, CheckedChange, Hit
+from reach_ci.review.checks.changed_lines import new_numbers
+from reach_ci.review.checks.languages import unchecked_languages
 from reach_ci.review.masked_hunks import masked
 from reach_ci.review.silencing import disabled_rules, is_covered, marked_rules, rules_by_glob
 from reach_ci.review.step_outputs import Change, ChangedFile, CheckResults
@@ -34,19 +36,31 @@ def run_checks(context: Context, *, change: Change) -> CheckResults:
     problems = []
     for module in CHECKS.values():
         try:
-            hits += import_module(module).check(subject)
+            for hit in import_module(module).check(subject):  # One by one, to keep what came before a failure.
+                hits.append(hit)
         except ToolError as error:
             problems.append(str(error))
+    hits = _news(hits, files)
     findings = to_findings(hits, files, context)
+    notes = unchecked_languages(files) | dict.fromkeys(subject.versions.unavailable, "it could not be parsed whole")
     results = CheckResults(
         findings=findings,
         silenced=len(hits) - len(findings),
-        notes=dict.fromkeys(subject.versions.unavailable, "it could not be parsed whole"),
+        notes=notes,
         complete=not problems,
     )
     if problems:
         raise ToolError("; ".join(problems), partial=results)
     return results
+
+
+def _news(hits: list[Hit], files: list[ChangedFile]) -> list[Hit]:
+    """Without what stood there before, and without a linter's word on a line that a check of ours reports."""
+    paths = {hit.path for hit in hits}
+    new = {file.path: set(new_numbers(file.diff)) for file in files if file.path in paths}
+    hits = [hit for hit in hits if hit.is_compared or hit.removed or not hit.line or hit.line in new[hit.path]]
+    said = {(hit.path, hit.line) for hit in hits if hit.severity != "minor" and not hit.rule.startswith("linter/")}
+    return [hit for hit in hits if not hit.rule.startswith("linter/") or (hit.path, hit.line) not in said]
 
 
 def to_findings(hits: list[Hit], files: list[ChangedFile], context: Context) -> list[Finding]:

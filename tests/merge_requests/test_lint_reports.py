@@ -88,3 +88,65 @@ def test_a_linters_finding_does_not_swallow_the_models_on_that_line(change, mode
     model.will(findings(claim("new", title="Problem of authorisation")))
     outcome = change.review("--lint-report", change.home / "report", env=model.env())
     assert [each["rule"] for each in outcome.findings] == ["lint/R1", "model"]
+
+
+def places(outcome):
+    return [(each["path"], each["line"]) for each in outcome.findings]
+
+
+@pytest.mark.parametrize("report", ["svc/l.sarif", "svc/build/reports/l.sarif"])
+def test_paths_count_from_the_reports_own_folder(repo, report):
+    repo.commit({"main.txt": "a\n"})
+    repo.commit({"main.txt": "b\n", "svc/main.txt": "c\n"})
+    repo.write({report: sarif("main.txt", [1])})
+    assert places(repo.review("--base", "HEAD~", "--head", "HEAD", "--lint-report", report)) == [("svc/main.txt", 1)]
+
+
+def test_a_path_from_an_unnamed_folder_counts_if_only_one_file_fits_and_else_the_run_warns(repo):
+    repo.commit({"b/twice.txt": "a\n"})
+    repo.commit({"infra/once.txt": "b\n", "a/twice.txt": "c\n"})
+    (repo.home / "one").write_text(sarif("file:///once.txt", [1]))
+    (repo.home / "two").write_text(sarif("file:///twice.txt", [1]))
+    outcome = repo.review("--lint-report", repo.home / "one", "--lint-report", repo.home / "two")
+    assert places(outcome) == [("infra/once.txt", 1)]
+    assert outcome.err.count("No file that") == 1 and "two names is here" in outcome.err
+
+
+def test_plain_lines_are_read(change):
+    lines = [
+        "# shop/src",
+        "2031-01-02 10:11:12: started",
+        "src/a b.go:2:5: unreachable code",
+        "    an excerpt: 2",
+        "\x1b[1m./src/a b.go:2:\x1b[0m error: Wrong type  [arg-type]",
+        "src\\a b.go(2,7): warning TS2322: Not assignable",
+        "src/a b.go:1: old",
+    ]
+    (change.home / "vet.txt").write_bytes("\r\n".join(lines).encode())
+    (change.home / "clean.txt").write_text("")
+    outcome = change.review("--lint-report", change.home / "vet.txt", "--lint-report", change.home / "clean.txt")
+    found = [(each["rule"], each["severity"], each["line"]) for each in outcome.findings]
+    expected = [("lint/TS2322", "minor", 2), ("lint/arg-type", "major", 2), ("lint/rule", "minor", 2)]
+    assert (outcome.code, sorted(found)) == (0, expected)
+
+
+@pytest.mark.parametrize(
+    ("write", "piece", "spoilt"),
+    [
+        (sarif, '"startLine": 1', '"startLine": "one"'),
+        (sarif, '"results"', '"invocations": [{"executionSuccessful": false}], "results"'),
+        (checkstyle, 'line="1"', 'line="undefined"'),
+        (code_quality, '"location"', '"place"'),
+    ],
+)
+def test_one_bad_entry_keeps_the_rest_and_is_no_pass(change, write, piece, spoilt):
+    (change.home / "report").write_text(write("src/a b.go", [1, 2]).replace(piece, spoilt, 1))
+    outcome = change.review("--lint-report", change.home / "report")
+    assert (outcome.code, places(outcome)) == (1, [("src/a b.go", 2)])
+
+
+def test_converted_line_ends_make_no_old_complaint_new(repo):
+    repo.commit({"a.txt": b"a\nb\n"})
+    repo.commit({"a.txt": b"a\r\n b\r\n"})
+    (repo.home / "report").write_text(checkstyle("a.txt", [1, 2]))
+    assert places(repo.review("--lint-report", repo.home / "report")) == [("a.txt", 2)]

@@ -68,7 +68,8 @@ def test_every_kind_of_file_is_accounted_for(repo, model):
     repo.git("commit", "-qm", "Everything")
     outcome = repo.review("--base", "HEAD^", env=model.env())
     assert {path: (file["status"], file["reason"]) for path, file in outcome.files.items()} == {
-        **dict.fromkeys([*odd, "gone.py", "crlf.py", "latin.txt", "wide.ps1", "link.py"], ("reviewed", "")),
+        **dict.fromkeys([*odd, "gone.py", "crlf.py", "latin.txt", "link.py"], ("reviewed", "")),
+        "wide.ps1": ("reviewed", "no checks for PowerShell, except those for any text"),
         "new.txt": ("checked", "renamed, no edits"),
         "mode.sh": ("checked", "no lines changed"),
         "logo.png": ("checked", "binary"),
@@ -137,13 +138,6 @@ def test_the_users_git_settings_do_not_bend_the_diff(repo):
     outcome = repo.review()
     assert outcome.code == 3
     assert [(each["path"], each["line"]) for each in outcome.findings] == [("a/b.txt", 2)]
-
-
-def test_a_lint_report_from_another_folder_does_not_pass_for_clean(repo):
-    repo.commit({"web/app.js": "let a\n"})
-    for path, is_stray in {"app.js": True, "README.md": False}.items():
-        (report := repo.home / "lint.xml").write_text(f'<checkstyle><file name="{path}"><error/></file></checkstyle>')
-        assert ("from the repository's root" in repo.review("--lint-report", report).err) == is_stray
 
 
 def test_attributes_saved_by_powershell_count(repo):

@@ -1,4 +1,4 @@
-"""The checks that need no model. Each is a module with `check(subject: Subject) -> Iterable[Hit]`."""
+"""The checks that need no model. Each is a module with `check(subject: CheckedChange) -> Iterable[Hit]`."""
 
 from typing import NamedTuple
 
@@ -12,12 +12,22 @@ CHECKS = {
     "secret": "reach_ci.review.checks.secrets",
     "secret/history": "reach_ci.review.checks.past_secrets",
     "conflict-marker": "reach_ci.review.checks.conflicts",
-    "syntax": "reach_ci.review.checks.data_files",
+    "syntax/json": "reach_ci.review.checks.data_files",
+    "syntax": "reach_ci.review.checks.broken_code",
     "python": "reach_ci.review.checks.python_errors",
     "debugger": "reach_ci.review.checks.debuggers",
     "focused-test": "reach_ci.review.checks.focused_tests",
     "bidi": "reach_ci.review.checks.bidi",
     "large-binary": "reach_ci.review.checks.binaries",
+    "mistake": "reach_ci.review.checks.mistakes.search",
+    "duplicate-key": "reach_ci.review.checks.duplicate_keys",
+    "line-ends": "reach_ci.review.checks.line_ends",
+    "go-mod": "reach_ci.review.checks.go_modules",
+    "dockerfile": "reach_ci.review.checks.dockerfiles",
+    "migration": "reach_ci.review.checks.migrations",
+    "workflow": "reach_ci.review.checks.workflows",
+    "team": "reach_ci.review.checks.team_rules",
+    "linter": "reach_ci.review.checks.linters",
 }
 
 
@@ -31,7 +41,10 @@ class CheckedChange(NamedTuple):
 
 
 class Hit(NamedTuple):
-    """`line` counts in the old file if `removed`. `salt` tells apart hits whose masked lines look the same."""
+    """`line` counts in the old file if `removed`. `salt` tells apart hits whose masked lines look the same.
+
+    `is_compared` if the check saw that the old file was sound. It then counts on a line that is only indented anew.
+    """
 
     rule: str
     severity: Severity
@@ -41,3 +54,4 @@ class Hit(NamedTuple):
     body: str
     removed: bool = False
     salt: str = ""
+    is_compared: bool = False

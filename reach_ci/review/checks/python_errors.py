@@ -47,7 +47,9 @@ def check(subject: CheckedChange) -> Iterator[Hit]:
         if syntax := next((diagnostic for diagnostic in found if diagnostic.code == _SYNTAX), None):
             yield from _syntax_error(each.diff, syntax, each.after)
         else:
-            yield from _new_problems(each.diff, _without_hidden_names(found, each.after))
+            old_titles = {diagnostic.message for diagnostic in known}
+            for hit in _new_problems(each.diff, _without_hidden_names(found, each.after)):
+                yield hit._replace(is_compared=hit.title not in old_titles)
 
 
 def _diagnose(sources: list[Source], subject: CheckedChange) -> list[list[Diagnostic]]:
@@ -77,7 +79,7 @@ def _syntax_error(file: FileDiff, diagnostic: Diagnostic, text: str) -> Iterator
     is_meant = "# noqa" in "".join(text.split("\n")[diagnostic.location.row - 1 :][:1]).lower()
     if not (has_own_finding or is_template or is_meant):
         body = f"Python stops at line {diagnostic.location.row}, so the file cannot be imported."
-        yield _hit(file, nearest_change(file, diagnostic.location.row), diagnostic, body)
+        yield _hit(file, nearest_change(file, diagnostic.location.row), diagnostic, body)._replace(is_compared=True)
 
 
 def _without_hidden_names(found: list[Diagnostic], text: str) -> list[Diagnostic]:

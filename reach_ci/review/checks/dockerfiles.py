@@ -1,0 +1,96 @@
+"""Dockerfiles that cannot be built, or that put into the image what must stay out."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from reach_ci.core.markup import code_span
+from reach_ci.core.records import Severity
+from reach_ci.review.checks import CheckedChange, Hit
+from reach_ci.review.checks.changed_lines import first_within, new_numbers, written_files
+from reach_ci.review.checks.languages import is_dockerfile
+from reach_ci.review.checks.mistakes.shell import SHELL_TLS_OFF, WORLD_WRITABLE
+
+_KNOWN = "ADD ARG CMD COPY ENTRYPOINT ENV EXPOSE FROM HEALTHCHECK LABEL MAINTAINER ONBUILD RUN SHELL STOPSIGNAL USER"
+_INSTRUCTIONS = {*_KNOWN.split(), "VOLUME", "WORKDIR"}
+_FAILS = "The build stops here."
+# By the instruction's whole text: the rule, its severity, a title and a body.
+_PATTERNS: dict[str, tuple[str, Severity, str, str]] = {
+    r"^(?:COPY|ADD) (?!.*--from)(?:.*[ /\"])?(?:\.env(?:\.prod\w*|\.local)?|id_(?:rsa"
+    r"|ed25519)|\.ssh/?|\.aws/?)[ \"]+\S": (
+        "secret-file", "major", "File of secrets copied into the image",
+        "Anyone who pulls the image can read it, even if a later step deletes it. Mount it as a secret.",
+    ),
+    r"^(?:CMD|ENTRYPOINT) \[ *'": (
+        "invalid", "major", "Single quotes in the JSON form",
+        "This is not JSON, so a shell gets the brackets as a command. Use double quotes.",
+    ),
+    r"^(?:COPY|ADD)(?: --\S+)*+ (?!\[|<<)[^ ]+$": ("invalid", "major", "Copy with no destination", _FAILS),
+    r"^(?:COPY|ADD)(?: --(?!from)\S+)*+ \.\./": (
+        "invalid", "minor", "Copy from outside the build context", "A build cannot see above its context.",
+    ),
+    r"^RUN (?!.*(?i:assume-?yes|yes \|)).*?\bapt(?:-get)?(?![^&;|]* (?:-[a-z]*y|--yes|-qq))(?: -\S+)* install ": (
+        "prompt", "major", "`apt-get install` without `-y`",
+        "It asks before it adds dependencies, and the build aborts.",
+    ),
+    r"^RUN cd [^ ;&|]+$": ("no-effect", "major", "`RUN cd` has no effect", "Each step starts anew. Use `WORKDIR`."),
+    rf"^RUN .*?\b(?:{SHELL_TLS_OFF})": (
+        "tls-off", "major", "Download with TLS checks switched off",
+        "Anyone on the way can replace it. Trust the CA instead.",
+    ),
+    rf"^RUN .*?\b{WORLD_WRITABLE}": (
+        "world-writable", "minor", "Files that anyone may write", "Give them to the user who needs them.",
+    ),
+}  # fmt: skip
+_LONGEST = 4000
+
+
+class _Instruction(NamedTuple):
+    first: int
+    last: int
+    name: str
+    arguments: str
+
+
+def check(subject: CheckedChange) -> Iterator[Hit]:
+    for file, _, after in subject.versions.read(written_files(subject, lambda file: is_dockerfile(file.path))):
+        # Another front end or escape character has its own syntax, and so has a template.
+        if re.search(r"(?im)^# *(?:escape *=|syntax *= *+(?!\S*docker/dockerfile))|^[ \t]*(?:\{[{%]|<%)", after):
+            continue
+        new = new_numbers(file)
+        for instruction, (rule, severity, title, body) in _faults(list(_instructions(after))):
+            subject.context.deadline.check()
+            if line := first_within(new, instruction.first, instruction.last):
+                yield Hit(f"dockerfile/{rule}", severity, file.path, line, title, body)
+
+
+def _instructions(text: str) -> Iterator[_Instruction]:
+    pieces: list[str] = []
+    first, ends_of_documents = 0, list[str]()
+    for number, row in enumerate(map(str.strip, text.split("\n")), 1):
+        if ends_of_documents:
+            ends_of_documents = ends_of_documents[row == ends_of_documents[0] :]
+        elif row and not row.startswith("#"):
+            first = first if pieces else number
+            pieces.append(row.removesuffix("\\"))
+            if not row.endswith("\\"):
+                name, _, arguments = " ".join(" ".join(pieces).split()).partition(" ")
+                yield _Instruction(first, number, name.upper(), arguments[:_LONGEST])
+                pieces, ends_of_documents = [], re.findall(r"""(?<!<)<<-? ?["']?([A-Za-z_][\w.-]*)""", arguments)
+
+
+def _faults(instructions: list[_Instruction]) -> Iterator[tuple[_Instruction, tuple[str, Severity, str, str]]]:
+    from difflib import get_close_matches
+
+    named = (re.search(r"(?i) as (\S+)$", each.arguments) for each in instructions if each.name == "FROM")
+    stages = [found[1].lower() for found in named if found][:100]
+    for each in instructions:
+        if each.name not in _INSTRUCTIONS:
+            yield each, ("invalid", "major", "Unknown instruction", f"{_FAILS} Check its spelling, and the `\\` above.")
+        # Any other name may be an image or a named context.
+        source = re.search(r"--(?:mount=\S*,)?from=([a-z][\w-]{0,80})(?=[ ,])", each.arguments.lower())
+        if source and source[1] not in stages and (meant := get_close_matches(source[1], stages, 1, 0.75)):
+            body = f"It would be pulled as an image. Did you mean {code_span(meant[0])}?"
+            yield each, ("unknown-stage", "major", f"There is no stage `{source[1]}`", body)
+        text = f"{each.name} {each.arguments}"
+        yield from ((each, fault) for pattern, fault in _PATTERNS.items() if re.search(pattern, text))

@@ -1,0 +1,110 @@
+"""SQL migrations that lose data, fail on a table with rows, or share their number."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator
+
+from reach_ci.core.markup import code_span
+from reach_ci.core.records import Severity
+from reach_ci.git.diff import FileDiff
+from reach_ci.review.checks import CheckedChange, Hit
+from reach_ci.review.checks.changed_lines import first_within, new_numbers, written_files
+from reach_ci.review.checks.languages import is_migration
+
+_NOT_CODE = r"(?s)--[^\n]*|/\*.*?(?:\*/|\Z)|'[^']*+'?|(\$\w{0,40}\$).*?(?:\1|\Z)"
+_UNDO_PART = r"(?im)^-- *(?:\+goose down|\+migrate down|migrate:down|//@undo)"
+_TABLE = r"(?:if (?:not )?exists )?(?:only )?(?P<table>[^ (]+)"
+# By a statement in small letters: the rule, its severity, a title and a body.
+_PATTERNS: dict[str, tuple[str, Severity, str, str]] = {
+    rf"delete from {_TABLE}$": (
+        "every-row", "major", "`DELETE` with no `WHERE`", "It deletes every row. If that is meant, say `WHERE true`.",
+    ),
+    rf"update {_TABLE} set (?!.*\b(?:where|from)\b)[^ =]+ ?= ?(?P<value>'|\d|true|false|null)": (
+        "every-row", "major", "`UPDATE` with no `WHERE`",
+        "It overwrites every row. If that is meant, say `WHERE true`.",
+    ),
+    rf"alter table {_TABLE} (?:.*, ?)?add (?!constraint|check)"
+    r"(?!(?:[^,(]|\([^)]*\))*\b(?:default|generated|identity|auto_increment|\w*serial)\b)"
+    r"(?:[^,(]|\([^)]*\))* not null": (
+        "required-column", "major", "New `NOT NULL` column with no default",
+        "On a table that has rows, most databases refuse this. Give it a default, or fill it first.",
+    ),
+    rf"(?:update|delete from|select) {_TABLE}.* where .*?(?:=|<>) ?null\b": (
+        "null-comparison", "major", "Comparison with `NULL`", "It is never true. Write `IS NULL` or `IS NOT NULL`.",
+    ),
+    rf"(?:create|alter) table {_TABLE}.*, ?\)": (
+        "invalid", "major", "Comma before a closing bracket", "The statement does not parse.",
+    ),
+    rf"(?:truncate(?: table)?|drop (?:table|schema|database)|alter table(?=.* drop column )) {_TABLE}": (
+        "data-loss", "minor", "Data is dropped", "It cannot be brought back, and code that still runs may use it.",
+    ),
+}  # fmt: skip
+_LONGEST = 4000
+_NUMBER = r"(?i)(v\d+(?:[._]\d+)*(?=__)|\d+(?:[._-]\d+)*(?=[_-]))"
+
+
+def check(subject: CheckedChange) -> Iterator[Hit]:
+    migrations = written_files(subject, lambda file: is_migration(file.path))
+    for file, _, after in subject.versions.read(migrations):
+        statements, new = list(_statements(after)), new_numbers(file)
+        # What the migration has itself just made holds nothing to lose.
+        made = {
+            _bare(found["table"])
+            for *_, text in statements
+            if (found := re.match(rf"(?:create (?:\w+ )?table|.* rename to) {_TABLE}", text))
+        }
+        columns = {
+            _bare(name)
+            for *_, text in statements
+            for name in re.findall(r" add (?:column )?(?:if not exists )?(\S+)", text)
+        }
+        for first, last, text in statements:
+            subject.context.deadline.check()
+            for pattern, (rule, severity, title, body) in _PATTERNS.items():
+                if (line := first_within(new, first, last)) and (found := re.match(pattern, text)):
+                    filled = re.match(r"update \S+ set ([^ =]+)", text) if rule == "every-row" else None
+                    is_new = _bare(found["table"]) in made or (filled and _bare(filled[1]) in columns)
+                    if not is_new or rule in ("invalid", "null-comparison"):
+                        yield Hit(f"migration/{rule}", severity, file.path, line, title, body)
+    yield from _shared_numbers([file for file in migrations if file.status == "added"], subject)
+
+
+def _bare(name: str) -> str:
+    return name.rpartition(".")[2].strip('"`[]')
+
+
+def _statements(text: str) -> Iterator[tuple[int, int, str]]:
+    """The first line, the last, and the words, with no comments and with strings emptied."""
+    text = re.split(_UNDO_PART, text, maxsplit=1)[0]
+    code = re.sub(_NOT_CODE, lambda found: ("''" if found[0][0] in "'$" else " ") + "\n" * found[0].count("\n"), text)
+    line = 1
+    for statement in code.split(";"):
+        first, line = line + statement.removesuffix(statement.lstrip()).count("\n"), line + statement.count("\n")
+        if 0 < len(words := " ".join(statement.lower().split())) <= _LONGEST:
+            yield first, line, words
+
+
+def _number(path: str) -> str:
+    found = re.match(_NUMBER, posixpath.basename(path))
+    return found[1].lower() if found and is_migration(path) else ""
+
+
+def _shared_numbers(added: list[FileDiff], subject: CheckedChange) -> Iterator[Hit]:
+    numbered, repository = [file for file in added if _number(file.path)], subject.context.project.repository
+    if not numbered:
+        return
+    pin = subject.context.project.pin
+    # The clash is usually with what the target branch has gained meanwhile.
+    commits = filter(None, {subject.change.base, pin and pin.commit})
+    listed = [repository.run("ls-tree", "-rz", "--name-only", each) for each in commits] if repository else []
+    gone = {file.diff.old_path for file in subject.change.files if file.diff.status in ("deleted", "renamed")}
+    paths = {path for listing in listed for path in os.fsdecode(listing).split("\0") if path.endswith(".sql")} - gone
+    taken: dict[tuple[str, str], str] = {}
+    for path in [*sorted(paths), *(file.path for file in numbered)]:
+        folder, name = posixpath.split(path)
+        other = taken.setdefault((folder, _number(path)), name)
+        # One migration may have a file for each database, as in `001_users.mysql.sql`.
+        if other.partition(".")[0] != name.partition(".")[0] and path not in paths:
+            body = f"So has {code_span(other)}. Most tools refuse that, or skip one. Give it the next free number."
+            yield Hit("migration/same-number", "major", path, 1, "Migration with a number that is taken", body)

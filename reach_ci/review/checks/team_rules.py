@@ -1,0 +1,134 @@
+"""A team's own ast-grep rules: those that `sgconfig.yml` names, in the version that counts."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+import msgspec
+import yaml
+from msgspec import Struct
+
+from reach_ci.config.project import Project, ProjectFile
+from reach_ci.core.errors import ToolError
+from reach_ci.core.markup import one_line
+from reach_ci.core.records import Severity
+from reach_ci.core.text import clip
+from reach_ci.git.path_kinds import matcher
+from reach_ci.review import syntax
+from reach_ci.review.checks import CheckedChange, Hit
+from reach_ci.review.checks.changed_lines import first_within, new_numbers
+from reach_ci.review.checks.languages import grammar_for
+from reach_ci.review.versions import Versions
+
+if TYPE_CHECKING:
+    from ast_grep_py import Config, SgNode
+
+_SEVERITIES: dict[str, Severity] = {"error": "major", "warning": "minor"}
+_ALIASES = {"golang": "go", "c#": "csharp", "c++": "cpp"}
+
+
+class _Folders(Struct, rename="camel"):
+    rule_dirs: list[str] = []
+    util_dirs: list[str] = []
+
+
+class _TeamRule(Struct):
+    id: str
+    language: str
+    rule: dict[str, Any]
+    constraints: dict[str, Any] = {}
+    utils: dict[str, Any] = {}
+    message: str = ""
+    note: str | None = None
+    severity: str | bool = "hint"  # YAML reads `off` as false.
+    files: list[str] = []
+    ignores: list[str] = []
+
+    @property
+    def grammar(self) -> str:
+        name = self.language.lower()
+        return _ALIASES.get(name) or syntax.grammar_of(f"a.{name}") or name
+
+
+def check(subject: CheckedChange) -> Iterator[Hit]:
+    project = subject.context.project
+    files = [file.diff for file in subject.files if file.treatment == "source" and grammar_for(file.diff)]
+    problems: list[str] = []
+    configs = project.read([project.root / "sgconfig.yml", project.root / "sgconfig.yaml"]) if files else []
+    for folders in _load(configs, _Folders, problems)[:1]:
+        shared = _load(_files_in(folders.util_dirs, project), _TeamRule, problems)
+        rules = _load(_files_in(folders.rule_dirs, project), _TeamRule, problems)
+        rules = [rule for rule in rules if rule.severity not in ("off", False)]
+        grammars = {rule.grammar for rule in rules}
+        for versions in subject.versions.read([file for file in files if grammar_for(file) in grammars]):
+            grammar = grammar_for(versions.diff)
+            if not (root := syntax.parse(grammar, versions.after)):
+                subject.versions.unavailable.add(versions.diff.path)
+                continue
+            utils = {each.id: each.rule for each in shared if each.grammar == grammar}
+            for rule in (rule for rule in rules if rule.grammar == grammar and _covers(rule, versions.diff.path)):
+                subject.context.deadline.check()
+                config = {"rule": rule.rule, "constraints": rule.constraints, "utils": utils | rule.utils}
+                try:
+                    nodes = root.find_all(cast("Config", config))
+                except Exception as error:  # ast-grep raises the base class.
+                    problems.append(f"{rule.id}: {clip(one_line(str(error)), 300)}")
+                else:
+                    yield from _hits(rule, nodes, versions, subject)
+    if problems:
+        raise ToolError(f"cannot use the team's rule {'; '.join(dict.fromkeys(problems))}. Try it with ast-grep scan")
+
+
+def _load(files: list[ProjectFile], shape: type[Any], problems: list[str]) -> list[Any]:
+    loaded = []
+    for file in files:
+        try:
+            loaded += [msgspec.convert(each, shape) for each in yaml.safe_load_all(file.data or b"") if each]
+        except (yaml.YAMLError, ValueError, RecursionError) as error:
+            problems.append(f"file {file.name}: {clip(one_line(str(error)), 300)}")
+    return loaded
+
+
+def _files_in(folders: list[str], project: Project) -> list[ProjectFile]:
+    """Listed on disk and in the commit that counts; the project then reads each from the right one."""
+    root, paths = project.root, set[Path]()
+    for folder in (Path(os.path.normpath(root / name)) for name in folders):
+        if not folder.is_relative_to(root):
+            raise ToolError("sgconfig.yml names a folder outside the repository; move the rules into it")
+        paths.update(folder.rglob("*.y*ml"))
+        if project.repository and project.pin and project.pin.commit:
+            names = project.repository.run(
+                "ls-tree", "-rz", "--name-only", project.pin.commit, "--", str(folder.relative_to(root))
+            )
+            paths.update(root / name for name in os.fsdecode(names).split("\0"))
+    return project.read(sorted(path for path in paths if path.suffix in (".yml", ".yaml")))
+
+
+def _covers(rule: _TeamRule, path: str) -> bool:
+    return (not rule.files or matcher(rule.files)(path)) and not matcher(rule.ignores)(path)
+
+
+def _hits(rule: _TeamRule, nodes: "list[SgNode]", versions: Versions, subject: CheckedChange) -> Iterator[Hit]:
+    new, rows = new_numbers(versions.diff), ["", *versions.after.split("\n")]
+    for node in nodes:
+        first = node.range().start.line + 1
+        marker = re.search(r"ast-grep-ignore(?::(.*))?", f"{rows[first - 1]}\n{rows[first]}")
+        is_ignored = marker and (marker[1] is None or rule.id in re.findall(r"[\w.-]+", marker[1]))
+        if not is_ignored and (line := first_within(new, first, node.range().end.line + 1)):
+            title = subject.context.redactor.text(_message(rule, node))
+            severity = _SEVERITIES.get(str(rule.severity), "info")
+            yield Hit(
+                f"team/{rule.id}", severity, versions.diff.path, line, clip(title, 300), clip(rule.note or "", 2000)
+            )
+
+
+def _message(rule: _TeamRule, node: "SgNode") -> str:
+    """Only names are filled in. A value could be a credential, which nothing would know out of its place."""
+
+    def filled(variable: re.Match[str]) -> str:
+        match = node.get_match(variable[1])
+        return match.text() if match and match.kind().endswith(("identifier", "name")) else variable[0]
+
+    return one_line(re.sub(r"\$([A-Z_][A-Z0-9_]*)", filled, rule.message)) or rule.id
