@@ -92,7 +92,9 @@ def steps(store: Store, run_id: str) -> dict[int, tuple[StepResult, str | None]]
 
 
 def drop_step(store: Store, run_id: str, number: int) -> None:
-    store.query("DELETE FROM step WHERE run = ? AND number = ?", run_id, number)
+    """With what it printed, which would pass for the output of its next attempt."""
+    for table in ("step", "command_log"):
+        store.query(f"DELETE FROM {table} WHERE run = ? AND number = ?", run_id, number)
 
 
 def erase_saved(store: Store, run_id: str, number: int | None = None) -> None:

@@ -120,8 +120,9 @@ def test_the_wait_before_a_run_is_resumed_is_no_part_of_its_duration(site, folde
     folder.write({"b.yaml": NIGHTLY})
     run_id = folder.reach("run", "--config=b.yaml", "--format=json").json["run_id"]
     site.age(3 * HOUR)
-    folder.write({"dump.sql": "rows"})
+    folder.write({"dump.sql": ""})
     assert folder.reach("history", "resume", run_id).code == 0
+    assert "No such file" not in site.get(f"/runs/{run_id}").text
     assert re.search(r"Took [\d.]+ m?s resumed after 3.0 h", site.get(f"/runs/{run_id}").text)
     assert re.search(r" [\d.]+ m?s$", site.get().part("jobs"))
 
