@@ -123,7 +123,7 @@ class Guard:
             return None
         if await self._doorkeeper.has_bearer(request, credentials):
             return None
-        # A session only ever reads, so there is nothing that another site could make a browser do with it.
+        # Here a session only reads. The forms, which another site could make a browser post, ask for their key too.
         if request.method in ("GET", "HEAD"):
             if await run_in_threadpool(self._doorkeeper.has_session, request, credentials):
                 return None
