@@ -1,8 +1,10 @@
 """A forked command must be taken for a new process, or the tests that use one prove nothing."""
 
+from subprocess import PIPE
+
 import pytest
 
-from tests.forked import START_ENV, can_fork, run_forked
+from tests.forked import START_ENV, Forked, can_fork
 from tests.support import COMMAND
 
 SHOW = """
@@ -26,13 +28,16 @@ SHOW = """
 def test_a_fork_ends_as_a_new_process_does(folder, command, stdin):
     folder.write({"show.yaml": SHOW, "long.yaml": "# long\n" * 100_000})
     folder.env["TZ"] = "CST-8"
-    code, out, err = run_forked([*COMMAND, *command.split()], folder.env, folder.path, stdin, 90)
+    with Forked(
+        [*COMMAND, *command.split()], folder.env, folder.path, [], stdin=PIPE, stdout=PIPE, stderr=PIPE
+    ) as fork:
+        out, err = fork.communicate(stdin, timeout=90)
     fresh = folder.reach(*command.split(), stdin=stdin, fresh=True)
     assert fresh.everything
-    assert (code, out.decode(), err.decode()) == (fresh.code, fresh.out, fresh.err)
+    assert (fork.returncode, out.decode(), err.decode()) == (fresh.code, fresh.out, fresh.err)
 
 
 @pytest.mark.parametrize("name", ["PATH", "LANG", "LC_ALL", "PYTHONPATH"])
 def test_what_is_read_at_the_start_needs_a_new_process(name):
-    assert can_fork(START_ENV | {"HOME": "/"})
-    assert not can_fork(START_ENV | {name: "other"})
+    assert can_fork(START_ENV | {"HOME": "/"}, {})
+    assert not can_fork(START_ENV | {name: "other"}, {})

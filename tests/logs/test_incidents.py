@@ -22,7 +22,9 @@ def in_order(*texts):
     return "".join(sorted("".join(texts).splitlines(keepends=True), key=lambda line: line[:20]))
 
 
-@pytest.mark.parametrize(("start", "form"), [(0, str), (int(time.time()) - START, str), (0, undated)])
+@pytest.mark.parametrize(
+    ("start", "form"), [(0, str), (int(time.time()) - START, str), (0, undated)], ids=["past", "now", "undated"]
+)
 def test_an_outage_is_told_stands_clears_and_is_told_again(watch, start, form):
     def sent_after(at, *texts):
         watch.run(form(in_order(*(repeated(start + at, 600, text) for text in texts))))
