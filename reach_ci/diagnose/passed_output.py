@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise, takewhile
 
 from reach_ci.diagnose.signals import PYTEST_NAME, LogLine, SignalKind, unlabelled
+from reach_ci.redaction.credentials import MASK
 
 _LONGEST_BETWEEN_TICKS = 60
 _LONGEST_TITLE = 8
@@ -42,22 +43,36 @@ _QUOTED_SOURCE = re.compile(
 )
 _MOCHA_LIST = re.compile(r"\d+ failing$")
 _MOCHA_TITLE = re.compile(r"\d+\) (.+)")
-_PASSED_AT_LAST = re.compile(r"(?:TRY \d+ PASS|FLAKY \S+) \[[^\]]*\] +(?:\(.*?\) )?(.+)")
+_PASSED_AT_LAST = re.compile(r"(?m)^(?:TRY \d+ PASS|FLAKY \S+) \[[^\]\n]*\] +(?:\(.*?\) )?(.+)")
 
 
 def attribute(lines: list[LogLine]) -> None:
     """Changes the kinds of `lines`, and names the tests whose name and verdict stand apart."""
     texts = [unlabelled(line.text) for line in lines]
-    _name_mocha_tests(lines, texts)
-    _name_hung_tests(lines, texts)
-    _quieten_captured(lines, texts)
-    finders = (_until_a_verdict, _between_named_marks, _announced, _in_sections, _of_suites, _between_ticks)
-    for finder in (*finders, _of_warnings):
-        for index in finder(lines, texts):
+    whole = "\n".join(texts)
+    # Each pass looks at every line, so it is made only where its tool has left a mark.
+    for marker, mark in (
+        (_name_mocha_tests, " failing"),
+        (_name_hung_tests, "running tests:"),
+        (_quieten_captured, "- Captured "),
+    ):
+        if mark in whole:
+            marker(lines, texts)
+    finders = {
+        _until_a_verdict: ("::", " ..."),
+        _between_named_marks: ("=== RUN", "[ RUN "),
+        _announced: (" > ",),
+        _in_sections: _HARMLESS_SECTIONS,
+        _of_suites: ("PASS ",),
+        _between_ticks: ("\u2713 ", "\u2714 ", "\u221a ", "\nok "),
+        _of_warnings: ("",),
+    }
+    for finder, marks in finders.items():
+        for index in finder(lines, texts) if any(mark in whole for mark in marks) else ():
             if lines[index].kind is not SignalKind.EXIT and not lines[index].tag:
                 lines[index] = LogLine(lines[index].text, SignalKind.ROUTINE)
-    flaky = {found[1] for text in texts if (found := _PASSED_AT_LAST.match(text))}
-    lines[:] = [LogLine(line.text, SignalKind.HINT) if line.test in flaky else line for line in lines]
+    if flaky := set(_PASSED_AT_LAST.findall(whole) if "TRY " in whole else ()):
+        lines[:] = [LogLine(line.text, SignalKind.HINT) if line.test in flaky else line for line in lines]
 
 
 def _no_tests(lines: list[LogLine], indexes: Iterable[int]) -> Iterator[int]:
@@ -82,13 +97,15 @@ def _until_a_verdict(lines: list[LogLine], texts: list[str]) -> Iterator[int]:
 
 def _between_named_marks(lines: list[LogLine], texts: list[str]) -> Iterator[int]:
     printed: dict[str, list[int]] = defaultdict(list)
-    running = ""
+    running, failed = "", {line.test for line in lines}
     for index, text in enumerate(texts):
         if mark := _NAMED.match(text):
+            # After "PASS:", a name with digits looks like a password and has been masked.
+            passed = running if mark["passed"] == MASK and running not in failed else mark["passed"]
+            yield from _no_tests(lines, printed.pop(passed, ()))
             running = mark["starts"] or ""
-            yield from _no_tests(lines, printed.pop(mark["passed"], ()))
             printed.pop(mark["failed"], None)
-        elif text in ("PASS", "FAIL"):  # All have ended, and a name with digits may be masked in its "PASS: name".
+        elif text in ("PASS", "FAIL"):  # All of a package's tests have ended.
             yield from _no_tests(lines, chain.from_iterable(printed.values()))
             running, printed = "", defaultdict(list)
         elif text.startswith(("FAIL\t", "FAIL ")):  # With no line as above, the package has crashed.
@@ -157,8 +174,9 @@ def _of_warnings(lines: list[LogLine], texts: list[str]) -> Iterator[int]:
     """The source that one quotes, and the box that Terraform draws around it."""
     for index in range(1, len(lines)):
         before, line = lines[index - 1], lines[index]
-        is_boxed = line.text.startswith("\u2502") and before.text.startswith("\u2502")
-        if before.kind is SignalKind.ROUTINE and not line.test and (is_boxed or _QUOTED_SOURCE.match(line.text)):
+        if before.kind is not SignalKind.ROUTINE or line.kind is SignalKind.ROUTINE or line.test:
+            continue
+        if line.text[:1] == before.text[:1] == "\u2502" or _QUOTED_SOURCE.match(line.text):
             yield index
 
 

@@ -147,7 +147,8 @@ def classify(line: str) -> Signal:
 
 
 def unlabelled(line: str) -> str:
-    return _LABEL.sub("", line.strip(), count=1).strip()
+    text = line.strip()
+    return text[label.end() :].lstrip() if (label := _LABEL.match(text)) else text
 
 
 def steady(line: str) -> str:

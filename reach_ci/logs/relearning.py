@@ -28,7 +28,9 @@ def relearnt(memory: Memory, encoding: str, redactor: Redactor) -> Memory:
     def was_told(each: Judged) -> bool:
         if not is_error(each.kind.level):
             return True
-        return not errors.isdisjoint(each.cluster.ids) if each.cluster.ids else has_moved
+        # A line of a record that is now joined may have had a harmless template of its own.
+        is_other_template = not each.cluster.ids or each.kind.is_joined
+        return not errors.isdisjoint(each.cluster.ids) or (is_other_template and has_moved)
 
     adopted = [each for each in judged if not counts.usual(each.kind) and was_told(each)]
     return structs.replace(memory, clusters=remember(table, memory.clusters, learnt(adopted)), columns=grouper.columns)

@@ -50,6 +50,9 @@ def levels(text):
         ('2026-03-01 10:00:00.1 UTC,"kim",,7,,a.b,1,,,,0,%s,00000,"tick",,,', "LOG WARNING ERROR FATAL"),
         ("%s: Shop.Till[0]\n      => RequestPath:/failed\n      tick", "info warn fail crit"),
         ('%s0301 10:00:00.123456 7 a.go:1] "tick"', "I W E F"),
+        ('Mar  1 10:00:00 n1 kubelet[7]: %s0301 10:00:00.123456 7 a.go:1] "tick"', "I W E F"),
+        ('2026-03-01T10:00:00Z INFO kubelet: %s0301 10:00:00.123456 7 a.go:1] "tick"', "I W E F"),
+        ('{"name":"shop","level":%s,"message":"tick"}', "20 30 40 50"),
     ],
 )
 @pytest.mark.parametrize("runtime", ["none", "docker"])
@@ -98,7 +101,12 @@ def test_what_a_healthy_program_prints_is_no_error(text):
         f"{NGINX}connect() failed (111: Connection refused) while connecting to upstream, client: ::1",
         f'{NGINX}open() "/srv/a" failed (13: Permission denied), client: ::1',
         f"{HAPROXY}Backup Server tills/a is DOWN, reason: Layer7 wrong status, code: 404",
-        "[WARNING]  (7) : Server tills/a is DOWN, reason: Layer4 timeout",
+        f"{HAPROXY}10.0.0.1:3 [01/Mar/2026:10:00:00.1] shop tills/<NOSRV> -1/-1/0 0 SC 0/0/0/0/0 0/0",
+        '{"ts":1772359200.1,"caller":"a.go:1","msg":"Reconcile","err":"no paper"}',
+        "thread 'a' panicked at src/a.rs:2:5:\nno paper",
+        "Error: no start\n\nCaused by:\n    0: no config\n    1: not found\n\nStack backtrace:\n   0: shop::main",
+        'ERROR lost\nTraceback (most recent call last):\n  File "a.py", line 1\nValueError: one\ntwo failed\nthree',
+        f"{HAPROXY}[WARNING]  (7) : Server tills/a is DOWN, reason: Layer4 timeout",
         '{"severity":"INFO","textPayload":"2026-03-01 10:00:00 ERROR no paper"}',
         "2026-03-01T10:00:00Z INFO shop: ERROR no paper",
         'E0301 10:00:00.123456 7 a.go:1] "Lease lost" err=<\n\tfirst\n\tsecond failed\n >',

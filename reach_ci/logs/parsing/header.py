@@ -38,8 +38,11 @@ _TRAILING_FIELDS = re.compile(rf"(?:[\s|:,-]++|[^\s\[\]]*+\]|{_BRACKETS}|{_LOGGE
 _RUBY = re.compile(r"[DIWEFA], \[[^\]]{15,50}\] +([A-Z]{3,5}) -- [^\[]{0,100}?:(?: |$)(?:\[[^\]]*+\] )*+")
 # The journal calls all that a program prints "info", so there the program's own level follows its name.
 _JOURNAL = re.compile(
-    rf'(?<=:\d\dZ INFO) [\w@.()/-]+:(?= (?:{{"|\[?(?:{_NAMES.upper()})\b|[a-z]{{4}}: \S+\[\d|(?:level|time|ts)=))'
+    rf"(?<=:\d\dZ INFO) [\w@.()/-]+:"
+    rf'(?= (?:{{"|\[?(?:{_NAMES.upper()})\b|[a-z]{{4}}: \S+\[\d|[IWEF]\d{{4}} |(?:level|time|ts)=))'
 )
+# Those of klog and HAProxy, which are read as a line of their own.
+_OWN_HEADER = re.compile(r" ++(?=[IWEF]\d{4} \d\d:|\[[A-Z]++\] ++[\d/ ]*+\(\d++\) : )")
 # klog quotes the message, which its fields follow.
 _QUOTED_MESSAGE = re.compile(r'"((?:[^"\\]|\\.)++)"(?=$| [\w.-]+=)')
 _WORD = re.compile(r"[^\W\d_]")
@@ -72,6 +75,8 @@ def _common_header(line: str) -> Header:
     level: Level = level_of(spelt[0]) if spelt else ""
     is_open = not spelt
     for _ in range(5):
+        if own := _OWN_HEADER.match(line, at):
+            return Header(line[own.end() :], level, " ".join(spelt))
         can_skip = at and not spelt
         if match := _NEXT_LEVEL.match(line, at) or (can_skip and _LATER_LEVEL.match(line, at)):
             spelt.append(word := _spelling(match))

@@ -15,7 +15,7 @@ _MESSAGES: dict[Level, tuple[str, ...]] = {
         r"Proxy \S+ stopped \(|Stopping (?:frontend|backend|proxy) |Exiting Master process|All workers exited",
         r"(?:Current|Former) worker [#\d ]*\(\d+\) exited with code (?:0|143) |(?:Backup )?Server \S+/\S+ is UP",
         # SQL Server.
-        r".{0,300}This is an informational message",
+        r".{0,300}This is an informational message|\w+ +The error log has been reinitialized",
     ),
     "warning": (
         r"canceling statement due to user request|connection to client lost",
@@ -24,11 +24,13 @@ _MESSAGES: dict[Level, tuple[str, ...]] = {
         r'\d+#\d+: \*\d+ (?:directory index of "|access forbidden by rule|client intended to send too large)',
         r"\d+#\d+: \*\d+ SSL_do_handshake\(\) failed .{0,200} while SSL handshaking, client",
         r"(?:Backup )?Server \S+/\S+ is going DOWN for maintenance|Health check for (?:backup )?server \S+ failed",
+        r"\S+/\S+: SSL handshake failure",
     ),
     "error": (
         # PostgreSQL only notes a crash, and HAProxy's levels are lost in a syslog file.
         r"[\w \"]{1,80} \(PID \d+\) was terminated by (?:signal|exception)",
         r"(?:Backup )?Server \S+/\S+ is DOWN|(?:backend|proxy|listener) \S+ has no server available",
+        r"\S+ \S+/\S+ -?\d+/-1/\+?\d+ \+?\d+ [Ss][CQ] ",
         r"PHP message: PHP (?:Fatal|Parse) error",
     ),
 }

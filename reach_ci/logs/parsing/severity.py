@@ -57,6 +57,8 @@ _WINDOWS: dict[int, Level] = {1: "fatal", 2: "error", 3: "warning", 5: "debug"}
 
 # Scales overlap, so the fields beside the number say who wrote it.
 _OF_PYTHON = {"lineno", "funcname", "pathname", "asctime", "processname", "created"}
+_OF_PINO = {"msg", "pid", "hostname", "v"}
+_OF_KLOG = {"ts", "caller", "msg"}
 _OF_NEXTCLOUD = {"reqid", "remoteaddr", "app"}
 _OF_WINDOWS = {"providername", "logname", "providerguid", "recordid", "eventrecordid"}
 _OF_DOTNET = {"category", "categoryname", "messagetemplate", "sourcecontext"}
@@ -82,6 +84,8 @@ def severity_of(fields: dict[str, Any]) -> Severity:
     for key in filter(fields.__contains__, _NUMERIC_KEYS):
         if _NUMBER.fullmatch(number := str(fields[key])) and (key != "priority" or fields.keys() & _OF_SYSLOG):
             return Severity(_on_its_scale(key, int(number), fields.keys()), "", key)
+    if fields.keys() >= _OF_KLOG and ("v" in fields or "err" in fields):  # It gives a verbosity to all but errors.
+        return Severity("info" if "v" in fields else "error")
     # The compact format of Serilog leaves out the level of what is only information.
     return _named(fields, _SHARED_KEYS) or Severity("info" if "mt" in fields else "")
 
@@ -96,13 +100,13 @@ def _named(fields: dict[str, Any], keys: tuple[str, ...]) -> Severity | None:
 
 
 def _on_its_scale(key: str, number: int, keys: Set[str]) -> Level:
-    if key == "severitynumber":
+    if key == "severitynumber" or (key == "severity" and 8 <= number <= 24):
         return _OPENTELEMETRY.level(number) if number else ""
     if number >= 5000:
         return _LOG4J.level(number)
     if number >= 100:
         return (_GOOGLE if key == "severity" else _JAVA_UTIL if number > 600 else _MONOLOG).level(number)
-    if key == "levelno" or keys & _OF_PYTHON:
+    if key == "levelno" or keys & _OF_PYTHON or (number >= 10 and keys & {"name", "logger"} and not keys & _OF_PINO):
         return _PYTHON.level(number)
     if not 0 <= number < 8:
         return _PINO.level(number)

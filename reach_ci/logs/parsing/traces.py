@@ -26,17 +26,20 @@ _XDEBUG = rb"PHP +\d+\. \S+\("
 _RUBY = rb":\d+:in [`'][^']{1,200}'\s*+$"
 _ELIXIR = rb"  (?:\(\w+ [\w.-]++\) )?[\w/.-]++:\d+: (?:anonymous fn/\d in )?[\w.:?!\"-]++/\d+\s*+$"
 _PERL = rb"\t(?:[\w:]++\(.{0,500}\)|eval .{1,50}) called at \S+ line \d+\s*+$"
-_RUST = rb"note: run with `RUST_BACKTRACE|[Ss]tack backtrace:\s*+$"
+_PANICKED = rb"thread '[^']{1,200}+' (?:\(\d+\) )?panicked at "
+_RUST = rb"note: run with `RUST_BACKTRACE|[Ss]tack backtrace:\s*+$|^Caused by:\s*+$"
 _LUA = rb"stack traceback:\s*+$"
 # Go's loggers write frames with no goroutine above them.
 _GO_FILE = rb"^\t\S+\.go:\d+(?: \+0x\w+)?\s*+$"
 _PLAIN_FRAMES = b"|".join([_AT, _NUMBERED, _XDEBUG, _RUBY, _ELIXIR, _PERL])
 _FRAME = re.compile(
-    rb"(?P<python>%b)|(?P<go>%b)|(?P<go_file>%b)|(?P<rust>%b)|(?P<lua>%b)|%b"
-    % (_PYTHON, _GO, _GO_FILE, _RUST, _LUA, _PLAIN_FRAMES)
+    rb"(?P<python>%b)|(?P<go>%b)|(?P<go_file>%b)|(?P<rust>%b|%b)|(?P<lua>%b)|%b"
+    % (_PYTHON, _GO, _GO_FILE, _PANICKED, _RUST, _LUA, _PLAIN_FRAMES)
 )
 # Each frame has one of these, which are found many times faster.
-_FRAME_STEM = re.compile(rb'at [^ ]|#\d|File "|goroutine |:in |\.exs?:|\.erl:|\.go:|BACKTRACE|back(?:trace)?:|PHP ')
+_FRAME_STEM = re.compile(
+    rb'at [^ ]|#\d|File "|goroutine |:in |\.exs?:|\.erl:|\.go:|BACKTRACE|back(?:trace)?:|PHP |d by:'
+)
 _RUBY_HEAD = rb":\d+:in [`'][^']{1,200}': "
 # These start a cause, whose message may take several lines.
 _CAUSE = re.compile(rb"Caused by: |Suppressed: | ---> |\[cause\]: |^Next [\w\\]++: |%b" % _RUBY_HEAD)
@@ -45,15 +48,17 @@ _MORE_FRAMES = re.compile(
     rb'|^\[(?:stacktrace|previous exception)\]|^  thrown (?:in|at) |^"\}\s*+$|^(?:Last message|State)\b.*: '
     % _PLAIN_FRAMES
 )
-_RUST_FRAMES = re.compile(rb"%b|  \d+: +\S|    at \S+:\d|note: Some details are omitted" % _RUST)
+_RUST_FRAMES = re.compile(rb"%b|  \d+: +\S|    at \S+:\d|^    \S|note: Some details are omitted" % _RUST)
 _LUA_FRAMES = re.compile(rb"%b|\t\S.{0,300}: in |\t\(\.\.\.tail|\t\.\.\." % _LUA)
-_RUST_HEAD = re.compile(rb"thread '[^']*+' (?:\(\d+\) )?panicked at |^Error: ")
+_RUST_START = re.compile(_RUST)
+_RUST_HEAD = re.compile(rb"%b|^Error: " % _PANICKED)
 _CLOSING = re.compile(rb"(?<!  )\}\s*+$")
 _RUBY_MESSAGE = re.compile(_RUBY_HEAD)
 # A line that starts with the name of an exception.
 EXCEPTION_LINE = re.compile(
     rb'(?:Exception in thread "[^"]*+" |Unhandled [eE]xception[.:] |Uncaught |\*\* \()?'
-    rb"(?P<name>(?:[a-z]\w*+\.){2,30}[A-Z][\w$]*+|[\w$.:\\]*+(?:(?<=Error)|(?<=Exception)|(?<=Error:)|(?<=Exception:)))"
+    rb"(?P<name>(?<=\* \()[\w.]++|(?:[a-z]\w*+\.){2,30}[A-Z][\w$]*+"
+    rb"|[\w$.:\\]*+(?:(?<=Error)|(?<=Exception)|(?<=Error:)|(?<=Exception:)))"
     rb"(?:[:)]| [\[(]|(?<=:)|\s*+$)"
 )
 _EXCEPTION = re.compile(rb"(?<![\w$.])(?:[\w$]++\.){0,30}[\w$]*?(?:Error\b|Exception\b(?! in))")
@@ -108,7 +113,7 @@ def _trace_at(lines: list[bytes], at: int, floor: int) -> StackTrace | None:
     before = range(at - 1, max(floor, at - _LONGEST_HEAD) - 1, -1)
     if frame["python"]:
         start = at - 1 if before and b"Traceback (most" in lines[at - 1] else at
-        end, summary = _python_end(lines, at, frame.start())
+        end, summary = _python_end(lines, at, frame.start(), start > floor and starts_a_record(lines[start - 1]))
         return StackTrace(start, end, summary, lacks_its_end=not summary)
     if frame["go"] or frame["go_file"]:
         end = _go_end(lines, at, frame.start())
@@ -156,12 +161,18 @@ def _head(lines: list[bytes], at: int, floor: int, column: int) -> tuple[int, by
     return found and (found[0], lines[found[0]][found[1].start() :])
 
 
-def _rust_trace(lines: list[bytes], at: int, floor: int, column: int) -> StackTrace:
-    end = _end_of(_RUST_FRAMES, lines, at)
-    if not (found := _nearest(_RUST_HEAD, lines, _message_above(lines, at, floor, column))):
-        return StackTrace(at, end, b"")
+def _rust_trace(lines: list[bytes], at: int, floor: int, column: int) -> StackTrace | None:
+    """A panic is found by its first line, and an error that main returns by the causes under it."""
+    if not (found := _nearest(_RUST_HEAD, lines, [at, *_message_above(lines, at, floor, column)])):
+        return None
     start, head = found[0], lines[found[0]][found[1].start() :].rstrip()
-    return StackTrace(start, end, head + b" " + lines[start + 1][column:] if head.endswith(b":") else head)
+    below = list(takewhile(lambda index: not _RUST_HEAD.search(lines[index]), _message_below(lines, start + 1, column)))
+    message = [lines[index][column:] for index in below[:1] if head.endswith(b":")]
+    frames = _nearest(_RUST_START, lines, below)
+    end = _end_of(_RUST_FRAMES, lines, frames[0]) if frames else max(at + 1, start + 1 + len(message))
+    if b"".join(lines[end : end + 2]).strip() == b"Stack backtrace:":
+        end = _end_of(_RUST_FRAMES, lines, end + 1)
+    return StackTrace(start, end, b" ".join([head, *message]))
 
 
 def _end_of(frames: re.Pattern[bytes], lines: list[bytes], at: int) -> int:
@@ -184,7 +195,7 @@ def _root_cause(frames: list[bytes]) -> bytes:
     return next((b" " + cause for cause in causes), b"")
 
 
-def _python_end(lines: list[bytes], at: int, column: int) -> tuple[int, bytes]:
+def _python_end(lines: list[bytes], at: int, column: int, was_logged: bool) -> tuple[int, bytes]:
     while True:
         while at < len(lines) and lines[at][column : column + 2] == b"  ":
             at += 1
@@ -196,18 +207,22 @@ def _python_end(lines: list[bytes], at: int, column: int) -> tuple[int, bytes]:
         below = list(takewhile(lambda index: b"Traceback (" not in lines[index], _message_below(lines, at, column)))
         after = at + len(below)
         if not (after < len(lines) and b"Traceback (" in lines[after]) or not _nearest(_PYTHON_CHAIN, lines, below):
-            return _python_message_end(lines, below, at, column), summary
+            # Where each record has a header, all up to the next one is the message.
+            is_bounded = not column and (starts_a_record(lines[after]) if after < len(lines) else was_logged)
+            return _python_message_end(lines, below, at, column, is_bounded=is_bounded), summary
         at = after + 1
 
 
-def _python_message_end(lines: list[bytes], below: list[int], end: int, column: int) -> int:
-    """Nothing marks the end of a message, so it reaches to the last line that is plainly a detail."""
+def _python_message_end(lines: list[bytes], below: list[int], end: int, column: int, *, is_bounded: bool) -> int:
+    """Unless it `is_bounded`, a message reaches to the last line that is plainly a detail."""
     for index in below:
         line = lines[index][:_LONGEST_FRAME]
         if _PYTHON_DETAIL.match(line, column) and not _frame(line):
             end = index + 1
         elif _frame(line) or is_head(line) or index > end + _LONGEST_HEAD:
             break
+        elif is_bounded and line.strip():
+            end = index + 1
     return end
 
 
