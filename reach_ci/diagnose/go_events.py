@@ -7,6 +7,7 @@ import msgspec
 from reach_ci.diagnose.runner_markup import strip_markup
 
 _MOST_HELD = 4 * 1024 * 1024
+_MOST_RUNNING = 1000
 _STARTS = (b'{"Time":', b'{"Action":', b'{"ImportPath":')
 
 
@@ -38,7 +39,7 @@ class _Outputs:
             # A test that hangs or crashes gets no verdict but its package's, whose own lines come last.
             unjudged = [] if event.test else [each for each in self._held if each[0] == event.package and each[1]]
             return self._release([*unjudged, key])
-        return self.rest() if self._size > _MOST_HELD else b""
+        return self.rest() if self._size > _MOST_HELD or len(self._held) > _MOST_RUNNING else b""
 
     def rest(self) -> bytes:
         return self._release(list(self._held))

@@ -141,6 +141,7 @@ def test_the_columns_of_a_w3c_log_are_remembered_until_it_names_others(runs):
     assert counts(f"{fields}2026-03-01 10:00:00 500 GET 200 503\n", 0) == [{"info 2xx": 1}]
     assert counts("2026-03-01 10:00:05 200 GET 503 200\n", 10) == [{"error 5xx": 1}]
     assert counts("#Fields: cs-method\tsc-status\tcs(User-Agent)\nGET\t404\ta b\n", 20) == [{"warning 4xx": 1}]
+    assert list(runs.memory.columns.values()) == ["cs-method sc-status -"]
 
 
 def test_blank_lines_make_no_template(folder):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from reach_ci.logs.mining.classifier import Classifier, EventKind
 from reach_ci.logs.mining.shortcuts import Shortcuts, key_of
 from reach_ci.logs.mining.table import ClusterTable
-from reach_ci.logs.parsing.columns import DIRECTIVES, FIELDS, columns_of
+from reach_ci.logs.parsing.columns import DIRECTIVES, FIELDS, columns_of, layout_of
 from reach_ci.logs.parsing.plain_text import printable
 from reach_ci.logs.parsing.records import may_start_one, record_at
 from reach_ci.logs.parsing.traces import LOOK_BACK, StackTrace, is_frame, trace_at
@@ -53,7 +53,7 @@ _Alone = EventKind | _Coded
 
 
 class Grouper:
-    """`columns` has, by log, the W3C directive that is in force."""
+    """`columns` has, by log, the layout of the W3C directive that is in force."""
 
     def __init__(self, table: ClusterTable, redactor: Redactor, columns: Mapping[str, str] | None = None) -> None:
         self.columns = dict(columns or {})
@@ -89,7 +89,7 @@ class Grouper:
         columns, directives, kinds = columns_of(directive), {}, dict[tuple[bytes, bytes], EventKind]()
         for at, line in enumerate(lines):
             if line.startswith(FIELDS):
-                directives[at] = printable(line[:_LONGEST_DIRECTIVE])
+                directives[at] = layout_of(line[:_LONGEST_DIRECTIVE])
                 columns = columns_of(directives[at])
             elif columns and (request := columns.request(line)):
                 found[at] = kinds.get(request) or kinds.setdefault(request, self._classifier.request(line, *request))

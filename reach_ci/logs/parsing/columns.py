@@ -24,9 +24,16 @@ class Columns(NamedTuple):
         return b"" if self.method is None else cells[self.method], status[:1]
 
 
-def columns_of(directive: str) -> Columns | None:
+def layout_of(directive: bytes) -> str:
+    """Its names, with a dash for each that is not needed, so that no text of the log is stored."""
+    return " ".join(
+        name.decode() if name in (b"cs-method", b"sc-status") else "-" for name in directive.lower().split()[1:]
+    )
+
+
+def columns_of(layout: str) -> Columns | None:
     """None if there is no status among them."""
-    names = directive.lower().split()[1:]
+    names = layout.split()
     if "sc-status" not in names:
         return None
     return Columns(len(names), names.index("cs-method") if "cs-method" in names else None, names.index("sc-status"))

@@ -13,6 +13,7 @@ from reach_ci.logs.parsing.wrapping import has_prefix_of, starts_a_record, unwra
 _MOST_LINES = 2000
 _REACH = 400
 _LINES_OF_A_STATEMENT = 20
+_LINES_BEFORE_FIGURES = 6
 
 _DOTNET = re.compile(rf"{DOTNET}\s*+$".encode())
 _DOTNET_INDENT = b" " * 6
@@ -99,7 +100,7 @@ def _slow_query(first: bytes, following: Iterator[bytes]) -> Record | None:
     """Comments, what sets up the session, and the statement."""
     count, figures, statement = 1, b"", list[bytes]()
     for line in following:
-        if (figures and _SLOW_QUERY.match(line)) or (not figures and not line.startswith(b"#")):
+        if _SLOW_QUERY.match(line) if figures else not line.startswith(b"#") or count > _LINES_BEFORE_FIGURES:
             break
         count += 1
         if line.startswith(b"# Query_time: "):
