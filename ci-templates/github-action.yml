@@ -3,16 +3,22 @@ name: Review
 
 on:
   pull_request:
+  issue_comment: {types: [created]}
+  pull_request_review_comment: {types: [created]}
 
 permissions: {}
 
-# Two reviews of one pull request at once would each post the same comments.
-concurrency:
-  group: reach-ci-${{ github.event.pull_request.number }}
-
 jobs:
   review:
-    name: reach-ci
+    # A comment's run has another name, so that it never stands in for the required check.
+    name: ${{ github.event.comment && 'reach-ci answers' || 'reach-ci' }}
+    if: >-
+      !github.event.comment || (
+        github.event.comment.user.type != 'Bot' && (github.event.pull_request || github.event.issue.pull_request) && (
+          github.event.comment.in_reply_to_id ||
+          contains(github.event.comment.body, '@reach-ci') || contains(github.event.comment.body, '@github-actions')))
+    # Two reviews of one pull request at once would each post the same comments.
+    concurrency: reach-ci-${{ github.event.pull_request.number || github.event.issue.number }}
     runs-on: ubuntu-latest
     timeout-minutes: 20
     permissions:
@@ -25,6 +31,7 @@ jobs:
       # A commit's hash after the @ is safer than a branch or a tag, which can move.
       - uses: your-org/reach-ci@main
         with:
+          fail-on: ${{ github.event.comment && 'never' || 'critical' }}
           model: ${{ vars.AGENT_REACH_MODEL }}
           base-url: ${{ vars.AGENT_REACH_BASE_URL }}
           api-key: ${{ secrets.AGENT_REACH_API_KEY }}
@@ -34,7 +41,8 @@ jobs:
     name: reach-ci diagnose
     needs: [review] # List every job whose failure is to be explained.
     # When a pull request's jobs pass, it takes back its comment on an earlier failure.
-    if: failure() || (!cancelled() && github.event.pull_request)
+    if: ${{ !github.event.comment && (failure() || (!cancelled() && github.event.pull_request)) }}
+    concurrency: reach-ci-diagnose-${{ github.workflow }}-${{ github.ref }}
     runs-on: ubuntu-latest
     timeout-minutes: 10
     permissions:

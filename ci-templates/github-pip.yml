@@ -3,16 +3,22 @@ name: Review
 
 on:
   pull_request:
+  issue_comment: {types: [created]}
+  pull_request_review_comment: {types: [created]}
 
 permissions: {}
 
-# Two reviews of one pull request at once would each post the same comments.
-concurrency:
-  group: reach-ci-${{ github.event.pull_request.number }}
-
 jobs:
   review:
-    name: reach-ci
+    # A comment's run has another name, so that it never stands in for the required check.
+    name: ${{ github.event.comment && 'reach-ci answers' || 'reach-ci' }}
+    if: >-
+      !github.event.comment || (
+        github.event.comment.user.type != 'Bot' && (github.event.pull_request || github.event.issue.pull_request) && (
+          github.event.comment.in_reply_to_id ||
+          contains(github.event.comment.body, '@reach-ci') || contains(github.event.comment.body, '@github-actions')))
+    # Two reviews of one pull request at once would each post the same comments.
+    concurrency: reach-ci-${{ github.event.pull_request.number || github.event.issue.number }}
     runs-on: ubuntu-latest
     timeout-minutes: 20
     permissions:
@@ -44,19 +50,21 @@ jobs:
           with_uv || with_pip
       - name: Review
         env:
+          FAIL_ON: ${{ github.event.comment && 'never' || 'critical' }}
           GITHUB_TOKEN: ${{ github.token }}
           AGENT_REACH_MODEL: ${{ vars.AGENT_REACH_MODEL }}
           AGENT_REACH_BASE_URL: ${{ vars.AGENT_REACH_BASE_URL }}
           AGENT_REACH_API_KEY: ${{ secrets.AGENT_REACH_API_KEY }}
         run: |
-          "$RUNNER_TEMP/reach-ci/bin/agent-reach" ci review
+          "$RUNNER_TEMP/reach-ci/bin/agent-reach" ci review --fail-on "$FAIL_ON"
 
   # GitHub shows a job only the jobs of its own workflow. Add yours here, or copy this job to where they are.
   diagnose:
     name: reach-ci diagnose
     needs: [review] # List every job whose failure is to be explained.
     # When a pull request's jobs pass, it takes back its comment on an earlier failure.
-    if: failure() || (!cancelled() && github.event.pull_request)
+    if: ${{ !github.event.comment && (failure() || (!cancelled() && github.event.pull_request)) }}
+    concurrency: reach-ci-diagnose-${{ github.workflow }}-${{ github.ref }}
     runs-on: ubuntu-latest
     timeout-minutes: 10
     permissions:

@@ -48,11 +48,15 @@ def worst(findings: Iterable[Finding]) -> Severity:
 
 
 class CommentAnswer(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """An answer `to` the comments with these ids, in a model's Markdown. `withdraws` is a finding's fingerprint."""
+    """An answer `to` the comments with these ids, in a model's Markdown. `withdraws` is a finding's fingerprint.
+
+    A withdrawal that rests on a `proof`, a path and the hash of a line there, lasts as long as that line.
+    """
 
     to: list[int]
     text: str
     withdraws: str = ""
+    proof: tuple[str, str] | None = None
 
 
 class ForMergeRequest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -68,6 +72,7 @@ class ForMergeRequest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     unchanged: list[str] = []
     walkthrough: str = ""
     answers: list[CommentAnswer] = []
+    reopened: list[str] = []  # Withdrawn threads whose proof is gone.
 
 
 class Report(Struct, frozen=True, kw_only=True):

@@ -76,6 +76,7 @@ class AnswerState(State, frozen=True, kw_only=True):
     asker: str = ""
     thread: int = 0
     withdraws: bool = False
+    proof: tuple[str, str] | None = None
 
 
 S = TypeVar("S", bound=State)

@@ -17,6 +17,7 @@ class MergeRequest(Struct, frozen=True, kw_only=True):
     `forge` is a name in `FORGES`. With no `number`, it stands for a server and a project.
     `base` is where the branches part, and `target_tip` is the target branch as the forge saw it.
     `is_outsiders` marks a fork's or a bot's run, which rightly gets no secrets.
+    A `commenter` started the run. It `is_strangers` if they may not write, and the change is a fork's.
     `bot` is the account whose comments count as ours, for reading with another account's token.
     """
 
@@ -40,3 +41,5 @@ class MergeRequest(Struct, frozen=True, kw_only=True):
     runs_in_fork: bool = False
     is_outsiders: bool = False
     bot: str = ""
+    commenter: str = ""
+    is_strangers: bool = False

@@ -9,11 +9,11 @@ from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import ReachError, ToolError
 from reach_ci.core.events import Say
 from reach_ci.forges import marker
-from reach_ci.forges.discussion import Comment, Discussion, ours
+from reach_ci.forges.discussion import Account, Comment, Discussion, ours
 from reach_ci.forges.marker import AnswerState, DescriptionState, SummaryState, ThreadState
 from reach_ci.forges.merge_request import MergeRequest
 from reach_ci.forges.platform import connect
-from reach_ci.forges.protocol import Details, Forge
+from reach_ci.forges.protocol import AccessRefused, Details, Forge
 from reach_ci.git.change_range import ChangeRange
 from reach_ci.git.contents import changed_files
 from reach_ci.git.diff import FileDiff
@@ -77,6 +77,18 @@ class MergeRequestSession:
 
     def details(self) -> Details:
         return self._once("details", self.forge.details)
+
+    def may_write(self, account: Account) -> bool:
+        def ask() -> bool:
+            try:
+                return self.forge.may_write(account)
+            except AccessRefused as error:
+                if error.status != 404:  # Which is the answer for someone who is no member.
+                    _, say = self._connection
+                    say("WARNING", f"The token may not ask what {account.login} may do, so they count as an outsider")
+                return False
+
+        return self._once(f"rights of {account.login}", ask)
 
     def files(self, change_range: ChangeRange, repository: Repository | None) -> list[FileDiff]:
         return self._once("files", lambda: changed_files(change_range, repository))

@@ -40,6 +40,7 @@ class Details(NamedTuple):
     start: str = ""
     is_draft: bool = False
     labels: tuple[str, ...] = ()
+    is_fork: bool = False
 
     @property
     def badges(self) -> Badges:

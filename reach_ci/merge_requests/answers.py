@@ -22,6 +22,7 @@ def post_answer(answer: CommentAnswer, said: SaidSoFar, mr_session: MergeRequest
         asker=comment.author.login,
         thread=thread.comment.id if thread else 0,
         withdraws=bool(thread and thread.state.fingerprint == answer.withdraws),
+        proof=answer.proof,
     )
     text = harmless_markdown(answer.text)
     if discussion.is_page:  # There, nothing else shows what it is the answer to.

@@ -34,6 +34,7 @@ def _post(result: RunResult, mr_session: MergeRequestSession, details: Details, 
     threads = Threads(mr_session, details, context)
     if result.report:
         threads.answer(result.report)
+        threads.retire_unproven(result.report)
         threads.keep_up(result.report)
         threads.settle_fixed(result.report, complete=result.status == "ok")
         threads.start_new(result.report)

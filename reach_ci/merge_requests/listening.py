@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cache
 
 from msgspec import Struct
 
@@ -11,7 +10,6 @@ from reach_ci.core.text import clip
 from reach_ci.forges import marker
 from reach_ci.forges.discussion import Account, Comment, Discussion
 from reach_ci.forges.merge_request_session import MergeRequestSession, SaidSoFar, Thread
-from reach_ci.forges.protocol import AccessRefused
 from reach_ci.merge_requests.addressing import NAME, Command, addresses, command_in
 from reach_ci.merge_requests.outcomes import outcome_of
 
@@ -68,7 +66,6 @@ class Hearing:
         self._said = mr_session.earlier()
         self._author = mr_session.details().author
         self._answered = self._said.answered
-        self._may_write = cache(self._ask_if_may_write)
         self._given: Counter[tuple[int, str]] = Counter()
 
     def inquiries(self) -> list[Inquiry]:
@@ -134,7 +131,7 @@ class Hearing:
             is_addressed=any(addresses(each.body, names) for each in asking),
             from_a_reviewer=any(self._is_reviewer(each.author) for each in asking),
             command=command,
-            is_refused=bool(command) and not self._may_write(last.author),
+            is_refused=bool(command) and not self._mr_session.may_write(last.author),
             is_last=is_last,
         )
 
@@ -170,14 +167,4 @@ class Hearing:
         return "A reviewer" if self._is_reviewer(comment.author) else "Someone else"
 
     def _is_reviewer(self, account: Account) -> bool:
-        return account.login != self._author and not account.is_bot and self._may_write(account)
-
-    def _ask_if_may_write(self, account: Account) -> bool:
-        try:
-            return self._mr_session.forge.may_write(account)
-        except AccessRefused as error:
-            if error.status != 404:  # Which is the answer for someone who is no member.
-                self._context.say(
-                    "WARNING", f"The token may not ask what {account.login} may do, so they may not write"
-                )
-            return False
+        return account.login != self._author and not account.is_bot and self._mr_session.may_write(account)

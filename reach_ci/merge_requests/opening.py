@@ -14,11 +14,12 @@ from reach_ci.config.project import Project
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import ToolError, UsageError
 from reach_ci.core.events import Say
+from reach_ci.forges.discussion import Account
 from reach_ci.forges.locate import from_url
 from reach_ci.forges.merge_request import MergeRequest
 from reach_ci.forges.merge_request_session import MergeRequestSession
 from reach_ci.forges.platform import connect, platform_of
-from reach_ci.forges.protocol import AccessRefused
+from reach_ci.forges.protocol import AccessRefused, Details
 from reach_ci.forges.table import HELPER_VARIABLES, TOKEN_VARIABLES
 from reach_ci.git.change_range import ChangeRange
 from reach_ci.git.fetch import Fetcher
@@ -47,9 +48,14 @@ class OnMergeRequest:
         self._with_history = with_history
 
     def _mr_session(self, request: MergeRequest) -> MergeRequestSession:
-        return MergeRequestSession(
+        mr_session = MergeRequestSession(
             request, token_for(request, self._environment), self._recipe, self._uses, self._deadline, self._say
         )
+        if request.commenter:  # Such a run gets the project's secrets, even for a fork.
+            details = mr_session.details()
+            is_strangers = details.is_fork and not mr_session.may_write(Account(request.commenter))
+            mr_session.request = structs.replace(_completed(request, details), is_strangers=is_strangers)
+        return mr_session
 
     def _change_range(self, mr_session: MergeRequestSession, fetcher: Fetcher) -> ChangeRange:
         missing = fetcher.missing(mr_session.request.base, mr_session.request.head)
@@ -134,7 +140,10 @@ def look_up(url: str, environment: Environment, deadline: Deadline, say: Say) ->
 
 
 def _with_details(request: MergeRequest, environment: Environment, deadline: Deadline, say: Say) -> MergeRequest:
-    details = connect(request, token_for(request, environment), deadline, say).details()
+    return _completed(request, connect(request, token_for(request, environment), deadline, say).details())
+
+
+def _completed(request: MergeRequest, details: Details) -> MergeRequest:
     known = {name: getattr(details, name) for name in ("head", "base", "target_branch", "title", "description")}
     return structs.replace(request, **known, badges=details.badges)
 

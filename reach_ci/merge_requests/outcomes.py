@@ -48,10 +48,10 @@ def outcome_of(thread: Thread, author: str) -> FindingOutcome:
 
 
 def _fate(thread: Thread, author: str) -> Fate:
-    if thread.state.fixed:
-        return "unreported" if thread.state.line_remains else "fixed"
     if thread.is_withdrawn:
         return "withdrawn"
+    if thread.state.fixed:
+        return "unreported" if thread.state.line_remains else "fixed"
     if thread.comment.resolved_by is None:
         return "open"
     return "resolved" if thread.comment.resolved_by == author else "dismissed"

@@ -11,6 +11,7 @@ from reach_ci.core.errors import ToolError
 from reach_ci.forges.merge_request_session import Thread
 from reach_ci.merge_requests.listening import Hearing, Inquiry, without_marker
 from reach_ci.merge_requests.outcomes import outcome_of
+from reach_ci.merge_requests.proofs import unproven
 
 T = TypeVar("T")
 
@@ -45,6 +46,7 @@ class Recall(Struct, frozen=True, kw_only=True):
     resolved: list[str] = []
     dismissed: list[str] = []
     inquiries: list[Inquiry] = []
+    reopened: dict[str, str] = {}  # The path of each withdrawn finding whose proof is gone.
 
     def answer(self, name: str, kind: type[T], asked: Mapping[str, Any]) -> T | None:
         """What the memory holds under `name`, if it was the answer to the same question."""
@@ -65,7 +67,8 @@ def recall(context: Context, *, afresh: bool = False, listens: bool = False) -> 
         memory: dict[str, Any] = mr_session.memory()
         if "comment" not in mr_session.uses:
             return Recall(posts=True, afresh=afresh, memory=memory)
-        threads = [each for each in mr_session.earlier().threads if not each.state.fixed]
+        reopened = unproven(mr_session.earlier(), context)
+        threads = [each for each in mr_session.earlier().threads if not (each.state.fixed or each in reopened)]
         outcomes = {each.state.fingerprint: outcome_of(each, mr_session.details().author) for each in threads}
     except ToolError:
         # The session keeps this failure, and raises it before the model is paid and at delivery. The checks still run.
@@ -87,6 +90,7 @@ def recall(context: Context, *, afresh: bool = False, listens: bool = False) -> 
         # An author may silence a thread on their own change, but not open the gate.
         dismissed=[name for name, each in outcomes.items() if each.fate in ("dismissed", "withdrawn")],
         inquiries=inquiries,
+        reopened={each.state.fingerprint: each.state.path for each in reopened},
     )
     if failure:
         raise ToolError(f"no comment was answered: {failure}", partial=recalled)

@@ -19,6 +19,8 @@ def models_for(context: Context, *, may_skip: bool = False) -> tuple[list[Endpoi
     endpoints = context.settings.endpoints()
     if reason := context.settings.no_model_because or (endpoints and may_skip and why_spared(context)):
         return [], reason
+    if context.mr_session and context.mr_session.request.is_strangers:
+        return [], "on a fork's change, only a comment from someone who may write has the model paid"
     is_outsiders = context.mr_session and context.mr_session.request.is_outsiders
     if is_outsiders and not any(each.api_key or each.provider == "ollama" for each in endpoints):
         return [], "a fork's or a bot's run gets no key"

@@ -66,6 +66,22 @@ class Threads:
                     for each in self._standing
                 ]
 
+    def retire_unproven(self, report: Report) -> None:
+        """Their findings are judged anew, and get new threads if they hold."""
+        for thread in [each for each in self._standing if each.state.fingerprint in report.mr.reopened]:
+            with self._keeping_a_failure():
+                note = f"The code that cleared this is gone as of {self._details.head:.10}, so it is judged anew."
+                self._rewrite(thread, structs.replace(thread.state, fixed=True, withdrawn=True), note)
+                self._standing.remove(thread)
+                self.inline.discard(thread.state.fingerprint)
+
+    def _rewrite(self, thread: Thread, state: marker.ThreadState, note: str = "") -> None:
+        """A `note` goes on top, and ends the one-click suggestion."""
+        text = thread.comment.body.partition("\n")[2]
+        if note:
+            text = f"{note}\n\n" + text.replace("\n```suggestion", "\n```text ")
+        self._mr_session.forge.edit_thread(thread.comment, f"{marker.write(self._mr_session.recipe, state)}\n{text}")
+
     def keep_up(self, report: Report) -> None:
         """Close the threads of withdrawn findings, and move each closed one's anchor along with its edited line."""
         for thread in self._standing:
@@ -74,13 +90,9 @@ class Threads:
             state = structs.replace(was, withdrawn=thread.is_withdrawn, anchor=anchor)
             if state != was and not self.failure:
                 with self._keeping_a_failure():
-                    text = thread.comment.body.partition("\n")[2]
-                    if state.withdrawn and not was.withdrawn:
+                    if is_news := state.withdrawn and not was.withdrawn:
                         self._resolve(thread)
-                        text = f"**Withdrawn** after a reply.\n\n{_unclickable(text)}"
-                    self._mr_session.forge.edit_thread(
-                        thread.comment, f"{marker.write(self._mr_session.recipe, state)}\n{text}"
-                    )
+                    self._rewrite(thread, state, "**Withdrawn** after a reply." * is_news)
 
     def _resolve(self, thread: Thread) -> None:
         if thread.comment.resolved_by is None:
@@ -102,11 +114,8 @@ class Threads:
         note = f"{verdict} as of {self._details.head:.10}."
         if thread.state.rule.startswith("secret"):
             note += " The credential is still in git's history, so revoke it if you have not."
-        state = structs.replace(thread.state, fixed=True, line_remains=is_unchanged)
-        first_line = marker.write(self._mr_session.recipe, state)
-        was = _unclickable(thread.comment.body.partition("\n")[2])
         # Marked first: resolved but unmarked, it would pass for a person's dismissal.
-        self._mr_session.forge.edit_thread(thread.comment, f"{first_line}\n{note}\n\n{was}")
+        self._rewrite(thread, structs.replace(thread.state, fixed=True, line_remains=is_unchanged), note)
         self._standing.remove(thread)
         self.settled += 1
         self._resolve(thread)
@@ -187,10 +196,6 @@ class Threads:
 
 def _is_open(thread: Thread) -> bool:
     return thread.comment.resolved_by is None and not thread.is_withdrawn
-
-
-def _unclickable(text: str) -> str:
-    return text.replace("\n```suggestion", "\n```text ")
 
 
 def _lines(file: FileDiff, finding: Finding) -> list[DiffLine]:

@@ -17,6 +17,7 @@ from reach_ci.core.records import CommentAnswer, Finding, Usage
 from reach_ci.core.text import clip
 from reach_ci.llm.schemas import closed_object, typed_shape
 from reach_ci.merge_requests.listening import Inquiry
+from reach_ci.merge_requests.proofs import line_name
 from reach_ci.merge_requests.recall import OpenThread, Recall
 from reach_ci.merge_requests.reviewer import chunk_limit
 from reach_ci.review import chunks
@@ -99,13 +100,19 @@ class Answerer:
             return CommentAnswer(to=inquiry.ids, text=text)
         if thread.rule != MODEL_RULE:
             return CommentAnswer(to=inquiry.ids, text=f"{text}\n\n{_A_CHECK}")
-        if reply.proof and (place := self._place_of(reply.proof, thread)):
-            text += f"\n\nSee {code_span(place)}."
-        elif not inquiry.from_a_reviewer:
+        place = reply.proof and self._place_of(reply.proof, thread)
+        if not (place or inquiry.from_a_reviewer):
             return CommentAnswer(to=inquiry.ids, text=f"{text}\n\n{_NO_PROOF}")
-        return CommentAnswer(to=inquiry.ids, text=f"**Withdrawn.** {text}", withdraws=thread.fingerprint)
+        proof = None
+        if place:
+            path, number = place
+            text += f"\n\nSee {code_span(f'{path}:{number}')}."
+            proof = (
+                None if inquiry.from_a_reviewer else (path, line_name(self._code.text(path).split("\n")[number - 1]))
+            )
+        return CommentAnswer(to=inquiry.ids, text=f"**Withdrawn.** {text}", withdraws=thread.fingerprint, proof=proof)
 
-    def _place_of(self, proof: _Proof, thread: OpenThread) -> str:
+    def _place_of(self, proof: _Proof, thread: OpenThread) -> tuple[str, int] | None:
         """Where the quote stands, if it is code: neither a comment, which is only a word, nor the faulted line."""
         finding = self._findings.get(thread.fingerprint)
         faulted = squeezed(finding.quote if finding else thread.quote)
@@ -114,8 +121,8 @@ class Answerer:
             for number, line in enumerate(lines if len(row) >= _SHORTEST_PROOF and row not in faulted else (), 1):
                 code = "" if re.match(_IS_A_COMMENT, line) else re.split(r" (?:#|//|/\*)", line)[0]
                 if code and (row in code or row == line) and not proof.path.endswith((".md", ".rst", ".txt")):
-                    return f"{self._code.name(proof.path)}:{number}"
-        return ""
+                    return self._code.name(proof.path), number
+        return None
 
     def _ask(self, inquiry: Inquiry) -> _Reply:
         finding = self._findings.get(inquiry.finding)

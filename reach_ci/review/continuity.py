@@ -83,6 +83,7 @@ def carry_on(change: Change, sources: FindingSources, recall: Recall) -> tuple[l
         keep_open=[each.fingerprint for each in absent if _may_stand(each, located[each.fingerprint], sources)],
         unchanged=[thread.fingerprint for thread in absent],
         answers=sources.model.answers,
+        reopened=list(recall.reopened),
     )
 
 

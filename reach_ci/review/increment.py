@@ -47,7 +47,8 @@ class Increment:
             if _name_of_all(edits) in self._read:
                 self._read |= {edit.name for edit in edits}
         self._rules = memory.rules if rules is None else sorted(set(rules.values()))
-        for path in (path for path, name in (rules or {}).items() if name not in memory.rules):
+        under_new_rules = [path for path, name in (rules or {}).items() if name not in memory.rules]
+        for path in (*under_new_rules, *recall.reopened.values()):
             self._read -= {edit.name for edit in self._edits.get(path, ())}
         code.load(kept.claim.path for kept in memory.findings)
         earlier = [(kept, finding) for kept in memory.findings if (finding := self._place_again(kept))]

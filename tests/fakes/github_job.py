@@ -8,17 +8,19 @@ from . import github_shapes as shapes
 from .forge_jobs import OWN_JOB_ID, PIPELINE_ID
 from .forge_repository import git
 
+COMMENT_KINDS = ("issue_comment", "pull_request_review_comment")
+
 
 class GitHubJob:
     kinds = ("pull_request", "pull_request_target", "push")
 
     def job_source(self, kind):
         """The project in which the workflow runs, and its ref and commit."""
-        if kind not in self.kinds:
+        if kind not in self.kinds + COMMENT_KINDS:
             raise ValueError(f"kind is one of {self.kinds}, not {kind!r}")
         if kind == "push":
             return self.source_project, f"refs/heads/{self.source}", self.head
-        if kind == "pull_request_target":
+        if kind in ("pull_request_target", "issue_comment"):
             return self.project, f"refs/heads/{self.target}", self.current_version().start
         if not self.merge_commit:
             raise ValueError("GitHub runs no pull_request workflow while the branches conflict")
@@ -33,11 +35,22 @@ class GitHubJob:
             git(dest, "config", f"http.{self.url}/.extraheader", f"AUTHORIZATION: basic {basic}")
         return dest
 
+    def latest_comment_event(self, kind):
+        if kind == "issue_comment":
+            comment = shapes.issue_comment(self, self.comments[-1])
+            about = {"issue": {"number": 1, "state": "open", "pull_request": {"html_url": self.web_url}}}
+        else:
+            comment = shapes.review_comment(self, *self.thread_comments()[-1])
+            about = {"pull_request": shapes.pull(self)}
+        return about | {"action": "created", "comment": comment, "sender": comment["user"]}
+
     def ci_env(self, checkout, tmp, kind="pull_request"):
         project, ref, commit = self.job_source(kind)
         event = {"repository": shapes.repository(self, project), "sender": shapes.user(self, self.author)}
         if kind == "push":
             event |= {"ref": ref, "before": self.repository.find(commit + "^") or "0" * 40, "after": commit}
+        elif kind in COMMENT_KINDS:
+            event |= self.latest_comment_event(kind)
         else:
             event |= {"action": "synchronize", "number": 1, "pull_request": shapes.pull(self)}
         tmp = Path(tmp)
@@ -58,8 +71,8 @@ class GitHubJob:
             "SHA": commit,
             "REF": ref,
             "REF_NAME": ref.split("/", 2)[2],
-            "HEAD_REF": "" if kind == "push" else self.source,
-            "BASE_REF": "" if kind == "push" else self.target,
+            "HEAD_REF": self.source if kind in self.kinds[:2] else "",
+            "BASE_REF": self.target if kind in self.kinds[:2] else "",
             "WORKFLOW": "Review",
             "JOB": "review",
             "RUN_ID": PIPELINE_ID,

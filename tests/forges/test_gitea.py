@@ -59,7 +59,10 @@ def test_a_pull_request_from_opening_to_force_push_in_its_pipeline(project, mode
     assert "suggestion" not in first["body"]
     assert job.review(env=model.env()).json["deliveries"][0]["status"] == "unchanged"
 
-    project.reply("ann", first, "Is it?")
+    project.ask("bob", "POST", "/issues/1/comments", body="@reach-ci is it bad?")
+    assert review() == (3, 1)
+    assert project.comments[-1]["body"].endswith("It still fails.")
+
     project.edit("app_40 = 40", "app_40 = 'BUG too'")
     assert review()[0] == 3
     [second] = [each for each in project.line_comments if each["position"] == 40]
@@ -95,6 +98,7 @@ def test_one_server_follows_an_organisations_pull_request_by_its_webhooks(gitea,
         assert "Wrong result" in reviewed(1)
         project.reply("bob", project.line_comments[0], "Is it?")
         reviewed(2)
+        assert project.line_comments[-1]["body"].endswith("\nIt still fails.")
         assert project.edit("app_40 = 40", "app_40 = 'BUG too'")[:10] in reviewed(3)
         assert project.edit("app_5 = 'BUG'", "app_5 = 6")[:10] in reviewed(4)
         project.repo.git("reset", "--quiet", "--soft", "main")
@@ -165,7 +169,7 @@ def test_lists_are_read_to_their_end_and_only_our_own_comments_count(project):
         project.ask(user, "POST", "/pulls/1/reviews", event="COMMENT", comments=comments)
         project.ask(user, "POST", "/issues/1/comments", body=f"{ours}\n{line}")
     forge = connect(from_url(project.url)[0], project.gitea.tokens["reach"], Deadline(60), say_nothing)
-    assert [len(ours([each])) for each in forge.discussions()] == [7, 0, *[1] * 7]
+    assert [sum(comment.is_ours for comment in each.comments) for each in forge.discussions()] == [7, 0, *[1] * 7]
 
 
 def test_replies_and_commands_are_answered_once(project, laptop, model):

@@ -69,6 +69,38 @@ def test_a_reply_that_the_code_bears_out_withdraws_the_finding_for_good(found):
     assert (code, len(found.forge.threads), "The caller checks it." in prompt) == (0, 1, True)
 
 
+@only_gitlab
+def test_a_withdrawal_ends_with_the_code_that_proved_it(found):
+    found.forge.reply_as("alice", found.thread, "The caller checks it.")
+    found.model.will(withdrawal(), DIVIDES)
+    assert gated(found)[0] == 0
+    found.edit("report.py", GUARD, "")
+    code, [prompt], _ = gated(found)
+    assert (code, "total / n" in prompt, "Dismissed" in prompt) == (3, True, False)
+    assert [each.resolved for each in found.forge.threads] == [True, False]
+    assert gated(found) == (3, [], [])
+
+
+@only_github
+@pytest.mark.parametrize("event", ["issue_comment", "pull_request_review_comment"])
+def test_a_comments_own_job_answers_it(found, event):
+    found.forge.comment_as("rita", "@reach-ci why?")
+    found.forge.reply_as("rita", found.thread, "Why?")
+    found.model.will(STILL)
+    outcome, prompts, _ = found.cost_of(found.job(event).review)
+    assert (outcome.code, len(prompts), len(said_by_us(found))) == (0, 2, 2)
+
+
+@only_github
+def test_on_a_fork_only_a_writers_comment_spends_the_projects_key(team):
+    team.forge.fork = True
+    team.edit("app.py", "app_10 = 10", "app_10 = 'BUG'")
+    for who, is_paid in (("mallory", False), ("bob", True)):
+        team.forge.comment_as(who, "@reach-ci review")
+        outcome, prompts, _ = team.cost_of(team.job("issue_comment").review)
+        assert (outcome.code, bool(prompts), bool(team.places)) == (0, is_paid, is_paid)
+
+
 def test_each_reply_gets_one_answer_and_a_rerun_costs_nothing(found):
     found.model.will(STILL)
     for round_ in (1, 2):

@@ -27,13 +27,13 @@ workflow:
 
 @pytest.fixture
 def act(team, published, pip_env, tmp_path):
-    def run():
-        job, model = team.job(persist_credentials=False), team.model.env()
+    def run(event="pull_request"):
+        job, model = team.job(event, persist_credentials=False), team.model.env()
         passed = {name: job.env[name] for name in job.env if name.startswith("GITHUB_") and name.endswith("_URL")}
         passed |= {name: job.env[name] for name in ("GITHUB_REPOSITORY", "GITHUB_SHA", "GITHUB_REF", "GITHUB_RUN_ID")}
         passed |= pip_env
         secrets = {"GITHUB_TOKEN": team.forge.token, "AGENT_REACH_API_KEY": model.pop("AGENT_REACH_API_KEY")}
-        command = ["act", "pull_request", "--eventpath", job.env["GITHUB_EVENT_PATH"]]
+        command = ["act", event, "--eventpath", job.env["GITHUB_EVENT_PATH"]]
         command += ["--platform=ubuntu-latest=-self-hosted", "--container-daemon-socket=-", "--no-cache-server"]
         command += ["--action-offline-mode", f"--local-repository={ACTION}={published.path}"]
         for flag, values in (("env", passed), ("secret", secrets), ("var", model)):
@@ -58,6 +58,19 @@ def test_the_action_posts_a_review_and_the_change_never_runs(team, act, planted)
     assert team.places == [("app.py", 1)]
     assert "Wrong result" in team.summary
     assert not any("/actions/" in request.path for request in team.forge.requests)
+
+
+def test_a_comment_is_answered_and_the_change_never_runs(team, act, planted):
+    init(team, f"https://github.com/{ACTION}")
+    team.push_to_main({PIPELINE_FILE: (team.repo.path / PIPELINE_FILE).read_bytes()})
+    team.push(planted | {"app.py": "total = 'BUG'\n", "key.py": f"token = '{github_token()}'\n"})
+    team.review()
+    team.forge.comment_as("bob", "Looks fine.")
+    assert team.cost_of(lambda: act("issue_comment"))[0].everything.count("Install reach-ci") == 0
+    team.forge.comment_as("bob", "@reach-ci is it bad? $(touch ran)")
+    outcome = act("issue_comment")
+    assert (outcome.code, "reach-ci answers" in outcome.out) == (0, True), outcome.everything
+    assert team.forge.comments[-1].body.endswith("It still fails.")
 
 
 @pytest.mark.parametrize("uses_action", [True, False], ids=["action", "pip"])

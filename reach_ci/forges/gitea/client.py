@@ -29,9 +29,14 @@ class _User(Struct):
     login: str = ""
 
 
+class _Repository(Struct):
+    id: int
+
+
 class _Branch(Struct):
     sha: str = ""
     ref: str = ""
+    repo: _Repository | None = None
 
 
 class _Label(Struct):
@@ -107,7 +112,11 @@ class Client:
         """Without Gitea's merge base, which is that of the last push but one until a queue has caught up."""
         pull = self._api.get(self._pull, _Pull)
         about = Details(pull.head.sha, pull.user.login, pull.title, pull.body, pull.base.ref, pull.html_url)
-        return about._replace(is_draft=pull.draft, labels=tuple(label.name for label in pull.labels or ()))
+        return about._replace(
+            is_draft=pull.draft,
+            labels=tuple(label.name for label in pull.labels or ()),
+            is_fork=pull.head.repo != pull.base.repo,
+        )
 
     def latest(self, most: int) -> list[ListedRequest]:
         found = self._api.pages(f"{self._repository}/pulls?state=all", _Pull, most)

@@ -39,9 +39,14 @@ class _Permission(Struct):
     permission: str
 
 
+class _Repository(Struct):
+    id: int
+
+
 class _Branch(Struct):
     sha: str = ""
     ref: str = ""
+    repo: _Repository | None = None
 
 
 class _Label(Struct):
@@ -140,7 +145,11 @@ class Client:
         pull = self._api.get(self._pull, _Pull)
         author = (pull.user or _User()).login
         about = Details(pull.head.sha, author, pull.title, pull.body or "", pull.base.ref, pull.html_url)
-        return about._replace(is_draft=pull.draft, labels=tuple(label.name for label in pull.labels or ()))
+        return about._replace(
+            is_draft=pull.draft,
+            labels=tuple(label.name for label in pull.labels or ()),
+            is_fork=pull.head.repo != pull.base.repo,
+        )
 
     def latest(self, most: int) -> list[ListedRequest]:
         found = self._api.pages(f"{self._repository}/pulls?state=all", _Pull, most)

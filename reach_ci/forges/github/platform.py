@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from reach_ci.forges.protocol import Forge
     from reach_ci.forges.webhook import WebhookFormat
 
+_COMMENT_EVENTS = ("issue_comment", "pull_request_review_comment")
 _STEP_SUMMARY_LIMIT = 900_000  # Past 1 MiB, GitHub rejects it whole.
 
 
@@ -40,11 +41,15 @@ class GitHub:
         return self._server(env) if env.get("GITHUB_API_URL") or origin_host == "github.com" else None
 
     def from_env(self, env: Env) -> MergeRequest | None:
-        if env.get("GITHUB_EVENT_NAME") not in ("pull_request", "pull_request_target"):
+        name = env.get("GITHUB_EVENT_NAME")
+        if name not in ("pull_request", "pull_request_target", *_COMMENT_EVENTS):
             return None
         event = _event(env)
         project = env.get("GITHUB_REPOSITORY", "")
         try:
+            commenter = event["sender"]["login"] if name in _COMMENT_EVENTS else ""
+            if commenter and "issue" in event:
+                return self._commented_on(event, commenter, env) if event["issue"].get("pull_request") else None
             pull = event["pull_request"]
             source = pull["head"].get("repo", {"full_name": project}) or {}  # Null once the fork is deleted.
             is_outsiders = source.get("full_name", project) != project or env.get("GITHUB_ACTOR") == "dependabot[bot]"
@@ -65,10 +70,23 @@ class GitHub:
                 ),
                 in_pipeline=True,
                 # pull_request_target does get secrets, whoever opened the pull request.
-                is_outsiders=is_outsiders and env["GITHUB_EVENT_NAME"] == "pull_request",
+                is_outsiders=is_outsiders and name != "pull_request_target",
+                commenter=commenter,
             )
         except (KeyError, TypeError, ValueError) as error:
             raise UsageError(f"the event in GITHUB_EVENT_PATH is no pull request's; it lacks {error}") from None
+
+    def _commented_on(self, event: Any, commenter: str, env: Env) -> MergeRequest:
+        """The event names no commit and no target. The default branch stands in until the forge has been asked."""
+        return structs.replace(
+            self._server(env),
+            graphql_url=env.get("GITHUB_GRAPHQL_URL", ""),
+            **numbered(int(event["issue"]["number"])),
+            clone_url=_clone_url(env),
+            target_branch=event["repository"]["default_branch"],
+            in_pipeline=True,
+            commenter=commenter,
+        )
 
     def pipeline(self, env: Env) -> Pipeline | None:
         """GitHub tells a job no id, so it is known by its runner's name."""
