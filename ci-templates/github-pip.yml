@@ -3,7 +3,8 @@ name: Review
 
 on:
   pull_request:
-  issue_comment: {types: [created]}
+  # This has your secrets even for a fork's pull request. Add no step that checks out or runs the change.
+  issue_comment: {types: [created]} # zizmor: ignore[dangerous-triggers]
   pull_request_review_comment: {types: [created]}
 
 permissions: {}
@@ -18,7 +19,9 @@ jobs:
           github.event.comment.in_reply_to_id ||
           contains(github.event.comment.body, '@reach-ci') || contains(github.event.comment.body, '@github-actions')))
     # Two reviews of one pull request at once would each post the same comments.
-    concurrency: reach-ci-${{ github.event.pull_request.number || github.event.issue.number }}
+    concurrency:
+      group: reach-ci-${{ github.event.pull_request.number || github.event.issue.number }}
+      cancel-in-progress: false
     runs-on: ubuntu-latest
     timeout-minutes: 20
     permissions:
@@ -64,7 +67,9 @@ jobs:
     needs: [review] # List every job whose failure is to be explained.
     # When a pull request's jobs pass, it takes back its comment on an earlier failure.
     if: ${{ !github.event.comment && (failure() || (!cancelled() && github.event.pull_request)) }}
-    concurrency: reach-ci-diagnose-${{ github.workflow }}-${{ github.ref }}
+    concurrency:
+      group: reach-ci-diagnose-${{ github.workflow }}-${{ github.ref }}
+      cancel-in-progress: false
     runs-on: ubuntu-latest
     timeout-minutes: 10
     permissions:

@@ -43,10 +43,16 @@ def with_workflow(project):
 
 def test_a_pull_request_from_opening_to_force_push_in_its_pipeline(project, model):
     runner = with_workflow(project)
+    project.push({})
+    project.repo.git("branch", "--force", "main")  # A comment starts the default branch's workflow.
+    project.repo.git("push", "--quiet", project.origin, "main")
 
-    def review():
+    def review(event="pull_request"):
+        # Gitea may take a push from just before the opening for news too, and start a job more.
+        while (job := runner.next_job()).env["GITHUB_EVENT_NAME"] != event:
+            pass
         calls = len(model.requests)
-        outcome = runner.next_job().review("--fail-on", "major", env=model.env())
+        outcome = job.review("--fail-on", "major", env=model.env())
         return outcome.code, len(model.requests) - calls
 
     project.edit("app_5 = 5", "app_5 = 'BUG'")
@@ -60,8 +66,11 @@ def test_a_pull_request_from_opening_to_force_push_in_its_pipeline(project, mode
     assert job.review(env=model.env()).json["deliveries"][0]["status"] == "unchanged"
 
     project.ask("bob", "POST", "/issues/1/comments", body="@reach-ci is it bad?")
-    assert review() == (3, 1)
+    assert review("issue_comment") == (3, 1)
     assert project.comments[-1]["body"].endswith("It still fails.")
+    project.reply("ann", first, "Is it?")
+    assert review("issue_comment") == (3, 1)
+    assert project.line_comments[-1]["body"].endswith("It still fails.")
 
     project.edit("app_40 = 40", "app_40 = 'BUG too'")
     assert review()[0] == 3
