@@ -16,7 +16,7 @@ from reach_ci.forges.table import FORGES
 PACKAGE = Path(reach_ci.__file__).parent
 PARTICULAR = re.compile("|".join(FORGES) + r"|(?-i:\bCI_[A-Z])", re.IGNORECASE)
 # These know a kind of text, which can turn up under any forge: a token, a git attribute, an LFS pointer.
-KNOW_FORMATS = {"redaction/token_formats.py", "review/attributes.py", "review/machine_made.py"}
+KNOW_FORMATS = {"config/schema.py", "redaction/token_formats.py", "review/attributes.py", "review/machine_made.py"}
 
 SMITHY = """
 from reach_ci.forges.merge_request import MergeRequest
