@@ -128,9 +128,11 @@ def test_a_push_and_a_reply_each_start_a_review_and_our_own_writes_none(hooked, 
     assert (deliver(), deliver()) == ({202}, {200})
     team.job().reach("ci", "describe", env={"AGENT_REACH_MODEL": ""})
     assert deliver() == {200}
-    team.forge.reply_as("bob", team.forge.threads[0], "Is it?")
-    [event] = events.new()
-    assert hooked.send(*event).status_code == 202
+    team.edit("app.py", "app_50 = 50", "app_50 = 'BUG'")
+    assert (deliver(), deliver()) == ({202}, {200})
+    team.forge.reply_as("bob", thread := team.forge.threads[-1], "Is it?")
+    assert (deliver(), deliver()) == ({202}, {200})
+    assert [each.body.rpartition("\n")[2] for each in thread.replies] == ["Is it?", "It still fails."]
 
 
 @only_gitlab
