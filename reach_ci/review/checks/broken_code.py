@@ -7,9 +7,11 @@ cause: brackets that no longer pair up, or a slip whose repair makes the error g
 import re
 from collections.abc import Iterator
 from itertools import islice
+from typing import Any
 
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.records import Severity
+from reach_ci.git.diff import FileDiff
 from reach_ci.git.path_kinds import is_sample
 from reach_ci.review import syntax
 from reach_ci.review.checks import CheckedChange, Hit
@@ -46,6 +48,29 @@ _SLIPS = (
     (r"""(["'\d]) +(?=["'\d])""", r"\1, ", "`,` is missing"),
     (r"^\s*(?:end|fi|done|esac)$", "", "a block is closed twice"),
 )
+_FUNCTIONS = [
+    {"kind": kind} for kind in ("function_declaration", "function_expression", "arrow_function", "method_definition")
+]
+_STRAY_AWAIT = {
+    "kind": "await_expression",
+    "inside": {
+        "any": _FUNCTIONS,
+        "not": {"has": {"regex": "^async$"}},
+        "stopBy": {"any": [*_FUNCTIONS, {"regex": r"^async\b"}]},
+    },
+}
+_LAST_ITEM = {
+    "nthChild": {"position": 1, "reverse": True},
+    "not": {"any": [{"kind": "comment"}, {"precedes": {"regex": "^,$"}}]},
+    "inside": {"any": [{"kind": "literal_value"}, {"kind": "argument_list"}], "regex": r"\n\s*[})]\z"},
+}
+# Errors that a grammar lets through: what the text must hold, an ast-grep rule, and the cause.
+_OVERLOOKED: dict[str, tuple[str, Any, str]] = {
+    "go": ("", _LAST_ITEM, "`,` is missing"),
+    **dict.fromkeys(
+        ("javascript", "typescript", "tsx"), ("await ", _STRAY_AWAIT, "`await` in a function that is not async")
+    ),
+}
 _KEYWORDS = ("func", "function", "return", "class", "const", "import", "public", "private", "static", "while", "else")
 _BRACKETS = ("{}", "()", "[]")
 _LONGEST_LINE = 500
@@ -70,7 +95,9 @@ def added_error(versions: Versions, deadline: Deadline) -> list[Hit]:
     """The first one, if there is any."""
     file, grammar = versions.diff, grammar_for(versions.diff)
     errors = syntax.error_lines(grammar, versions.after)
-    if errors == [] or "\n<<<<<<< " in f"\n{versions.after}":  # A conflict has its own finding.
+    if errors == []:
+        return _overlooked(grammar, versions)
+    if "\n<<<<<<< " in f"\n{versions.after}":  # A conflict has its own finding.
         return []
     known = syntax.error_lines(grammar, versions.before or "")
     if errors is None or known is None:
@@ -82,9 +109,25 @@ def added_error(versions: Versions, deadline: Deadline) -> list[Hit]:
     cause = _unpaired(grammar, versions, line) or (None if known else _slip(grammar, versions, line, deadline))
     if not cause:
         raise UnknownSyntax
+    return [_hit(file, *cause)]
+
+
+def _hit(file: FileDiff, line: int, cause: str) -> Hit:
     severity: Severity = "minor" if is_sample(file.path) else "major"
-    body = f"The file does not parse from line {line} on."
-    return [breakage(file, cause[0], f"syntax/{grammar}", severity, f"Syntax error: {cause[1]}", body)]
+    return breakage(
+        file, line, f"syntax/{grammar_for(file)}", severity, f"Syntax error: {cause}", "The file does not parse."
+    )
+
+
+def _overlooked(grammar: str, versions: Versions) -> list[Hit]:
+    cue, rule, cause = _OVERLOOKED.get(grammar, ("", None, ""))
+
+    def lines(text: str) -> list[int]:
+        root = syntax.parse(grammar, text) if rule and cue in text else None
+        return [node.range().end.line + 1 for node in root.find_all(**rule)] if root else []
+
+    found = lines(versions.after)
+    return [_hit(versions.diff, found[0], cause)] if found and not lines(versions.before or "") else []
 
 
 def _unpaired(grammar: str, versions: Versions, line: int) -> tuple[int, str] | None:

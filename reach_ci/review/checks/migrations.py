@@ -39,6 +39,9 @@ _PATTERNS: dict[str, tuple[str, Severity, str, str]] = {
     rf"(?:truncate(?: table)?|drop (?:table|schema|database)|alter table(?=.* drop column )) {_TABLE}": (
         "data-loss", "minor", "Data is dropped", "It cannot be brought back, and code that still runs may use it.",
     ),
+    rf"grant (?:all|insert|update|delete).* on (?:table )?{_TABLE} to public\b": (
+        "public-grant", "major", "Every role may write this table", "Grant it to the roles that need it.",
+    ),
 }  # fmt: skip
 _LONGEST = 4000
 _NUMBER = r"(?i)(v\d+(?:[._]\d+)*(?=__)|\d+(?:[._-]\d+)*(?=[_-]))"
@@ -51,21 +54,23 @@ def check(subject: CheckedChange) -> Iterator[Hit]:
         # What the migration has itself just made holds nothing to lose.
         made = {
             _bare(found["table"])
-            for *_, text in statements
+            for _, text in statements
             if (found := re.match(rf"(?:create (?:\w+ )?table|.* rename to) {_TABLE}", text))
         }
         columns = {
             _bare(name)
-            for *_, text in statements
+            for _, text in statements
             for name in re.findall(r" add (?:column )?(?:if not exists )?(\S+)", text)
         }
-        for first, last, text in statements:
+        for numbers, text in statements:
             subject.context.deadline.check()
             for pattern, (rule, severity, title, body) in _PATTERNS.items():
-                if (line := first_within(new, first, last)) and (found := re.match(pattern, text)):
+                if (line := first_within(new, numbers[0], numbers[-1])) and (found := re.match(pattern, text)):
+                    end = numbers[found[0].rstrip(" )").count(" ")]
+                    line = first_within(new, end, end) or line
                     filled = re.match(r"update \S+ set ([^ =]+)", text) if rule == "every-row" else None
                     is_new = _bare(found["table"]) in made or (filled and _bare(filled[1]) in columns)
-                    if not is_new or rule in ("invalid", "null-comparison"):
+                    if not is_new or rule in ("invalid", "null-comparison", "public-grant"):
                         yield Hit(f"migration/{rule}", severity, file.path, line, title, body)
     yield from _shared_numbers([file for file in migrations if file.status == "added"], subject)
 
@@ -74,15 +79,16 @@ def _bare(name: str) -> str:
     return name.rpartition(".")[2].strip('"`[]')
 
 
-def _statements(text: str) -> Iterator[tuple[int, int, str]]:
-    """The first line, the last, and the words, with no comments and with strings emptied."""
+def _statements(text: str) -> Iterator[tuple[list[int], str]]:
+    """The line of each word, and the words, with no comments and with strings emptied."""
     text = re.split(_UNDO_PART, text, maxsplit=1)[0]
     code = re.sub(_NOT_CODE, lambda found: ("''" if found[0][0] in "'$" else " ") + "\n" * found[0].count("\n"), text)
     line = 1
     for statement in code.split(";"):
-        first, line = line + statement.removesuffix(statement.lstrip()).count("\n"), line + statement.count("\n")
+        rows = statement.lower().split("\n")
         if 0 < len(words := " ".join(statement.lower().split())) <= _LONGEST:
-            yield first, line, words
+            yield [number for number, row in enumerate(rows, line) for _ in row.split()], words
+        line += len(rows) - 1
 
 
 def _number(path: str) -> str:

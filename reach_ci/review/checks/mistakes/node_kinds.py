@@ -81,7 +81,12 @@ KINDS = {
         "if": "if_expression",
         "function": "function_item",
     },
-    "bash": {"call": "command declaration_command", "test": "test_command", "pipe": "pipeline"},
+    "bash": {
+        "call": "command declaration_command",
+        "test": "test_command",
+        "pipe": "pipeline",
+        "statement": "redirected_statement",
+    },
     "hcl": {"setting": "attribute object_elem", "block": "block"},
     "yaml": {"setting": "block_mapping_pair"},
 }

@@ -120,6 +120,12 @@ MISTAKES = (
         ),
     ),
     Mistake(
+        "mass-assignment", "major", "A request may set any attribute",
+        "That includes roles and owners. List the attributes that it may set.",
+        "permit!",
+        (Shape("ruby", "call", r"params\b[^\n]*\.permit!$"),),
+    ),
+    Mistake(
         "unverified-token", "minor", "A token is accepted without its signature",
         "Anyone can forge one. Verify it, with a fixed list of algorithms.",
         "jwt",

@@ -25,6 +25,12 @@ MISTAKES = (
         ),
     ),
     Mistake(
+        "emptied-input", "major", "The file is emptied before it is read",
+        "The shell opens the output first. Write to another file, and move that into place.",
+        ">",
+        (Shape("bash", "statement", r"(?:sort|cat|sed|awk|grep|jq|uniq) [^>\n]*?(?<= )(\S+) [^>\n]*> ?\1$"),),
+    ),
+    Mistake(
         "piped-download", "minor", "A download over plain HTTP is run",
         "Anyone on the way can replace it. Use HTTPS, and check its hash.",
         "http://",
