@@ -33,8 +33,11 @@ inputs:
     description: quick, normal or deep, for review. By default review.effort of the settings
     default: ""
   lint-report:
-    description: SARIF, Checkstyle or Code Quality files for review to report on changed lines, one to a line
+    description: Other linters' reports for review to show on changed lines, one to a line
     default: ""
+  linters:
+    description: true to also install shellcheck, hadolint, zizmor and squawk, which review then runs
+    default: "false"
   settings:
     description: A settings file to use instead of agent_reach.yaml
     default: ""
@@ -60,23 +63,25 @@ runs:
       shell: bash
       env:
         REACH_CI_PYTHON: ${{ inputs.python }}
+        REACH_CI_LINTERS: ${{ inputs.linters }}
         # A build would find the checkout's modules through it.
         PYTHONPATH: ""
       run: |
-        tools="$RUNNER_TEMP/reach-ci"
+        tools="$RUNNER_TEMP/reach-ci" package="$GITHUB_ACTION_PATH" program=agent-reach
+        if [ "$REACH_CI_LINTERS" = true ]; then package="${package}[linters]" program=zizmor; fi
         # uv is quicker than pip, but would pass over pip's mirror. -I and --no-config keep the checkout's files out.
         with_uv() {
           ! "$REACH_CI_PYTHON" -I -m pip config list | grep -F .index-url= > /dev/null &&
             "$REACH_CI_PYTHON" -I -m pip install --quiet --disable-pip-version-check --root-user-action=ignore --no-compile \
               --only-binary=uv --target "$tools/uv" uv &&
             "$REACH_CI_PYTHON" -I -m venv --without-pip "$tools" &&
-            "$tools/uv/bin/uv" pip install --quiet --no-config --no-cache --python "$tools" "$GITHUB_ACTION_PATH"
+            "$tools/uv/bin/uv" pip install --quiet --no-config --no-cache --python "$tools" "$package"
         }
         with_pip() {
           "$REACH_CI_PYTHON" -I -m venv --clear "$tools" &&
-            "$tools/bin/pip" install --quiet --disable-pip-version-check --no-compile "$GITHUB_ACTION_PATH"
+            "$tools/bin/pip" install --quiet --disable-pip-version-check --no-compile "$package"
         }
-        [ -x "$tools/bin/agent-reach" ] || with_uv || with_pip
+        [ -x "$tools/bin/$program" ] || with_uv || with_pip
 
     - name: Run reach-ci
       id: run

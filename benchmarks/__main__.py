@@ -14,6 +14,7 @@ import reach_ci
 # The options that each takes.
 BENCHMARKS = {
     "review": ("folder", "python312"),
+    "checks": ("folder", "data"),
     "leaks": ("folder", "data"),
     "cold": ("folder", "python312"),
     "engine": ("folder",),

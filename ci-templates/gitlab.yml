@@ -6,7 +6,7 @@ spec:
       description: What pip installs, as a git URL or a path. reach-ci is not on PyPI.
       default: "git+https://git.example/tools/reach-ci.git@main"
     stage:
-      description: One of the pipeline's stages. The job waits for no other, whichever it is.
+      description: One of the pipeline's stages. The job waits for no other but lint_job, whichever it is.
       default: test
     image:
       description: Any image with Python 3.11 or later, and git.
@@ -18,6 +18,16 @@ spec:
     effort:
       description: quick, normal or deep. By default review.effort of the settings.
       default: ""
+    linters:
+      description: Also install and run shellcheck, hadolint, zizmor and squawk.
+      type: boolean
+      default: false
+    lint_report:
+      description: Other linters' reports to show on changed lines, one to a line. They are artifacts of lint_job.
+      default: ""
+    lint_job:
+      description: The job that makes those reports. If the pipeline has it, the review waits for it.
+      default: reach-ci-lint
     warn_on:
       description: Exit codes that show as a warning. 1 is a failed or incomplete review, as in a model outage.
       type: array
@@ -34,13 +44,16 @@ spec:
 reach-ci-review:
   stage: $[[ inputs.stage ]]
   image: $[[ inputs.image ]]
-  needs: []
+  needs:
+    - job: $[[ inputs.lint_job ]]
+      optional: true
   interruptible: true
   # A default before_script would run the change's code.
   inherit:
     default: [tags]
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+      when: always # A linter's job fails just when it has something to report.
   # Two reviews of one merge request at once would each post the same comments.
   resource_group: reach-ci-$CI_MERGE_REQUEST_IID
   variables:
@@ -48,6 +61,8 @@ reach-ci-review:
     REACH_CI_FAIL_ON: "$[[ inputs.fail_on ]]"
     REACH_CI_EFFORT: "effort=$[[ inputs.effort ]]"
     REACH_CI_DESCRIBE: "describe=$[[ inputs.describe ]]"
+    REACH_CI_LINTERS: "linters=$[[ inputs.linters ]]"
+    REACH_CI_LINT_REPORT: "$[[ inputs.lint_report ]]"
     GIT_SUBMODULE_STRATEGY: none
   cache: &cache
     key: reach-ci
@@ -56,6 +71,13 @@ reach-ci-review:
   script:
     # The checkout is the author's: keep its modules out, and drop a cache or report that it brought.
     - rm -rf gl-code-quality-report.json
+    - |
+      if [ "$REACH_CI_LINTERS" = linters=true ]; then
+        case "$REACH_CI_SOURCE" in
+          *://*) REACH_CI_SOURCE="reach-ci[linters] @ ${REACH_CI_SOURCE#* @ }" ;;
+          *) REACH_CI_SOURCE="${REACH_CI_SOURCE}[linters]" ;;
+        esac
+      fi
     - &install |
       command -v git > /dev/null || { echo "git was not found; run this job in an image that has it" >&2; exit 2; }
       unset PYTHONPATH
@@ -78,8 +100,14 @@ reach-ci-review:
       with_uv || with_pip || exit 2
     - |
       status=0
+      set --
+      while IFS= read -r report; do
+        if [ -n "$report" ]; then set -- "$@" "--lint-report=$report"; fi
+      done << REPORTS
+      $REACH_CI_LINT_REPORT
+      REPORTS
       if [ "$REACH_CI_DESCRIBE" = describe=true ]; then "$tools/bin/agent-reach" ci describe || status=$?; fi
-      "$tools/bin/agent-reach" ci review --fail-on "$REACH_CI_FAIL_ON" --var "$REACH_CI_EFFORT" || status=$?
+      "$tools/bin/agent-reach" ci review --fail-on "$REACH_CI_FAIL_ON" --var "$REACH_CI_EFFORT" "$@" || status=$?
       # An incomplete review exits with 1 and only warns. What it did find must still block.
       if [ "$status" = 1 ] && "$tools/bin/python" -I -c '
       import json, sys
