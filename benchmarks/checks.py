@@ -11,18 +11,20 @@ import json
 import os
 import random
 import re
-import subprocess
 import tempfile
 from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import chdir
 from pathlib import Path
 
+import msgspec
+
 from benchmarks.leaks import PROJECTS, as_added
 from benchmarks.measure import REACH, measure, median, print_table
 from benchmarks.releases import git
 from reach_ci import run_recipe
 from reach_ci.core.deadline import Deadline
+from reach_ci.core.records import Finding
 from reach_ci.git.path_kinds import is_fixture, not_written_by_hand
 from reach_ci.review.checks.broken_code import FORGOTTEN, UnknownSyntax, added_error
 from reach_ci.review.syntax import grammar_of
@@ -51,7 +53,7 @@ def review(repository, base, head):
         result = run_recipe("mr-review", vars={"base": base, "head": head}, dry_run=True)
     if result.status != "ok":
         raise RuntimeError(f"The review of {repository} {base}..{head} failed: {result.report and result.report.title}")
-    return result.report.findings
+    return msgspec.convert(result.report.findings, list[Finding])
 
 
 def commit(repository, files):

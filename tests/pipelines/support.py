@@ -45,6 +45,7 @@ def offline_pip(tmp_path_factory):
     if not wheels.exists():
         project = tomllib.loads((ROOT / "pyproject.toml").read_text())
         wanted = project["project"]["dependencies"] + project["build-system"]["requires"] + ["uv"]
+        wanted += project["project"]["optional-dependencies"]["linters"]
         fetched = tmp_path_factory.mktemp("fetched")
         pip = [sys.executable, "-m", "pip", "--disable-pip-version-check", "--quiet"]
         subprocess.run([*pip, "wheel", "--wheel-dir", fetched, *wanted], check=True)
