@@ -220,3 +220,10 @@ def test_a_column_of_secrets_is_masked_and_its_neighbours_stay(form):
 )
 def test_a_table_of_other_things_stays(text):
     assert Redactor().text(text) == text
+
+
+@pytest.mark.parametrize(
+    "line", ["--- PASS: ExampleV2Api (0.01s)", "PASS: test-a1.sh", "PASS: t/a2b3-x.sh", "PASS: TestV2"]
+)
+def test_a_test_that_passed_is_no_password(line):
+    assert Redactor().text(f"{line}\nPASS: {password()}\n") == f"{line}\nPASS: {MASK}\n"

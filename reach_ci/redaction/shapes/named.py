@@ -26,6 +26,8 @@ _LINE_START = r"[ \t#]*+(?:export +|- |[\w.-]*\.)?"
 _MEMBER = r"[$@:*!]*[A-Za-z_][\w$]*+(?:(?:[?!]?\.|::|->)[A-Za-z_][\w$]*+)++[-!?.:]?"
 # These say little without the word before them, as in `api.key` and `API key`.
 _VAGUE = ("key", "pass")
+# After PASS, this makes it a test runner's verdict.
+_TEST_NAME = r":? ++(?:Test[A-Z_]|test[-_]|[\w/.-]{1,200}\.(?:sh|t|test|py|c|cc|[jt]sx?)\s)"
 
 
 def find(scan: Scan) -> Iterator[Credential]:
@@ -52,6 +54,8 @@ def _name(scan: Scan, at: int, end: int) -> Name | None:
         longer = lead[len(lead[:-1].rstrip(NAME_CHARACTERS)) :] + text
         if how_telling(longer) != how_telling(text) and (lead[-1] != " " or text != "pass"):
             lead, text = lead[: len(lead) + len(text) - len(longer)], longer
+    if text == "PASS" and (lead.endswith("--- ") or re.compile(_TEST_NAME).match(scan.text, end)):
+        return None
     telling = how_telling(text)
     return Name(text, telling, lead, end) if telling else None
 
