@@ -2,14 +2,14 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from msgspec import Struct
 
 LONGEST_PATH = 4096
 
 
-class DiffLine(NamedTuple):
+class DiffLine(Struct, frozen=True, gc=False):
     """`old` and `new` count in the two files. On the side that lacks the line, they name the next line."""
 
     sign: str

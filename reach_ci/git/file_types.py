@@ -1,6 +1,7 @@
 """What its path and its content say about a file."""
 
 import re
+from functools import lru_cache
 
 from reach_ci.core.decoding import decode
 
@@ -28,6 +29,7 @@ def base_name(path: str) -> str:
     return path.rpartition("/")[2].lower()
 
 
+@lru_cache(maxsize=4096)
 def language_of(path: str) -> str:
     _, dot, suffix = base_name(path).rpartition(".")
     return _LANGUAGES.get(suffix, "") if dot else ""

@@ -1,11 +1,12 @@
 """A run's models: fallback from one to the next, and the count of tokens."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
 from reach_ci.config.models import HOW_TO_SET_A_MODEL, Endpoint
-from reach_ci.core.deadline import Deadline
+from reach_ci.core.deadline import POLL_SECONDS, Deadline
 from reach_ci.core.errors import ToolError
 from reach_ci.core.events import Say
 from reach_ci.core.records import Usage
@@ -37,6 +38,22 @@ class ModelPool:
         self._say = say
         self._models: dict[Endpoint, Model] = {}
         self._lock = threading.Lock()
+        self._nothing_to_prepare = threading.Event()
+        self._nothing_to_prepare.set()
+
+    @contextmanager
+    def right_of_way(self) -> Iterator[None]:
+        """Others `give_way` until a model is asked or this ends. Threads share one core, so they would delay it."""
+        self._nothing_to_prepare.clear()
+        try:
+            yield
+        finally:
+            self._nothing_to_prepare.set()
+
+    def give_way(self, deadline: Deadline) -> None:
+        """For work that can as well be done while a model thinks."""
+        while not self._nothing_to_prepare.wait(POLL_SECONDS):
+            deadline.check()
 
     def ask(
         self,
@@ -82,7 +99,9 @@ class ModelPool:
             self._before_paying()
         first, *others = endpoints
         try:
-            answer = ask(self._model(first), bool(others))
+            model = self._model(first)
+            self._nothing_to_prepare.set()
+            answer = ask(model, bool(others))
         except ToolError as error:
             deadline.check()
             if not others or (isinstance(error, ContextOverflow) and (others[0].window or 0) <= (first.window or 0)):

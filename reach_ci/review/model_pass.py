@@ -34,7 +34,8 @@ def ask_model(
     endpoints, absent = models_for(context, may_skip=not recall.is_asked_for)
     failures = {file.path: file.reason for file in change.files if file.treatment == "source" and file.reason}
     if endpoints or recall.memory.get("model"):
-        results = _review(change, _Brief(prompt, investigation, effort), recall, endpoints, failures, context)
+        with context.models.right_of_way():
+            results = _review(change, _Brief(prompt, investigation, effort), recall, endpoints, failures, context)
     else:
         results = ModelResults(failures=failures)
     results = structs.replace(results, absent=absent, effort=effort)

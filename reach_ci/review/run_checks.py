@@ -36,6 +36,7 @@ def run_checks(context: Context, *, change: Change) -> CheckResults:
     problems = []
     for module in CHECKS.values():
         try:
+            context.models.give_way(context.deadline)
             for hit in import_module(module).check(subject):  # One by one, to keep what came before a failure.
                 hits.append(hit)
         except ToolError as error:

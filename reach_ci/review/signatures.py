@@ -8,6 +8,7 @@ from reach_ci.git.file_types import language_of
 
 _LINE_LENGTH = 300
 _SIGNATURE_LINES = 40
+_WORD = re.compile(r"\w+")
 _COMMENT = re.compile(r"\s*+(?:#(?!\s*+define\s)|/[/*]|\*(?:[\s/]|$))")
 _IS_CLASS = re.compile(r"\s*+(?:export\s++)?class\s")
 _IMPORT = re.compile(r"\s*+(?:from\s++\S++\s++)?(?:import\s|use\s|export\s*+\{)")
@@ -58,12 +59,17 @@ def defined_name(line: str) -> str:
 
 def may_define(path: str, line: str, name: str) -> bool:
     """Wider than `defined_name`: types, constants, fields and methods with no keyword count too."""
-    before, after = re.split(rf"\b{name}\b", line[:_LINE_LENGTH] + f" {name}", maxsplit=1)
     if is_comment(line):
         return False
-    after = after.removesuffix(f" {name}").rstrip()
+    before, after = _around(name, line[:_LINE_LENGTH])
     forms = [*_DEFINING, _TYPE_FIRST] if language_of(path) in ("other", "csharp", "") else _DEFINING
     return any(rest.match(after) and opening.fullmatch(before) for opening, rest in forms)
+
+
+def _around(name: str, line: str) -> tuple[str, str]:
+    """A pattern for each name would take longer to compile than all its lines do to read."""
+    word = next((word for word in _WORD.finditer(line) if word[0] == name), None)
+    return (line[: word.start()], line[word.end() :].rstrip()) if word else (f"{line} ", "")
 
 
 def _parameters(definition: str) -> str:
