@@ -4,8 +4,6 @@ from contextlib import suppress
 
 from msgspec import structs
 
-from reach_ci.alerts import raising
-from reach_ci.alerts.keeping import raise_alert
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import TimedOut
 from reach_ci.store import history, metrics, queued_runs
@@ -23,6 +21,9 @@ def note_crashes(store: Store) -> None:
 
 
 def _note_crash(store: Store, run_id: str) -> None:
+    from reach_ci.alerts import raising
+    from reach_ci.alerts.keeping import raise_alert
+
     with store.transaction():
         # A queued run will be taken up again, or was counted when it was given up.
         if not (row := history.mark_crashed(store, run_id)) or queued_runs.find(store, run_id):

@@ -3,7 +3,6 @@
 from contextlib import closing
 
 from reach_ci.alerts import sources
-from reach_ci.alerts.keeping import keep_only, raise_alert
 from reach_ci.core.alert_records import Alert
 from reach_ci.core.records import fingerprint
 from reach_ci.store import spare
@@ -16,6 +15,8 @@ STORE_JOB = Job(id=fingerprint("the store"), name="store", is_named=True, is_wat
 
 
 def note_unwritable(other: Store, host: str, error: StoreError) -> None:
+    from reach_ci.alerts.keeping import raise_alert
+
     title = "the store cannot be written"
     alert = Alert(source=sources.STORE, key="", rule="store", title=title, severity="critical", detail=str(error))
     raise_alert(other, STORE_JOB._replace(host=host), alert)
@@ -31,5 +32,7 @@ def hand_back(store: Store) -> bool:
 
             moving.hand_back(store, other, last=STORE_JOB.id)
         if is_empty := not other.query("SELECT 1 FROM job LIMIT 1"):
+            from reach_ci.alerts.keeping import keep_only
+
             keep_only(store, sources.STORE, [])
         return is_empty

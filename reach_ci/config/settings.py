@@ -12,7 +12,6 @@ from reach_ci.config.environment import Environment, nearest
 from reach_ci.config.mcp_servers import NamedServers
 from reach_ci.config.models import Endpoint
 from reach_ci.config.project import Project, ProjectFile, read_file
-from reach_ci.config.salvage import salvage
 from reach_ci.config.schema import AgentSection, HistorySection, LlmSection, ModelSection, ReviewSection
 from reach_ci.core.document import Document
 from reach_ci.core.errors import UsageError
@@ -78,6 +77,8 @@ def load_settings(
     faults: list[str] = []
     no_model_because = ""
     if file and file.pin and project.distrusts_checkout and forgive_target:
+        from reach_ci.config.salvage import salvage
+
         document, faults, lost_address, lost_ignore = salvage(file, usual)
         layers.append(_layer(document, usual, lambda: usual, redactor))
         if lost_ignore or (lost_address and not environment.get("AGENT_REACH_BASE_URL")):

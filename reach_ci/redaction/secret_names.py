@@ -53,9 +53,13 @@ def _words(name: str) -> str:
     return re.sub(r"[^a-z0-9]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z0-9])", "_", f"_{name}_").lower())
 
 
+def _has_a_stem(name: str) -> bool:
+    return any(map(name.lower().__contains__, SECRET_STEMS))
+
+
 @lru_cache(maxsize=4096)
 def how_telling(name: str) -> Telling:
-    if not any(map(name.lower().__contains__, SECRET_STEMS)):
+    if not _has_a_stem(name):
         return ""
     words = _words(name)
     if re.search(_SURE, words):
@@ -69,8 +73,10 @@ def how_telling(name: str) -> Telling:
     return "" if is_about_something(name) or re.search(_NO_SECRET, words) else telling
 
 
+@lru_cache(maxsize=4096)
 def is_secret_name(name: str) -> bool:
-    return how_telling(name) == "sure"
+    """Every run asks this of `PWD`, for which only one of the patterns need be compiled."""
+    return _has_a_stem(name) and bool(re.search(_SURE, _words(name))) and how_telling(name) == "sure"
 
 
 @lru_cache(maxsize=4096)

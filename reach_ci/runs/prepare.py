@@ -8,7 +8,6 @@ from msgspec import Struct, structs
 
 from reach_ci.calls.context import Context
 from reach_ci.config.environment import Environment
-from reach_ci.config.guest_settings import with_review_of
 from reach_ci.config.models import HOW_TO_SET_A_MODEL
 from reach_ci.config.settings import Settings, load_settings, mask_key
 from reach_ci.core.checkpoints import Checkpoints
@@ -54,6 +53,8 @@ def prepare(
     reviews_it = bool(subject.mr_session and (subject.mr_session.uses or recipe.traits.reads_change))
     settings = load_settings(decider, environment, request.settings_file, redactor, say, forgive_target=reviews_it)
     if subject.host:
+        from reach_ci.config.guest_settings import with_review_of
+
         settings = with_review_of(subject.project, settings, say)
     if request.verbose:
         settings = structs.replace(settings, agent=structs.replace(settings.agent, verbose=True))

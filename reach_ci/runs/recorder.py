@@ -15,15 +15,15 @@ from reach_ci.runs.job import audiences_of, by_audience, identity_of, placement
 from reach_ci.runs.job_store import JobStore
 from reach_ci.runs.prepare import Prepared
 from reach_ci.runs.request import RunRequest
-from reach_ci.runs.resume import EarlierAttempt
 from reach_ci.runs.resume_plan import Plan
 from reach_ci.runs.saved_progress import SavedProgress
-from reach_ci.store import history, kept_outputs, metrics, outbox, queued_runs, schedules, step_parts
+from reach_ci.store import history, kept_outputs, metrics, outbox, queued_runs, step_parts
 from reach_ci.store.database import Store
 from reach_ci.store.errors import LockLost, StoreError
 
 if TYPE_CHECKING:
     from reach_ci.runs.herald import Herald
+    from reach_ci.runs.resume import EarlierAttempt
 
 
 class Recorder:
@@ -37,7 +37,7 @@ class Recorder:
         request: RunRequest,
         prepared: Prepared,
         store: Store | None,
-        earlier: EarlierAttempt | None,
+        earlier: "EarlierAttempt | None",
         cleanup: ExitStack,
     ) -> None:
         self.committed: RunResult | None = None
@@ -179,6 +179,8 @@ class Recorder:
                 step_parts.drop_inside(store, self._run_id)
                 kept_outputs.drop_before(store, self._job_store.job.id, self._run_id)
             if is_over and self._request.retry:
+                from reach_ci.store import schedules
+
                 schedules.note_resumed(store, self._run_id)
             metrics.count_run(store, self._not_yet_counted(result))
 

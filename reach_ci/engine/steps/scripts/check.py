@@ -1,12 +1,14 @@
 """A template inside a script is a fault, unless a shell gets its value through `quote` and outside any quotes."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from reach_ci.core.values import TemplateError, to_text
 from reach_ci.engine.recipe.site import Site
-from reach_ci.engine.steps.scripts.finding import Script, find_scripts
 from reach_ci.engine.templates.template import compile_template, has_template
+
+if TYPE_CHECKING:
+    from reach_ci.engine.steps.scripts.finding import Script
 
 
 class Word(NamedTuple):
@@ -37,7 +39,9 @@ def check_scripts(command: Sequence[Word], given: dict[str, Any], site: Site) ->
             word.site.fault(f"{problem}; {FOR_A_LIST if is_the_list else cure(script, texts, word.text)}")
 
 
-def _problems(words: Sequence[Word], piped: Word, *, ends_in_a_list: bool) -> Iterator[tuple[Script, Word, str]]:
+def _problems(words: Sequence[Word], piped: Word, *, ends_in_a_list: bool) -> Iterator[tuple["Script", Word, str]]:
+    from reach_ci.engine.steps.scripts.finding import find_scripts
+
     for script in find_scripts([word.text for word in words], ends_in_a_list=ends_in_a_list):
         parts = [words[index] for index in script.words] or [piped]
         # Quotes that one word opens go on in the next, so the first word that spoils the script is the one to blame.
@@ -47,7 +51,7 @@ def _problems(words: Sequence[Word], piped: Word, *, ends_in_a_list: bool) -> It
             yield script, parts[end - 1], problem
 
 
-def _problem(script: Script, parts: Sequence[Word]) -> str:
+def _problem(script: "Script", parts: Sequence[Word]) -> str:
     source = " ".join(part.text for part in parts)
     if not has_template(source):
         return ""
