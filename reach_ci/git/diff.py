@@ -9,7 +9,7 @@ from msgspec import Struct
 LONGEST_PATH = 4096
 
 
-class DiffLine(Struct, frozen=True, gc=False):
+class DiffLine(Struct, frozen=True, order=True, gc=False):
     """`old` and `new` count in the two files. On the side that lacks the line, they name the next line."""
 
     sign: str
