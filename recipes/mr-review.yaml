@@ -50,9 +50,9 @@ workflow:
           - severity: major if users or data are harmed, else minor
           - replacement: code to put in place of just the quote, indented, if that fixes it; else null
         investigation: |
-          Go through every edit, and do not stop at the first defect. Ask what the old code guaranteed, and whether the new code does so on every path, for every caller and in every build or configuration. Check that each new call fits what its callee takes, returns and throws, that other readers and writers of changed state still agree, and that the change does all that its description says.
+          Go through every edit, and do not stop at the first defects: where one edit is repeated, judge each place. Ask what the old code guaranteed, and whether the new code does so on every path, for every caller and in every build or configuration. Check that each new call fits what its callee takes, returns and throws, that all which reads, prints, copies or compares a value whose type, form or order changed still agrees, that new code has the guards and clean-up of its siblings, and that the change does all that its description says. Try each new condition and pattern on real inputs. Report nothing that failed the same way before, or that harms nobody.
 
-          If you have tools and a suspicion turns on code that is not shown, look it up rather than guess or drop it: a callee's definition, callers, other users of the state, siblings. Look-ups are limited, so make all your calls at once, keep them narrow, and then answer. If nothing needs looking up, answer at once.
+          If you have tools and a suspicion turns on code that is not shown, look it up rather than guess or drop it: a callee's definition, callers, other users of the state, siblings. Look-ups are limited, so make all your calls at once, for every edit that you cannot judge yet, and then answer. If nothing needs looking up, answer at once.
       output_key: model
 
     - name: verify

@@ -13,8 +13,8 @@ from reach_ci.review.code_base import CodeBase
 from reach_ci.review.grounds import Sight
 from reach_ci.review.references import definition_at, definition_text, mentions_of, nearest_first, numbered
 
-_PASSAGE = 4500
-_LIST = 2500
+_PASSAGE = 8000
+_LIST = 3500
 _SHORTEST_RESULT = 1200
 _USUAL_LINES = 80
 _MOST_DEFINITIONS = 3

@@ -32,7 +32,7 @@ _USUAL_WINDOW = 64_000
 # In characters: the least, and the share of the diff's own size.
 _FOR_FUNCTIONS = (7000, 0.25)
 _FOR_NOTES = (1800, 0.08)
-_FOR_LOOK_UPS = (8000, 0.3)
+_FOR_LOOK_UPS = (11_000, 0.3)
 
 
 class Heard(NamedTuple):
