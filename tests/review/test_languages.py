@@ -48,6 +48,7 @@ NEWER = {
     "new.php": "<?php\n$a = $b\n  |> trim(...);\n$c = clone($a, ['d' => 1]);\n(void) f();\n$e = g(1, ?);\n",
     "new.tf": 'output "a" {\n  value = provider::aws::arn_parse(var.b)\n}\n',
     "new.sh": "a=${ echo b; }\ncase $a in\n  @(c|d)) echo ;;&\nesac\n",
+    "comment.lua": "a()\n--\n---@param b c\nfunction d(b)\nend\n",
     "macro.c": "BEGIN\nint f( {\n",
     "testdata/broken.go": "package a\nfunc f() {\n",
 }

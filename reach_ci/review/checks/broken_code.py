@@ -167,9 +167,23 @@ def _slip(grammar: str, versions: Versions, line: int, deadline: Deadline) -> tu
     )
     for number, repaired, cause in islice(repairs, min(_MOST_REPAIRS, _MOST_REPARSED // len(versions.after))):
         deadline.check()
-        if syntax.error_lines(grammar, "\n".join([*rows[: number - 1], repaired, *rows[number:]])) == []:
+        text = "\n".join([*rows[: number - 1], repaired, *rows[number:]])
+        if syntax.error_lines(grammar, text) == [] and _is_code(grammar, text, number):
             return number if number in changed else number + 1, cause
     return None
+
+
+def _is_code(grammar: str, text: str, number: int) -> bool:
+    """A grammar may stumble over a comment or a here-document, and any edit in it then looks like a repair."""
+    row = text.split("\n")[number - 1]
+    place, node = (number - 1, len(row) - len(row.lstrip())), syntax.parse(grammar, text)
+    while node and not node.kind().endswith(("comment", "heredoc_body")):
+        spans = ((child, child.range()) for child in node.children())
+        around = (
+            child for child, at in spans if (at.start.line, at.start.column) <= place < (at.end.line, at.end.column)
+        )
+        node = next(around, None)
+    return node is None
 
 
 def _repairs(grammar: str, row: str) -> Iterator[tuple[str, str]]:
