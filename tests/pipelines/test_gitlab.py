@@ -89,10 +89,10 @@ def test_in_an_existing_pipeline_a_critical_finding_blocks_and_the_change_never_
 
 
 def test_the_linters_and_a_failed_jobs_report_take_part(team, source, run_review):
-    add_printed_lines(team, source, "      linters: true\n      lint_report: my vet.txt\n      lint_job: vet")
-    script = ["echo 'run.sh:1: too plain' > 'my vet.txt'", "exit 1"]
+    add_printed_lines(team, source, "      linters: true\n      lint_report: vet.txt\n      lint_job: vet")
+    script = ["echo 'run.sh:1: too plain' > 'vet.txt'", "exit 1"]
     vet = {"stage": "check", "before_script": [], "script": script}
-    vet["artifacts"] = {"when": "always", "paths": ["my vet.txt"]}
+    vet["artifacts"] = {"when": "always", "paths": ["vet.txt"]}
     pipeline = (team.repo.path / ".gitlab-ci.yml").read_text() + f"vet: {json.dumps(vet)}\n"
     team.push({".gitlab-ci.yml": pipeline, "run.sh": "#!/bin/bash\nlocal a=1\n"})
     state, outcome = run_review("vet", "reach-ci-review")

@@ -98,7 +98,8 @@ MISTAKES = (
         "Its cause no longer reaches anyone. Handle it or pass it on, or say in a comment why not.",
         "catch except rescue finally err",
         (
-            Shape(f"{JS} {JVM} csharp php", "handler",
+            # C# is left out: an empty `catch` is its usual way to clean up.
+            Shape(f"{JS} {JVM} php", "handler",
                   r"catch\s*(?:\((?![^)]*(?:ignore|expected|\b_))[^)]*\))?\s*\{\s*\}$"),
             Shape("python", "handler", r"except(?: BaseException)?:\s*pass$"),
             Shape("csharp", "handler", r"catch\s*\(\w+ (\w+)\).*\bthrow \1;"),
