@@ -3,6 +3,8 @@ name: Review
 
 on:
   pull_request:
+    # The last three can end what review.skip spared. A draft is a title here, and any change of labels may be `labeled`.
+    types: [opened, synchronize, reopened, labeled, unlabeled, edited]
   issue_comment: {types: [created]}
 
 # Two reviews of one pull request at once would each post the same comments.

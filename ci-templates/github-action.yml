@@ -3,6 +3,8 @@ name: Review
 
 on:
   pull_request:
+    # The last three can end what review.skip spared: a draft, a label, a title.
+    types: [opened, synchronize, reopened, ready_for_review, unlabeled, edited]
   # This has your secrets even for a fork's pull request. Add no step that checks out or runs the change.
   issue_comment: {types: [created]} # zizmor: ignore[dangerous-triggers]
   pull_request_review_comment: {types: [created]}

@@ -169,6 +169,40 @@ def test_nobodys_unsent_review_is_published_and_our_own_leavings_go(project, lap
     assert "Wrong result" in thread["body"]
 
 
+def test_a_finding_that_an_unsent_review_kept_out_gets_its_thread_later(project, laptop):
+    project.edit("app_5 = 5", "app_5 = 'BUG'")
+    project.edit("app_40 = 40", "app_40 = 'BUG too'")
+    project.open()
+    draft(project, "reach", "A person's, under the same account")
+    outcome = laptop.review("--mr", project.url)
+    assert (outcome.code, outcome.err.count("unsent review"), project.line_comments) == (0, 1, [])
+    [unsent] = project.ask("reach", "GET", "/pulls/1/reviews")
+    assert project.gitea.send("reach", "DELETE", f"/repos/{project.name}/pulls/1/reviews/{unsent['id']}").ok
+    assert laptop.review("--mr", project.url).code == 0
+    assert [each["html_url"] in project.summary for each in project.line_comments] == [True, True]
+
+
+def test_a_job_starts_when_a_draft_is_ready_or_a_label_is_taken_off(project):
+    runner = with_workflow(project)
+    project.edit("app_5 = 5", "app_5 = 6")
+    project.open()
+
+    def wait_for_a_job(is_it):
+        runner.next_job()
+        while not is_it(runner.task["context"]["event"]):
+            runner.next_job()
+
+    project.ask("ann", "PATCH", "/pulls/1", title="WIP: Change the shop")
+    wait_for_a_job(lambda event: event["pull_request"]["draft"])
+    project.ask("ann", "PATCH", "/pulls/1", title="Change the shop")
+    wait_for_a_job(lambda event: event["action"] == "edited" and not event["pull_request"]["draft"])
+    label = project.ask("ann", "POST", "/labels", name="skip-review", color="#000000")["id"]
+    project.ask("ann", "POST", "/issues/1/labels", labels=[label])
+    wait_for_a_job(lambda event: event["pull_request"]["labels"])
+    assert project.gitea.send("ann", "DELETE", f"/repos/{project.name}/issues/1/labels/{label}").ok
+    wait_for_a_job(lambda event: event["action"].startswith("label") and not event["pull_request"]["labels"])
+
+
 def test_lists_are_read_to_their_end_and_only_our_own_comments_count(project):
     project.edit("app_5 = 5", "app_5 = 6")
     project.open()

@@ -144,3 +144,11 @@ def test_an_existing_pipeline_is_left_alone_and_the_lines_to_add_fit_it(folder, 
 def test_a_source_that_can_move_is_warned_of(folder, revision):
     outcome = init(folder, "--source", URL + revision)
     assert (outcome.code, "not pinned to a commit" in outcome.err) == (0, COMMIT not in revision)
+
+
+@pytest.mark.parametrize("source", ["https://git.example/reach-ci.git", "https://github.com/us/reach-ci@v1"])
+def test_github_starts_a_review_when_a_reason_to_skip_ends(folder, source):
+    folder.reach("ci", "init", "github", "--source", source)
+    events = yaml.safe_load((folder.path / ".github/workflows/reach-ci.yml").read_text())[True]  # YAML's `on`.
+    by_default = {"opened", "synchronize", "reopened"}
+    assert set(events["pull_request"]["types"]) == by_default | {"ready_for_review", "unlabeled", "edited"}
