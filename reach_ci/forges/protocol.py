@@ -27,6 +27,10 @@ class ContentRefused(ForgeError):
     """The request was understood and turned down, as for a position outside the diff."""
 
 
+class ThreadsBlocked(ContentRefused):
+    """No thread can be written in for now, whatever its content. A later run may succeed."""
+
+
 class Details(NamedTuple):
     """`base` and `start` are the commits that a forge may want in a position; they are empty until it has them."""
 

@@ -1,6 +1,7 @@
 """What became of each finding on a merge request, read from our comments alone."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
@@ -43,8 +44,23 @@ def outcome_of(thread: Thread, author: str) -> FindingOutcome:
     state = thread.state
     title, severity = state.title, state.severity
     if not severity and (headline := re.search(_HEADLINE, thread.comment.body)):  # The first markers had neither.
-        title, severity = re.sub(r"\\(\W|_)|\u200b", r"\1", headline[1]), headline[2]
+        title, severity = _unescaped(headline[1]), headline[2]
     return FindingOutcome(_fate(thread, author), state.rule, severity, title, state.path, thread)
+
+
+def reason_given(thread: Thread) -> str:
+    """The words of whoever settled it: our last answer, or what the reviewer who resolved it wrote there."""
+    if thread.is_withdrawn:
+        said = [each.body.partition("\n")[2] for each in thread.replies if each.is_ours][-1:]
+        said = [_unescaped(each.removeprefix("**Withdrawn.**")) for each in said]
+    else:
+        resolver = thread.comment.resolved_by
+        said = [each.body for each in thread.replies if each.author.login == resolver and not each.is_ours]
+    return " ".join(re.sub(r"(?m)^>.*", "", "\n".join(said)).split())
+
+
+def _unescaped(markdown: str) -> str:
+    return re.sub(r"\\(\W|_)|\u200b", r"\1", markdown)
 
 
 def _fate(thread: Thread, author: str) -> Fate:
@@ -80,6 +96,15 @@ def unthreaded(
         )
         for each in findings
     }
-    gone = [structs.replace(each, fixed=each.fixed or complete) for each in earlier if each.fingerprint not in now]
+    known = {*inline, *(each.fingerprint for each in earlier)}
+    new = Counter((each.rule, each.path, each.title) for each in now.values() if each.fingerprint not in known)
+    gone = []
+    for each in earlier:
+        if each.fingerprint in now:
+            continue
+        if not each.fixed and new[complaint := (each.rule, each.path, each.title)]:
+            new[complaint] -= 1  # An edit to its line gave it another fingerprint, and fixed nothing.
+        else:
+            gone.append(structs.replace(each, fixed=each.fixed or complete))
     listed = [each for each in (*gone, *now.values()) if each.fingerprint not in inline]
     return sorted(listed, key=lambda each: -rank(each.severity))[:_MOST_UNTHREADED]

@@ -9,8 +9,8 @@ from msgspec import Struct
 from reach_ci.calls.context import Context
 from reach_ci.core.errors import ToolError
 from reach_ci.forges.merge_request_session import Thread
-from reach_ci.merge_requests.listening import Hearing, Inquiry, without_marker
-from reach_ci.merge_requests.outcomes import outcome_of
+from reach_ci.merge_requests.listening import Hearing, Inquiry
+from reach_ci.merge_requests.outcomes import outcome_of, reason_given
 from reach_ci.merge_requests.proofs import unproven
 
 T = TypeVar("T")
@@ -99,13 +99,7 @@ def recall(context: Context, *, afresh: bool = False, listens: bool = False) -> 
 
 def _open_thread(thread: Thread, author: str, context: Context) -> OpenThread:
     state, outcome = thread.state, outcome_of(thread, author)
-    # The words of whoever settled it: ours, or those of the reviewer who resolved it.
-    settling = [
-        each.body
-        for each in thread.replies
-        if (each.is_ours if thread.is_withdrawn else each.author.login == thread.comment.resolved_by)
-    ]
-    reason = context.redactor.text(without_marker(settling[-1])) if settling else ""
+    reason = context.redactor.text(reason_given(thread))
     hashes = state.anchor.partition(":")[::2]
     return OpenThread(
         state.fingerprint, state.rule, state.path, *hashes, outcome.title, outcome.severity, state.quote, reason

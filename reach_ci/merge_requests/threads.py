@@ -14,7 +14,7 @@ from reach_ci.core.records import Finding, Report, rank
 from reach_ci.core.text import clip
 from reach_ci.forges import marker
 from reach_ci.forges.merge_request_session import MergeRequestSession, Thread
-from reach_ci.forges.protocol import AccessRefused, ContentRefused, Details, ThreadDraft
+from reach_ci.forges.protocol import AccessRefused, ContentRefused, Details, ThreadDraft, ThreadsBlocked
 from reach_ci.formats.layout import headline, paragraphs
 from reach_ci.git.diff import DiffLine, FileDiff
 from reach_ci.merge_requests.answers import post_answer
@@ -76,18 +76,25 @@ class Threads:
                 self.inline.discard(thread.state.fingerprint)
 
     def _rewrite(self, thread: Thread, state: marker.ThreadState, note: str = "") -> None:
-        """A `note` goes on top, and ends the one-click suggestion."""
+        """A `note` goes on top. That, or an edit to the line, ends the one-click suggestion."""
         text = thread.comment.body.partition("\n")[2]
+        if note or _is_edited(thread.state.anchor, state.anchor):
+            text = text.replace("\n```suggestion", "\n```text ")
         if note:
-            text = f"{note}\n\n" + text.replace("\n```suggestion", "\n```text ")
+            text = f"{note}\n\n{text}"
         self._mr_session.forge.edit_thread(thread.comment, f"{marker.write(self._mr_session.recipe, state)}\n{text}")
 
     def keep_up(self, report: Report) -> None:
-        """Close the threads of withdrawn findings, and move each closed one's anchor along with its edited line."""
+        """Close the threads of withdrawn findings, and move each thread's anchor along with its edited line."""
+        findings = {finding.fingerprint: finding for finding in report.findings}
         for thread in self._standing:
             was = thread.state
-            anchor = was.anchor if _is_open(thread) else report.mr.anchors.get(was.fingerprint, was.anchor)
-            state = structs.replace(was, withdrawn=thread.is_withdrawn, anchor=anchor)
+            state = structs.replace(was, withdrawn=thread.is_withdrawn)
+            anchor = report.mr.anchors.get(was.fingerprint, was.anchor)
+            if _is_edited(was.anchor, anchor) and (finding := findings.get(was.fingerprint)):
+                state = structs.replace(state, anchor=anchor, quote=thread_state(finding, anchor).quote)
+            elif not _is_open(thread):
+                state = structs.replace(state, anchor=anchor)
             if state != was and not self.failure:
                 with self._keeping_a_failure():
                     if is_news := state.withdrawn and not was.withdrawn:
@@ -147,7 +154,11 @@ class Threads:
                 batch := list(islice(waiting, min(room - self.started, self._mr_session.forge.threads_per_request)))
             ):
                 break
-            self._post(batch)
+            try:
+                self._post(batch)
+            except ThreadsBlocked as error:
+                self._context.say("WARNING", f"New findings are in the summary until a later run: {error}")
+                break
 
     def addresses(self) -> dict[str, str]:
         """By fingerprint, the address of each thread in `inline`; empty where it is not known."""
@@ -164,7 +175,7 @@ class Threads:
     def _post(self, batch: list[tuple[str, ThreadDraft]]) -> None:
         try:
             self._mr_session.forge.add_threads([draft for _, draft in batch], self._details)
-        except AccessRefused:
+        except (AccessRefused, ThreadsBlocked):
             raise
         except ContentRefused as error:
             # GitHub turns down a whole review for one position, without saying which.
@@ -196,6 +207,11 @@ class Threads:
 
 def _is_open(thread: Thread) -> bool:
     return thread.comment.resolved_by is None and not thread.is_withdrawn
+
+
+def _is_edited(anchor: str, later: str) -> bool:
+    """An anchor names the line itself before its neighbours."""
+    return anchor.partition(".")[0] != later.partition(".")[0]
 
 
 def _lines(file: FileDiff, finding: Finding) -> list[DiffLine]:

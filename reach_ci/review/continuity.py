@@ -60,9 +60,9 @@ def carry_on(change: Change, sources: FindingSources, recall: Recall) -> tuple[l
     }
     spoken_for = {thread.fingerprint for thread in recall.threads}
     names = [at.pop((Spot.of(finding), finding.rule, _kind(finding)), None) for finding in found]
-    closed = [each for each in recall.threads if each.fingerprint in recall.resolved and each.fingerprint not in names]
+    unmatched = [each for each in recall.threads if each.fingerprint not in names]
     new = {index: finding for index, finding in enumerate(found) if names[index] is None}
-    on_edited_lines = followed(new, closed, anchors, located, paths)
+    on_edited_lines = followed(new, unmatched, anchors, located, paths)
     findings = []
     for index, finding in enumerate(found):
         if (name := names[index] or on_edited_lines.get(index)) is None:

@@ -1,4 +1,4 @@
-"""Keep a finding that people have settled from coming back when its line is edited."""
+"""Keep a finding with its thread when its line is edited, so that one which people have settled stays so."""
 
 from collections.abc import Collection, Mapping, Sequence
 from difflib import SequenceMatcher

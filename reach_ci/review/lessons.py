@@ -10,15 +10,17 @@ import msgspec
 
 from reach_ci.config.schema import ReviewSection
 from reach_ci.core.markup import one_line
-from reach_ci.core.text import count
+from reach_ci.core.text import clip, count
 from reach_ci.git.path_kinds import matcher
-from reach_ci.merge_requests.outcomes import FindingOutcome
+from reach_ci.merge_requests.outcomes import FindingOutcome, reason_given
 from reach_ci.merge_requests.past import PastReviews
 from reach_ci.redaction.redactor import Redactor
 from reach_ci.review.prompt import instructions_by_path
 from reach_ci.review.silencing import disabled_rules, is_covered
 
 _ENOUGH_FOR_EVERYWHERE = 3
+_MOST_REASONS = 3
+_REASON_LENGTH = 300
 
 
 class Lesson(NamedTuple):
@@ -40,6 +42,7 @@ def lessons(past: PastReviews, present: ReviewSection, redactor: Redactor) -> Le
     silenced: defaultdict[str, defaultdict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
     told: defaultdict[str, defaultdict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
     fixed = defaultdict(set)
+    reasons: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
     for review in past.reviews:
         for finding in review.findings:
             if finding.fate == "fixed":
@@ -49,10 +52,13 @@ def lessons(past: PastReviews, present: ReviewSection, redactor: Redactor) -> Le
             elif finding.rule != "model":
                 silenced[finding.rule][finding.path].add(review.request.number)
             elif finding.title and _quoted(finding) not in said:
-                told[redactor.text(_instruction(finding))][finding.path].add(review.request.number)
+                text = redactor.text(_instruction(finding))
+                told[text][finding.path].add(review.request.number)
+                if reason := finding.thread and reason_given(finding.thread):
+                    reasons[text].append((finding.path, clip(one_line(redactor.text(reason)), _REASON_LENGTH)))
     return Lessons(
         sorted(each for rule, places in silenced.items() for each in _scoped(rule, places, fixed[rule])),
-        sorted(each for text, places in told.items() for each in _scoped(text, places, ())),
+        sorted(_explained(each, reasons[text]) for text, places in told.items() for each in _scoped(text, places, ())),
     )
 
 
@@ -62,6 +68,13 @@ def _quoted(finding: FindingOutcome) -> str:
 
 def _instruction(finding: FindingOutcome) -> str:
     return f"Do not report {_quoted(finding)}; the team dismissed it."
+
+
+def _explained(lesson: Lesson, reasons: list[tuple[str, str]]) -> Lesson:
+    """`reasons` are pairs of a path and what was said there."""
+    applies = matcher([lesson.pattern])
+    given = list(dict.fromkeys(f'"{reason}"' for path, reason in reasons if applies(path)))[:_MOST_REASONS]
+    return lesson._replace(text=f"{lesson.text} The reason given: {'; '.join(given)}") if given else lesson
 
 
 def _scoped(text: str, places: dict[str, set[int]], useful_in: Collection[str]) -> Iterator[Lesson]:

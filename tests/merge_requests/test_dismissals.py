@@ -1,4 +1,4 @@
-"""A dismissal follows its finding through later edits."""
+"""A thread, open or dismissed, follows its finding through later edits."""
 
 import pytest
 
@@ -37,6 +37,48 @@ def test_it_stays_dismissed_through_one_edit_after_another_and_the_model_is_told
     team.edit("pay.py", "return float(total) / n", "return round(1.0 * total / max([n]), 2)")
     reports(team, "return round(1.0 * total / max([n]), 2)", "An empty list divides by zero")
     assert (gated(team)[0], len(team.forge.threads)) == (0, 1)
+
+
+def fixes_and_open(team):
+    total = team.job().reach("ci", "stats", "--format", "json").json["total"]
+    return total["fixed"], total["open"]
+
+
+def test_an_open_thread_stays_through_edits_that_fix_nothing(found):  # noqa: F811
+    for was, now in [("total / n", "float(total) / n"), ("float(total) / n", "round(float(total) / n, 2)")]:
+        found.edit("pay.py", was, now)
+        reports(found, f"return {now}")
+        assert (gated(found)[0], found.forge.threads, found.thread.resolved) == (3, [found.thread], False)
+    assert "```suggestion" not in found.thread.body
+    assert (gated(found), fixes_and_open(found)) == ((3, [], []), (0, 1))
+
+    found.edit("pay.py", "/ n", "/ max(n, 1)")
+    found.model.will(NO_FINDINGS)
+    assert (gated(found)[0], fixes_and_open(found)) == (0, (1, 0))
+
+
+@only_gitlab
+def test_a_reply_that_comes_with_an_edit_which_fixes_nothing_is_answered(found):  # noqa: F811
+    found.edit("pay.py", "total / n", "float(total) / n")
+    found.forge.reply_as("alice", found.thread, "Done.")
+    found.model.will(findings(claim("return float(total) / n", path="pay.py", title=TITLE)), STILL)
+    assert (gated(found)[0], said_by_us(found)) == (3, [STILL["reply"]])
+
+
+@only_gitlab
+def test_a_fix_that_brings_another_defect_ends_the_thread(found):  # noqa: F811
+    found.edit("pay.py", "total / n", "total // max(n, 1)")
+    reports(found, "return total // max(n, 1)", "Drops the cents")
+    assert (gated(found)[0], [each.resolved for each in found.forge.threads]) == (3, [True, False])
+
+
+@only_gitlab
+def test_an_edit_is_no_fix_of_a_finding_that_has_no_thread(team):
+    team.push_to_main({"agent_reach.yaml": "review: {max_comments: 0}\n"})
+    for line in ("a = 'BUG'", "a = str('BUG')"):
+        team.push({"a.py": f"{line}\n"})
+        team.review()
+    assert (team.forge.threads, fixes_and_open(team)) == ([], (0, 1))
 
 
 @only_gitlab

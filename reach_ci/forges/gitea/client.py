@@ -14,7 +14,7 @@ from reach_ci.forges import marker
 from reach_ci.forges.discussion import Account, Comment, Discussion, page_of
 from reach_ci.forges.gitea.paging import CountingApi
 from reach_ci.forges.merge_request import MergeRequest
-from reach_ci.forges.protocol import ContentRefused, Details, ForgeError, ListedRequest, ThreadDraft
+from reach_ci.forges.protocol import Details, ForgeError, ListedRequest, ThreadDraft, ThreadsBlocked
 
 _CURE = (
     "Set GITEA_TOKEN to a token with the scopes write:repository, write:issue and read:user,"
@@ -207,13 +207,13 @@ class Client:
         if self._user.id < 0:
             first = answers[0] if answers else self._api.send("GET", self._reviews)
             if int(first.headers.get("X-Total-Count", 0)) > len(reviews):
-                raise ContentRefused(
+                raise ThreadsBlocked(
                     "Gitea would publish somebody's unsent review along with a job's; give GITEA_TOKEN a bot's token"
                 )
         for review in reviews:
             if review.state == "PENDING" and self._is_us(review.user):
                 if not all(map(self._is_ours, self._comments_of(review))):
-                    raise ContentRefused(f"Gitea would publish {self.login()}'s unsent review too; send or delete it")
+                    raise ThreadsBlocked(f"Gitea would publish {self.login()}'s unsent review too; send or delete it")
                 self._api.send("DELETE", f"{self._reviews}/{review.id}")
 
     def edit_thread(self, thread: Comment, body: str) -> None:
