@@ -91,4 +91,6 @@ def _files(lines: list[LogLine], steps: list[CiStep]) -> list[str]:
 def _may_blame(line: LogLine) -> bool:
     if line.kind is SignalKind.PLAIN and ".py::" in line.text:  # pytest names each test as it starts.
         return False
-    return line.text.startswith("[warn] ") or (line.kind is not SignalKind.ROUTINE and "Warning: " not in line.text)
+    if line.text.startswith("[warn] "):  # Prettier names a file that fails it, and sbt a place that does not.
+        return " " not in line.text.removeprefix("[warn] ") and ":" not in line.text
+    return line.kind is not SignalKind.ROUTINE and "Warning: " not in line.text

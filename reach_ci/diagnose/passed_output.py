@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise, takewhile
 
 from reach_ci.diagnose.signals import PYTEST_NAME, LogLine, SignalKind, unlabelled
+from reach_ci.diagnose.warning_lines import of_warnings, quoted_by_warnings
 from reach_ci.redaction.credentials import MASK
 
 _LONGEST_BETWEEN_TICKS = 60
@@ -38,9 +39,6 @@ _CONSOLE = re.compile(r"  console\.\w+$")
 _TICK = re.compile(r"[\u2713\u2714\u221a] |ok \d+ ")
 _VITEST_MARK = re.compile(r"[\u2713\u276f\u23af]")
 _CROSS = re.compile(r"[\u2716\u2715\u2717\u2718\u00d7\u274c]|\d+\) ")
-_QUOTED_SOURCE = re.compile(
-    r" +--> | *\d* +\|(?: |$)| += (?:note|help):|\S+:\d+: note: | +(?:on \S+ line \d|with \S+,$|\d+: )"
-)
 _MOCHA_LIST = re.compile(r"\d+ failing$")
 _MOCHA_TITLE = re.compile(r"\d+\) (.+)")
 _PASSED_AT_LAST = re.compile(r"(?m)^(?:TRY \d+ PASS|FLAKY \S+) \[[^\]\n]*\] +(?:\(.*?\) )?(.+)")
@@ -65,7 +63,8 @@ def attribute(lines: list[LogLine]) -> None:
         _in_sections: _HARMLESS_SECTIONS,
         _of_suites: ("PASS ",),
         _between_ticks: ("\u2713 ", "\u2714 ", "\u221a ", "\nok "),
-        _of_warnings: ("",),
+        of_warnings: ("",),
+        quoted_by_warnings: ("",),
     }
     for finder, marks in finders.items():
         for index in finder(lines, texts) if any(mark in whole for mark in marks) else ():
@@ -168,16 +167,6 @@ def _between_ticks(lines: list[LogLine], texts: list[str]) -> Iterator[int]:
             for at in between
         ):
             yield from between
-
-
-def _of_warnings(lines: list[LogLine], texts: list[str]) -> Iterator[int]:
-    """The source that one quotes, and the box that Terraform draws around it."""
-    for index in range(1, len(lines)):
-        before, line = lines[index - 1], lines[index]
-        if before.kind is not SignalKind.ROUTINE or line.kind is SignalKind.ROUTINE or line.test:
-            continue
-        if line.text[:1] == before.text[:1] == "\u2502" or _QUOTED_SOURCE.match(line.text):
-            yield index
 
 
 def _quieten_captured(lines: list[LogLine], texts: list[str]) -> None:

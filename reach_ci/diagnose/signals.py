@@ -42,7 +42,7 @@ class LogLine(NamedTuple):
 # Every error, failed test and count has one of these, in lower case. They find the lines worth a closer look.
 STEMS = ("err", "fail", "fatal", "panic", "exception", "assert", "not ok", "traceback", "\u25cf", "\u2716", "\u2715")
 # As do these, at the start of a line.
-STARTS = ("e: ", "* what went wrong")
+STARTS = ("e: ", "* what went wrong", "** (")
 
 _EXIT = re.compile(
     r"##\[error\](?:Process completed with exit code|The (?:operation was canceled|job .*exceeded|runner has received))"
@@ -95,7 +95,7 @@ _ERROR = re.compile(
     r"|(?i:assertion).* failed|\d:\d+ +error |\*\*\* |undefined reference|Segmentation fault|^CMake Error|DATA RACE"
     r"|^[eE]: \S|^\* What went wrong|^Execution failed for|^CONFLICT \(|^SUMMARY: \w+Sanitizer|^Killed$|\d Killed  "
     r"|: command not found$|: line \d+: .*: (?:No such file|Permission denied|unbound variable)|: \d+: \S+: not found$"
-    r"|^[\u25cf\u2716\u2715\u2717\u2718\u00d7\u274c]"
+    r"|^[\u25cf\u2716\u2715\u2717\u2718\u00d7\u274c]|^\[(?:error|E)\] |^\*\* \([A-Z]"
 )
 # Whatever `_ERROR` finds past the start of a line has one of these, which are found ten times faster.
 _ERROR_STEM = re.compile(

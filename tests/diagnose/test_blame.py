@@ -69,6 +69,38 @@ def test_what_passed_or_only_warned_is_not_blamed(log, tests, files):
     assert (found.tests, found.files) == (tests, files)
 
 
+@pytest.mark.parametrize(
+    ("warning", "error", "blamed"),
+    [
+        ("[warn] src/Old.scala:2:3: is deprecated", "[error] src/New.scala:7:5: not found: rate", "src/New.scala:7"),
+        ("Old.cs(2,3): warning CS0168: unused", "New.cs(7,5): error CS0103: no rate", "New.cs:7"),
+        ("  info \u2022 Unused \u2022 old.dart:2:3", " error \u2022 No rate \u2022 new.dart:7:5", "new.dart:7"),
+        ("warning: unused\n  lib/old.ex:2: Old.f/0", "** (CompileError) lib/new.ex:7: no rate/0", "lib/new.ex:7"),
+        ("CMake Warning at old.cmake:2 (message):\n  Old", "CMake Error at new.cmake:7 (rate):", "new.cmake:7"),
+        ("/b/old.js\n  2:3  warning  Unused", "/b/new.js\n  1:1  warning  Old\n  7:5  error  No rate", "/b/new.js"),
+        ("  old.py:2:3 - warning: unused", "  new.py:7:5 - error: no rate", "new.py:7"),
+        ("PHP Deprecated:  x in old.php on line 2", "PHP Parse error:  rate in new.php on line 7", "new.php:7"),
+        (
+            'File "old.ml", line 2, characters 4-5:\n2 | let x\n        ^\nWarning 26 [unused-var]: unused',
+            'File "new.ml", line 7, characters 4-8:\nError: Unbound value rate',
+            "new.ml:7",
+        ),
+        ("[WARNING]: old.yml:2", "ERROR! no rate\nThe error appears to be in 'new.yml': line 7, column 5", "new.yml:7"),
+        ("w: Old.kt:2:3 unused", "Build file 'new.gradle' line: 7\n* What went wrong:\nNo rate()", "new.gradle:7"),
+    ],
+)
+def test_among_many_warnings_only_the_error_is_blamed(warning, error, blamed):
+    warnings = f"{warning}\n" * 40
+    log = f"{warnings}{error}\n{warnings}"
+    assert evidence_of(log).files == [blamed]
+    assert "rate" in excerpt_of(log, 400)
+
+
+def test_warnings_are_blamed_where_they_fail_the_job():
+    log = "/b/old.js\n  2:3  warning  Unused\nESLint found too many warnings (maximum: 0).\n"
+    assert evidence_of(log).files == ["/b/old.js"]
+
+
 def test_what_a_failed_test_logged_does_not_crowd_out_the_next_failure():
     logged = "".join(f"ERROR root:a.py:1 {made_up(9, string.ascii_lowercase)} is slow\n" for _ in range(99))
     log = f"--- Captured log call ---\n{logged}___ b ___\nE   KeyError: 'rate'\n--- Captured log call ---\n{logged}"
