@@ -52,6 +52,11 @@ def levels(text):
         ('%s0301 10:00:00.123456 7 a.go:1] "tick"', "I W E F"),
         ('Mar  1 10:00:00 n1 kubelet[7]: %s0301 10:00:00.123456 7 a.go:1] "tick"', "I W E F"),
         ('2026-03-01T10:00:00Z INFO kubelet: %s0301 10:00:00.123456 7 a.go:1] "tick"', "I W E F"),
+        ("[%s 260301 10:00:00 web:7] tick", "I W E C"),
+        ("[%s 2026-03-01 10:00:00.123 ServerApp] tick", "I W E C"),
+        ("9:05AM %s tick", "INF WRN ERR FTL"),
+        ("2026-03-01T10:00:00.000Z\t%s\ttick", "INFO WARN DPANIC FATAL"),
+        ('{"text":"10:00 | tick","record":{"level":{"name":"%s"},"message":"tick"}}', "INFO WARNING ERROR CRITICAL"),
         ('{"name":"shop","level":%s,"message":"tick"}', "20 30 40 50"),
     ],
 )
@@ -174,3 +179,18 @@ def test_an_error_that_was_overlooked_before_an_upgrade_is_told(runs):
     runs.run(stamped(0, down), 10)
     as_before_the_upgrade(runs, lambda known: msgspec.structs.replace(known, usual={"": known.usual["error"]}))
     assert runs.rules(stamped(HOUR, down), HOUR + 10) == ["new-error"]
+
+
+@pytest.mark.parametrize(
+    ("line", "level"),
+    [
+        ("2026-03-01T10:00:00Z I! Error handler loaded", "info"),
+        ("2026-03-01T10:00:00Z E! [outputs.file] gave up", "error"),
+        ('{"level":8,"msg":"gave up"}', "error"),
+        ("terminate called after throwing an instance of 'std::bad_alloc'", "error"),
+        ("1772359200.123 12 10.0.0.1 TCP_MISS/503 400 GET http://shop.example/ - HIER_NONE/- text/html", "error"),
+        ('h2 2026-03-01T10:00:00.1Z app/a 10.0.0.1:2 - -1 -1 -1 503 - 34 366 "GET http://a/ HTTP/2.0" "curl"', "error"),
+    ],
+)
+def test_a_level_is_found_in_a_mark_or_a_proxys_status(line, level):
+    assert levels(line) == [level]

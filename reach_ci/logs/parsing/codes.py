@@ -25,6 +25,9 @@ _STATUSES = (
     rf"(?:{METHODS}) \S+ (?:[-=]+> |- |\w+ (?:with )?|code=)?\(?{_STATUS}(?! ?(?:ms|bytes))",
     rf" (?:returned|responded|responded with|answered) {_STATUS}(?! (?:[a-z]+s)\b)",
     rf"Completed {_STATUS} [A-Z]",
+    # Squid's, and those of AWS's load balancers.
+    r"(?:TCP|NONE)_[A-Z_]+/(\d)\d\d ",
+    rf' (\d)\d\d (?:\d{{3}}|-) \d+ \d+ "(?:{METHODS}) ',
 )
 _EXITS = (
     rf"xit(?:ed)?(?: with)?(?: exit| non-zero)?[ _-]?(?:[cC]ode|[sS]tatus|value)?{_TIE}[(\[]?(-?\d{{1,10}})\b",

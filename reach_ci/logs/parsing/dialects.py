@@ -18,6 +18,9 @@ _MYSQL_SYSTEM = re.compile(r" \[System\] \[MY-\d++\] \[\w++\] ")
 _MYSQL_COMMAND = re.compile(MYSQL_COMMAND)
 _SLOW_QUERY = re.compile(r"# Query_time: [^|]*+\| ")
 _HAPROXY = re.compile(r"\[(NOTICE|WARNING|ALERT)\] ++(?:\d++/\d++ )?\(\d++\) : ")
+# Tornado's and Jupyter's, and the console of zerolog and tint, whose time may have no seconds.
+_TORNADO = re.compile(r"\[([DIWEC]) [\d-]{6,10} \d\d:\d\d:\d\d[\d.]*+ [^\]]{1,80}\] ")
+_KITCHEN_CLOCK = re.compile(r"\d\d?:\d\d[AP]M (DBG|INF|WRN|ERR|FTL) ")
 _REACH = 300
 
 
@@ -38,8 +41,10 @@ def read_dialect(line: str) -> Header | None:
         message = line[found.end() :]
         level: Level = "info" if found[1] != "#" else "warning" if message.upper().startswith("WARNING") else ""
         return Header(message, level, found[1])
-    if found := _DOTNET.match(line) or _HAPROXY.match(line):
+    if found := _DOTNET.match(line) or _HAPROXY.match(line) or _KITCHEN_CLOCK.match(line):
         return Header(line[found.end() :], level_of(found[1]), found[1])
+    if found := _TORNADO.match(line):
+        return Header(line[found.end() :], level_of(found[1]) or "fatal", found[1])
     if "[System]" in line and (found := _MYSQL_SYSTEM.search(line, 0, _REACH)):
         return Header(line[found.end() :], "info", "System")
     if "\t" in line and (found := _MYSQL_COMMAND.search(line, 0, 60)):

@@ -22,7 +22,7 @@ _PLAIN_WORD = re.compile(rf"(?<!\S)(?!(?:{_CALENDAR}|{_NAMES.upper()})\b)[^\W\d_
 _FIELD = rf"(?:{_BRACKETS}|(?<=[-|] )\w+(?= +[-|] )|(?:{_CALENDAR})\b|(?![A-Za-z][a-z]*+[:,]?\s)[^\s|\[]++)"
 _LEVEL = (
     rf"(?:[\[<(] *(?:\w+:)?((?i:{_NAMES})|[DIWEF]) *[\]>)]|(?:\w+\.)?({_NAMES.upper()})(?![\w=.'-])"
-    rf"|((?i:{_NAMES}))(?=:|\t|  | [-|\[])|(?<=\d )([VDIWEF])(?=[ /]))"
+    rf"|((?i:{_NAMES}))(?=:|\t|  | [-|\[])|(?<=\d )([VDIWEF])(?=[ /])|(?<=[\dZ] )([DIWE])!)"
 )
 _NEXT_LEVEL = re.compile(rf"[\s|:,-]*+{_LEVEL}")
 _LATER_LEVEL = re.compile(rf"(?:[\s|]*+{_FIELD}){{1,6}}?[\s|]*+{_LEVEL}")

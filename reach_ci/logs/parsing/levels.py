@@ -10,7 +10,7 @@ _SPELLINGS: dict[Level, str] = {
     "debug": "trace trce debug dbug dbg verbose fine finer finest d v",
     "info": "info information inf notice note log i",
     "warning": "warn warning wrn w",
-    "error": "error err erro eror severe fail failed e",
+    "error": "error err erro eror dpanic severe fail failed e",
     "fatal": "fatal ftl critical crit panic emerg emergency alert f",
 }
 LEVEL_WORDS = {word: level for level, words in _SPELLINGS.items() for word in words.split()}
@@ -25,7 +25,7 @@ ALARM_WORDS = frozenset(_ALARMS.split())
 EXCEPTION_NAME = r"[A-Z]\w*(?:Error|Exception)\b"
 
 _MORE_ALARMS = ("out of memory", "no space left", "could not", "is down", "went sick", "panicked", "core dumped")
-_PHRASES = "|".join([*sorted(ALARM_WORDS), *_MORE_ALARMS, "segmentation fault"])
+_PHRASES = "|".join([*sorted(ALARM_WORDS), *_MORE_ALARMS, "segmentation fault", "terminate called"])
 _CHINESE = "错误|失败|异常"
 _ALARM = re.compile(rf"(?<![\w.-])(?i:{_PHRASES})(?![\w-])|{EXCEPTION_NAME}|{_CHINESE}")
 # Several times faster, and most lines have none.

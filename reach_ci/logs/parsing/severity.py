@@ -11,7 +11,7 @@ from reach_ci.logs.parsing.levels import LEVEL_WORDS, Level, level_of_priority
 _KEYS = (
     *("level", "severity", "levelname", "loglevel", "severitytext", "errorseverity", "lvl", "l", "s", "sev"),
     *("leveldisplayname", "severitylabel", "severityname", "loglevelname", "levellabel", "levelstr", "logseverity"),
-    *("recordlevelname", "syslogseverity", "entrytype", "messagetype", "logtype", "at"),
+    *("recordlevelname", "syslogseverity", "entrytype", "messagetype", "logtype", "lv", "at"),
 )
 _SHARED_KEYS = ("priority", "label", "type", "status", "tags")
 _NUMERIC_KEYS = (
@@ -23,7 +23,7 @@ _WORDS: dict[str, Level] = {
     **LEVEL_WORDS,
     **dict.fromkeys(("silly", "config", "t"), "debug"),
     **dict.fromkeys(("informational", "system", "success", "http", "audit", "normal"), "info"),
-    **dict.fromkeys(("exception", "dpanic"), "error"),
+    "exception": "error",
 }
 _UNMISTAKABLE = {"debug", "info", "notice", "note", "system", "warn", "warning", "err", "error", "crit", "fatal"}
 # As in `DEBUG2`, `ERROR+4` and `LEVEL_WARN`.
@@ -53,6 +53,7 @@ _JAVA_UTIL = _Scale(800, 900, 1000, 1100)
 _LOG4J = _Scale(20_000, 30_000, 40_000, 50_000)
 _NEXTCLOUD = _Scale(1, 2, 3, 4)
 _DOTNET = _Scale(2, 3, 4, 5)
+_SLOG_ERROR = 8  # Its warning is syslog's, and pino has nothing below 10.
 _WINDOWS: dict[int, Level] = {1: "fatal", 2: "error", 3: "warning", 5: "debug"}
 
 # Scales overlap, so the fields beside the number say who wrote it.
@@ -108,6 +109,8 @@ def _on_its_scale(key: str, number: int, keys: Set[str]) -> Level:
         return (_GOOGLE if key == "severity" else _JAVA_UTIL if number > 600 else _MONOLOG).level(number)
     if key == "levelno" or keys & _OF_PYTHON or (number >= 10 and keys & {"name", "logger"} and not keys & _OF_PINO):
         return _PYTHON.level(number)
+    if number == _SLOG_ERROR:
+        return "error"
     if not 0 <= number < 8:
         return _PINO.level(number)
     if keys & _OF_SYSLOG or key in ("severity", "syslogseverity"):

@@ -10,8 +10,8 @@ from reach_ci.logs.parsing.levels import ALARM_WORDS
 from reach_ci.logs.parsing.severity import has_level_key
 
 _MESSAGE_KEYS = (
-    *("msg", "message", "log", "event", "m", "mt", "text", "shortmessage", "textpayload", "body", "renderedmessage"),
-    *("messagetemplate", "jsonpayloadmessage", "jsonpayloadmsg", "fieldsmessage", "recordmessage", "bodystringvalue"),
+    *("msg", "message", "log", "event", "m", "mt", "recordmessage", "text", "shortmessage", "textpayload", "body"),
+    *("renderedmessage", "messagetemplate", "jsonpayloadmessage", "jsonpayloadmsg", "fieldsmessage", "bodystringvalue"),
 )
 _OUTCOME_KEYS = ("status", "state", "result", "outcome")
 _ERROR_KEYS = ("error", "err", "exception", "excinfo", "errormessage", "errmessage", "errmsg", "exceptionmessage")
