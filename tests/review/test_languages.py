@@ -178,6 +178,12 @@ def test_a_syntax_error_is_major_in_every_language(repo):
     assert places(repo.review()) == []
 
 
+def test_an_unpaired_bracket_is_placed_on_its_line(repo):
+    start = "package a\n\nfunc f() {\n}\n\nfunc g() {\n"
+    repo.commit({"block.go": start + "\tif a {\n\t\tb()\n}\n", "call.go": start + "\ta(b()\n\tc()\n}\n"})
+    assert places(repo.review()) == [("block.go", "syntax/go", 7), ("call.go", "syntax/go", 7)]
+
+
 def test_syntax_that_the_grammar_lacks_is_no_error(repo):
     repo.commit(NEWER)
     outcome = repo.review()

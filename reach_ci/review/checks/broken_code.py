@@ -141,8 +141,24 @@ def _unpaired(grammar: str, versions: Versions, line: int) -> tuple[int, str] | 
             continue
         surplus = _surplus(pair, new_tokens)
         if surplus and not _surplus(pair, old_tokens) and _surplus(pair, after) != _surplus(pair, before):
+            line = _first_unpaired(pair, versions) or line
             return line, f"a `{pair[0]}` is never closed" if surplus > 0 else f"a `{pair[1]}` closes nothing"
     return None
+
+
+def _first_unpaired(pair: str, versions: Versions) -> int | None:
+    """The parser often blames the whole file. Indentation shows which added line is out of step."""
+    added, opened = set(versions.diff.added_numbers()), list[tuple[int, int]]()
+    for number, row in enumerate(versions.after.split("\n"), 1):
+        indent = len(row) - len(row.lstrip())
+        for column, sign in enumerate(row):
+            if sign == pair[0]:
+                opened.append((number, indent))
+            elif sign == pair[1]:
+                start, depth = opened.pop() if opened else (number, indent + 1)
+                if start in added and depth > indent and (column == indent or start == number):
+                    return start
+    return next((start for start, _ in reversed(opened) if start in added), None)
 
 
 def _brackets(grammar: str, text: str) -> str:
