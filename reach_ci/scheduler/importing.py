@@ -24,6 +24,7 @@ _HEADING = """\
 _FOR_CRON_ITSELF = ("MAILTO", "MAILFROM", "CRON_TZ", "RANDOM_DELAY", "CONTENT_TYPE", "CONTENT_TRANSFER_ENCODING")
 _NO_PROGRAMS = {"cd", "test", "[", "command", "sleep", "export", "source", "."}
 _WRAPPERS = {"nice", "ionice", "flock", "timeout", "env", "exec", "sudo", "chronic", "cronic", "sh", "bash", "{", "("}
+_LOCK_FILE = r"(?<=flock)(?:\s+-\S+(?:\s+\d+)?)*\s+\S+"
 _NAME_LENGTH = 40
 
 
@@ -43,13 +44,16 @@ def import_crontab(text: str, source: str, is_system: bool | None) -> Imported:
         is_system = bool(re.search(r"/etc/crontab$|/cron\.d/", source)) or names_users(lines)
     entries: dict[str, dict[str, Any]] = {}
     left_out, remarks = [], list[str]()
+    jobs = {job for line in lines for job in _jobs_in(line.rest)}
     for line in lines:
         try:
             entry = _entry(line, remarks, is_system=is_system)
         except UsageError as error:
             left_out.append(f"{source}:{line.number}: not carried over: {error}")
             continue
-        name = entry["name"] if entry["name"] not in entries else f"{entry['name']}-line-{line.number}"
+        # Runs of one name never overlap, so a command would wait for the schedule that started it.
+        name = f"{entry['name']}-schedule" if entry["name"] in jobs else entry["name"]
+        name = name if name not in entries else f"{name}-line-{line.number}"
         entries[name] = entry | {"name": name}
     listed = yaml.safe_dump({"schedules": list(entries.values())}, sort_keys=False, allow_unicode=True, width=math.inf)
     return Imported(_HEADING + listed, left_out, list(dict.fromkeys(remarks)))
@@ -72,7 +76,7 @@ def _entry(line: CrontabLine, remarks: list[str], *, is_system: bool) -> dict[st
     timing = parse_cron(line.times, parse_zone(zone) if zone else UTC)
     env = {name: literal(value) for name, value in variables.items() if name not in _FOR_CRON_ITSELF}
     folder = variables.get("HOME") or ("~root" if is_system else "~")
-    name = _slug(line.comment) or _slug(_program(script)) or "job"
+    name = _slug(line.comment) or _slug("".join(_jobs_in(script)[:1]) or _program(script)) or "job"
     if user and user != "root":
         remarks.append("Some lines are other users', which needs a scheduler that runs as root")
         # runuser sets HOME anew, and cron minds no home folder that is missing.
@@ -119,10 +123,15 @@ def _destination(variables: dict[str, str], remarks: list[str]) -> str:
     return literal(f"email={','.join(addresses)}")
 
 
+def _jobs_in(script: str) -> list[str]:
+    """The names that it gives to runs of ours."""
+    return re.findall(r"""\bagent-reach\s.*?\s--name[=\s]+["']?([^\s"';]+)""", script)
+
+
 def _program(script: str) -> str:
-    for command in re.split(r"&&|\|\||[;|]", script):
+    for command in re.split(r"&&|\|\||[;|]", re.sub(_LOCK_FILE, "", script)):
         words = [os.path.basename(word.strip("\"'")) for word in command.split() if not re.match(r"\w+=|[-\d]", word)]
-        words = [word for word in words if word not in _WRAPPERS and not word.endswith(".lock")]
+        words = [word for word in words if word not in _WRAPPERS]
         if words and words[0] not in _NO_PROGRAMS:
             return os.path.splitext(words[0])[0]
     return ""

@@ -58,6 +58,19 @@ def test_a_systems_crontab_names_users():
     assert imported("@daily deploy go\n", "/etc/cron.d/app")[0]["name"] == "go"
 
 
+@pytest.mark.parametrize(
+    ("crontab", "name"),
+    [
+        ("# Dump\n@daily agent-reach exec --name dump --to ops -- pg_dump", "dump-schedule"),
+        ("@daily /opt/bin/agent-reach recipe run disk-check --name='disks'", "disks-schedule"),
+        ("# Web\n@daily docker run --name web nginx", "web"),
+        ("@daily /usr/bin/flock -w 5 /run/lock/a nice backup.sh", "backup"),
+    ],
+)
+def test_a_schedule_is_named_for_its_work_but_never_as_the_job_that_it_starts(crontab, name):
+    assert imported(crontab)[0]["name"] == name
+
+
 def test_what_is_quoted_for_cron_is_read_back():
     chance = random.Random(1)
     for _ in range(500):
