@@ -69,7 +69,10 @@ def show(run_id: str, format_name: str) -> None:
 @click.argument("run_id", metavar="ID")
 @click.option("--step", metavar="NAME", help="Only this step's.")
 def logs(run_id: str, step: str | None) -> None:
-    """Print what a run's commands printed, on both streams. Of a long output, its start and its end."""
+    """Print what a run's commands printed, on both streams. Of a long output, its start and its end.
+
+    A job's name in place of ID means its latest run.
+    """
     from reach_ci.core.markup import visible
     from reach_ci.runs.past import logs_of
 

@@ -60,9 +60,11 @@ def row_of(store: Store, prefix: str) -> Mapping[str, Any]:
     return rows[0]
 
 
-def logs_of(prefix: str, step: str | None) -> list[CommandLog]:
+def logs_of(run_or_job: str, step: str | None) -> list[CommandLog]:
+    """A job's name stands for its latest run."""
     with opened() as store:
-        row = row_of(store, prefix)
+        latest = history.recent(store, 1, None, run_or_job) if run_or_job and run_or_job.isprintable() else []
+        row = row_of(store, latest[0]["id"] if latest else run_or_job)
         names = [each.name for each in history.result_of(store, row).steps]
         if step is not None and step not in names:
             raise UsageError(f'run {row["id"]} has no step "{step}"; {suggest(step, names)}')

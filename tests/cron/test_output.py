@@ -78,3 +78,9 @@ def test_output_that_is_used_as_a_secret_is_not_kept(folder):
     use = {"input": {"args": ["true"], "env": {"PASSWORD": "{{ found }}"}}}
     folder.run(steps(("read", "cat vault", {"output_key": "found"}), ("stop", "false", {}), ("use", "", use)))
     assert "not kept" in logs(folder) and word not in logs(folder)
+
+
+def test_a_jobs_name_gives_the_output_of_its_latest_run(folder):
+    for name, word in (("dump", "older"), ("dump", "newer"), ("renew", "other")):
+        folder.reach("exec", "--name", name, "--", "echo", word)
+    assert folder.reach("history", "logs", "dump").out == "newer\n"
