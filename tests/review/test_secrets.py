@@ -92,8 +92,8 @@ def test_only_added_lines_count_and_markers_silence(repo):
 
 def test_a_line_that_only_moves_is_not_reported_again(repo):
     line = f"use {github_token()}"
-    repo.commit({"a.sh": f"{line}\nend\n"})
-    repo.commit({"a.sh": f"begin\r\n  {line}\r\nend\r\n".encode()})
+    repo.commit({"a.txt": f"{line}\nend\n"})
+    repo.commit({"a.txt": f"begin\r\n  {line}\r\nend\r\n".encode()})
     assert repo.review().findings == []
 
 
