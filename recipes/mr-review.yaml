@@ -5,7 +5,7 @@ vars:
   base: {default: "", settable: true, description: "Review what was done since the branch left this commit"}
   head: {default: "", settable: true, description: "The last commit to review; by default HEAD"}
   diff: {default: "", description: "A diff file to review instead, or - for standard input"}
-  lint_reports: {default: [], description: "SARIF, Checkstyle or Code Quality files to report on changed lines"}
+  lint_reports: {default: [], description: "Other linters' reports to show on changed lines"}
   full_review: {default: false, description: "Review all of a merge request again, not only what is new"}
   effort: {default: "", description: "quick, normal or deep; by default review.effort of the settings"}
   verify: {default: true, description: "At deep effort, have the model try to refute each of its major findings"}
