@@ -1,6 +1,7 @@
 """The builtin `review.recall`: what earlier runs said on this merge request, and what people made of it."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import Any, TypeVar
 
 import msgspec
@@ -64,7 +65,9 @@ def recall(context: Context, *, afresh: bool = False, listens: bool = False) -> 
     if not (mr_session and mr_session.token and mr_session.uses):
         return Recall()
     try:
-        memory: dict[str, Any] = mr_session.memory()
+        # A model's first call has to wait for this.
+        with context.models.right_of_way() if context.settings.endpoints() else nullcontext():
+            memory: dict[str, Any] = mr_session.memory()
         if "comment" not in mr_session.uses:
             return Recall(posts=True, afresh=afresh, memory=memory)
         reopened = unproven(mr_session.earlier(), context)
