@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from types import ModuleType
 
-from reach_ci.redaction.scan import Credential, Kind, Scan
+from reach_ci.redaction.scan import SHORTEST_TOKEN, Credential, Kind, Scan
 from reach_ci.redaction.shapes import (
     addresses,
     calls,
@@ -44,7 +44,10 @@ def find_blocking(text: str, path: str) -> list[Credential]:
 
 
 def _search(text: str, depth: int) -> list[Credential]:
-    return _merged(_in_any_text(Scan(text), depth)) if len(text) >= _SHORTEST else []
+    # Reports hold hundreds of keys and ids. A word with nothing beside it can only be a token.
+    is_one_word = text.isascii() and text.isalnum()
+    shortest = SHORTEST_TOKEN if is_one_word else _SHORTEST
+    return _merged(_in_any_text(Scan(text), depth)) if len(text) >= shortest else []
 
 
 def _in_any_text(scan: Scan, depth: int, shapes: Iterable[ModuleType] = _SHAPES) -> list[Credential]:

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 Kind = Literal["token", "private-key", "url", "env", "assignment", "argument", "encoded", "file", "word", "variable"]
 
 NAME_CHARACTERS = string.ascii_letters + string.digits + "_-"
-_SHORTEST_TOKEN = 20
+SHORTEST_TOKEN = 20
 _SPACE_BETWEEN_TOKENS = bytes(byte if chr(byte) in NAME_CHARACTERS + ".+/=" else 32 for byte in range(256))
 _SPACE_BETWEEN_WORDS = bytes.maketrans(b".+/=", b"    ")
 
@@ -37,7 +37,7 @@ class Scan:
         # str.lower() can change the length, which would shift every offset.
         plain = text.encode("ascii", "replace")
         distinct = set(plain.translate(_SPACE_BETWEEN_TOKENS).split())
-        long_words = [word for word in distinct if len(word) >= _SHORTEST_TOKEN and word.strip(b"0123456789abcdef")]
+        long_words = [word for word in distinct if len(word) >= SHORTEST_TOKEN and word.strip(b"0123456789abcdef")]
         self.text = text
         self.is_env_file = is_env_file
         self.lower = plain.lower().decode()

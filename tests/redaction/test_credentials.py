@@ -4,9 +4,11 @@ import string
 from base64 import b64encode
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from reach_ci.redaction.credentials import find_credentials
-from reach_ci.redaction.secret_names import is_secret_name
+from reach_ci.redaction.secret_names import SECRET_STEMS, is_secret_name
 from reach_ci.redaction.token_formats import TOKEN_FORMATS
 from reach_ci.redaction.values import is_placeholder, looks_random
 from tests.support import made_up
@@ -276,3 +278,9 @@ def test_random_values_are_told_from_names_and_placeholders():
     assert not any(map(looks_random, ["Ed25519PrivateKey", "oauth2_access_token", "application/x-pkcs12"]))
     assert all(map(is_placeholder, ["changeme", "your-key-here", "ghp_" + "x" * 36, "my_password1", "YOUR_TOKEN"]))
     assert not is_placeholder(password() + "yOuR" + password())
+
+
+@given(st.sampled_from([*SECRET_STEMS, "", "AKIA", "mysql"]), st.text(string.ascii_letters + string.digits, min_size=8))
+def test_a_word_alone_is_judged_as_it_is_on_a_line(start, rest):
+    word = start + rest
+    assert find_credentials(word) == find_credentials(f"{word}\n")
