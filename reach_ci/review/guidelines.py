@@ -1,18 +1,22 @@
 """The team's written rules. They are read from git at the target, so a change cannot rewrite those that judge it."""
 
+import os
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from msgspec import structs
 
 from reach_ci.calls.context import Context
 from reach_ci.config.models import Endpoint
+from reach_ci.config.schema import ReviewSection
 from reach_ci.core.decoding import decode
 from reach_ci.core.markup import code_span, one_line
 from reach_ci.core.records import fingerprint
 from reach_ci.core.text import clip
+from reach_ci.git.path_kinds import matcher
 from reach_ci.git.repository import Repository
 from reach_ci.review.step_outputs import Change, Claim
 
@@ -105,6 +109,10 @@ def _read(change: Change, context: Context) -> list[_Guideline]:
     sources = (file.path for file in change.files if file.treatment == "source")
     folders = sorted({folder for path in sources for folder in _folders(path)})
     places = {posixpath.normpath(folder + name.lstrip("/")): folder for folder in reversed(folders) for name in names}
+    if own := [name for name in names if name not in ReviewSection().guidelines]:
+        for path, folder in _matches(own, repository, commit, context):
+            if folder in folders:
+                places.setdefault(path, folder)
     texts = _texts(repository, commit, list(places))
     pointers = {
         path: posixpath.normpath(posixpath.join(posixpath.dirname(path), pointer[1]))
@@ -123,6 +131,18 @@ def _read(change: Change, context: Context) -> list[_Guideline]:
     return list(found.values())
 
 
+def _matches(names: Sequence[str], repository: Repository, commit: str, context: Context) -> Iterator[tuple[str, str]]:
+    """Each file that a pattern or a folder's name stands for, with the outermost folder from which it does."""
+    tree = os.fsdecode(repository.run("ls-tree", "-rz", "--name-only", commit)).split("\0")
+    for name in names:
+        pattern = posixpath.normpath(name).lstrip("/")
+        fits = matcher([f"/{pattern}"])
+        if not (paths := list(filter(matcher([f"**/{pattern}"]), tree))):
+            context.say("WARNING", f"review.guidelines names {one_line(name)}, but the target has no such file")
+        for path in paths:
+            yield from islice(((path, folder) for folder in _folders(path) if fits(path.removeprefix(folder))), 1)
+
+
 def _target(change: Change, context: Context, repository: Repository) -> str | None:
     if (pin := context.project.pin) and context.project.distrusts_checkout:
         return pin.commit
@@ -137,4 +157,4 @@ def _texts(repository: Repository, commit: str, paths: Sequence[str]) -> dict[st
     blobs = repository.blobs([f"{commit}:{path}" for path in inside])
     # Enough for a prompt in any encoding, with more left over to show that it was cut.
     starts = {path: decode(blob[: SIZE * 5]) for path, blob in zip(inside, blobs, strict=True) if blob}
-    return {path: text.replace("\r\n", "\n").rstrip() for path, text in starts.items()}
+    return {path: text.replace("\r\n", "\n").rstrip() for path, text in starts.items() if "\0" not in text}

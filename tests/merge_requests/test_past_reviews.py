@@ -11,6 +11,7 @@ from reach_ci.merge_requests.past import PastReview, PastReviews
 from reach_ci.redaction.redactor import Redactor
 from reach_ci.review.lessons import lessons, lessons_yaml
 from tests.merge_requests.support import only_gitlab
+from tests.merge_requests.test_listening import found, withdrawal  # noqa: F401 - a fixture
 from tests.support import github_token
 
 
@@ -72,6 +73,15 @@ def test_an_instruction_has_the_reason_that_its_reviewer_gave_there(team):
     assert told["/b.py"] == 'Do not report "Wrong result"; the team dismissed it.'
     assert told["/a.py"].startswith(told["/b.py"] + ' The reason given: "A fixture: $${HOME} is unset. Try ')
     assert (told["/a.py"].endswith(' Closing."'), token in told["/a.py"]) == (True, False)
+
+
+@only_gitlab
+def test_a_withdrawn_finding_s_reason_is_our_answer(found):  # noqa: F811
+    found.forge.reply_as("alice", found.thread, "False positive.")
+    found.model.will(withdrawal())
+    found.review()
+    told = yaml.safe_load(found.job().reach("ci", "learn").out)["review"]["instructions"]
+    assert told["/pay.py"].endswith('The reason given: "The caller checks it. See `report.py:6`."')
 
 
 def test_what_is_missing_is_named(repo):

@@ -59,6 +59,15 @@ def test_the_setting_names_the_files_and_with_none_the_prompt_has_no_word_of_the
     assert (headings(model.prompts[0]), "guideline" in model.requests[0].body.decode()) == (shown, bool(shown))
 
 
+@pytest.mark.parametrize("name", ["rules/*.md", "./rules/", "rules"])
+def test_a_pattern_or_a_folder_stands_for_its_files_and_a_name_that_fits_none_is_said(review, model, name):
+    target = {f"{folder}rules/{file}.md": f"Of {folder}{file}.\n" for folder in ("", "api/", "web/") for file in "ab"}
+    target["rules/logo.png"] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
+    outcome = review(target | {"agent_reach.yaml": f"review: {{guidelines: ['{name}', AGENTS.md, STILE.md]}}\n"}, {})
+    assert headings(model.prompts[0]) == ["rules/a.md", "rules/b.md", "api/rules/a.md", "api/rules/b.md"]
+    assert re.findall(r"review.guidelines names (\S+),", outcome.err) == ["STILE.md"]
+
+
 def test_a_long_one_is_cut_with_a_warning_and_crowds_out_no_other(review, model):
     outcome = review({"AGENTS.md": "A long rule.\n" * 20_000, "api/AGENTS.md": "Short rule.\n"}, {})
     [prompt] = model.prompts
