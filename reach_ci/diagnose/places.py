@@ -8,7 +8,7 @@ _PATH = r"(?<![\w@./\\:+~-])(?:file://)?((?:[A-Z]:)?[\w@./\\+~-]++(?<=[A-Za-z]))
 _PLACE = re.compile(
     _PATH
     + r'(?::\[?(\d+)|\((\d+),\d+\)|", line (\d+)|(?: on|,)? line (\d+)|: ?\((\d+), \d+\)'
-    + r"|'?:? ?line:? (\d+))"
+    + r"|'?:? ?line:? (\d+)|: (\d+): )"
 )
 _ALONE = re.compile(r"(?:\[warn\] |Would reformat: |modified: +|FAIL +|(?:FAILED|ERROR) )?" + _PATH + r"(?:$|::| - )")
 _FILE_NAME = re.compile(r"(?:[\w-]\.[a-z][a-z+]{0,6}|(?:Docker|Make)file)$")

@@ -86,6 +86,7 @@ def test_what_passed_or_only_warned_is_not_blamed(log, tests, files):
             "new.ml:7",
         ),
         ("[WARNING]: old.yml:2", "ERROR! no rate\nThe error appears to be in 'new.yml': line 7, column 5", "new.yml:7"),
+        ("w: Old.kt:2:3 unused", "startup failed:\nNew.groovy: 7: unable to resolve rate", "New.groovy:7"),
         ("w: Old.kt:2:3 unused", "Build file 'new.gradle' line: 7\n* What went wrong:\nNo rate()", "new.gradle:7"),
     ],
 )

@@ -13,14 +13,20 @@ MYSQL_COMMAND = r"\t *+\d++ ((?:Query|Connect|Quit|Init DB|Prepare|Execute|Close
 _POSTGRES = re.compile(rf"(?<![\w.])({POSTGRES_LEVEL}):  (?:[0-9A-Z]{{5}}: )?")
 _POSTGRES_CSV = re.compile(POSTGRES_CSV + r'((?:[^"]|"")*+)')
 _REDIS = re.compile(r":[CMSX] \d\d [A-Z][a-z]{2} (?:\d{4} )?\d\d:\d\d:\d\d\.\d{3} ([.*#-]) ")
-_DOTNET = re.compile(rf"(?:[\d\[][\d\s:.,/TZ+\]-]{{5,40}})?{DOTNET} ++(?=\S)")
 _MYSQL_SYSTEM = re.compile(r" \[System\] \[MY-\d++\] \[\w++\] ")
 _MYSQL_COMMAND = re.compile(MYSQL_COMMAND)
 _SLOW_QUERY = re.compile(r"# Query_time: [^|]*+\| ")
-_HAPROXY = re.compile(r"\[(NOTICE|WARNING|ALERT)\] ++(?:\d++/\d++ )?\(\d++\) : ")
-# Tornado's and Jupyter's, and the console of zerolog and tint, whose time may have no seconds.
-_TORNADO = re.compile(r"\[([DIWEC]) [\d-]{6,10} \d\d:\d\d:\d\d[\d.]*+ [^\]]{1,80}\] ")
-_KITCHEN_CLOCK = re.compile(r"\d\d?:\d\d[AP]M (DBG|INF|WRN|ERR|FTL) ")
+# Each starts its line, and has one group: the level.
+_HEADERS = (
+    rf"(?:[\d\[][\d\s:.,/TZ+\]-]{{5,40}})?{DOTNET} ++(?=\S)",
+    r"\[(NOTICE|WARNING|ALERT)\] ++(?:\d++/\d++ )?\(\d++\) : ",  # HAProxy
+    r"([IWEF])\d{6}(?:\d\d)? \d\d:\d\d:\d\d\.\d++ ++\w++ \S+:\d++\]? ",  # glog with a year, and CockroachDB
+    r"\[([DIWEC]) [\d-]{6,10} \d\d:\d\d:\d\d[\d.]*+ [^\]]{1,80}\] ",  # Tornado and Jupyter
+    r"[\d-]{10} [\d:]{8}\.\d++:? ([DIWECF]) (?:\| |\S+:\d++\] )",  # etcd and TensorFlow
+    r"\[[\d:]*+/\d{6}\.\d++:(INFO|WARNING|ERROR|FATAL):[^\]]{1,120}\] ",  # Chromium
+    r"\d\d?:\d\d[AP]M (DBG|INF|WRN|ERR|FTL) ",  # The console of zerolog
+)
+_HEADER = re.compile("|".join(_HEADERS))
 _REACH = 300
 
 
@@ -41,10 +47,9 @@ def read_dialect(line: str) -> Header | None:
         message = line[found.end() :]
         level: Level = "info" if found[1] != "#" else "warning" if message.upper().startswith("WARNING") else ""
         return Header(message, level, found[1])
-    if found := _DOTNET.match(line) or _HAPROXY.match(line) or _KITCHEN_CLOCK.match(line):
-        return Header(line[found.end() :], level_of(found[1]), found[1])
-    if found := _TORNADO.match(line):
-        return Header(line[found.end() :], level_of(found[1]) or "fatal", found[1])
+    if found := _HEADER.match(line):
+        spelling = found[found.lastindex or 0]
+        return Header(line[found.end() :], "fatal" if spelling == "C" else level_of(spelling), spelling)
     if "[System]" in line and (found := _MYSQL_SYSTEM.search(line, 0, _REACH)):
         return Header(line[found.end() :], "info", "System")
     if "\t" in line and (found := _MYSQL_COMMAND.search(line, 0, 60)):

@@ -21,7 +21,8 @@ _PLAIN_WORD = re.compile(rf"(?<!\S)(?!(?:{_CALENDAR}|{_NAMES.upper()})\b)[^\W\d_
 # What may stand between two parts of a header: anything but a word of a sentence.
 _FIELD = rf"(?:{_BRACKETS}|(?<=[-|] )\w+(?= +[-|] )|(?:{_CALENDAR})\b|(?![A-Za-z][a-z]*+[:,]?\s)[^\s|\[]++)"
 _LEVEL = (
-    rf"(?:[\[<(] *(?:\w+:)?((?i:{_NAMES})|[DIWEF]) *[\]>)]|(?:\w+\.)?({_NAMES.upper()})(?![\w=.'-])"
+    rf"(?:[\[<(] *(?:\w+:|[\w #-]{{1,40}}/(?=[A-Z]{{4}}))?((?i:{_NAMES})|[DIWEF]) *[\]>)]"
+    rf"|(?:\w+\.)?({_NAMES.upper()})(?![\w=.'-])"
     rf"|((?i:{_NAMES}))(?=:|\t|  | [-|\[])|(?<=\d )([VDIWEF])(?=[ /])|(?<=[\dZ] )([DIWE])!)"
 )
 _NEXT_LEVEL = re.compile(rf"[\s|:,-]*+{_LEVEL}")

@@ -32,6 +32,7 @@ _MESSAGES: dict[Level, tuple[str, ...]] = {
         r"(?:Backup )?Server \S+/\S+ is DOWN|(?:backend|proxy|listener) \S+ has no server available",
         r"\S+ \S+/\S+ -?\d+/-1/\+?\d+ \+?\d+ [Ss][CQ] ",
         r"PHP message: PHP (?:Fatal|Parse) error",
+        r"\w+ +Error: \d+, Severity: (?:1[1-9]|2\d), State: ",  # SQL Server.
     ),
 }
 _MESSAGE = re.compile("|".join(f"(?P<{level}>{'|'.join(each)})" for level, each in _MESSAGES.items()))
