@@ -205,7 +205,7 @@ def test_with_no_model_the_api_says_how_to_set_one(here, monkeypatch):
 def test_run_recipe_gives_the_json_result_and_can_raise(here):
     from reach_ci import ReachError
 
-    result = run_recipe("disk-check", vars={"paths": [here.path], "warn": 101, "critical": 102, "checks": "space"})
+    result = run_recipe("disk-check", vars={"paths": [here.path], "warn": 101, "critical": 101, "checks": "space"})
     assert (result.status, result["recipe"], len(result.report.data["mounts"])) == ("ok", "disk-check", 1)
     here.write({"bad.yaml": "agents: {no: {type: shell, command: 'false'}}\nworkflow: {steps: [{tool: no}]}"})
     assert run_recipe(here.path / "bad.yaml").status == "failed"

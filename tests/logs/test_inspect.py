@@ -144,11 +144,12 @@ def test_the_morning_report_survives_a_missing_log(watch):
 
 
 def test_the_morning_report_takes_the_vars_of_both():
-    machine, logs, both = (
+    machine, host, logs, both = (
         yaml.safe_load((ROOT / "recipes" / f"{name}.yaml").read_text())["vars"]
-        for name in ("disk-check", "log-inspect", "inspection")
+        for name in ("disk-check", "host-check", "log-inspect", "inspection")
     )
     wanted = machine | {"disk_paths": machine["paths"]} | logs
+    wanted |= {name: var for name, var in host.items() if var.get("type") == "list"}
     del wanted["always"]
     assert {name: var | {"description": ""} for name, var in both.items()} == {
         name: var | {"description": ""} for name, var in wanted.items()

@@ -81,7 +81,7 @@ def test_secrets_reach_the_tool_and_nothing_else(folder):
     )
     assert (folder.path / "seen").read_text().split() == [declared, named, nested]
     assert outcome.json["outputs"]["said"] == "[REDACTED] [REDACTED] [REDACTED]"
-    assert "step1 input" in outcome.err
+    assert "step step1 with input" in outcome.err
     assert not any(secret in outcome.everything for secret in (declared, named, nested))
 
 
