@@ -70,7 +70,9 @@ def connection_failure(error: BaseException, url: str) -> ToolError:
     while inner := cause.__cause__ or cause.__context__:
         cause = inner
     if isinstance(error, requests.exceptions.SSLError):
-        return ToolError(f"TLS to {host_of(url)} failed: {cause}. For a private CA, set REQUESTS_CA_BUNDLE")
+        is_untrusted = "CERTIFICATE_VERIFY_FAILED" in str(cause)
+        cure = "For a private CA, set REQUESTS_CA_BUNDLE" if is_untrusted else "Check that this port speaks https"
+        return ToolError(f"TLS to {host_of(url)} failed: {cause}. {cure}")
     return ToolError(f"no answer from {host_of(url)}: {cause}. Check the address and the network", retryable=True)
 
 

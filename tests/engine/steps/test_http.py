@@ -96,6 +96,8 @@ def test_a_certificate_is_verified_against_the_trusted_roots(folder, serve, tmp_
     trusting = {"REQUESTS_CA_BUNDLE": str(tmp_path / "ca.pem")}
     assert "set REQUESTS_CA_BUNDLE" in folder.run(RECIPE % (f'url: "{url}"', "")).err
     assert folder.run(RECIPE % (f'url: "{url}"', ""), env=trusting).code == 0
+    plain = serve(lambda _: Response({})).url.replace("http:", "https:")
+    assert "speaks https" in folder.run(RECIPE % (f'url: "{plain}"', "")).err
     assert "TLS to" in folder.run(RECIPE % (f'url: "{url.replace("127.0.0.1", "localhost")}"', ""), env=trusting).err
 
 
