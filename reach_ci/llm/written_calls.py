@@ -76,6 +76,8 @@ def _ends_in_a_call(text: str, names: Collection[str]) -> bool:
     """After some words of its own, as in "I will read it:"."""
     if (action := re.search(r"(?m)^Action: *([\w-]+)\s+Action Input:", text)) and action[1] in names:
         return True
+    if (tag := re.search(r"</([\w-]+)>\Z|<([\w-]+) [^<>]*/>\Z", text[-2000:])) and (tag[1] or tag[2]) in names:
+        return True
     _, fence, block = text.removesuffix("```").rpartition("```")
     if fence and text.endswith("```"):
         code = block.partition("\n")[2].strip()
