@@ -154,7 +154,14 @@ def _at_its_cause(claim: Claim, path: str, outside: DiffLine, files: Sequence[Fi
     told = structs.replace(claim, scenario=f"{where}\n\n{claim.scenario}")
     quoted, said = names(claim.quote or ""), names(f"{claim.title} {claim.scenario}")
     function = code.outline(path).function_at(outside.new)
-    edits = [(file, line, names(line.text)) for file in files for line in file.lines() if line.sign != " "]
+
+    def held_by(file: FileDiff, line: DiffLine) -> set[str]:
+        """A caller names the function whose body was edited, and nothing on the edited line."""
+        around = code.outline(file.path).function_at(line.new)
+        return names(line.text) | ({around.name} & quoted if around else set())
+
+    code.load(file.path for file in files)
+    edits = [(file, line, held_by(file, line)) for file in files for line in file.lines() if line.sign != " "]
     spread = Counter(name for _, _, held in edits for name in held)
 
     def weight(edit: tuple[FileDiff, DiffLine, set[str]]) -> tuple[bool, float, bool, bool, int]:

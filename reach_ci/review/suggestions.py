@@ -13,6 +13,7 @@ from reach_ci.review.signatures import defined_name
 
 _LONGEST = 2000
 _REACH = 60
+_NO_FIX = ("", "null", "none", "n/a", "todo", "fixme", "tbd")
 _SENTENCE = re.compile(r"[A-Z][a-z]+,?(?: [^\s=;{}]+){2,}\.|[A-Z][a-z]+(?: [a-z]+){3,}")
 
 
@@ -49,7 +50,7 @@ def _rows(replacement: str) -> list[str]:
     )
     if all(re.match(r"\d+\+", row) for row in rows):
         rows = [row.partition("+")[2] for row in rows]
-    return [] if "".join(rows).strip().lower() in ("", "null", "none", "n/a") else rows
+    return [] if "".join(rows).strip(" \t#/.").lower() in _NO_FIX else rows
 
 
 def _without_neighbours(rows: list[str], above: list[str], old: list[str], below: list[str]) -> list[str] | None:

@@ -184,3 +184,16 @@ def test_a_model_known_to_refuse_the_cache_option_is_asked_once(repo, model):
     model.will(findings())
     assert repo.review("--effort=quick", env=model.env() | {"AGENT_REACH_MODEL": "openai/gpt-4o"}).code == 0
     assert len(model.requests) == 1
+
+
+def test_a_finding_in_a_caller_stands_on_the_edit_in_the_body_that_it_calls(repo, model):
+    repo.commit({"pay.py": "def mean(xs):\n    return sum(xs)\n", "use.py": "print(mean([]))\n"})
+    repo.commit({"pay.py": "def mean(xs):\n    return sum(xs) / len(xs)\n"})
+    model.will(findings(claim("print(mean([]))", path="use.py")))
+    assert [(each["path"], each["line"]) for each in repo.review(env=model.env()).findings] == [("pay.py", 2)]
+
+
+def test_a_note_to_self_is_no_suggestion(repo, model):
+    repo.commit({"pay.py": "total = 1\n"})
+    model.will(findings(claim("total = 1", path="pay.py", replacement="# TODO")))
+    assert [each.get("suggestion") for each in repo.review(env=model.env()).findings] == [None]
