@@ -41,6 +41,12 @@ _PROTECTED = (
     r"(?:sha|SHA)-?\d{1,3}[:=$-]|md5[0-9a-f]{32}$|\*[0-9A-F]{40}$|\{[\w+/=.-]++\}|ENC[\[(]|EJ\[|(?i:enc(?:rypted)?|secure):"
     r"|AQICAH|AQECAH|CiQA|U2FsdGVkX1|gAAAAA|Ag[A-D][\w+/]{300}|pk_(?:live|test)_|pk\.eyJ|phc_|age1|ssh-|AAAA[BCE]\d"
 )
+# A path, a class, a member, an algorithm, or the name of a secret rather than one.
+_TECHNICAL = (
+    r"/|^[-$%@*&:]|^[A-Za-z]++\d++(?:[A-Z][a-z]{2,}+)++$|^[a-z_]\w*+(?:\.(?:[a-z_]\w*+|[A-Za-z]++))++$"
+    r"|_(?i:password|secret|token)|(?i:password|secret|token)_|(?i:md5)|25519"
+    r"|(?:(?<![A-Za-z])|(?=[A-Z]))(?i:sha|aes|rsa|utf|pkcs|base|chacha|argon|pbkdf|secp|oauth|tlsv|u?int)[-_#]?\d"
+)
 _FILLER_WORDS = (
     r"example|sample|placeholder|dummy|fake|redacted|change.?(?:me|this|it)|replace|your|insert|todo|fixme|xxxx"
     r"|not.?(?:a.?)?(?:real|secret|needed|required|used)|insecure"
@@ -61,6 +67,13 @@ def looks_generated(value: str) -> bool:
     return (
         any(map(str.isdigit, value)) or len(re.findall("[a-z][A-Z]", value)) > len(value) / 7 > 2 or _is_jumbled(value)
     )
+
+
+def looks_chosen(value: str) -> bool:
+    """Whether a person could have made it up as a password: words with a digit, and no term of the trade."""
+    if not looks_generated(value) or not any(map(str.isdigit, value)):
+        return False
+    return not (re.search(_TECHNICAL, value) or is_reference(value) or is_protected(value) or is_placeholder(value))
 
 
 def looks_random(value: str) -> bool:

@@ -5,7 +5,15 @@ from collections.abc import Iterator
 
 from reach_ci.redaction.scan import NAME_CHARACTERS, Credential, Scan, last_group
 from reach_ci.redaction.secret_names import is_about_something
-from reach_ci.redaction.values import is_common_word, is_hexadecimal, is_reference, looks_generated, looks_random
+from reach_ci.redaction.values import (
+    is_common_word,
+    is_hexadecimal,
+    is_reference,
+    is_words,
+    looks_chosen,
+    looks_generated,
+    looks_random,
+)
 
 # By how a function's name ends, in lower case and without underscores: which argument is the password, from 0.
 _PASSWORD_AT = {
@@ -33,6 +41,8 @@ _DOUBTFUL_STEMS = ("client", "api", "verify", "ftp", "smtp", "mysqli", "pdo", "s
 _CALLED = (
     r"(?i)log_?[io]n|auth(?!or(?!i))|cred|connect|bind|(?<!as)(?<!de)sign(?!al)|hmac|crypt(?!ed)|cipher|jwt|fernet"
 )
+# These take a key, which a person may have made up.
+_KEYED = r"(?:fernet|hmac(?:\.new)?|(?:en|de)crypt|jwt\.(?:sign|verify|encode|decode)|cipher(?:iv)?)$"
 
 _LONGEST = 400
 # From a stem to the bracket, if a literal follows soon. `auth=(user, password)` is a call in all but name.
@@ -76,10 +86,13 @@ def _arguments(text: str, start: int) -> tuple[int, list[tuple[int | None, tuple
 def _secrets_among(scan: Scan, name: str, literals: list[tuple[int | None, tuple[int, int]]]) -> Iterator[Credential]:
     plain = name.lower().replace("_", "")
     places = [place for place, endings in _PASSWORD_AT.items() if literals and plain.endswith(tuple(endings.split()))]
+    title = f"Secret passed to `{name.rpartition('.')[2]}`"
     for position, (start, end) in literals:
         value = scan.text[start:end]
         is_password = position in places[-1:] and len(value) >= 6 and " " not in value
         if not (is_password or looks_random(value)) or is_reference(value):
+            if position is not None and re.search(_KEYED, plain) and looks_chosen(value) and not is_words(value):
+                yield scan.found((start, end), "argument", title, is_doubtful=True)
             continue
         own = re.search(_OWN_NAME, scan.before(start, 40))
         if own and (is_about_something(own[1]) or not looks_random(value)):
@@ -88,5 +101,4 @@ def _secrets_among(scan: Scan, name: str, literals: list[tuple[int | None, tuple
         if is_password and not looks_generated(value) and ("bind" in plain or is_common_word(value) or "." in value):
             continue
         is_sure = is_password or (re.search(_CALLED, name) and not own and not is_hexadecimal(value))
-        title = f"Secret passed to `{name.rpartition('.')[2]}`"
         yield scan.found((start, end), "argument", title, is_doubtful=not is_sure)

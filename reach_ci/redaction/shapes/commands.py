@@ -21,6 +21,7 @@ _PROGRAMS = {
     "-k": "nuget openssl",
     "-p -P -w": "security",
     "-A -X -c": "snmpwalk snmpget snmpset snmpbulkwalk snmptrap",
+    "-N -P": "ssh-keygen",
     "-pw": "plink pscp putty psftp",
     "/p /rp": "signtool schtasks cmdkey xfreerdp",
     "-u: --user: -U: --proxy-user:": "curl",
@@ -42,6 +43,8 @@ _GAP = r"""["']?,?(?:[ \t]|\\\r?\n|\r?\n[ \t]*+(?:- )?)++"""
 _VALUE = r"""(?:\\?"([^"\\\n]++)|'([^'\n]++)'|(?![-<>|])([^\s"'`\\]++))"""
 _ANY_OPTION = r""" -(?:[pPw]|-?pass(?:in|out)?)[ =]?["']?(?:pass:)?([^\s"'`\\]{12,200}+)"""
 _WORD = r"""(?<![^\s"'=:>])[^\s"'`=:>\\|-][^\s"'`:\\|]{7,}+"""
+# In a program's list of arguments, an item without quotes after one with them.
+_LISTED_VARIABLE = r"""(?i)["'],\s++[a-z_.]*(?:pass|phrase|pw)[a-z_]*+[,\])]*+\Z"""
 _NAME = "Password in a command"
 
 
@@ -88,7 +91,8 @@ def _after_option(scan: Scan, option: str, start: int, stop: int) -> Iterator[Cr
         value = scan.text[first:last]
         # Programs with long options after one dash, as in `-port`, would seem to have it attached.
         is_longer_option = is_attached and not joint and is_words(value)
-        if len(value) < 3 or is_longer_option or is_reference(value) or value[0] == "$":
+        is_a_variable = re.search(_LISTED_VARIABLE, match[0])
+        if len(value) < 3 or is_longer_option or is_a_variable or is_reference(value) or value[0] == "$":
             continue
         yield scan.found((first, last), "url" if joint.strip("+") and looks_generated(value) else "argument", _NAME)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from reach_ci.redaction.scan import NAME_CHARACTERS, Credential, Scan, last_group
 from reach_ci.redaction.secret_names import SECRET_STEMS, how_telling, is_password_name
-from reach_ci.redaction.shapes import plain_words
+from reach_ci.redaction.shapes import chosen, plain_words
 from reach_ci.redaction.shapes.nearby import Lookout, Name
 from reach_ci.redaction.values import is_common_word, is_reference, looks_generated, looks_random
 
@@ -44,6 +44,7 @@ def find(scan: Scan) -> Iterator[Credential]:
                 yield found
             if not found or found.kind == "word":
                 yield from lookout.after(name)
+                yield from chosen.after(scan, name)
 
 
 def _name(scan: Scan, at: int, end: int) -> Name | None:
