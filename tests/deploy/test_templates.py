@@ -120,7 +120,7 @@ def test_the_commands_work_together_and_each_probe_tells_whether_its_own_is_up(s
             assert process.poll() is None, logged()
             processes.append(process)
         bearer = {"Authorization": f"Bearer {token}"}
-        wait_until(lambda: '">hello</a>' in get("/runs?status=ok", headers=bearer).text, 60)
+        wait_until(lambda: '">often</a>' in get("/runs?status=ok", headers=bearer).text, 60)
     assert [process.returncode for process in processes] == [0, 0, 0]
 
 

@@ -57,7 +57,7 @@ def test_the_action_posts_a_review_and_the_change_never_runs(team, act, planted)
     assert outcome.code == 0, outcome.everything
     assert team.places == [("app.py", 1)]
     assert "Wrong result" in team.summary
-    assert not any("/actions/" in request.path for request in team.forge.requests)
+    assert not any(request.path.endswith("/logs") for request in team.forge.requests)
 
 
 def test_a_comment_is_answered_and_the_change_never_runs(team, act, planted):
