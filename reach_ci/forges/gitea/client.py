@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 from reach_ci.core import http
 from reach_ci.core.deadline import Deadline
@@ -13,6 +13,7 @@ from reach_ci.core.text import count
 from reach_ci.forges import marker
 from reach_ci.forges.discussion import Account, Comment, Discussion, page_of
 from reach_ci.forges.gitea.paging import CountingApi
+from reach_ci.forges.github.pull import Pull
 from reach_ci.forges.merge_request import MergeRequest
 from reach_ci.forges.protocol import Details, ForgeError, ListedRequest, ThreadDraft, ThreadsBlocked
 
@@ -27,33 +28,6 @@ _OUR_REVIEW = f"{marker.START}review -->"
 class _User(Struct):
     id: int = 0
     login: str = ""
-
-
-class _Repository(Struct):
-    id: int
-
-
-class _Branch(Struct):
-    sha: str = ""
-    ref: str = ""
-    repo: _Repository | None = None
-
-
-class _Label(Struct):
-    name: str = ""
-
-
-class _Pull(Struct):
-    head: _Branch
-    base: _Branch
-    number: int = 0
-    state: str = ""
-    draft: bool = False
-    labels: list[_Label] | None = None
-    title: str = ""
-    body: str = ""
-    html_url: str = ""
-    user: _User = field(default_factory=_User)
 
 
 class _Review(Struct):
@@ -110,17 +84,10 @@ class Client:
 
     def details(self, *, settled: bool = False) -> Details:
         """Without Gitea's merge base, which is that of the last push but one until a queue has caught up."""
-        pull = self._api.get(self._pull, _Pull)
-        about = Details(pull.head.sha, pull.user.login, pull.title, pull.body, pull.base.ref, pull.html_url)
-        return about._replace(
-            is_draft=pull.draft,
-            labels=tuple(label.name for label in pull.labels or ()),
-            is_fork=pull.head.repo != pull.base.repo,
-        )
+        return self._api.get(self._pull, Pull).details()
 
     def latest(self, most: int) -> list[ListedRequest]:
-        found = self._api.pages(f"{self._repository}/pulls?state=all", _Pull, most)
-        return [ListedRequest(each.number, each.user.login, each.state == "open") for each in found]
+        return [each.listed() for each in self._api.pages(f"{self._repository}/pulls?state=all", Pull, most)]
 
     def _is_ours(self, comment: _Comment) -> bool:
         return comment.body.startswith(marker.START) and self._is_us(comment.user)

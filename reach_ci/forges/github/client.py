@@ -15,6 +15,7 @@ from reach_ci.core.events import Say
 from reach_ci.core.text import count
 from reach_ci.forges import marker
 from reach_ci.forges.discussion import Account, Comment, Discussion, page_of
+from reach_ci.forges.github.pull import Pull
 from reach_ci.forges.merge_request import MergeRequest
 from reach_ci.forges.protocol import AccessRefused, Details, ForgeError, ListedRequest, ThreadDraft
 from reach_ci.forges.rest_api import REQUEST_SECONDS, Api
@@ -37,33 +38,6 @@ class _User(Struct):
 
 class _Permission(Struct):
     permission: str
-
-
-class _Repository(Struct):
-    id: int
-
-
-class _Branch(Struct):
-    sha: str = ""
-    ref: str = ""
-    repo: _Repository | None = None
-
-
-class _Label(Struct):
-    name: str = ""
-
-
-class _Pull(Struct):
-    head: _Branch
-    base: _Branch
-    number: int = 0
-    state: str = ""
-    draft: bool = False
-    labels: list[_Label] | None = None
-    title: str = ""
-    body: str | None = None
-    html_url: str = ""
-    user: _User | None = None
 
 
 class _Comment(Struct):
@@ -142,18 +116,10 @@ class Client:
             self._api.probe(f"{self._pull}/comments", (401, 403, 404) if self._is_classic else (401, 403))
 
     def details(self, *, settled: bool = False) -> Details:
-        pull = self._api.get(self._pull, _Pull)
-        author = (pull.user or _User()).login
-        about = Details(pull.head.sha, author, pull.title, pull.body or "", pull.base.ref, pull.html_url)
-        return about._replace(
-            is_draft=pull.draft,
-            labels=tuple(label.name for label in pull.labels or ()),
-            is_fork=pull.head.repo != pull.base.repo,
-        )
+        return self._api.get(self._pull, Pull).details()
 
     def latest(self, most: int) -> list[ListedRequest]:
-        found = self._api.pages(f"{self._repository}/pulls?state=all", _Pull, most)
-        return [ListedRequest(each.number, (each.user or _User()).login, each.state == "open") for each in found]
+        return [each.listed() for each in self._api.pages(f"{self._repository}/pulls?state=all", Pull, most)]
 
     def _comment(self, comment: _Comment) -> Comment:
         user = comment.user or _User()
