@@ -142,7 +142,7 @@ class Model:
             except failures.ModelUnusable as error:
                 self._unusable = str(error)
                 raise
-            except failures.RequestRefused as error:
+            except failures.PromptRefused as error:
                 if self._learn(error, endpoint, asked, mode):
                     continue
                 if prompt.needs_tools or not prompt.tools:
@@ -150,7 +150,7 @@ class Model:
                 self._say("INFO", f"Asking without tools: {error}")
                 prompt = text_tools.without_tools(prompt)
 
-    def _learn(self, error: failures.RequestRefused, endpoint: Endpoint, prompt: Prompt, mode: OutputMode) -> bool:
+    def _learn(self, error: failures.PromptRefused, endpoint: Endpoint, prompt: Prompt, mode: OutputMode) -> bool:
         """Whether the refusal shows another way to ask, which later requests then take too."""
         with self._lock:
             if isinstance(error, failures.HintsRefused):

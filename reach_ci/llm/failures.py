@@ -27,15 +27,15 @@ class ModelUnusable(ToolError):
     """No request will work until someone acts: a wrong key, no credit, no such model."""
 
 
-class RequestRefused(ToolError):
+class PromptRefused(ToolError):
     """The server does not take the request as it is."""
 
 
-class OutputModeRefused(RequestRefused):
+class OutputModeRefused(PromptRefused):
     """The server does not support this way of asking for JSON."""
 
 
-class FormatRefused(RequestRefused):
+class FormatRefused(PromptRefused):
     """The model does not take the request, or its tools, on this route. It may in the `other_format`."""
 
     def __init__(self, said: str, other_format: Literal["responses", "text"]) -> None:
@@ -43,7 +43,7 @@ class FormatRefused(RequestRefused):
         self.other_format = other_format
 
 
-class HintsRefused(RequestRefused):
+class HintsRefused(PromptRefused):
     def __init__(self, said: str, fields: set[str]) -> None:
         super().__init__(said)
         self.fields = fields
@@ -134,7 +134,7 @@ def classify(endpoint: Endpoint, answer: http.HttpAnswer, sent: Collection[str] 
         )
     if "content_filter" in words:
         return ToolError(f"{said}. Its content filter refused the prompt: use another model, or relax the filter")
-    kind = OutputModeRefused if any(sign in words for sign in _OUTPUT_MODE) else RequestRefused
+    kind = OutputModeRefused if any(sign in words for sign in _OUTPUT_MODE) else PromptRefused
     return kind(f"{said}. Check the llm settings against what this model accepts")
 
 

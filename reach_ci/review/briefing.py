@@ -41,7 +41,7 @@ _COMMON = {"calls": 60, "body": 12, "state": 10}
 _GETTER = re.compile(r"\(\)[^{(]{0,40}\{\s*+return [\w.]++;?\s*+\}$")
 
 
-class Note(NamedTuple):
+class BriefingNote(NamedTuple):
     text: str
     sights: list[Sight]
 
@@ -76,7 +76,7 @@ class Briefing:
         globs = sorted({f"*.{suffix}" for path in self._touched for suffix in suffixes_like(path)})
         self._mentions = _rare_mentions(names, code, globs)
 
-    def notes(self, chunk: chunks.Chunk, room: int) -> list[Note]:
+    def notes(self, chunk: chunks.Chunk, room: int) -> list[BriefingNote]:
         """The most useful that fit in `room` characters, and nothing that the chunk shows anyway."""
         shown = {(file.path, line.new) for file in chunk for line in file.lines()}
         touched = [each for path in dict.fromkeys(file.path for file in chunk) for each in self._touched[path]]
@@ -121,7 +121,7 @@ class Briefing:
         rank = {"state": 0.9, "body": 1.5}.get(how, -1) + min(len(using), _USES_SHOWN * 2) / 20
         return _Lead(rank, touched, nearest_first(using, [path])) if using else None
 
-    def _definition(self, lead: _Lead) -> Note | None:
+    def _definition(self, lead: _Lead) -> BriefingNote | None:
         name, line = lead.touched.name, lead.lines[0]
         if not (definition := definition_at(line, name, self._code)):
             return None
@@ -138,9 +138,11 @@ class Briefing:
         if _GETTER.search(body) or (not definition.is_function and len(body) > _DEFINITION_LENGTH):
             return None
         text = definition_text(line.path, definition, self._code, _DEFINITION_LENGTH)
-        return Note(f"`{name}`, newly called, is defined in {text}", [Sight(name, line.path, definition.numbers)])
+        return BriefingNote(
+            f"`{name}`, newly called, is defined in {text}", [Sight(name, line.path, definition.numbers)]
+        )
 
-    def _users(self, lead: _Lead) -> Note | None:
+    def _users(self, lead: _Lead) -> BriefingNote | None:
         name, path, how, _ = lead.touched
         lines = [line for line in map(self._code.masked, lead.lines[:_USES_SHOWN]) if line and name in line.text]
         what = {"signature": "has a new signature", "gone": "is no longer defined here"}.get(how)
@@ -149,7 +151,7 @@ class Briefing:
         )
         more = [f"and {len(lead.lines) - len(lines)} more"] * (len(lead.lines) > len(lines))
         sights = [Sight(name, line.path, range(line.number, line.number + 1)) for line in lines]
-        return Note("\n  ".join([heading, *map(match_text, lines), *more]), sights) if lines else None
+        return BriefingNote("\n  ".join([heading, *map(match_text, lines), *more]), sights) if lines else None
 
 
 def _rare_mentions(names: set[str], code: CodeBase, globs: Sequence[str]) -> Mentions:

@@ -67,7 +67,7 @@ def _review(
     from reach_ci.review.masked_hunks import masked
     from reach_ci.review.placement import merged, place
     from reach_ci.review.prompt import PromptWriter
-    from reach_ci.review.reading import Reading
+    from reach_ci.review.reading import ModelReading
 
     started, code = time.monotonic(), CodeBase(change, context)
     files = [masked(file, context.redactor) for file in change.files if file.treatment == "source" and not file.reason]
@@ -82,7 +82,7 @@ def _review(
     rules = {path: name for path in paths if (name := guidelines.name_for(path))}
     increment = Increment(files, recall, reviewer_name(context, asked), code, rules)
     writer = PromptWriter(brief.prompt, brief.investigation, change, context, guidelines, increment.doubtful, recall)
-    reading = Reading(endpoints, writer, code, context)
+    reading = ModelReading(endpoints, writer, code, context)
     heard = reading.read_all(increment.unread, files, investigates=brief.effort != "quick")
     placed: list[Finding] = []
     for claim, looked_up, briefed in (each for each in heard if (each.claim.title + each.claim.scenario).strip()):

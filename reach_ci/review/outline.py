@@ -41,7 +41,7 @@ _LONGEST_OUTER = 80
 _OPENS_FOR_GIT = re.compile(r"[A-Za-z_$]")
 
 
-class Definition(NamedTuple):
+class CodeDefinition(NamedTuple):
     name: str
     start: int
     end: int
@@ -56,26 +56,26 @@ class Outline:
     def __init__(self, path: str, text: str) -> None:
         lines = text.split("\n")
         self.definitions = sorted(_definitions(path, text, lines), key=lambda each: (each.start, -each.end))
-        self._owners: list[Definition | None] = [None] * (len(lines) + 2)
+        self._owners: list[CodeDefinition | None] = [None] * (len(lines) + 2)
         for each in (each for each in self.definitions if each.is_function):
             outer = self._owners[each.start]
             if not outer or outer.end < each.end or _gives_way(outer, each):
                 self._owners[each.start : each.end + 1] = [each] * len(each.numbers)
 
-    def function_at(self, line: int) -> Definition | None:
+    def function_at(self, line: int) -> CodeDefinition | None:
         return self._owners[line] if 0 < line < len(self._owners) else None
 
-    def named(self, name: str) -> list[Definition]:
+    def named(self, name: str) -> list[CodeDefinition]:
         return [each for each in self.definitions if each.name == name]
 
 
-def _gives_way(outer: Definition, inner: Definition) -> bool:
+def _gives_way(outer: CodeDefinition, inner: CodeDefinition) -> bool:
     if not outer.name:
         return len(inner.numbers) > 5
     return bool(inner.name) and len(outer.numbers) > _LONGEST_OUTER
 
 
-def _definitions(path: str, text: str, lines: list[str]) -> Iterator[Definition]:
+def _definitions(path: str, text: str, lines: list[str]) -> Iterator[CodeDefinition]:
     grammar = syntax.grammar_of(path)
     if grammar == "javascript" and "@flow" in text[:2000]:
         grammar = "tsx"  # The nearest thing to Flow's annotations.
@@ -97,10 +97,10 @@ def _definitions(path: str, text: str, lines: list[str]) -> Iterator[Definition]
     yield from found
 
 
-def _definition(node: "SgNode", is_function: bool) -> Definition:
+def _definition(node: "SgNode", is_function: bool) -> CodeDefinition:
     parent = node.parent()
     span = (parent if parent and parent.kind() == "decorated_definition" else node).range()
-    return Definition(_name(node), span.start.line + 1, span.end.line + (span.end.column > 0), is_function)
+    return CodeDefinition(_name(node), span.start.line + 1, span.end.line + (span.end.column > 0), is_function)
 
 
 def _name(node: "SgNode") -> str:
@@ -114,7 +114,7 @@ def _name(node: "SgNode") -> str:
     return words[-1] if words else ""
 
 
-def _as_git_sees_them(lines: Sequence[str]) -> Iterator[Definition]:
+def _as_git_sees_them(lines: Sequence[str]) -> Iterator[CodeDefinition]:
     """Git's rule for a function's context: from a line that starts with a letter to the next such line."""
     starts = [at for at, line in enumerate(lines) if _OPENS_FOR_GIT.match(line)]
     for start, end in zip(starts, [*starts[1:], len(lines)], strict=False):
@@ -122,8 +122,8 @@ def _as_git_sees_them(lines: Sequence[str]) -> Iterator[Definition]:
         while not lines[end - 1].strip():
             end -= 1
         if end - start > 1:
-            yield Definition(defined_name(lines[start]), start + 1, end)
+            yield CodeDefinition(defined_name(lines[start]), start + 1, end)
 
 
-def _is_c_function(block: Definition, lines: Sequence[str]) -> bool:
+def _is_c_function(block: CodeDefinition, lines: Sequence[str]) -> bool:
     return bool(block.name) and "(" in lines[block.start - 1] and lines[block.end - 1].rstrip() == "}"

@@ -35,7 +35,7 @@ _FOR_NOTES = (1800, 0.08)
 _FOR_LOOK_UPS = (11_000, 0.3)
 
 
-class Heard(NamedTuple):
+class HeardClaim(NamedTuple):
     """A claim, with what its reader looked up and what it was shown unasked."""
 
     claim: Claim
@@ -47,7 +47,7 @@ def _room(rule: tuple[int, float], size: int) -> int:
     return max(rule[0], int(size * rule[1]))
 
 
-class Reading:
+class ModelReading:
     """Every changed line comes first in the budget. Whole functions and look-ups get only what is left."""
 
     def __init__(self, endpoints: Sequence[Endpoint], writer: PromptWriter, code: CodeBase, context: Context) -> None:
@@ -66,7 +66,9 @@ class Reading:
         self._overflows = 0
         self._tokens_per_character = 0.0
 
-    def read_all(self, unread: Sequence[FileDiff], files: Sequence[FileDiff], *, investigates: bool) -> list[Heard]:
+    def read_all(
+        self, unread: Sequence[FileDiff], files: Sequence[FileDiff], *, investigates: bool
+    ) -> list[HeardClaim]:
         """`unread` are the parts of `files` that the model has yet to see."""
         if not unread:
             return []
@@ -90,7 +92,7 @@ class Reading:
             self._tokens_per_character = budget / (chunks.size(shown) + len(planned) * (overhead + _FOR_NOTES[0]))
         return [heard for each in parallel_map(self._read, planned, concurrency) for heard in each]
 
-    def _read(self, chunk: chunks.Chunk) -> list[Heard]:
+    def _read(self, chunk: chunks.Chunk) -> list[HeardClaim]:
         try:
             return self._ask(chunk)
         except ContextOverflow as error:
@@ -106,7 +108,7 @@ class Reading:
         self.failures |= dict.fromkeys((file.path for file in chunk), clip(self._context.redactor.text(reason), 600))
         return []
 
-    def _ask(self, chunk: chunks.Chunk) -> list[Heard]:
+    def _ask(self, chunk: chunks.Chunk) -> list[HeardClaim]:
         notes = self._briefing.notes(chunk, _room(_FOR_NOTES, chunks.size(chunk)))
         system = self._writer.system(chunk, bool(self._tokens_per_character))
         question = self._writer.question(chunk, [note.text for note in notes])
@@ -123,7 +125,7 @@ class Reading:
         if isinstance(answer.summary, str) and answer.summary.strip():
             self.summaries.append((chunk, self._context.redactor.text(answer.summary.strip())))
         briefed = [sight for note in notes for sight in note.sights]
-        return [Heard(claim, looked_up, briefed) for claim in answer.findings]
+        return [HeardClaim(claim, looked_up, briefed) for claim in answer.findings]
 
     def _investigate(self, chunk: chunks.Chunk, system: str, question: str) -> tuple[ModelAnswer | None, list[Sight]]:
         """No answer where look-ups cannot be afforded, or led to none. One plain call is then to be made."""

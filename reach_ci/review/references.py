@@ -13,7 +13,7 @@ from reach_ci.git.path_kinds import is_test, not_written_by_hand
 from reach_ci.git.search import LineMatch
 from reach_ci.review.code_base import CodeBase
 from reach_ci.review.machine_made import legible_line
-from reach_ci.review.outline import Definition
+from reach_ci.review.outline import CodeDefinition
 from reach_ci.review.signatures import is_comment, may_define
 
 _LONGEST_LINE = 3000
@@ -58,7 +58,7 @@ def nearest_first(lines: Iterable[LineMatch], homes: Collection[str]) -> list[Li
     return sorted(lines, key=lambda line: distances[line.path])
 
 
-def definition_at(line: LineMatch, name: str, code: CodeBase) -> Definition | None:
+def definition_at(line: LineMatch, name: str, code: CodeBase) -> CodeDefinition | None:
     """What the outline lacks, such as a constant or a field, reaches as far as its indentation."""
     if not (masked := code.masked(line)) or name not in masked.text:
         return None
@@ -69,7 +69,7 @@ def definition_at(line: LineMatch, name: str, code: CodeBase) -> Definition | No
     deeper = re.compile(re.escape(masked.text[: -len(masked.text.lstrip())]) + r"(?:\s|[])}])")
     while end < len(lines) and deeper.match(lines[end]):
         end += 1
-    return Definition(name, masked.number, end, is_function=False)
+    return CodeDefinition(name, masked.number, end, is_function=False)
 
 
 def numbered(lines: Sequence[str], numbers: range, room: int) -> tuple[list[str], int]:
@@ -83,7 +83,7 @@ def numbered(lines: Sequence[str], numbers: range, room: int) -> tuple[list[str]
     return rows, numbers.start + len(rows) - 1
 
 
-def definition_text(path: str, definition: Definition, code: CodeBase, room: int) -> str:
+def definition_text(path: str, definition: CodeDefinition, code: CodeBase, room: int) -> str:
     """With the end of the comment above it, which is where its contract stands."""
     lines, start = code.lines(path), definition.start
     while start > max(1, definition.start - _COMMENT_LINES) and is_comment(lines[start - 2]):

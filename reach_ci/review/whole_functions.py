@@ -11,7 +11,7 @@ from reach_ci.git.diff import DiffLine, FileDiff, Hunk
 from reach_ci.git.file_types import language_of
 from reach_ci.git.path_kinds import is_test
 from reach_ci.review.code_base import CodeBase
-from reach_ci.review.outline import Definition
+from reach_ci.review.outline import CodeDefinition
 from reach_ci.review.signatures import is_import
 
 _AROUND = 3
@@ -53,11 +53,11 @@ def _has_more(part: FileDiff, file: FileDiff) -> bool:
     return not is_all_there and file.kind == "text" and language_of(file.path) not in ("prose", "json", "toml")
 
 
-def _needed(file: FileDiff, lines: list[str], code: CodeBase) -> tuple[set[int], dict[Definition, set[int]]]:
+def _needed(file: FileDiff, lines: list[str], code: CodeBase) -> tuple[set[int], dict[CodeDefinition, set[int]]]:
     """The lines that are shown whatever the budget; and by function, its changed lines."""
     outline = code.outline(file.path)
     needed: set[int] = set()
-    functions: dict[Definition, set[int]] = defaultdict(set)
+    functions: dict[CodeDefinition, set[int]] = defaultdict(set)
     for line in (line for line in file.lines() if line.sign != " "):
         function = outline.function_at(line.new - (line.sign == "-"))
         if function and line.sign == "-" and not _was_inside(line, function, lines):
@@ -71,14 +71,16 @@ def _needed(file: FileDiff, lines: list[str], code: CodeBase) -> tuple[set[int],
     return needed, functions
 
 
-def _was_inside(removed: DiffLine, function: Definition, lines: list[str]) -> bool:
+def _was_inside(removed: DiffLine, function: CodeDefinition, lines: list[str]) -> bool:
     """Code that was removed just after a function's last line may have been its end, or its neighbour."""
     first = lines[function.start - 1]
     is_deeper = len(removed.text) - len(removed.text.lstrip()) > len(first) - len(first.lstrip())
     return removed.new <= function.end or is_deeper
 
 
-def _wishes(path: str, functions: dict[Definition, set[int]], needed: set[int], lines: list[str]) -> Iterator[_Wish]:
+def _wishes(
+    path: str, functions: dict[CodeDefinition, set[int]], needed: set[int], lines: list[str]
+) -> Iterator[_Wish]:
     for function, changed in functions.items():
         everything, reach = set(function.numbers), _AROUND_IN_LONG_FUNCTIONS
         near = {number for line in changed for number in range(line - reach, line + reach + 1)}

@@ -5,7 +5,7 @@ import shlex
 from datetime import tzinfo
 
 from reach_ci.core.errors import Fault, FileFaults, UsageError
-from reach_ci.scheduler.exported import Invocation, as_cron
+from reach_ci.scheduler.exported import ExportedCommand, as_cron
 from reach_ci.scheduler.schedule import Schedule
 from reach_ci.scheduler.timing import Cron
 from reach_ci.scheduler.zones import shifts
@@ -15,7 +15,7 @@ _LAST_VALUES = (59, 23, 31, 12, 7)
 _OTHER_WAYS = "or use `schedule export systemd` or `schedule run`"
 
 
-def crontab(entries: list[Invocation], cron_zone: tzinfo) -> str:
+def crontab(entries: list[ExportedCommand], cron_zone: tzinfo) -> str:
     """Raises for every schedule that cron would run at other times."""
     lines, faults = [], list[Fault]()
     for invocation in entries:
@@ -60,7 +60,7 @@ def _same_ticks(timing: Cron, zone: tzinfo) -> bool:
     return is_hourly and all({(minute + each // 60) % 60 for minute in minutes} == minutes for each in differences)
 
 
-def _command(invocation: Invocation) -> str:
+def _command(invocation: ExportedCommand) -> str:
     variables = [f"{name}={quoted(value)}" for name, value in invocation.environment.items()]
     line = f"cd {quoted(str(invocation.schedule.folder))} && {' '.join([*variables, *map(quoted, invocation.command)])}"
     if len(line.encode()) > _COMMAND_LIMIT:

@@ -21,7 +21,7 @@ _OURS = ("AGENT_REACH_API_KEY", "AGENT_REACH_BASE_URL", "AGENT_REACH_DATABASE_UR
 _DAY = 86_400
 
 
-class Invocation(NamedTuple):
+class ExportedCommand(NamedTuple):
     """`lacking` names the variables that it needs, and that only the present environment has."""
 
     schedule: Schedule
@@ -30,7 +30,7 @@ class Invocation(NamedTuple):
     lacking: list[str]
 
 
-def invocations(timetable: Timetable) -> list[Invocation]:
+def invocations(timetable: Timetable) -> list[ExportedCommand]:
     settings = timetable.settings
     script = Path(sys.executable).with_name("agent-reach")
     program = [str(script)] if script.is_file() else [sys.executable, "-P", "-m", "reach_ci"]
@@ -48,7 +48,7 @@ def invocations(timetable: Timetable) -> list[Invocation]:
         if re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", "".join([str(schedule.folder), *environment.values(), *command])):
             raise UsageError(f"{schedule.name}: a path holds a control character or is not UTF-8; rename it")
         lacking = (shared | _read_by(schedule, settings)) & only_here
-        found.append(Invocation(schedule, environment, command, sorted(lacking)))
+        found.append(ExportedCommand(schedule, environment, command, sorted(lacking)))
     return found
 
 
@@ -91,6 +91,6 @@ def as_cron(timing: Every) -> Cron | None:
     return Cron("0 0 * * 4", UTC) if timing.seconds == 7 * _DAY else None  # The epoch was a Thursday.
 
 
-def cure_for(invocation: Invocation) -> str:
+def cure_for(invocation: ExportedCommand) -> str:
     schedule, lacking = invocation.schedule, ", ".join(invocation.lacking)
     return f"{schedule.name} will not see {lacking} from this shell; set that in {schedule.folder / '.env'}"

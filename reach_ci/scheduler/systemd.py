@@ -12,7 +12,7 @@ from cronsim import CronSim
 
 from reach_ci.core.errors import FileFaults
 from reach_ci.core.records import fingerprint
-from reach_ci.scheduler.exported import Invocation, as_cron
+from reach_ci.scheduler.exported import ExportedCommand, as_cron
 from reach_ci.scheduler.schedule import Schedule
 from reach_ci.scheduler.timing import Cron, Every
 from reach_ci.scheduler.zones import forward_changes
@@ -21,7 +21,7 @@ _YEARS_AHEAD = 20
 _WEEKDAYS = ("Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat")
 
 
-def units(entries: list[Invocation]) -> dict[str, str]:
+def units(entries: list[ExportedCommand]) -> dict[str, str]:
     """The text of each file, by its name."""
     files = {}
     for invocation in entries:
@@ -35,7 +35,7 @@ def units(entries: list[Invocation]) -> dict[str, str]:
     return files
 
 
-def _service(invocation: Invocation) -> list[str]:
+def _service(invocation: ExportedCommand) -> list[str]:
     user = str(os.getuid())
     with suppress(KeyError):
         user = pwd.getpwuid(os.getuid()).pw_name

@@ -35,7 +35,7 @@ _TICKS_LOOKED_AT = 20
 _log = logging.getLogger(__name__)
 
 
-class Done(NamedTuple):
+class FormDone(NamedTuple):
     """`page` is where to go, if not back."""
 
     words: str
@@ -52,7 +52,7 @@ class FormActions:
         self._open_store = open_store
         self._own = own
 
-    def do(self, name: str, fields: Mapping[str, str]) -> Done:
+    def do(self, name: str, fields: Mapping[str, str]) -> FormDone:
         if not (which := fields.get("id", "")).isprintable() or not which:
             raise UsageError("the form does not say what to act on; load its page again")
         if name in ("run", "resume"):
@@ -64,9 +64,9 @@ class FormActions:
             "snooze": lambda store: actions.snooze(store, which, parse_duration(fields.get("for", ""))),
             "forget": lambda store: actions.forget(store, which),
         }
-        return Done(where_alerts_are(self._environment, on_alerts[name]), "/" if name == "forget" else "")
+        return FormDone(where_alerts_are(self._environment, on_alerts[name]), "/" if name == "forget" else "")
 
-    def _run_now(self, store: Store, schedule_id: str) -> Done:
+    def _run_now(self, store: Store, schedule_id: str) -> FormDone:
         if not (schedule := self._own.schedules().get(schedule_id)):
             raise UsageError("this server's settings have no such schedule; run it where its settings are")
         _refuse_an_overlap(store, schedule.id)
@@ -82,10 +82,10 @@ class FormActions:
 
         detached.start("reach_ci", self._own.firing(schedule), Path.cwd(), lambda: bool(new_run()))
         if (run_id := new_run()) and history.has(store, run_id):
-            return Done(f"Started {schedule.name}", _following(run_id))
-        return Done(f"{schedule.name} is queued, and starts as soon as it can")
+            return FormDone(f"Started {schedule.name}", _following(run_id))
+        return FormDone(f"{schedule.name} is queued, and starts as soon as it can")
 
-    def _resume(self, store: Store, run_id: str) -> Done:
+    def _resume(self, store: Store, run_id: str) -> FormDone:
         if not (run := history.exactly(store, run_id)):
             raise UsageError("there is no such run; it may have been pruned from the history")
         if run["status"] in ("running", "ok"):
@@ -98,7 +98,7 @@ class FormActions:
             return (now["status"], now["finished"]) != (run["status"], run["finished"])
 
         began = detached.start("reach_ci.server.resumer", [], Path.cwd(), has_begun, to_json(resumption))
-        return Done("Resumed" if began else "It is resumed as soon as its job is free", _following(run_id))
+        return FormDone("Resumed" if began else "It is resumed as soon as its job is free", _following(run_id))
 
 
 def _refuse_an_overlap(store: Store, schedule_id: str | None) -> None:

@@ -15,7 +15,7 @@ from reach_ci.engine.recipe.plan import Action
 from reach_ci.engine.recipe.schema import ShellTool
 from reach_ci.engine.recipe.site import Site
 from reach_ci.engine.steps.arguments import text_mapping
-from reach_ci.engine.steps.scripts.check import Word, check_scripts
+from reach_ci.engine.steps.scripts.check import ScriptWord, check_scripts
 from reach_ci.engine.templates.protocol import TAG, Scope
 
 COMMAND_LIMIT = 128 * 1024  # What Linux takes in one argument.
@@ -35,7 +35,7 @@ class ShellAction(Action):
         words = _split(tool.command, site.at("command")) if isinstance(tool.command, str) else tool.command
         self._command = site.at("command").compile(words)
         self._used = {found.name for found in site.references}
-        self._words = [Word(word, site.at("command")) for word in words]
+        self._words = [ScriptWord(word, site.at("command")) for word in words]
         check_scripts(self._words, {}, site)
         # An agent's model gives these as a step's input would.
         from_a_model = {key: f"{{{{ {key} }}}}" for key in ("args", "stdin") if key in (tool.parameters or ())}

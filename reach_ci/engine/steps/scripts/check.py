@@ -11,22 +11,22 @@ if TYPE_CHECKING:
     from reach_ci.engine.steps.scripts.finding import Script
 
 
-class Word(NamedTuple):
+class ScriptWord(NamedTuple):
     """As the recipe has it, before templates are filled in."""
 
     text: str
     site: Site
 
 
-def check_scripts(command: Sequence[Word], given: dict[str, Any], site: Site) -> None:
+def check_scripts(command: Sequence[ScriptWord], given: dict[str, Any], site: Site) -> None:
     """`given` is the input of a call, which stands at `site`."""
     extra = given.get("args")
     words = [*command]
     if isinstance(extra, list):
-        words += [Word(to_text(word), site.at("args", index)) for index, word in enumerate(extra)]
+        words += [ScriptWord(to_text(word), site.at("args", index)) for index, word in enumerate(extra)]
     elif isinstance(extra, str):
-        words.append(Word(extra, site.at("args")))
-    piped = Word(to_text(given.get("stdin")), site.at("stdin"))
+        words.append(ScriptWord(extra, site.at("args")))
+    piped = ScriptWord(to_text(given.get("stdin")), site.at("stdin"))
     if not command or not any(has_template(word.text) for word in (*words, piped)):
         return
     texts = [word.text for word in words]
@@ -39,7 +39,9 @@ def check_scripts(command: Sequence[Word], given: dict[str, Any], site: Site) ->
             word.site.fault(f"{problem}; {FOR_A_LIST if is_the_list else cure(script, texts, word.text)}")
 
 
-def _problems(words: Sequence[Word], piped: Word, *, ends_in_a_list: bool) -> Iterator[tuple["Script", Word, str]]:
+def _problems(
+    words: Sequence[ScriptWord], piped: ScriptWord, *, ends_in_a_list: bool
+) -> Iterator[tuple["Script", ScriptWord, str]]:
     from reach_ci.engine.steps.scripts.finding import find_scripts
 
     for script in find_scripts([word.text for word in words], ends_in_a_list=ends_in_a_list):
@@ -51,7 +53,7 @@ def _problems(words: Sequence[Word], piped: Word, *, ends_in_a_list: bool) -> It
             yield script, parts[end - 1], problem
 
 
-def _problem(script: "Script", parts: Sequence[Word]) -> str:
+def _problem(script: "Script", parts: Sequence[ScriptWord]) -> str:
     source = " ".join(part.text for part in parts)
     if not has_template(source):
         return ""

@@ -12,7 +12,7 @@ ON = r"(?:[\w$]++(?:\(\))?(?:\??\.|->|::))*"
 NAME = r"[A-Za-z_$@][\w.$]*+"
 
 
-class Shape(NamedTuple):
+class Motif(NamedTuple):
     """`role` names kinds of node. With `from_request`, what follows the match must come from a web request."""
 
     grammars: str
@@ -29,4 +29,4 @@ class Mistake(NamedTuple):
     title: str
     body: str
     cues: str
-    shapes: tuple[Shape, ...]
+    shapes: tuple[Motif, ...]

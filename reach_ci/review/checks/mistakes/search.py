@@ -11,7 +11,7 @@ from reach_ci.review import syntax
 from reach_ci.review.checks import CheckedChange, Hit
 from reach_ci.review.checks.changed_lines import DELIBERATE, first_within, new_numbers, written_files
 from reach_ci.review.checks.languages import grammar_for
-from reach_ci.review.checks.mistakes import Mistake, Shape, logic, security, shell
+from reach_ci.review.checks.mistakes import Mistake, Motif, logic, security, shell
 from reach_ci.review.checks.mistakes.node_kinds import KINDS
 from reach_ci.review.checks.mistakes.requests import is_from_request
 from reach_ci.review.versions import Versions
@@ -38,13 +38,13 @@ def check(subject: CheckedChange) -> Iterator[Hit]:
         yield from hits.values()
 
 
-def _suspected(file: FileDiff) -> list[tuple[Mistake, Shape]]:
+def _suspected(file: FileDiff) -> list[tuple[Mistake, Motif]]:
     grammar, text = grammar_for(file), file.text().lower() if file.added else ""
     cued = (mistake for mistake in MISTAKES if any(cue in text for cue in mistake.cues.split()))
     return [(mistake, shape) for mistake in cued for shape in mistake.shapes if grammar in shape.grammars.split()]
 
 
-def _search(versions: Versions, suspected: list[tuple[Mistake, Shape]], subject: CheckedChange) -> Iterator[Hit]:
+def _search(versions: Versions, suspected: list[tuple[Mistake, Motif]], subject: CheckedChange) -> Iterator[Hit]:
     file, grammar, rows = versions.diff, grammar_for(versions.diff), ["", *versions.after.split("\n")]
     root = syntax.parse(grammar, versions.after) if max(map(len, rows)) <= _LONGEST_LINE else None
     if root is None:
