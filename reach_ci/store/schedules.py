@@ -73,14 +73,15 @@ def standings(store: Store, now: float | None = None) -> list[Standing]:
 def _ended_unrecorded(store: Store) -> dict[str, dict[str, Any]]:
     """A crashed run that is queued has not ended: another worker takes it up."""
     rows = store.query(
-        "SELECT schedule, run.id, run.status, COALESCE(run.finished, run.started) FROM tick"
-        " JOIN run ON run.id = tick.run WHERE tick.status = 'running' AND run.status != 'running'"
-        " AND NOT EXISTS (SELECT 1 FROM task WHERE task.id = run.id AND task.finished IS NULL)"
+        "SELECT schedule, run.id, CASE WHEN task.timed_out = 1 THEN 'timeout' ELSE run.status END, task.error,"
+        " COALESCE(run.finished, run.started) FROM tick JOIN run ON run.id = tick.run"
+        " LEFT JOIN task ON task.id = run.id"
+        " WHERE tick.status = 'running' AND run.status != 'running' AND (task.id IS NULL OR task.finished IS NOT NULL)"
     )
     return {
-        schedule: {"last_run": run, "last_status": status, "last_detail": "", "last_finished": finished}
+        schedule: {"last_run": run, "last_status": status, "last_detail": error or "", "last_finished": finished}
         | ({"last_success": finished} if status == "ok" else {})
-        for schedule, run, status, finished in rows
+        for schedule, run, status, error, finished in rows
     }
 
 
