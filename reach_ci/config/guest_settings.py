@@ -23,9 +23,7 @@ def with_review_of(guest: Project, own: Settings, say: Say) -> Settings:
     if not (file := nearest(guest, [guest.root / name for name in PROJECT_FILE_NAMES], say)):
         return own
     unplaced = ProjectFile(Path(file.path.name), file.data)  # Its faults are posted, so they name no folder.
-    sound = salvage(unplaced, _NO_VARIABLES, only="review")
-    for fault in sound.faults:
-        say("WARNING", f"Left out of the target branch's settings: {fault}")
+    sound = salvage(unplaced, _NO_VARIABLES, say, only="review")
     chosen = settings_file.sections(sound.document, _NO_VARIABLES).get("review", {})
     chosen |= {name: min(chosen[name], getattr(own.review, name)) for name in _LIMITS if name in chosen}
     chosen["ignore"] = [*chosen.get("ignore", ()), *own.review.ignore]  # Last, so that no ! takes one back.

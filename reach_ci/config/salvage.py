@@ -6,6 +6,7 @@ from reach_ci.config import settings_file
 from reach_ci.config.project import ProjectFile
 from reach_ci.core.document import FAULT_LIMIT, Document
 from reach_ci.core.errors import FileFaults, UsageError
+from reach_ci.core.events import Say
 
 
 class Salvaged(NamedTuple):
@@ -17,7 +18,7 @@ class Salvaged(NamedTuple):
     lost_ignore: bool = False
 
 
-def salvage(file: ProjectFile, variables: settings_file.Variables, only: str = "") -> Salvaged:
+def salvage(file: ProjectFile, variables: settings_file.Variables, say: Say, only: str = "") -> Salvaged:
     """Under `review` only the faulty keys are left out. Elsewhere keys work together, so their section is.
 
     With `only`, no other section is read.
@@ -32,6 +33,8 @@ def salvage(file: ProjectFile, variables: settings_file.Variables, only: str = "
     except UsageError as error:
         faults = list(map(str, error.faults)) if isinstance(error, FileFaults) else [str(error)]
         is_whole = isinstance(document.data, dict) and len(faults) < FAULT_LIMIT
+    for fault in faults:
+        say("WARNING", f"Left out of the target branch's settings: {fault}")
     lost = {path[:2] if path[:1] == ("review",) else path[:1] for path in document.faulty_paths}
     data = {key: value for key, value in document.data.items() if (key,) not in lost} if is_whole else {}
     if review := data.get("review"):

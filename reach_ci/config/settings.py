@@ -79,12 +79,10 @@ def load_settings(
     if file and file.pin and project.distrusts_checkout and forgive_target:
         from reach_ci.config.salvage import salvage
 
-        document, faults, lost_address, lost_ignore = salvage(file, usual)
+        document, faults, lost_address, lost_ignore = salvage(file, usual, say)
         layers.append(_layer(document, usual, lambda: usual, redactor))
         if lost_ignore or (lost_address and not environment.get("AGENT_REACH_BASE_URL")):
             no_model_because = "the faulty settings may say what it must not see, or where it is"
-        for fault in faults:
-            say("WARNING", f"Left out of the target branch's settings: {fault}")
     elif file:
         trusted = bool(named) or project.distrusts_checkout  # The target branch's file is the team's own.
         layers.append(_project_layer(file, project, usual, trusted, withheld, redactor))
