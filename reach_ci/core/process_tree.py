@@ -27,7 +27,8 @@ def kill_tree(leaders: set[int], pipes: set[int]) -> None:
 
 
 def ask_to_end(leaders: set[int], pipes: set[int]) -> None:
-    for process in _members(leaders, pipes):
+    # Oldest first: a shell that sees its child end may exit before its own trap is called.
+    for process in sorted(_members(leaders, pipes), key=lambda each: each.pid):
         with suppress(psutil.Error):
             process.terminate()
 
