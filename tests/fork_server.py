@@ -20,7 +20,7 @@ from importlib import import_module
 from pathlib import Path
 
 import reach_ci
-from reach_ci.cli import main
+from reach_ci import cli
 
 # These take longer to import than all the rest, so only the server whose second argument is "services" has them.
 SERVICES = ("server", "workers.postgres_worker", "workers.connector")
@@ -61,7 +61,7 @@ def become(streams, argv, env, cwd, limits, has_own_session):
 def run_command():
     """End as the interpreter does, short of taking the modules apart, which would copy every shared page."""
     try:
-        sys.exit(main())
+        cli.run_command()
     except SystemExit as end:
         code = end.code or 0
     threading._shutdown()
