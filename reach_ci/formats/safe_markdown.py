@@ -31,6 +31,13 @@ def _parser(deepest: int) -> MarkdownIt:
     return MarkdownIt("commonmark", options).enable(["table", "strikethrough"]).disable("image")
 
 
+def start_of(markdown: str, length: int) -> str:
+    """Parsing takes hundreds of bytes for each character of a table, so a long report is cut first, between lines."""
+    if len(markdown) <= length:
+        return markdown
+    return markdown[: markdown.rfind("\n", length // 2, length) + 1 or length]
+
+
 def is_plain(content: str) -> bool:
     return bool(_PLAIN_TEXT.fullmatch(content))
 

@@ -5,7 +5,9 @@ import shutil
 import socket
 import subprocess
 from contextlib import ExitStack
+from io import BytesIO
 from urllib.request import ProxyHandler, build_opener
+from zipfile import ZipFile
 
 import pytest
 import trustme
@@ -162,6 +164,21 @@ def test_an_answer_about_the_whole_mail_counts_for_everyone(folder, start, answe
 
 def test_a_mail_that_is_too_large_does_not_block_the_queue(folder, start):
     assert statuses(mail(folder, start(data_size_limit=500))) == {"ops": "failed"}
+
+
+@pytest.mark.parametrize(("rows", "name"), [(44_000, "report.txt"), (170_000, "report.zip")])
+def test_a_long_report_is_attached_whole_to_a_mail_that_postfix_takes(folder, start, rows, name):
+    table = "| Mount | Used | Free |\n|---|---|---|\n" + "\n".join(f"| /盘/{row} | 5% | 7 |" for row in range(rows))
+    server = start(data_size_limit=10_240_000)
+    assert statuses(mail(folder, server, table)) == {"ops": "sent"}
+    [message] = server.messages
+    [attached] = message.iter_attachments()
+    data = attached.get_payload(decode=True)
+    text = (ZipFile(BytesIO(data)).read("report.txt") if name == "report.zip" else data).decode()
+    assert attached.get_filename() == name and table in text
+    for kind in ("plain", "html"):
+        shown = message.get_body([kind]).get_content()
+        assert "/盘/1000" in shown and "/盘/9000" not in shown and shown.count("All of it is attached") == 2
 
 
 def test_a_dry_run_shows_the_mail(folder, start):

@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 from reach_ci.core.markup import code_block, code_span, escape_markdown
 from reach_ci.delivery.channels import channel_of
 from reach_ci.delivery.chat.dialect import PLAIN, utf8_bytes
-from reach_ci.delivery.chat.split import PART_LIMIT, split
+from reach_ci.delivery.chat.split import LENGTH_LIMIT, PART_LIMIT, split
 from reach_ci.delivery.target import Target
 from reach_ci.formats.safe_markdown import inert_parser
 from tests.delivery.support import LOOK_ALIKES
@@ -141,6 +141,13 @@ def test_the_last_of_too_many_messages_points_elsewhere():
     parts = split("word " * 5000, PLAIN._replace(limit=120), on_each="key", if_cut="See the history")
     assert len(parts) == PART_LIMIT
     assert parts[-1] == "See the history\n\nkey\n\n(100/100)"
+
+
+def test_a_very_long_report_is_cut_between_lines_and_points_elsewhere():
+    line = "word " * 200 + "end\n"
+    *kept, last = split(f"```\n{line * 1000}```", PLAIN._replace(limit=20_000), if_cut="See the history")
+    assert last.startswith("See the history")
+    assert "".join(kept).count("word") == 200 * "".join(kept).count("end") == 200 * (LENGTH_LIMIT // len(line))
 
 
 def test_a_report_that_is_mostly_markup_is_not_cut_short():

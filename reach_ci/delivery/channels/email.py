@@ -1,4 +1,4 @@
-"""Email, with a text part and an HTML part."""
+"""Email, with a text part and an HTML part. Of a long report they hold the start, and all of it is attached."""
 
 import re
 from collections.abc import Iterable
@@ -17,6 +17,13 @@ from reach_ci.delivery.channels import Copy
 from reach_ci.delivery.channels.smtp import Envelope, send_mail
 from reach_ci.delivery.letter import Letter
 from reach_ci.delivery.target import Target
+
+# As HTML with a style in each tag, a table is over ten times as long.
+LONGEST_SHOWN = 50_000
+# In base64, well within the 10 MB that Postfix takes by default.
+_LARGEST_UNPACKED = 4_000_000
+_ATTACHED = "report.txt"
+_IS_CUT = "**This is only the start of a long report. All of it is attached.**"
 
 _ATOM = r"[A-Za-z0-9!#$%&'*+/=?^_`{|}~-]+"
 # Stricter than `parseaddr`, which reads "a@x; b@y" as one address and drops the other.
@@ -46,6 +53,19 @@ def _address_list(addresses: Iterable[Address]) -> str:
     )
 
 
+def _attach(message: EmailMessage, text: str) -> None:
+    data = text.encode()
+    if len(data) <= _LARGEST_UNPACKED:
+        message.add_attachment(data, "text", "plain", filename=_ATTACHED, params={"charset": "utf-8"})
+        return
+    from io import BytesIO
+    from zipfile import ZIP_DEFLATED, ZipFile
+
+    with ZipFile(packed := BytesIO(), "w", ZIP_DEFLATED) as archive:
+        archive.writestr(_ATTACHED, data)
+    message.add_attachment(packed.getvalue(), "application", "zip", filename="report.zip")
+
+
 class _Email:
     rates = ()
 
@@ -65,12 +85,16 @@ class _Email:
         from reach_ci.delivery.chat.escapes import as_it_is
         from reach_ci.delivery.chat.split import messages
         from reach_ci.formats.html import page
-        from reach_ci.formats.safe_markdown import inert_parser
+        from reach_ci.formats.safe_markdown import inert_parser, start_of
 
         assert target.smtp
         sender = _address(target.smtp.sender or target.smtp.user)
         recipients = {address.addr_spec: address for address in map(_address, target.recipients)}
-        tokens = inert_parser().parse(markdown := letter.markdown)
+        shown = start_of(markdown := letter.markdown, LONGEST_SHOWN)
+        # The notice is parsed apart, as the cut may leave a fence open. Gmail hides the end of a long mail.
+        parser = inert_parser()
+        notice = parser.parse(_IS_CUT) if shown != markdown else []
+        tokens = [*notice, *parser.parse(shown), *notice]
         # Seven bits and short lines pass every server.
         message = EmailMessage(policy.SMTP.clone(cte_type="7bit", refold_source="none"))
         message.set_raw("From", _address_list([sender]))
@@ -83,6 +107,8 @@ class _Email:
         plain = PLAIN._replace(measure=len, silence=as_it_is, escape_code=as_it_is, fence=("", ""))
         message.set_content("".join(messages(parsed_blocks(tokens), plain, plain.limit)), cte="quoted-printable")
         message.add_alternative(page(letter.title, tokens), subtype="html", cte="quoted-printable")
+        if notice:
+            _attach(message, markdown)
         envelope = Envelope(sender.addr_spec, list(recipients), message.as_string(), reached=[])
         return [msgspec.json.encode(envelope).decode()]
 

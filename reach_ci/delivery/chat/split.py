@@ -9,8 +9,10 @@ from typing import NamedTuple
 from reach_ci.delivery.chat.blocks import Block, ChatLine, Code, TextSpan, to_blocks
 from reach_ci.delivery.chat.dialect import Dialect, Rendered
 from reach_ci.delivery.chat.escapes import BREAK
+from reach_ci.formats.safe_markdown import start_of
 
 PART_LIMIT = 100
+LENGTH_LIMIT = 250_000
 
 _COUNTER = "\n\n(100/100)"
 _LEAST_ROOM = 60
@@ -27,19 +29,14 @@ class _Row(NamedTuple):
 def split(markdown: str, dialect: Dialect, *, on_each: str = "", room_for: str = "", if_cut: str = "") -> list[str]:
     """`on_each` goes into every message as it is, and `room_for` may be added to any.
 
-    Past PART_LIMIT messages, `if_cut` stands for the rest.
+    Past PART_LIMIT messages or LENGTH_LIMIT characters, `if_cut` stands for the rest.
     """
     ending = f"\n\n{on_each}" if on_each else ""
     room = max(dialect.limit - dialect.measure(room_for + ending + _COUNTER), _LEAST_ROOM)
-    size = PART_LIMIT * dialect.limit * 5 // 4
-    # What cannot be sent is not parsed.
-    while True:
-        blocks = to_blocks(markdown[:size], has_monospace=bool(dialect.fence))
-        parts = list(islice(messages(blocks, dialect, room), PART_LIMIT + 1))
-        if len(parts) > PART_LIMIT or size >= len(markdown):
-            break
-        size *= 4
-    if len(parts) > PART_LIMIT:
+    shown = start_of(markdown, LENGTH_LIMIT)
+    blocks = to_blocks(shown, has_monospace=bool(dialect.fence))
+    parts = list(islice(messages(blocks, dialect, room), PART_LIMIT + 1))
+    if len(parts) > PART_LIMIT or shown != markdown:
         parts[PART_LIMIT - 1 :] = [dialect.text(if_cut)]
     if len(parts) == 1:
         return [parts[0] + ending]
