@@ -13,15 +13,20 @@ from reach_ci.store.jobs import Job
 _SHORTEST_ID = 4
 
 
-def acknowledge(store: Store, prefix: str) -> str:
-    if not (alert := _alert(store, prefix)):
-        raise UsageError(f'there is no alert "{clip(prefix, 100)}"; `agent-reach alerts list` shows the ids')
-    if not alert.stands:
-        return f"It has cleared already: {alert.title}"
+def acknowledge(store: Store, alert_or_job: str) -> str:
+    """Of a job, all that stands now."""
+    which = _alert_or_job(store, alert_or_job)
+    job = which.job if isinstance(which, Alert) else which.id
     with store.transaction():
-        jobs.hold(store, alert.job)
-        alerts.acknowledge(store, alert.id)
-    return f"Acknowledged, so no more reminders unless it gets worse: {alert.title}"
+        jobs.hold(store, job)
+        chosen = [which] if isinstance(which, Alert) else alerts.of_job(store, job)
+        standing = [alert for alert in chosen if alert.stands]
+        for alert in standing:
+            alerts.acknowledge(store, alert.id)
+    if standing:
+        titles = clip("; ".join(alert.title for alert in standing), 1000)
+        return f"Acknowledged, so no more reminders unless it gets worse: {titles}"
+    return f"It has cleared already: {which.title}" if isinstance(which, Alert) else f"No alert of {which.name} stands"
 
 
 def snooze(store: Store, alert_or_job: str, seconds: float) -> str:
@@ -32,12 +37,12 @@ def snooze(store: Store, alert_or_job: str, seconds: float) -> str:
         if seconds
         else "is no longer snoozed"
     )
-    if not _jobs_called(store, alert_or_job) and (alert := _alert(store, alert_or_job)):
-        alerts.snooze(store, alert.id, span)
-        return f'"{alert.title}" {until}'
-    job = _job(store, alert_or_job, "alert or job")
-    jobs.snooze(store, job.id, span)
-    return f"The job {job.name} {until}"
+    which = _alert_or_job(store, alert_or_job)
+    if isinstance(which, Alert):
+        alerts.snooze(store, which.id, span)
+        return f'"{which.title}" {until}'
+    jobs.snooze(store, which.id, span)
+    return f"The job {which.name} {until}"
 
 
 def forget(store: Store, name: str) -> str:
@@ -56,6 +61,10 @@ def forget(store: Store, name: str) -> str:
     store.forget_erased()
     what = f"its state, {count(len(standing), 'alert')} and {count(len(waiting), 'unsent message')}"
     return f"Forgot {job.name}: {what}. If it runs again, it starts afresh"
+
+
+def _alert_or_job(store: Store, name: str) -> Alert | Job:
+    return (not _jobs_called(store, name) and _alert(store, name)) or _job(store, name, "alert or job")
 
 
 def _alert(store: Store, prefix: str) -> Alert | None:

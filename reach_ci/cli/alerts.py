@@ -52,14 +52,14 @@ def list_alerts(cleared_too: bool, format_name: str) -> None:
 
 
 @alerts.command()
-@click.argument("alert_id", metavar="ID")
-def ack(alert_id: str) -> None:
-    """Send no more reminders of an alert, unless it gets worse. The start of its id is enough."""
+@click.argument("which", metavar="ID|JOB")
+def ack(which: str) -> None:
+    """Send no more reminders of an alert, or of all that a job has now, unless it gets worse."""
     from reach_ci.alerts.actions import acknowledge
     from reach_ci.alerts.listing import where_alerts_are
     from reach_ci.config.environment import Environment
 
-    _say(where_alerts_are(Environment.of(), lambda store: acknowledge(store, alert_id)))
+    _say(where_alerts_are(Environment.of(), lambda store: acknowledge(store, which)))
 
 
 @alerts.command()

@@ -239,9 +239,10 @@ def test_a_destination_hears_only_from_its_min_severity_up(folder, inbox, serve)
 
 
 @pytest.mark.usefixtures("either_store")
-def test_an_acknowledged_alert_has_no_reminder_until_it_gets_worse(folder, inbox):
+@pytest.mark.parametrize("by_name", [False, True])
+def test_an_acknowledged_alert_has_no_reminder_until_it_gets_worse(folder, inbox, by_name):
     gauge(folder, *inbox.to(), level=90)
-    assert folder.reach("alerts", "ack", listed(folder)[0]["id"][:6].upper()).code == 0
+    assert folder.reach("alerts", "ack", "gauge" if by_name else listed(folder)[0]["id"][:6].upper()).code == 0
     let_pass(folder, 3)
     gauge(folder, *inbox.to(), level=91)
     assert [each["state"] for each in listed(folder)] == ["acknowledged"]
@@ -278,6 +279,7 @@ def test_a_forgotten_job_leaves_nothing_standing_and_other_jobs_alone(folder, in
     ("arguments", "words"),
     [
         (["ack", "ffff"], "there is no alert"),
+        (["ack", "gage"], 'did you mean "gauge"'),
         (["forget", "gage"], 'did you mean "gauge"'),
         (["snooze", "gauge", "--for", "soon"], "is no duration"),
     ],
