@@ -12,7 +12,7 @@ from reach_ci.config.environment import Environment
 from reach_ci.core.errors import ReachError, UsageError
 from reach_ci.core.records import Receipt, RunResult
 from reach_ci.core.text import suggest
-from reach_ci.store import command_logs, history, jobs, outbox
+from reach_ci.store import command_logs, history, jobs, outbox, overview
 from reach_ci.store.command_logs import CommandLog
 from reach_ci.store.database import Store
 from reach_ci.store.opening import has_store, open_store
@@ -27,13 +27,13 @@ def opened() -> Iterator[Store]:
 
 
 def _facts(store: Store, row: Mapping[str, Any]) -> dict[str, Any]:
-    """The deliveries are as they stand now, since a later run may have sent what this one could not."""
+    """The status and the deliveries are as they stand now, since a later run may have sent what this one could not."""
     job = jobs.find(store, row["job"])
     return {
         "run_id": row["id"],
         "recipe": row["recipe"],
         "name": job.name if job and job.is_named else None,
-        "status": row["status"],
+        "status": overview.shown_status(store, row["id"]),
         "started": datetime.fromtimestamp(int(row["started"])).astimezone(),
         "seconds": row["finished"] and round(row["finished"] - row["started"], 2),
         "title": row["title"],

@@ -101,6 +101,8 @@ def test_a_report_that_a_later_run_sent_is_delivered_everywhere(site, folder, in
         text = site.get(address).text
         assert "delivered" in text and not re.search(r"failed (?!or overdue|crashed)", text), text
     assert [site.get("/runs", status=each).run_ids for each in ("failed", "delivered")] == [[], [run_id]]
+    assert folder.reach("history", "list", "--format=json").json[-1]["status"] == "delivered"
+    assert "delivered" in folder.reach("history", "show", run_id).out.partition("\n")[0]
 
 
 def test_a_refused_report_is_one_problem_and_resuming_clears_it(local, folder, inbox, serve):
