@@ -18,7 +18,7 @@ from reach_ci.cli.invocation import Invocation
 @click.option("--timeout", metavar="TIME", help="End an attempt after this long, and exit with 124.")
 @click.option("--retry", type=click.IntRange(0, 100), default=0, metavar="N", help="Extra attempts after a failure.")
 @click.option("--ping", default="", metavar="URL", help="Tell this healthchecks.io-style monitor of the start and end.")
-@click.option("--pass-output", is_flag=True, help="Leave standard output to the command, for a pipe or a file.")
+@click.option("--pass-output", is_flag=True, help="Leave standard output to the command, as for $(...) or ssh.")
 @click.option(
     "--settings",
     "settings_file",
@@ -45,7 +45,7 @@ def exec(
 ) -> None:
     """Run any COMMAND as a watched job, and exit with its code.
 
-    Away from a terminal it prints nothing while all is well, so put a pipe or a > inside sh -c '...'.
+    Its output reaches a terminal, a file or a pipeline. Cron gets nothing to mail while all is well.
     """
     from reach_ci.cli.watched_command import due_time, run_watched, seconds_of
     from reach_ci.runs.request import RunRequest, checked_job_name

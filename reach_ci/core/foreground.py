@@ -1,12 +1,12 @@
 """Run a command in our own place: with our environment, folder, input, open files, process group and signals."""
 
 import errno
+import fcntl
 import math
 import os
 import select
 import signal
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -15,11 +15,14 @@ from functools import partial
 from typing import IO
 
 from reach_ci.core.deadline import Deadline
+from reach_ci.core.errors import ToolError
+from reach_ci.core.outlet import Outlet
 from reach_ci.core.process import BLOCK, LINGER_SECONDS, failure_to_start, pipes_of, watched
 from reach_ci.core.transcript import Copies, WholeLines
 
 # As `timeout` and the shells have them.
 TIMED_OUT, CANNOT_RUN, NOT_FOUND = 124, 126, 127
+_OUTPUT_LOST = 1
 SECONDS_TO_END = 5
 
 _ENDING = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
@@ -30,17 +33,30 @@ _LONGEST_POLL_SECONDS = 86_400
 class Foreground:
     """`code` is the command's, as a shell would give it, and None until it has been tried.
 
-    `stopped_by` is the signal that asked it to end. With `passes_output`, its standard output is ours, and unread.
+    `stopped_by` is the signal that asked it to end.
+
+    Its output goes wherever ours was sent. Standard output with a place of its own is data, such as a dump: the command
+    writes there itself, and we read none of it. `passes_output` makes it so wherever it leads. The rest is a log.
     """
 
     def __init__(self, *, passes_output: bool = False) -> None:
         self.code: int | None = None
         self.stopped_by: signal.Signals | None = None
-        self._passes_output = passes_output
+        self._output, self._errors = output, errors = Outlet(1), Outlet(2)
+        is_one_log = output.is_chosen and output.leads_to_the_same(errors)
+        self._passes_output = passes_output or (output.is_chosen and not (is_one_log or output.is_a_terminal))
+        self._joins_streams = is_one_log and not passes_output  # Only one pipe keeps their order.
         self._process: subprocess.Popen[bytes] | None = None
         self._early: list[int] | None = None
         self._interrupt: Callable[[], None] | None = None
-        self._input_at = _place_in_input()
+        self._input_at = _place_in(0)
+        is_appended = fcntl.fcntl(1, fcntl.F_GETFL) & os.O_APPEND
+        self._output_at = _place_in(1) if self._passes_output and output.is_a_file and not is_appended else None
+
+    @property
+    def can_try_again(self) -> bool:
+        """Not once data has gone into a pipe or a device, where a second attempt's would follow a broken first."""
+        return self._output.is_a_file or not self._passes_output
 
     @contextmanager
     def passing_signals(self, deadline: Deadline) -> Iterator[None]:
@@ -74,6 +90,8 @@ class Foreground:
         """How it ended, negative for a signal, or None if it was ended after `seconds`."""
         if self.code is not None and self._input_at is not None:
             os.lseek(0, self._input_at, os.SEEK_SET)
+        if self.code is not None and self._output_at is not None:
+            os.ftruncate(1, os.lseek(1, self._output_at, os.SEEK_SET))
         early: list[int] = []
         self._early = early
         try:
@@ -81,21 +99,25 @@ class Foreground:
                 self.code, self._process = CANNOT_RUN, process
                 for number in early:
                     process.send_signal(number)
-                is_in_time = _follow(process, seconds, copies)
+                is_in_time = _follow(process, seconds, copies, (self._output, self._errors))
         finally:
             self._process = self._early = None
         if (code := process.returncode) and self._interrupt:
             self._interrupt()  # Whoever pressed Ctrl-C needs no alert.
         self.code = (code if code >= 0 else 128 - code) if is_in_time else TIMED_OUT
+        if not self.code and (problem := self._output.problem or self._errors.problem):
+            self.code = _OUTPUT_LOST
+            raise ToolError(f"{command[0]} worked, but the file for its output could not be written: {problem}")
         return code if is_in_time else None
 
     def _start(self, command: Sequence[str], badge: int) -> subprocess.Popen[bytes]:
         os.set_inheritable(badge, True)
         output = None if self._passes_output else subprocess.PIPE
+        errors = subprocess.STDOUT if self._joins_streams else subprocess.PIPE
 
         def start(words: Sequence[str]) -> subprocess.Popen[bytes]:
             env = _environment()
-            return subprocess.Popen(words, stdout=output, stderr=subprocess.PIPE, bufsize=0, env=env, close_fds=False)
+            return subprocess.Popen(words, stdout=output, stderr=errors, bufsize=0, env=env, close_fds=False)
 
         try:
             try:
@@ -109,23 +131,22 @@ class Foreground:
             raise failure_to_start(error, command[0], None) from None
 
 
-def _follow(process: subprocess.Popen[bytes], seconds: float, copies: Copies) -> bool:
+def _follow(process: subprocess.Popen[bytes], seconds: float, copies: Copies, outlets: Sequence[Outlet]) -> bool:
     """Whether it ended in time. Nothing wakes us but its output and its end, so a long command costs no more."""
     with ExitStack() as cleanup:
         ended, other_end = os.pipe()
         cleanup.callback(os.close, ended)
         threading.Thread(target=_close_at_the_end, args=(process, other_end), daemon=True).start()
         streams = {
-            pipe.fileno(): (pipe, cleanup.enter_context(closing(WholeLines(*transcripts))), ours.isatty() and ours)
-            for pipe, ours, transcripts in zip(
-                (process.stdout, process.stderr), (sys.stdout, sys.stderr), copies, strict=True
-            )
+            pipe.fileno(): (pipe, cleanup.enter_context(closing(WholeLines(*transcripts))), outlet)
+            for pipe, outlet, transcripts in zip((process.stdout, process.stderr), outlets, copies, strict=True)
             if pipe
         }
         poller = select.poll()
         for fd in (*streams, ended):
             poller.register(fd, select.POLLIN)
-        act_at, is_running, is_in_time = time.monotonic() + seconds, True, True
+        act_at = time_is_up = time.monotonic() + seconds
+        is_running = is_in_time = True
         while streams or is_running:
             if (left := act_at - time.monotonic()) <= 0:
                 if is_in_time and not is_running:
@@ -143,17 +164,15 @@ def _follow(process: subprocess.Popen[bytes], seconds: float, copies: Copies) ->
                     is_running = False
                     act_at = time.monotonic() + LINGER_SECONDS if is_in_time else act_at
                 elif block := os.read(fd, BLOCK):
-                    _, lines, terminal = streams[fd]
+                    _, lines, outlet = streams[fd]
                     lines.write(block)
-                    if terminal:
-                        with suppress(OSError):
-                            terminal.buffer.write(block)
-                            terminal.buffer.flush()
+                    if outlet.is_chosen:
+                        outlet.write(block, time_is_up)
                 else:
                     poller.unregister(fd)
                     del streams[fd]
-        for pipe, _, _ in streams.values():
-            _keep_reading(pipe)
+        for pipe, _, outlet in streams.values():
+            _keep_reading(pipe, outlet)
     return is_in_time
 
 
@@ -163,12 +182,13 @@ def _close_at_the_end(process: subprocess.Popen[bytes], fd: int) -> None:
     os.close(fd)
 
 
-def _keep_reading(pipe: IO[bytes]) -> None:
+def _keep_reading(pipe: IO[bytes], outlet: Outlet) -> None:
     """A server that the command left running would die of SIGPIPE at its next line."""
     quiet = subprocess.DEVNULL
+    to = outlet.fd if outlet.is_chosen and not outlet.is_a_terminal else quiet
     with suppress(OSError):
         env = {"PATH": os.defpath}
-        reader = subprocess.Popen(["cat"], stdin=pipe, stdout=quiet, stderr=quiet, cwd="/", env=env, process_group=0)
+        reader = subprocess.Popen(["cat"], stdin=pipe, stdout=to, stderr=quiet, cwd="/", env=env, process_group=0)
         reader.returncode = 0  # It outlives us.
 
 
@@ -184,10 +204,10 @@ def _environment() -> dict[bytes, bytes]:
     return environment
 
 
-def _place_in_input() -> int | None:
-    """Only a file can be read again by another attempt."""
+def _place_in(fd: int) -> int | None:
+    """Only a file can be read or written again by another attempt."""
     with suppress(OSError):
-        return os.lseek(0, 0, os.SEEK_CUR)
+        return os.lseek(fd, 0, os.SEEK_CUR)
     return None
 
 

@@ -43,6 +43,10 @@ def test_watched_and_imported_lines_mean_what_they_mean_to_cron(folder, inbox):
         f"{watch} quiet --cron '* * * * *' -- sh -c 'env > wrapped; echo chatter; echo more >&2'",
         f"{watch} mailed -- sh -c 'echo table is corrupt; exit 3'",
         f"{watch} told {shlex.join(inbox.to())} -- sh -c 'cat; exit 4'%from the crontab",
+        f"{watch} dumped -- sh -c 'echo rows; echo note >&2' > dump",
+        f"{watch} piped -- sh -c 'echo rows; echo note >&2' | cat > piped",
+        f"{watch} logged -- sh -c 'echo rows; echo note >&2' >> log 2>&1",
+        f"{watch} hushed -- sh -c 'echo rows; echo note >&2' 2> /dev/null",
     ]
     listed = "".join(f"* * * * * trap 'touch ended.{number}' EXIT; {line}\n" for number, line in enumerate(lines))
     folder.write({"crontab": (plain + listed).encode()})
@@ -51,7 +55,7 @@ def test_watched_and_imported_lines_mean_what_they_mean_to_cron(folder, inbox):
 
         def is_done():
             assert cron.poll() is None
-            return inbox.taken and len(list(folder.home.glob("ended.*"))) == 4 and list(folder.path.glob("mail.*"))
+            return inbox.taken and len(list(folder.home.glob("ended.*"))) == 8 and list(folder.path.glob("mail.*"))
 
         try:
             wait_until(is_done, 150)
@@ -63,6 +67,11 @@ def test_watched_and_imported_lines_mean_what_they_mean_to_cron(folder, inbox):
     assert len(inbox.taken) == 1 and "from the crontab" in str(inbox.taken)
     bare, wrapped = (sorted((folder.home / name).read_text().splitlines()) for name in ("bare", "wrapped"))
     assert bare == wrapped
+    assert [(folder.home / name).read_text() for name in ("dump", "piped", "log")] == [
+        "rows\n",
+        "rows\n",
+        "rows\nnote\n",
+    ]
     assert [due % 60 for (due,) in sql(folder, "SELECT next_due FROM due_time")] == [0]
     assert ("mailed", "failed") in rules(folder)
 

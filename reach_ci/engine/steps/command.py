@@ -61,7 +61,10 @@ def run_command(
         why = failure(command[0], how, output, errors, context.redactor)
         if output.size + errors.size > _EXCERPT_LENGTH:
             why += f"\nMore: agent-reach history logs {context.run_id}"
-        raise ToolError(why, retryable=not stopped_by and code not in _NOT_FOUND)
+        retryable = not stopped_by and code not in _NOT_FOUND
+        if retry and retryable and foreground and not foreground.can_try_again:
+            raise ToolError(f"{why}\nNot tried again, as its output went into a pipe; put the pipe inside sh -c '...'")
+        raise ToolError(why, retryable=retryable)
 
     return with_retries(attempt, context.deadline, retries=retry)
 
