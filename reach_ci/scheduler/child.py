@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import NoReturn
@@ -17,7 +18,7 @@ from reach_ci.core.text import clip
 from reach_ci.redaction.redactor import Redactor
 from reach_ci.redaction.speaker import speaker
 from reach_ci.runs.run import run
-from reach_ci.scheduler.launcher_protocol import Ended, Heard, StartRun, Work
+from reach_ci.scheduler.launcher_protocol import Ended, Free, Heard, StartRun, Work
 from reach_ci.store.ticks import Status
 
 _DETAIL_LENGTH = 2000
@@ -25,28 +26,40 @@ _REPORT_LENGTH = 1_000_000
 
 
 def carry_out(work: Work, launcher: Connection, lifeline: int) -> NoReturn:
-    """`lifeline` is a pipe that only the launcher can write to, and so ends when it does."""
+    """And then any further work, one at a time. `lifeline` is a pipe that ends when the launcher does."""
     code = 1
     try:
-        deadline = Deadline(work.timeout, setting="the schedule's timeout")
-        signal.signal(signal.SIGTERM, lambda *_: deadline.cancel("SIGTERM"))
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
         threading.Thread(target=_die_with_launcher, args=(lifeline,), daemon=True).start()
-        lock = threading.Lock()
+        lock, threads = threading.Lock(), threading.active_count()
 
-        def tell(news: Heard | Ended) -> None:
+        def tell(news: Heard | Ended | Free) -> None:
             with lock, suppress(OSError):
                 launcher.send(news)
 
-        def listener(event: Event) -> None:
-            if isinstance(event, Message) or (isinstance(event, StepEvent) and event.result):
-                tell(Heard(work.id, event))
-
-        tell(_outcome(work, deadline, listener))
+        with suppress(EOFError, OSError):
+            # Work that went wrong, or left a thread behind, must not trouble the next.
+            while _do(work, tell) == "ok" and threading.active_count() == threads:
+                tell(Free())
+                if not (work := launcher.recv()):
+                    break
         watchdog.dismiss()
         code = 0
     finally:
         os._exit(code)
+
+
+def _do(work: Work, tell: Callable[[Heard | Ended], None]) -> Status:
+    def listener(event: Event) -> None:
+        if isinstance(event, Message) or (isinstance(event, StepEvent) and event.result):
+            tell(Heard(work.id, event))
+
+    deadline = Deadline(work.timeout, setting="the schedule's timeout")
+    signal.signal(signal.SIGTERM, lambda *_: deadline.cancel("SIGTERM"))
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
+    ended = _outcome(work, deadline, listener)
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])  # One that comes now is for the next.
+    tell(ended)
+    return ended.status
 
 
 def _die_with_launcher(lifeline: int) -> None:

@@ -74,6 +74,10 @@ class StopAll(NamedTuple):
     pass
 
 
+class Free(NamedTuple):
+    """From a run's process to the launcher: it could take on more."""
+
+
 class Heard(NamedTuple):
     id: str
     event: Message | StepEvent

@@ -6,6 +6,8 @@ import time
 from contextlib import closing
 from itertools import pairwise
 
+import psutil
+
 from tests.scheduler.support import FAMILY, HOLD, NEVER, are_gone, entry, family, lines, overdue, ticks, timetable
 from tests.store.support import DOWN, Inbox, gauge, sql, store_file
 from tests.support import Folder, wait_until
@@ -130,3 +132,27 @@ def test_an_alive_file_that_cannot_be_touched_is_told_once_and_stops_no_tick(fol
     scheduler.wait_for("Cannot touch")
     scheduler.wait_for("job: ok", scheduler.log.count("job: ok") + 2)
     assert scheduler.log.count("Cannot touch") == 1
+
+
+def test_in_a_rush_a_process_takes_the_next_run_only_after_one_that_ended_well(folder, start):
+    scripts = (f"echo $PPID {number % 3} >> ran; test {number % 3} != 0" for number in range(12))
+    timetable(folder, *(entry(f"job{number}", script, **NEVER) for number, script in enumerate(scripts)))
+    overdue(folder, start)
+    scheduler = start("--concurrency", 1)
+    scheduler.wait_for(": ok", 8)
+    scheduler.wait_for(": failed", 4)
+    ran = [line.split() for line in lines(folder, "ran")]
+    assert len({pid for pid, _ in ran}) < len(ran) == 12
+    assert all(pid != next_pid for (pid, rest), (next_pid, _) in pairwise(ran) if rest == "0")
+    wait_until(lambda: not any(psutil.pid_exists(int(pid)) for pid, _ in ran))
+
+
+def test_a_run_in_a_process_that_was_used_before_has_its_own_timeout(folder, start):
+    first = entry("a", "echo $PPID >> ran", timeout="1h", **NEVER)
+    timetable(folder, first, entry("b", FAMILY, timeout="2s", **NEVER))
+    overdue(folder, start)
+    scheduler = start("--concurrency", 1)
+    _, step = family(folder)
+    scheduler.wait_for("b: timeout")
+    scheduler.wait_for("a: ok")
+    wait_until(lambda: are_gone(step))
