@@ -13,6 +13,7 @@ from reach_ci.diagnose.ranking import rank
 from reach_ci.diagnose.runner_markup import strip_markup
 from reach_ci.diagnose.shrink_log import sift
 from reach_ci.diagnose.signals import LogLine, SignalKind, steady
+from reach_ci.diagnose.terraform_events import decode_terraform_events
 from reach_ci.forges.ci_log import CiStep
 from reach_ci.redaction.redactor import Redactor
 
@@ -36,7 +37,8 @@ class Evidence(NamedTuple):
 
 
 def examine(blocks: Iterable[bytes], budget: int, redactor: Redactor) -> Evidence:
-    lines = read_lines(map(redactor.text, sift(decode_junit(decode_go_events(strip_markup(blocks))))))
+    plain = decode_junit(decode_terraform_events(decode_go_events(strip_markup(blocks))))
+    lines = read_lines(map(redactor.text, sift(plain)))
     steps = failed_steps(lines)
     if any(line.text.startswith(_CUT_NOTICE) for line in lines[-_LINES_OF_A_NOTICE:]):
         # The job went on after these lines, so nothing in them can be blamed.

@@ -3,14 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import chain, pairwise, takewhile
+from itertools import chain, pairwise
 
-from reach_ci.diagnose.signals import PYTEST_NAME, LogLine, SignalKind, unlabelled
+from reach_ci.diagnose.failed_tests import name_failed_tests
+from reach_ci.diagnose.signals import BAZEL_LABEL, PYTEST_NAME, LogLine, SignalKind, unlabelled
 from reach_ci.diagnose.warning_lines import of_warnings, quoted_by_warnings
 from reach_ci.redaction.credentials import MASK
 
 _LONGEST_BETWEEN_TICKS = 60
-_LONGEST_TITLE = 8
 
 # Go's and GoogleTest's marks name the test. Gradle's and Vitest's announce its output.
 _NAMED = re.compile(
@@ -18,6 +18,8 @@ _NAMED = re.compile(
     r"|(?:--- (?:PASS|SKIP):|\[ +(?:OK|SKIPPED) +\]) +(?P<passed>\S+)"
     r"|(?:--- FAIL:|\[  FAILED  \]) +(?P<failed>\S+)"
 )
+_XCTEST = re.compile(r"Test [Cc]ase '.+' (started|passed|skipped|failed)\b")
+_BAZEL_OUTPUT = re.compile(rf"={{20}} Test output for ({BAZEL_LABEL})(?: \(.*\))?:")
 _ANNOUNCED = re.compile(r"^(\S.* > .+) STANDARD_(?:OUT|ERROR)$|std(?:out|err) \| (\S+ > .+)")
 # pytest, unittest and cargo print the name, then whatever the test does, then the verdict.
 _OPENED = re.compile(
@@ -33,32 +35,26 @@ _HARMLESS_SECTIONS = ("PASSES", "XFAILURES", "XPASSES", "warnings summary", "rer
 _LAST_COUNT = re.compile(r"-- Docs:|\d+ \w+.* in [\d.]+s")
 _CAPTURED = re.compile(r"-+ Captured \w+ \w+ -+$")
 _HEADING = re.compile(r"[_=]{2,} ")
-_HUNG = re.compile(r"(\S+) \(\d\w*s\)")
 _SUITE = re.compile(r" ?(PASS|FAIL) +\S")
 _CONSOLE = re.compile(r"  console\.\w+$")
 _TICK = re.compile(r"[\u2713\u2714\u221a] |ok \d+ ")
 _VITEST_MARK = re.compile(r"[\u2713\u276f\u23af]")
 _CROSS = re.compile(r"[\u2716\u2715\u2717\u2718\u00d7\u274c]|\d+\) ")
-_MOCHA_LIST = re.compile(r"\d+ failing$")
-_MOCHA_TITLE = re.compile(r"\d+\) (.+)")
-_PASSED_AT_LAST = re.compile(r"(?m)^(?:TRY \d+ PASS|FLAKY \S+) \[[^\]\n]*\] +(?:\(.*?\) )?(.+)")
 
 
 def attribute(lines: list[LogLine]) -> None:
     """Changes the kinds of `lines`, and names the tests whose name and verdict stand apart."""
     texts = [unlabelled(line.text) for line in lines]
     whole = "\n".join(texts)
+    name_failed_tests(lines, texts, whole)
     # Each pass looks at every line, so it is made only where its tool has left a mark.
-    for marker, mark in (
-        (_name_mocha_tests, " failing"),
-        (_name_hung_tests, "running tests:"),
-        (_quieten_captured, "- Captured "),
-    ):
-        if mark in whole:
-            marker(lines, texts)
+    if "- Captured " in whole:
+        _quieten_captured(lines, texts)
     finders = {
         _until_a_verdict: ("::", " ..."),
         _between_named_marks: ("=== RUN", "[ RUN "),
+        _of_xctests: ("' started",),
+        _of_bazel_tests: ("Test output for",),
         _announced: (" > ",),
         _in_sections: _HARMLESS_SECTIONS,
         _of_suites: ("PASS ",),
@@ -70,8 +66,6 @@ def attribute(lines: list[LogLine]) -> None:
         for index in finder(lines, texts) if any(mark in whole for mark in marks) else ():
             if lines[index].kind is not SignalKind.EXIT and not lines[index].tag:
                 lines[index] = LogLine(lines[index].text, SignalKind.ROUTINE)
-    if flaky := set(_PASSED_AT_LAST.findall(whole) if "TRY " in whole else ()):
-        lines[:] = [LogLine(line.text, SignalKind.HINT) if line.test in flaky else line for line in lines]
 
 
 def _no_tests(lines: list[LogLine], indexes: Iterable[int]) -> Iterator[int]:
@@ -111,6 +105,27 @@ def _between_named_marks(lines: list[LogLine], texts: list[str]) -> Iterator[int
             running, printed = "", defaultdict(list)
         elif running:
             printed[running].append(index)
+
+
+def _of_xctests(lines: list[LogLine], texts: list[str]) -> Iterator[int]:
+    start = None
+    for index, text in enumerate(texts):
+        if mark := _XCTEST.match(text):
+            if start is not None and mark[1] in ("passed", "skipped"):
+                yield from range(start, index + 1)
+            start = index if mark[1] == "started" else None
+
+
+def _of_bazel_tests(lines: list[LogLine], texts: list[str]) -> Iterator[int]:
+    """What a flaky test printed at its first try is calm too, the failures that its own runner names included."""
+    failed, is_calm = {line.test for line in lines}, False
+    for index, text in enumerate(texts):
+        if opened := _BAZEL_OUTPUT.fullmatch(text):
+            is_calm = opened[1] not in failed
+        elif text == "=" * 80 or lines[index].tag or lines[index].is_gap:
+            is_calm = False
+        if is_calm:
+            yield index
 
 
 def _announced(lines: list[LogLine], texts: list[str]) -> Iterator[int]:
@@ -179,24 +194,3 @@ def _quieten_captured(lines: list[LogLine], texts: list[str]) -> None:
             is_captured = False
         elif is_captured and line.kind is SignalKind.ERROR and text.startswith(("ERROR ", "CRITICAL ")):
             lines[index] = line._replace(kind=SignalKind.HINT)
-
-
-def _name_hung_tests(lines: list[LogLine], texts: list[str]) -> None:
-    """Go lists them when its time is up."""
-    is_listing = False
-    for index, text in enumerate(texts):
-        if is_listing and (hung := _HUNG.fullmatch(text)):
-            lines[index] = lines[index]._replace(kind=SignalKind.TEST, test=hung[1])
-        else:
-            is_listing = text == "running tests:"
-
-
-def _name_mocha_tests(lines: list[LogLine], texts: list[str]) -> None:
-    """Under its count of failures, each title runs over several lines to a colon."""
-    is_listing = False
-    for index, text in enumerate(texts):
-        is_listing = bool(_MOCHA_LIST.match(text)) or (is_listing and not lines[index].tag)
-        if is_listing and (title := _MOCHA_TITLE.match(text)):
-            parts = [title[1], *texts[index + 1 : index + _LONGEST_TITLE]]
-            if (last := len(list(takewhile(lambda part: not part.endswith(":"), parts)))) < len(parts):
-                lines[index] = lines[index]._replace(kind=SignalKind.TEST, test=" ".join(parts[: last + 1])[:-1])

@@ -11,14 +11,18 @@ _PLACE = re.compile(
     + r"|'?:? ?line:? (\d+)|: (\d+): )"
 )
 _ALONE = re.compile(r"(?:\[warn\] |Would reformat: |modified: +|FAIL +|(?:FAILED|ERROR) )?" + _PATH + r"(?:$|::| - )")
-_FILE_NAME = re.compile(r"(?:[\w-]\.[a-z][a-z+]{0,6}|(?:Docker|Make)file)$")
+_FILE_NAME = re.compile(r"(?:[\w-]\.[a-z][a-z+]{0,6}|(?:Docker|Make)file|\b(?:BUILD|WORKSPACE))$")
 _HOST = re.compile(r"[\w.-]+\.(?:com|org|net|io|dev|local|internal|example)$")
 _SOMEONE_ELSES = re.compile(
     r"(?:site|dist)-packages|node_modules|node:|/rustc/|\.cargo/|\.rustup/|/pkg/mod/|/gems/|hostedtoolcache|/usr/"
     r"|(?:/go[\w.-]*|/libexec)/src/(?:runtime|testing|time|sync|reflect|syscall|os|net|internal/\w+)/(?:http/)?\w+\.go:\d+"
     r"|/lib/python\d|/_temp/|\.terraform/|\bat (?:java|jdk|sun|org\.(?:junit|apache|gradle|opentest4j|codehaus))\b"
+    r"|/testlogs/|(?:^|/_bazel_\S+/)external/|\bat (?:scala|sbt|org\.scalatest)\."
+    r"|\((?:elixir|ex_unit|stdlib|kernel) [\d.]+\)"
 )
-_WORKSPACE = re.compile(r"^(?:/(?:home|Users)/runner/work|/__w|[A-Z]:/a|/builds)/[^/]+/[^/]+/|^(?:\.\.?/)+")
+_WORKSPACE = re.compile(
+    r"^.*\.runfiles/[^/]+/|^(?:/(?:home|Users)/runner/work|/__w|[A-Z]:/a|/builds)/[^/]+/[^/]+/|^(?:\.\.?/)+"
+)
 
 
 def place_in(line: str) -> tuple[str, int] | None:

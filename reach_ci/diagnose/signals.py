@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 GAP = "…"
 PYTEST_NAME = r"[^\s:]++(?::\\[^\s:]++)?::[^\s\[]++(?:\[.*?\](?= |$))?"
+BAZEL_LABEL = r"(?:@[^\s/]*+)?//[^\s:]*+:[^\s:]++"
 
 
 class SignalKind(Enum):
@@ -61,6 +62,9 @@ _TEST = re.compile(
     r"|--- FAIL: (\S+)"
     r"|test (.+?) \.\.\. FAILED$"
     r"|(?:TRY \d+ )?(?:FAIL|TIMEOUT|SIGSEGV|SIGABRT) \[[^\]]*\] +(?:\(.*?\) )?(.+)"
+    rf"|(?:FAIL|FAILED|TIMEOUT): ({BAZEL_LABEL}) \("
+    rf"|({BAZEL_LABEL}) +(?:FAILED|TIMEOUT) in "
+    r"|(?:FAIL|ERROR) (\S+#test_.+) \([\d.]+s\)$"
     r"|FAIL:? +(?!\[)(\S*[./:]\S.*?)(?: \([\d.]+ ?m?s\))?$"
     r"|\u25cf (?!Console$|Validation|Deprecation|Test suite failed)(.+)"
     r"|[\u2716\u2715\u2717\u2718\u00d7] (?!failing tests|\d+ problem)(.+?) \(?[\d.]+ ?m?s\)?$"
@@ -72,6 +76,11 @@ _TEST = re.compile(
     r"|\d+ - (\S+) \((?:Failed|Timeout|SEGFAULT|Subprocess aborted)\)"
     r"|Failed (\S+\.\S+) \[.*s\]$"
     r"|\d+\) (\S+::\S+|\[\w+\] \u203a .+)"
+    r"|\d+\) (?:test|doctest|property|feature) (.+ \([A-Z][\w.]*\))$"
+    r"|Test [Cc]ase '(.+)' failed\b"
+    r"|\u2718 Test (?!run with )(.+?)(?: with \d+ test cases)? failed after "
+    r"|(?:\[info\] +)?- (.+) \*\*\* FAILED \*\*\*"
+    r"|(?:\[info\] +)?(\S+) \*\*\* ABORTED \*\*\*"
 )
 _ROUTINE = re.compile(
     r"(?:\[gw\d+\] \[ *\d+%\] )?(?:PASS(?:ED)?|ok|SKIP(?:PED)?|XFAIL|XPASS|--- (?:PASS|SKIP)|=== (?:RUN|PAUSE|CONT))\b"
@@ -81,10 +90,13 @@ _ROUTINE = re.compile(
     r"|(?:\[INFO\] )?(?:Download(?:ing|ed)|Compiling|Checking|Collecting|Unpacking|Setting up|Selecting|Preparing to"
     r"|Requirement already|Using cached|Get:\d|remote: \w+ing|Receiving|Resolving|Progress|copying|adding|creating)\b"
     r"|[\d.]+s (?:call|setup|teardown) |# Subtest: |duration_ms: "
+    rf"|{BAZEL_LABEL} +(?:NO STATUS|FLAKY)|\[info\] +- |Test (?:[Cc]ase|[Ss]uite) '.+' (?:started|passed|skipped)\b"
+    r"|\S+#test_.* = [\d.]+ s = [.S]$"
 )
 _PASSED = re.compile(r" (?:PASSED|SKIPPED|XFAIL|XPASS)\b| \.\.\. (?:ok|ignored|skipped)\b|: warning:|\.Passed$")
 _TALLY = re.compile(
-    r"(?<![\w.:/-])[1-9]\d* (?:\w+ )?(?:failed|failing|failures?|errors?|problems?)\b(?!:)"
+    r"(?<![\w.:/-])[1-9]\d* (?:\w+ )?"
+    r"(?:failed|failing|fails? (?:locally|remotely|to build)|failures?|errors?|problems?)\b(?!:)"
     r"|\b(?:failures|errors|failed)[:=] ?[1-9]|^(?:#|\u2139) fail [1-9]|\bbuild fail(?:ed|ure)\b"
 )
 _NONE_FAILED = re.compile(r"\b(?:0|no) (?:\w+ )?(?:fail\w*|errors?)\b|\b(?:fail\w*|errors?)[:=]? ?0\b")

@@ -62,6 +62,43 @@ NOISE = "net/wire.py:3: error: timeout"
             ["m/b.tf:4"],
         ),
         ("Warning: Old\n\n  with a.b,\n  on a.tf line 2:\n\nError: No\n\n  on b.tf line 4, in x:", [], ["b.tf:4"]),
+        (
+            "  1) test adds two (Shop.CartTest)\n  test/cart_test.exs:7\n  (elixir 1.17.2) lib/enum.ex:9: Enum.a/2",
+            ["adds two (Shop.CartTest)"],
+            ["test/cart_test.exs:7"],
+        ),
+        (
+            "  1) Skipped:\nA#test_later [x]:\n"
+            "  2) Failure:\nCart#test_adds [test/cart.rb:7]:\nError:\nB::c d#test_01_e f:",
+            ["Cart#test_adds", "B::c d#test_01_e f"],
+            ["test/cart.rb:7"],
+        ),
+        (" FAIL Cart#test_adds (0.01s)\nERROR Cart#test_pays (0.02s)", ["Cart#test_adds", "Cart#test_pays"], []),
+        (
+            f"Test Case 'A.waits' started.\n{NOISE}\nTest Case 'A.waits' passed (1 seconds).\n"
+            "Test Case '-[A adds]' started.\nT/A.swift:7: error: -[A adds] : no\n"
+            "Test Case '-[A adds]' failed (0 seconds).",
+            ["-[A adds]"],
+            ["T/A.swift:7"],
+        ),
+        ("✘ Test adds() failed after 0.1 seconds.\n✘ Test run with 2 tests failed after 1 seconds.", ["adds()"], []),
+        (
+            "[info] WireSpec:\n[info] - should log ERROR at Wire.scala:3\n[info] CartSpec:\n[info] A cart\n"
+            "[info] - should add *** FAILED *** (2 milliseconds)\n[info]   3 did not equal 4 (CartSpec.scala:7)",
+            ["CartSpec: should add"],
+            ["CartSpec.scala:7"],
+        ),
+        (
+            f"FAIL: //net:wire (Exit 1) (see /o/testlogs/net/wire/test.log)\n{'=' * 20} Test output for //net:wire:\n"
+            f"{NOISE}\n--- FAIL: TestWaits (0s)\n{'=' * 80}\nFAIL: //shop:cart (see /o/testlogs/shop/cart/test.log)\n"
+            f"{'=' * 20} Test output for //shop:cart:\n"
+            f"/o/cart.runfiles/_main/shop/cart.py:7: AssertionError\n{'=' * 80}\n"
+            "//net:wire    FLAKY, failed in 1 out of 2 in 1.0s\n//shop:cart    FAILED in 0.1s\n"
+            "  /o/testlogs/shop/cart/test.log\n//shop:pay    TIMEOUT in 60.0s\n//shop:error    NO STATUS",
+            ["//shop:cart", "//shop:pay"],
+            ["shop/cart.py:7"],
+        ),
+        ("ERROR: /builds/g/p/shop/BUILD:3:8: Linking failed\n//shop:cart    FAILED TO BUILD", [], ["shop/BUILD:3"]),
     ],
 )
 def test_what_passed_or_only_warned_is_not_blamed(log, tests, files):
@@ -137,6 +174,33 @@ def test_go_events_are_decoded_and_a_secret_split_between_two_is_masked():
         "panic: test timed out",
         '{"Action":"deploy"}',
     ]
+
+
+def terraform_diagnostic(severity, file, detail):
+    place = {"range": {"filename": file, "start": {"line": 4}}, "snippet": {"code": "size = 0", "start_line": 4}}
+    return {"severity": severity, "summary": "Bad size", "detail": detail} | place
+
+
+@pytest.mark.parametrize("command", ["apply", "validate"])
+@pytest.mark.parametrize("lines_to_a_block", [1, 1000])
+def test_terraforms_json_reads_as_its_text(command, lines_to_a_block):
+    said = [
+        terraform_diagnostic("warning", "old.tf", "It failed once.\nERROR"),
+        terraform_diagnostic("error", "db/main.tf", f'Size "0" is < 1\n{TOKEN}'),
+    ]
+    events = [{"@level": each["severity"], "@module": "terraform.ui", "diagnostic": each} for each in said]
+    printed = {
+        "apply": "\n".join(json.dumps(event, separators=(",", ":")) for event in events),
+        "validate": json.dumps({"format_version": "1.0", "valid": False, "diagnostics": said}, indent=2),
+    }[command]
+    run = '{"@level":"info","@message":"  \\"sizes\\"... fail","@module":"tofu.ui","type":"test_run"}'
+    other = '{"@level":"error","@message":"sealed","@module":"core","error":"no key"}'
+    lines = f"{printed}\n{run}\n{other}\n{{\n".encode().splitlines(keepends=True)
+    blocks = [b"".join(lines[at : at + lines_to_a_block]) for at in range(0, len(lines), lines_to_a_block)]
+    found = examine(blocks, 8000, Redactor())
+    shown = "\n".join(each.text for each in sorted(found.candidates))
+    assert (found.tests, found.files) == (["sizes"], ["db/main.tf:4"])
+    assert 'Size "0" is < 1' in shown and shown.endswith(f"{other}\n{{") and TOKEN not in shown
 
 
 PASSED = f'<testcase classname="Wire" name="waits"><system-err>{NOISE}</system-err></testcase>'
