@@ -57,14 +57,14 @@ def inspect_logs(
     judged = judge(event_counts, Ignored(ignore or []), spike_factor, is_baseline=reader.is_baseline)
     pulses = _pulses(memory, event_counts, reader)
     watcher = Watcher(memory, event_counts, context.redactor, spike_factor, is_baseline=reader.is_baseline)
-    judged, news = watcher.run(judged, pulses, set(reader.sources)), watcher.news
+    judged, news = watcher.run(judged, pulses, reader.sources), watcher.news
     clusters = remember(table, memory.clusters, learnt(judged))
     columns = {log: directive for log, directive in grouper.columns.items() if log in pulses}
     context.checkpoints.keep(
         Memory(reader.cursor, now, clusters, pulses, watcher.memory(), event_counts.age, columns, PARSING)
     )
 
-    watched = [log for log in reader.sources if log in pulses and silence_minutes]
+    watched = [log for log in pulses if log in reader.sources and silence_minutes]
     silent = {log: pulses[log] for log in watched if is_silent(pulses[log], now, silence_minutes * 60)}
     events = _by_file(findings.events(judged, news, reader.losses, limit, now, context.redactor), reader)
     incidents = {log: findings.of_incident(log, each.incident, now) for log, each in news.items() if each.incident}

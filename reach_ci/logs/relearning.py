@@ -8,6 +8,7 @@ from reach_ci.logs.mining.grouper import Grouper
 from reach_ci.logs.novelty import Ignored, Judged, judge, learnt
 from reach_ci.logs.parsing.levels import is_error
 from reach_ci.logs.reading.already_read import already_read
+from reach_ci.logs.reading.listings import Listings
 from reach_ci.redaction.redactor import Redactor
 
 _BYTES_OF_ALL_LOGS = 16 * 1024 * 1024
@@ -19,8 +20,9 @@ def relearnt(memory: Memory, encoding: str, redactor: Redactor) -> Memory:
         return memory
     table, counts = restore(memory.clusters), EventCounts(Memory(clusters=memory.clusters), memory.time)
     grouper, size = Grouper(table, redactor), _BYTES_OF_ALL_LOGS // len(memory.cursor.logs)
+    listings = Listings()
     for log, state in memory.cursor.logs.items():
-        counts.take(log, grouper.batches(already_read(state, encoding, size), log))
+        counts.take(log, grouper.batches(already_read(log, state, listings, encoding, size), log))
     judged = judge(counts, Ignored([]), 2, is_baseline=True)
     errors = {known.ids[0] for known in memory.clusters if any(is_error(each.split(" ")[0]) for each in known.usual)}
     has_moved = bool(errors - {name for each in judged for name in each.cluster.ids})

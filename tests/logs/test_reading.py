@@ -242,7 +242,7 @@ def test_equal_files_are_two_logs_and_dated_files_are_one(tmp_path):
     assert watcher.run() == ["same", "more"]
     (tmp_path / "day-2027-01-01.log").unlink()
     assert (watcher.run(), watcher.losses) == ([], [])
-    assert [Path(source).name for source in watcher.reader.sources] == ["a.log", "b.log", "day.log"]
+    assert sorted(Path(each).name for each in watcher.reader.sources) == ["a.log", "b.log", "day.log"]
 
 
 def test_a_link_is_followed_to_where_its_file_is_rotated(log, tmp_path):

@@ -9,8 +9,9 @@ from itertools import islice
 from pathlib import Path
 
 from reach_ci.logs.reading.cursor import Mark
-from reach_ci.logs.reading.discovery import base_name, relatives
+from reach_ci.logs.reading.listings import Listings
 from reach_ci.logs.reading.log_file import LogFile
+from reach_ci.logs.reading.naming import base_name
 from reach_ci.logs.reading.rotation import fitting_marks
 
 _LOGROTATE_FILES = ("/etc/logrotate.conf", "/etc/logrotate.d/*")
@@ -18,11 +19,11 @@ _OLDDIR = re.compile(r"""(?m)^[ \t]*+olddir[ \t=]++["']?([^\n"']+)""")
 _MOST_FOLDERS = 500
 
 
-def find_archive(name: str, folder: str, lost: Sequence[Mark]) -> str:
+def find_archive(name: str, folder: str, lost: Sequence[Mark], listings: Listings) -> str:
     """The folder with a file that holds what was read up to one of the `lost` marks, if there is one."""
     inodes = {mark.inode for mark in lost}
     for candidate in islice((each for each in _candidates(folder) if each != folder), _MOST_FOLDERS):
-        found = relatives(name, [candidate], inodes)
+        found = listings.relatives(name, [candidate], inodes)
         # A folder with a live file of this name is another log's, however alike their first lines are.
         if found.get(os.path.join(candidate, base_name(name)), lost[0].inode) not in inodes:
             continue

@@ -8,25 +8,19 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 
+from reach_ci.logs.reading.listings import Listings
 from reach_ci.logs.reading.log_file import LogFile
+from reach_ci.logs.reading.naming import log_name
 from reach_ci.logs.reading.unpacking import is_packed
 
-_DATE = r"20\d\d-?[01]\d-?[0-3]\d(?:[-_.T]?\d{1,10}){0,4}"
-_ROTATED = rf"(?:\.\d{{1,3}}|[-_.]{_DATE}|-\d{{10}}|\.old|\.bak)$|(?:[-_.]{_DATE}|\.\d{{1,3}})(?=\.[A-Za-z]+$)"
 _SNAPSHOT_TRIES = 5
 _OTHER_OPEN_FILES = 256
-
-
-def log_name(path: str) -> str:
-    """The same for app.log, app.log.2.gz and app-2027-01-02.log."""
-    folder, name = os.path.split(path)
-    return os.path.join(folder, re.sub(_ROTATED, "", os.path.splitext(name)[0] if is_packed(name) else name, count=1))
 
 
 def match_patterns(patterns: Sequence[str]) -> tuple[dict[str, list[str]], list[str]]:
     """The paths by log, and what is wrong with any pattern."""
     logs: defaultdict[str, dict[str, None]] = defaultdict(dict)
-    problems = []
+    problems, given = [], set(patterns)
     for pattern in patterns:
         if os.path.isdir(pattern):
             problems.append(f"{pattern} is a folder; name its logs, as in {os.path.join(pattern, '*.log')}")
@@ -37,20 +31,18 @@ def match_patterns(patterns: Sequence[str]) -> tuple[dict[str, list[str]], list[
             problems.append(f"{pattern} matches no file; check the pattern and the folder's permissions")
         for path in paths:
             # Someone who names app.log.1 alone means that file, and not its log.
-            name = (
-                path if is_literal and log_name(path) not in logs and log_name(path) not in patterns else log_name(path)
-            )
+            name = path if is_literal and log_name(path) not in logs and log_name(path) not in given else log_name(path)
             logs[name][path] = None
     return {name: list(paths) for name, paths in logs.items()}, problems
 
 
 def open_log(
-    name: str, named: Sequence[str], folders: Sequence[str], inodes: Collection[int]
+    name: str, named: Sequence[str], folders: Sequence[str], inodes: Collection[int], listings: Listings
 ) -> tuple[list[LogFile], list[str]]:
     """The named files and their rotated relatives, as they were at one moment."""
     is_named = set(named).__contains__
     for attempt in range(_SNAPSHOT_TRIES):
-        before = relatives(name, folders, inodes)
+        before = listings.relatives(name, folders, inodes)
         _allow_open_files(len(named) + len(before))
         files: dict[int, LogFile] = {}
         problems = []
@@ -65,7 +57,7 @@ def open_log(
             else:
                 if files.setdefault(file.inode, file) is not file:
                     file.close()
-        if attempt == _SNAPSHOT_TRIES - 1 or relatives(name, folders, inodes) == before:
+        if attempt == _SNAPSHOT_TRIES - 1 or listings.relatives(name, folders, inodes) == before:
             break
         for file in files.values():
             file.close()
@@ -82,22 +74,3 @@ def _allow_open_files(count: int) -> None:
     if 0 <= soft < count + _OTHER_OPEN_FILES:
         with suppress(ValueError, OSError):  # Then the files that cannot be opened are named.
             resource.setrlimit(resource.RLIMIT_NOFILE, (count + _OTHER_OPEN_FILES, hard))
-
-
-def base_name(name: str) -> str:
-    """What the names of a log's files come down to. A link is rotated where it leads."""
-    return os.path.basename(log_name(os.path.realpath(name)) if os.path.islink(name) else name)
-
-
-def relatives(name: str, folders: Sequence[str], inodes: Collection[int]) -> dict[str, int]:
-    """By path, the inode of each file that has a rotated name, or that was read before under another."""
-    wanted = base_name(name)
-    stem = wanted.partition(".")[0]
-    found = {}
-    for folder in folders:
-        with suppress(OSError), os.scandir(folder) as entries:
-            for entry in entries:
-                is_rotated = entry.name.startswith(stem) and log_name(entry.name) == wanted
-                if (is_rotated or entry.inode() in inodes) and entry.is_file(follow_symlinks=False):
-                    found[entry.path] = entry.inode()
-    return found

@@ -15,10 +15,12 @@ from reach_ci.core.text import byte_size, printable_path
 from reach_ci.logs.reading import journald
 from reach_ci.logs.reading.archive import find_archive
 from reach_ci.logs.reading.cursor import Cursor, LogState, Mark
-from reach_ci.logs.reading.discovery import base_name, log_name, match_patterns, open_log
+from reach_ci.logs.reading.discovery import match_patterns, open_log
 from reach_ci.logs.reading.form import Undecodable, form_of
 from reach_ci.logs.reading.lines import BLOCK
+from reach_ci.logs.reading.listings import Listings
 from reach_ci.logs.reading.log_file import LogFile
+from reach_ci.logs.reading.naming import base_name, log_name
 from reach_ci.logs.reading.read_from_mark import advance, at_its_end
 from reach_ci.logs.reading.rotation import Placement, place_marks
 from reach_ci.logs.reading.streams import STANDARD_INPUT, file_blocks, name_of
@@ -52,7 +54,7 @@ class LogReader:
     ) -> None:
         encoding_named(encoding)  # A wrong name is refused even when there is nothing to read.
         self._encoding = encoding
-        self.sources: list[str] = []
+        self.sources: set[str] = set()
         self.problems: list[str] = []
         self.warnings: list[str] = []
         self.losses: dict[str, str] = {}
@@ -68,11 +70,12 @@ class LogReader:
         self._logs: dict[str, LogState] = {}
         self._journal_place = journald.JournalPosition(self._earlier.journal, self._earlier.journal_end)
         self._refused: set[str] = set()
+        self._listings = Listings()
         self._claimed: set[tuple[str, int]] = set()
 
     @property
     def cursor(self) -> Cursor:
-        caught_up = self._earlier.caught_up or (not self.backlog and bool(set(self.sources) - self._refused))
+        caught_up = self._earlier.caught_up or (not self.backlog and bool(self.sources - self._refused))
         last, end = self._journal_place
         return Cursor(time=self._started, logs=self._logs, journal=last, journal_end=end, caught_up=caught_up)
 
@@ -84,7 +87,7 @@ class LogReader:
     def blocks(self) -> Iterator[LogBlock]:
         named, self.problems = match_patterns([path for path in self._paths if path != STANDARD_INPUT])
         if STANDARD_INPUT in self._paths:  # It cannot be read again, so it has no budget.
-            self.sources.append(name_of(STANDARD_INPUT))
+            self.sources.add(name_of(STANDARD_INPUT))
             yield from (LogBlock(name_of(STANDARD_INPUT), data) for data in file_blocks(STANDARD_INPUT, self._encoding))
         # Known logs first, so that a file of theirs under a new name is not taken for a new log.
         for name in dict.fromkeys([*self._earlier.logs, *named]):
@@ -102,7 +105,7 @@ class LogReader:
                 if len(data) >= BLOCK and not self._budget.remaining:
                     self.backlog["journal"] = 0
                     break
-            self.sources.append("journal")
+            self.sources.add("journal")
             self.warnings += [
                 f'The journal has nothing of the unit "{unit}"; check its name' for unit in entries.unseen
             ]
@@ -120,12 +123,18 @@ class LogReader:
         with ExitStack() as stack:
             files, placement, problems = self._open(name, named, [folder, archive], stack)
             lost = [mark for mark in placement.homeless if (mark.was_live or mark.unread) and not mark.missed_runs]
-            if lost and name in named and not problems and (moved_to := find_archive(name, folder, lost)):
+            if (
+                lost
+                and name in named
+                and not problems
+                and (moved_to := find_archive(name, folder, lost, self._listings))
+            ):
                 stack.close()
                 files, placement, problems = self._open(name, named, [folder, archive := moved_to], stack)
             self.problems += problems
             self._claimed |= {(folder, file.inode) for file in files}
-            self.sources += [name] * any(file.is_named for file in files)
+            if any(file.is_named for file in files):
+                self.sources.add(name)
             marks: dict[LogFile, Mark] = {}
             for file in sorted(files, key=lambda file: (file.is_live, file.modified)):
                 if file in placement.copies:
@@ -151,7 +160,7 @@ class LogReader:
     ) -> tuple[list[LogFile], Placement, list[str]]:
         state = self._earlier.logs.get(name)
         inodes = {mark.inode for mark in state.marks} if state else ()
-        opened, problems = open_log(name, named, list(filter(None, folders)), inodes)
+        opened, problems = open_log(name, named, list(filter(None, folders)), inodes, self._listings)
         files = [stack.enter_context(closing(file)) for file in opened]
         files = [file for file in files if (folders[0], file.inode) not in self._claimed]
         placement = place_marks(files, state)
