@@ -12,7 +12,7 @@ import msgspec
 from reach_ci.core.records import RunResult, StepResult, worst
 from reach_ci.core.stored_json import from_json
 from reach_ci.core.text import clip
-from reach_ci.store import alerts, jobs, kept_outputs, queued_runs
+from reach_ci.store import alerts, jobs, kept_outputs, queued_runs, quiet_runs
 from reach_ci.store.database import Store
 
 RESULT_LIMIT = 4 * 1024 * 1024
@@ -109,10 +109,11 @@ def save_result(store: Store, result: RunResult, *, finished: bool, plan: str | 
     status, when = (result.status, time.time()) if finished else ("running", None)
     # Only the steps of a run that has failed keep their outputs.
     rest, numbers = kept_outputs.left_to_the_steps(store, result) if plan and result.errors else (result, {})
+    text = _bounded(quiet_runs.thinned(store, rest), numbers)
     store.query(
         "UPDATE run SET title = ?, severity = ?, result = ?, status = ?, finished = ?, plan = ?, cause = ?,"
         " lacks_only_delivery = ? WHERE id = ?",
-        *(title, severity, _bounded(rest, numbers), status, when, plan, clip("\n".join(result.errors), _CAUSE_LENGTH)),
+        *(title, severity, text, status, when, plan, clip("\n".join(result.errors), _CAUSE_LENGTH)),
         *(int(_lacks_only_delivery(store, result)), result.run_id),
     )
 
@@ -142,11 +143,13 @@ def _bounded(result: RunResult, in_steps: dict[str, int]) -> str:
 
 def _as_json(result: RunResult, in_steps: dict[str, int]) -> str:
     """msgspec refuses half a surrogate pair, which a step's text may hold."""
-    return json.dumps(msgspec.to_builtins(result) | ({_IN_STEPS: in_steps} if in_steps else {}), ensure_ascii=False)
+    data = msgspec.to_builtins(result) | ({_IN_STEPS: in_steps} if in_steps else {})
+    return json.dumps(data, ensure_ascii=False, separators=(",", ":"))
 
 
 def checkpoints(store: Store, job: str) -> dict[str, str]:
-    return {row["name"]: row["value"] for row in store.query("SELECT name, value FROM checkpoint WHERE job = ?", job)}
+    rows = store.query("SELECT name, value FROM checkpoint WHERE job = ? AND name != ?", job, quiet_runs.CHECKPOINT)
+    return {row["name"]: row["value"] for row in rows}
 
 
 def save_checkpoint(store: Store, job: str, name: str, value: str) -> None:
@@ -229,6 +232,6 @@ def result_of(store: Store, row: Mapping[str, Any]) -> RunResult:
     if row["result"]:
         text = row["result"]
         in_steps = json.loads(text).get(_IN_STEPS, {}) if _IN_STEPS in text else {}
-        return kept_outputs.made_whole(store, from_json(text, RunResult), in_steps)
+        return quiet_runs.made_whole(store, row, kept_outputs.made_whole(store, from_json(text, RunResult), in_steps))
     ended = [step for step, _ in steps(store, row["id"]).values()]
     return RunResult(run_id=row["id"], recipe=row["recipe"], status="failed", steps=ended)

@@ -22,6 +22,23 @@ def test_the_baseline_reports_errors_and_more_of_the_same_reports_nothing(watch)
     assert (data(watch.run())["lines"], watch.sent) == (0, 1)
 
 
+def test_only_the_latest_quiet_run_keeps_all_of_its_templates(watch):
+    def shown(outcome):
+        return data(watch.folder.reach("history", "show", outcome.json["run_id"], "--format", "json"))
+
+    def lines(second, level="INFO"):
+        return "".join(stamped(second, f"{level} {'the queue ' * times}is open") for times in range(1, 21))
+
+    told, earlier, latest = watch.run(lines(0, "ERROR")), watch.run(lines(60)), watch.run(lines(120))
+    assert (watch.sent, [len(data(each)["templates"]) for each in (told, earlier, latest)]) == (1, [20] * 3)
+    assert (shown(told), shown(latest)) == (data(told), data(latest))
+    assert shown(earlier) == {
+        "lines": 20,
+        "templates": data(earlier)["templates"][:2],
+        "cut": "templates: 2 of 20 kept",
+    }
+
+
 def test_news_is_ranked_and_sent_once_and_never_clears(watch):
     watch.run(traffic(0, HOUR))
     news = ["INFO cache warmed", "FATAL the disk is gone", "INFO served /a status=503", "INFO served /a status=304"]

@@ -322,3 +322,23 @@ def test_a_whole_file_comes_in_whole_lines(tmp_path):
     text = b"".join(b"line %d\n" % number for number in range(300_000)) + b"no end"
     (tmp_path / "a.gz").write_bytes(gzip.compress(text, 1))
     assert b"".join(file_blocks(str(tmp_path / "a.gz"))) == text + b"\n"
+
+
+def test_a_log_that_is_rotated_while_its_neighbour_is_read_loses_nothing(tmp_path):
+    def rotate():
+        (tmp_path / "c.log").write_text("c one\nc two\n")
+        shutil.copy(tmp_path / "c.log", tmp_path / "c.log.1")
+        (tmp_path / "c.log").write_text("c three\n")
+
+    for name in "abc":
+        (tmp_path / f"{name}.log").write_text(f"{name} one\n")
+    watcher = Watcher(tmp_path / "*.log")
+    watcher.run()
+    for name in "ab":
+        (tmp_path / f"{name}.log").write_text(f"{name} one\n{name} two\n")
+
+    def let_the_listing_settle():
+        time.sleep(0.05)
+        return rotate
+
+    assert watcher.run(between_blocks=let_the_listing_settle) == ["a two", "b two", "c two", "c three"]
