@@ -38,7 +38,7 @@ def run_recipe(
     import msgspec
 
     from reach_ci.formats.json import result_data
-    from reach_ci.runs.request import RunRequest, checked_job_name, new_run_id
+    from reach_ci.runs.request import RunRequest, job_name_for_a_run, new_run_id
     from reach_ci.runs.run import run
 
     request = RunRequest(
@@ -47,7 +47,7 @@ def run_recipe(
         to=(to,) if isinstance(to, str) else tuple(to),
         settings_file=Path(settings) if settings else None,
         python_path=tuple(map(Path, python_path)),
-        name=checked_job_name(name),
+        name=job_name_for_a_run(name),
         ping=ping,
         dry_run=dry_run,
         run_id=new_run_id(),

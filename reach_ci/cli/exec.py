@@ -48,13 +48,13 @@ def exec(
     Its output reaches a terminal, a file or a pipeline. Cron gets nothing to mail while all is well.
     """
     from reach_ci.cli.watched_command import due_time, run_watched, seconds_of
-    from reach_ci.runs.request import RunRequest, checked_job_name
+    from reach_ci.runs.request import RunRequest, job_name_for_a_run
 
     if every is not None and cron is not None:
         raise click.UsageError("give either --every or --cron, not both")
     if (grace is not None and every is None and cron is None) or (timezone is not None and cron is None):
         raise click.UsageError("--grace needs --every or --cron, and --timezone needs --cron")
-    if not (name := checked_job_name(name)):
+    if not (name := job_name_for_a_run(name)):
         raise click.UsageError("--name is empty; name the job, as in --name backup")
     seconds = 0 if timeout is None else seconds_of("--timeout", timeout)
     values = {"command": list(command), "job": name, "command_timeout": seconds, "command_retry": retry}

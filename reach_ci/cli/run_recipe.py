@@ -20,7 +20,7 @@ from reach_ci.core.errors import ReachError, UsageError
 from reach_ci.core.events import Level
 from reach_ci.core.records import RunResult, Severity, rank
 from reach_ci.core.yes_or_no import is_attended
-from reach_ci.runs.request import RunRequest, checked_job_name
+from reach_ci.runs.request import RunRequest, job_name_for_a_run
 from reach_ci.runs.run import run
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def run_and_exit(
     # The runner reads both streams, and a program may be reading standard output.
     runner_stream = sys.stdout if output or format_name == "text" else sys.stderr
     progress = show_progress(log_level or ("ERROR" if quiet else "INFO"), runner_stream)
-    request["name"] = checked_job_name(request.get("name", "")) if not request.get("resume") else request["name"]
+    request["name"] = job_name_for_a_run(request.get("name", "")) if not request.get("resume") else request["name"]
     asked = RunRequest(recipe=recipe, debug=invocation.debug, attended=is_attended(), **request)
     with _cancel_on_signals(deadline), progress as listener:
         result = run(asked, invocation.redactor, deadline, listener, store)

@@ -13,10 +13,20 @@ from reach_ci.core.errors import UsageError
 _NAME = r"(?!-)[^@\\\x00-\x1f\x7f-\x9f\u2028\u2029]{1,80}"
 
 
+# A schedule's command finds the schedule's name here.
+SCHEDULE_VARIABLE = "AGENT_REACH_SCHEDULE"
+
+
 def checked_job_name(name: str) -> str:
     if name and not re.fullmatch(_NAME, name.strip()):
         raise UsageError("a name is one line of up to 80 characters, with no @ or backslash, and no - at its start")
     return name.strip()
+
+
+def job_name_for_a_run(name: str) -> str:
+    """A run inside the schedule of its name is a job of its own, or it would wait for that schedule's run to end."""
+    name = checked_job_name(name)
+    return f"{name[:72]} (inner)" if name and name == os.environ.get(SCHEDULE_VARIABLE) else name
 
 
 def new_run_id() -> str:

@@ -6,6 +6,7 @@ from typing import Any
 from reach_ci.config.environment import REFERENCE
 from reach_ci.config.schema import ScheduleSection
 from reach_ci.config.settings_file import Unread
+from reach_ci.runs.request import SCHEDULE_VARIABLE
 
 RECIPE = "exec"
 KEYS = ("env", "stdin", "cwd")
@@ -27,5 +28,6 @@ def command_vars(section: ScheduleSection, entry: Unread, name: str) -> dict[str
         named = (each for is_escaped, each, _ in re.findall(REFERENCE, str(entry.data["command"])) if not is_escaped)
         env = {each: value for each in named if (value := look_up(each)) is not None} | env
         command = [env.get("SHELL") or "/bin/sh", "-c", command]
+    env = env | {SCHEDULE_VARIABLE: name}
     given = {"command_env": env, "command_stdin": section.stdin, "command_cwd": section.cwd}
     return {"command": command, "job": name, "command_timeout": 0} | given

@@ -2,6 +2,7 @@
 
 import random
 import shlex
+import sys
 
 import pytest
 import yaml
@@ -10,8 +11,8 @@ from reach_ci.engine.steps.shell import ShellAction
 from reach_ci.scheduler.crontab import quoted
 from reach_ci.scheduler.crontab_lines import command_and_input
 from reach_ci.scheduler.importing import import_crontab
-from tests.cron.support import logs
-from tests.scheduler.support import timetable
+from tests.cron.support import logs, rules
+from tests.scheduler.support import lines, timetable
 
 CRONTAB = r"""# m h  dom mon dow   command
 MAILTO=ops@example.com, dev@example.com
@@ -87,6 +88,19 @@ def test_a_schedule_runs_its_command_and_a_variable_stays_a_value(folder, inbox)
     assert folder.reach("schedule", "fire", "dump").code == 1
     assert logs(folder) == f"$(touch planted) $(touch planted) 1 none {{{{ x }}}}\n{folder.home}\nin\n"
     assert inbox.titles[0].startswith("dump failed on ")
+
+
+def test_a_command_that_runs_under_its_schedules_name_does_not_wait_for_itself(folder, inbox):
+    inner = f"{sys.executable} -m reach_ci exec --name dump -- sh -c 'echo >> ran; test -e mended'"
+    folder.write({"dump.sh": inner})
+    timetable(folder, {"name": "dump", "command": "sh dump.sh", "every": "1d", "timeout": "20s", "to": inbox.to()[1]})
+    assert folder.reach("schedule", "fire", "dump").code == 1
+    assert len(lines(folder, "ran")) == len(inbox.titles) == 1
+    assert {job for job, _ in rules(folder)} == {"dump", "dump (inner)"}
+    folder.write({"mended": ""})
+    assert folder.reach("schedule", "fire", "dump").code == 0
+    assert len(lines(folder, "ran")) == len(inbox.titles) == 2
+    assert rules(folder) == []
 
 
 @pytest.mark.parametrize(
