@@ -15,8 +15,8 @@ class Ledger(Protocol):
     def begin(self, index: int) -> None:
         """Called before a step does anything."""
 
-    def record(self, index: int, result: StepResult, output: Any, *, is_finished: bool) -> None:
-        """Called for every other step, before any that follows it starts."""
+    def record(self, index: int, result: StepResult, output: Any, *, is_finished: bool, next_up: int | None) -> None:
+        """Called for every other step, before any that follows it starts. `next_up` is about to begin."""
 
     def inside(self, index: int) -> "StepLedger": ...
 

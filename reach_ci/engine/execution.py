@@ -71,14 +71,15 @@ class _Walk:
         self._results: dict[int, StepResult] = {}
         self._order = TopologicalSorter({index: step.after for index, step in enumerate(recipe.steps)})
         self._finished: SimpleQueue[tuple[int, StepResult, Any]] = SimpleQueue()
+        self._ready: deque[int] = deque()
         self._running = 0
 
     def run(self) -> list[StepResult]:
         self._order.prepare()
-        ready: deque[int] = deque()
+        ready = self._ready
+        ready += sorted(self._order.get_ready())
         try:
             while self._order.is_active():
-                ready += sorted(self._order.get_ready())
                 while ready and self._running < self._recipe.concurrency:
                     self._start(ready.popleft(), alone=not ready and not self._running)
                 self._finish(*self._finished.get())
@@ -98,7 +99,7 @@ class _Walk:
                 index, result, output = self._finished.get(timeout=_WIND_DOWN_SECONDS)
                 self._running -= 1
                 if self._ledger and result.status in ("ok", "recovered") and index not in self._earlier:
-                    self._ledger.record(index, result, output, is_finished=True)
+                    self._ledger.record(index, result, output, is_finished=True, next_up=None)
 
     def _start(self, index: int, *, alone: bool) -> None:
         step = self._recipe.steps[index]
@@ -141,11 +142,16 @@ class _Walk:
             self.scope[step.output_key] = self.outputs[step.output_key] = output
         elif step is self._recipe.steps[-1]:
             self.outputs.setdefault(step.name, output)
+        self._order.done(index)
+        self._ready += sorted(self._order.get_ready())
         if self._ledger and index not in self._earlier:
             is_finished = result.status != "failed" and index not in self.blocked
-            self._ledger.record(index, result, output, is_finished=is_finished)
-        self._order.done(index)
+            self._ledger.record(index, result, output, is_finished=is_finished, next_up=self._next_up())
         self._announce(index, result)
+
+    def _next_up(self) -> int | None:
+        """The step that starts now, where nothing could have it skipped."""
+        return self._ready[0] if self._ready and not (self.blocked or self._context.deadline.cancelled_by) else None
 
     def _announce(self, index: int, result: StepResult | None) -> None:
         step = self._recipe.steps[index]

@@ -138,7 +138,7 @@ class SubRecipeLedger:
     def begin(self, index: int) -> None:
         """The calling step is the one in flight."""
 
-    def record(self, index: int, result: StepResult, output: Any, *, is_finished: bool) -> None:
+    def record(self, index: int, result: StepResult, output: Any, *, is_finished: bool, next_up: int | None) -> None:
         part = self._places[index]
         if is_finished or index not in self._to_repeat:
             with self._parts.lock:

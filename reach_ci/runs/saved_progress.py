@@ -34,6 +34,7 @@ class SavedProgress:
         self._texts = SavedTexts()
         self._steps = SavedSteps(prepared.recipe, prepared.context, self._texts)
         self._to_repeat: set[int] = set()
+        self._begun: int | None = None
         self._is_behind = False
         self._lock = threading.RLock()
         self._parts = SavedParts(run_id, self._texts, write, self._lock)
@@ -77,10 +78,13 @@ class SavedProgress:
             return to_json(self.plan)
 
     def begin(self, index: int) -> None:
-        name = self._prepared.recipe.steps[index].name
-        self._write(lambda store: history.begin_step(store, self._run_id, index + 1, name))
+        if index != self._begun:
+            self._write(lambda store: self._begin_in(store, index))
 
-    def record(self, index: int, result: StepResult, output: Any, *, is_finished: bool) -> None:
+    def _begin_in(self, store: Store, index: int) -> None:
+        history.begin_step(store, self._run_id, index + 1, self._prepared.recipe.steps[index].name)
+
+    def record(self, index: int, result: StepResult, output: Any, *, is_finished: bool, next_up: int | None) -> None:
         if index in self._to_repeat and not is_finished:
             return  # Its row says that it finished once, which keeps the steps that used it from running again.
 
@@ -88,10 +92,13 @@ class SavedProgress:
             history.add_step(store, self._run_id, index + 1, result, saved)
             if saved is not None:
                 self._parts.empty(store, self._part_of(index))
+            if next_up is not None:  # A transaction costs more than its statements.
+                self._begin_in(store, next_up)
 
         with self._lock:
             saved = self._steps.save(index, index, result, output) if is_finished else None
             self._write(work)
+            self._begun = next_up
 
     def erase_secrets(self, store: Store, new: Redactor | None = None) -> None:
         """`new` knows only the secrets that were just learnt. After an erasure that failed, all are looked for."""
