@@ -1,7 +1,7 @@
 """Time until a disk is full, by a fit that a daily cycle, a nightly spike or one burst does not trip."""
 
+from collections.abc import Iterable
 from itertools import pairwise
-from statistics import median, median_low
 from typing import NamedTuple
 
 Sample = tuple[int, int]  # Seconds since 1970, and bytes in use.
@@ -48,6 +48,12 @@ def seconds_until_full(samples: list[Sample], free: int) -> float | None:
     return min((seconds for seconds, span in estimates if seconds <= span * _REACH), default=None)
 
 
+def _median(values: Iterable[float]) -> float:
+    """Importing `statistics` for it would cost more than measuring does."""
+    ordered = sorted(values)
+    return (ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
+
+
 def _trend(samples: list[Sample], stretch: int) -> _Trend | None:
     """A spike moves no stretch's median, and a burst only a few of the steps between them."""
     now, used = samples[-1]
@@ -58,18 +64,19 @@ def _trend(samples: list[Sample], stretch: int) -> _Trend | None:
     stretches = [[value for _, value in each] for each in by_age.values()]
     if len(stretches) < _FEWEST_STRETCHES:
         return None
-    times = [median(time for time, _ in each) for each in by_age.values()]
-    levels = [median(each) for each in stretches]
+    times = [_median(time for time, _ in each) for each in by_age.values()]
+    levels = [_median(each) for each in stretches]
     steps = pairwise(zip(times, levels, strict=True))
-    rate = median_low((after - before) / (end - start) for (start, before), (end, after) in steps)
+    rates = sorted((after - before) / (end - start) for (start, before), (end, after) in steps)
+    rate = rates[(len(rates) - 1) // 2]
     overall = (levels[-1] - levels[0]) / (times[-1] - times[0])
     rate, span = min(rate, overall), now - times[0]
-    scatter = median(abs(value - level) for level, each in zip(levels, stretches, strict=True) for value in each)
+    scatter = _median(abs(value - level) for level, each in zip(levels, stretches, strict=True) for value in each)
     # After a clean-up, the growth before it says little.
     was_cleaned = levels[-1] < max(levels) or used < min(stretches[-2])
     if rate * span <= 2 * scatter or was_cleaned:
         return None
-    projected = median(level + rate * (now - time) for time, level in zip(times, levels, strict=True))
+    projected = _median(level + rate * (now - time) for time, level in zip(times, levels, strict=True))
     level = max(projected, min(stretches[-1]))
     if stretch < _DAY:
         # Whole days cancel a daily cycle. Shorter stretches must rise evenly, and well past a day of what came before.

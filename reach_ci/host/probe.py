@@ -1,13 +1,14 @@
 """The script that touches file systems for us. A call on a hung mount cannot be stopped, only left behind.
 
-It reads one order as JSON, works on each path in a thread, and prints what it has when all are done or time is up.
+It reads one order, works on each path in a thread, and writes what it has when all are done or time is up. It takes
+`marshal` and `_thread` because `json` and `threading` would double the cost of its start.
 """
 
-import json
+import _thread
+import marshal
 import os
 import stat
 import sys
-import threading
 import time
 
 TYPE_CHECKING = False
@@ -96,25 +97,30 @@ def newest(pattern: str, found: "dict[str, Any]") -> None:
 
 
 def main() -> None:
-    errand, paths, mount_points, seconds = json.load(sys.stdin)
+    errand, paths, mount_points, seconds = marshal.loads(sys.stdin.buffer.read())
     results: dict[str, dict[str, Any]] = {path: {} for path in paths}
     errands: dict[str, Any] = {"measure": measure, "newest": newest}
     errands["weigh"] = lambda path, found: weigh(path, found, set(mount_points))
 
-    def work(path: str) -> None:
+    def work(path: str, busy: _thread.LockType) -> None:
         try:
-            errands[errand](path, results[path])
-        except OSError as error:
-            results[path].update(errno=error.errno, error=error.strerror)
-        results[path]["done"] = True
+            try:
+                errands[errand](path, results[path])
+            except OSError as error:
+                results[path].update(errno=error.errno, error=error.strerror)
+            results[path]["done"] = True
+        finally:
+            busy.release()
 
-    threads = [threading.Thread(target=work, args=(path,), daemon=True) for path in results]
-    for thread in threads:
-        thread.start()
+    locks = {path: _thread.allocate_lock() for path in results}
+    for path, busy in locks.items():
+        busy.acquire()
+        _thread.start_new_thread(work, (path, busy))
     end = time.monotonic() + seconds
-    for thread in threads:
-        thread.join(max(0, end - time.monotonic()))
-    print(json.dumps(results), flush=True)  # The encoder holds the GIL, so no thread changes them meanwhile.
+    for busy in locks.values():
+        busy.acquire(timeout=max(0, end - time.monotonic()))
+    sys.stdout.buffer.write(marshal.dumps(results))  # It holds the GIL, so no thread changes them meanwhile.
+    sys.stdout.flush()
     os._exit(0)
 
 

@@ -1,10 +1,11 @@
 """Run the probe, without ever waiting for it to die."""
 
-import json
+import marshal
 import subprocess
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -29,16 +30,19 @@ def probe(
     pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     process = subprocess.Popen([sys.executable, "-P", _SCRIPT], cwd="/", **pipes)
     assert process.stdin and process.stdout
+    read = partial(marshal.load, process.stdout)
     try:
         with suppress(BrokenPipeError), process.stdin:
-            process.stdin.write(json.dumps([errand, list(paths), list(mount_points), seconds]).encode())
-        line = deadline.within(seconds + _SECONDS_TO_START).wait_for(process.stdout.readline)
+            process.stdin.write(marshal.dumps([errand, [*map(str, paths)], [*map(str, mount_points)], float(seconds)]))
+        results: dict[str, Any] = deadline.within(seconds + _SECONDS_TO_START).wait_for(read)
+    except EOFError:
+        process.stdout.close()
+        raise ToolError(
+            "the process that measures the disks died; check the machine's memory", retryable=True
+        ) from None
     finally:
         process.kill()
         with suppress(subprocess.TimeoutExpired):
             process.wait(0.5)
     process.stdout.close()
-    if not line:
-        raise ToolError("the process that measures the disks died; check the machine's memory", retryable=True)
-    results: dict[str, Any] = json.loads(line)
     return results
