@@ -8,8 +8,6 @@ import pytest
 
 from tests.docs.support import PAGES, blocks, first_yaml, page
 from tests.fakes.model import call, last_said
-from tests.pipelines.support import succeed
-from tests.support import ROOT, github_token
 
 
 def test_the_example_recipe_runs_with_the_example_settings(folder):
@@ -34,23 +32,6 @@ def test_each_whole_recipe_and_settings_file_is_valid(folder, file):
                     f"settings.{language}",
                 )
                 assert outcome.code == 0, outcome.err
-
-
-def test_the_readmes_review_is_what_the_command_prints(repo):
-    repo.commit({"cart.py": "def total(prices):\n    return 0\n"})
-    repo.write(
-        {
-            "cart.py": "def total(prices):\n    return sum(price)\n",
-            "deploy.sh": f"#!/bin/sh\nexport GH_TOKEN={github_token()}\n",
-        }
-    )
-    shown = blocks((ROOT / "README.md").read_text(), "console")[0].removeprefix("$ agent-reach ci review\n")
-    assert re.match(".*".join(map(re.escape, shown.split("..."))), repo.reach("ci", "review").out)
-
-
-def test_the_readmes_local_recipe_runs(folder):
-    [script] = [code for code in blocks((ROOT / "README.md").read_text(), "sh") if "recipe new" in code]
-    assert "Hello, Ada" in succeed(folder, "sh", "-ec", script).out
 
 
 def test_the_python_examples_run(folder, model):

@@ -96,6 +96,7 @@ def test_links_lead_somewhere(file):
         assert not anchor or anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
 
 
-def test_the_readme_lists_every_page():
-    readme = (ROOT / "README.md").read_text()
-    assert {file.name for file in (ROOT / "docs").glob("*.md") if f"(docs/{file.name})" not in readme} == set()
+@pytest.mark.parametrize("listing", ["README.md", "docs/README.md"])
+def test_the_readme_and_the_index_list_every_page(listing):
+    linked = re.findall(r"\((?:docs/)?([\w-]+\.md)\)", (ROOT / listing).read_text())
+    assert {file.name for file in (ROOT / "docs").glob("*.md")} - {"README.md", *linked} == set()
