@@ -13,13 +13,13 @@ from reach_ci.core.deadline import Deadline
 from reach_ci.core.events import Listener, Say
 from reach_ci.core.records import Trace
 from reach_ci.core.transcript import Transcript
-from reach_ci.git.change_range import ChangeRange
 from reach_ci.llm.pool import ModelPool
 from reach_ci.redaction.redactor import Redactor
 
 if TYPE_CHECKING:
     from reach_ci.core.foreground import Foreground
     from reach_ci.forges.merge_request_session import MergeRequestSession
+    from reach_ci.git.change_range import ChangeRange
     from reach_ci.mcp.servers import McpServers
 
 
@@ -45,7 +45,7 @@ class Context(Struct, frozen=True, kw_only=True):
     checkpoints: Checkpoints
     alerts: AlertBook = field(default_factory=AlertBook)
     traces: list[Trace] = []
-    change_range: ChangeRange | None = None
+    change_range: "ChangeRange | None" = None
     mr_session: "MergeRequestSession | None" = None
     mcp_servers: "McpServers | None" = None
     foreground: "Foreground | None" = None

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 from itertools import pairwise
-from typing import NamedTuple
+
+from msgspec import Struct
 
 Sample = tuple[int, int]  # Seconds since 1970, and bytes in use.
 
@@ -17,7 +18,7 @@ _FEWEST_STRETCHES = 5
 _REACH = 12
 
 
-class _Trend(NamedTuple):
+class _Trend(Struct, frozen=True):
     """`level` is where the trend stands now, which a passing spike does not move."""
 
     bytes_a_second: float

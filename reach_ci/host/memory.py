@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+
+from msgspec import Struct
 
 _CGROUPS = Path("/sys/fs/cgroup")
 _ZFS_CACHE = Path("/proc/spl/kstat/zfs/arcstats")
 
 
-class MemoryUse(NamedTuple):
+class MemoryUse(Struct, frozen=True):
     total: int
     available: int
     is_limit: bool = False
@@ -19,7 +20,7 @@ class MemoryUse(NamedTuple):
         return 100 * (1 - min(self.available / self.total, 1))
 
 
-class _Layout(NamedTuple):
+class _Layout(Struct, frozen=True):
     """One version of cgroups. What is `given_back` under pressure does not count as used."""
 
     folder: Path

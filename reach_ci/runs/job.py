@@ -3,7 +3,9 @@
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from reach_ci.config.environment import Environment
 from reach_ci.core.alert_records import Audience
@@ -18,7 +20,7 @@ from reach_ci.store.address import database_address
 from reach_ci.store.jobs import Job
 
 
-class JobPlace(NamedTuple):
+class JobPlace(Struct, frozen=True):
     """What parts jobs in a store that machines share. `queue` is None for a run that is not queued."""
 
     host: str
@@ -38,7 +40,7 @@ class JobPlace(NamedTuple):
         return jobs.on_queue(self.queue or "") if self.is_shared else ""
 
 
-class JobIdentity(NamedTuple):
+class JobIdentity(Struct, frozen=True):
     """`also` are other jobs whose alerts its runs tell and clear. It takes over what is kept under `formerly`."""
 
     job: Job

@@ -15,14 +15,13 @@ from reach_ci.delivery import MR_DESTINATIONS
 from reach_ci.engine.recipe.plan import Recipe
 from reach_ci.forges.locate import from_pipeline
 from reach_ci.forges.table import TOKEN_VARIABLES, ci_forge
-from reach_ci.git.change_range import ChangeRange, RangeRequest, resolve_range
 from reach_ci.redaction.redactor import Redactor
 from reach_ci.runs.request import RunRequest
 from reach_ci.runs.trusted_settings import environment_of
-from reach_ci.runs.wanted_change import change_request
 
 if TYPE_CHECKING:
     from reach_ci.forges.merge_request_session import MergeRequestSession
+    from reach_ci.git.change_range import ChangeRange, RangeRequest
 
 
 class RunSubject(Struct, frozen=True):
@@ -30,7 +29,7 @@ class RunSubject(Struct, frozen=True):
 
     project: Project
     destinations: list[str]
-    change_range: ChangeRange | None = None
+    change_range: "ChangeRange | None" = None
     mr_session: "MergeRequestSession | None" = None
     host: Project | None = None
 
@@ -44,6 +43,7 @@ def find_subject(
     to_mr = [name for name in request.to if name in MR_DESTINATIONS]
     if recipe.document.faults or not (reviews or pipeline or request.mr_url or to_mr or request.to_if_mr):
         return RunSubject(here, [])
+    from reach_ci.runs.wanted_change import change_request
 
     # Until it is known what the change touched, only what cannot have come with it is trusted.
     early = environment_of(recipe, here.pinned(None) if pipeline else here, say_nothing)
@@ -85,7 +85,9 @@ def find_subject(
     return RunSubject(Project(here.folder, here.repository, own.pin if own else None), [], own)
 
 
-def _own_range(wanted: RangeRequest | None, here: Project, say: Say, *, is_pipeline: bool) -> ChangeRange | None:
+def _own_range(wanted: "RangeRequest | None", here: Project, say: Say, *, is_pipeline: bool) -> "ChangeRange | None":
+    from reach_ci.git.change_range import RangeRequest, resolve_range
+
     forge = ci_forge(os.environ)
     if forge and not is_pipeline and here.repository and wanted == RangeRequest():
         from reach_ci.merge_requests.pipeline_range import pushed_range

@@ -1,8 +1,9 @@
 """Where a shared store is. This imports no database library."""
 
 import re
-from typing import NamedTuple
 from urllib.parse import parse_qs, unquote
+
+from msgspec import Struct
 
 from reach_ci.config.environment import Environment
 from reach_ci.core.errors import UsageError
@@ -17,7 +18,7 @@ HOW_TO_WRITE_IT = (
 _URL = r"postgres(?:ql)?(?:\+\w+)?://((?:([^@/]*)@)?([^@/?]*(?:/[^@?]*)?)(?:\?(.*))?)"
 
 
-class Address(NamedTuple):
+class Address(Struct, frozen=True):
     """`label` is no secret."""
 
     url: str

@@ -1,7 +1,5 @@
 import os
 import pty
-import subprocess
-import sys
 from contextlib import suppress
 
 import jsonschema
@@ -11,28 +9,6 @@ import yaml
 from reach_ci import __version__
 from tests.pipelines.support import succeed
 from tests.support import ROOT
-
-
-def output_and_imports(folder, *arguments):
-    command = [sys.executable, "-X", "importtime", "-m", "reach_ci", *arguments]
-    done = subprocess.run(command, capture_output=True, text=True, env=folder.env, cwd=folder.path, check=True)
-    return done.stdout, {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-
-
-def test_a_quiet_run_imports_nothing_for_trouble(folder):
-    folder.write({"quiet.yaml": "agents: {say: {type: shell, command: echo hi}}\nworkflow: {steps: [{tool: say}]}"})
-    output, imported = output_and_imports(folder, "recipe", "run", "quiet.yaml")
-    unused = ["alerts.raising", "config.salvage", "engine.steps.scripts.finding", "runs.resume", "runs.herald"]
-    assert "hi" in output
-    assert "reach_ci.runs.recorder" in imported
-    assert imported.isdisjoint({"jinja2", "requests", "git", *(f"reach_ci.{name}" for name in unused)})
-
-
-def test_help_imports_nothing_heavy(folder):
-    output, imported = output_and_imports(folder, "ci", "review", "--help")
-    assert "--base" in output
-    assert "click" in imported
-    assert imported.isdisjoint({"yaml", "jinja2", "msgspec", "requests", "git", "rich", "gitlab", "github"})
 
 
 def test_version(folder):

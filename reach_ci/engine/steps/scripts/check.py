@@ -1,7 +1,9 @@
 """A template inside a script is a fault, unless a shell gets its value through `quote` and outside any quotes."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
 
 from reach_ci.core.values import TemplateError, to_text
 from reach_ci.engine.recipe.site import Site
@@ -11,7 +13,7 @@ if TYPE_CHECKING:
     from reach_ci.engine.steps.scripts.finding import Script
 
 
-class ScriptWord(NamedTuple):
+class ScriptWord(Struct, frozen=True):
     """As the recipe has it, before templates are filled in."""
 
     text: str

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from reach_ci.engine.steps.scripts import interpreters
 from reach_ci.engine.steps.scripts.interpreters import SHELL, Interpreter, interpreter_named, program_name
@@ -15,7 +17,7 @@ _MOST_CANDIDATES = 50
 _STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0")
 
 
-class Script(NamedTuple):
+class Script(Struct, frozen=True):
     """`words` are indexes into the command, and with none the script is read from standard input."""
 
     program: str
@@ -23,7 +25,7 @@ class Script(NamedTuple):
     words: tuple[int, ...] = ()
 
 
-class _Reading(NamedTuple):
+class _Reading(Struct, frozen=True):
     """`is_announced` means that an option such as -c told of the script."""
 
     words: tuple[int, ...] = ()
@@ -42,7 +44,7 @@ def find_scripts(words: Sequence[str], *, ends_in_a_list: bool = False) -> Itera
         and not {"-s", "-i", "--shell", "--login"}.isdisjoint(words[1:])
         and _only_options(words)
     ):
-        yield Script(words[0], SHELL._replace(is_remote=True))
+        yield Script(words[0], replace(SHELL, is_remote=True))
     programs = set(_program_places(words))
     for start, interpreter in islice(_candidates(words), _MOST_CANDIDATES):
         is_named = bool(interpreter_named(words[start]))
@@ -56,7 +58,7 @@ def find_scripts(words: Sequence[str], *, ends_in_a_list: bool = False) -> Itera
             if interpreter is SHELL or interpreter.operands == "host":
                 yield from _readers_within(" ".join(words[index] for index in reading.words), interpreter)
             if "xargs" in map(program_name, words[:start]) and _is_filled_by_xargs(words[:start], words, reading):
-                yield Script("xargs", SHELL._replace(reads='"$%s"'))
+                yield Script("xargs", replace(SHELL, reads='"$%s"'))
             if reading.is_announced:  # What follows are the script's arguments, such as the `sh` that is its $0.
                 return
 
@@ -168,7 +170,7 @@ def _read(words: Sequence[str], start: int, interpreter: Interpreter, *, ends_in
     if seen & file_options:
         return _Reading(reads_input=is_piped)
     reading = _from_operands(words, operands, interpreter, reads_input=interpreter is SHELL and "-s" in seen)
-    return reading._replace(words=(*scripts, *reading.words))
+    return replace(reading, words=(*scripts, *reading.words))
 
 
 def _from_operands(
@@ -195,7 +197,7 @@ def _readers_within(script: str, outer: Interpreter) -> Iterator[Script]:
         for found in find_scripts(last_command):
             if not found.words:
                 yield (
-                    found._replace(interpreter=found.interpreter._replace(is_remote=True)) if outer.is_remote else found
+                    replace(found, interpreter=replace(found.interpreter, is_remote=True)) if outer.is_remote else found
                 )
 
 

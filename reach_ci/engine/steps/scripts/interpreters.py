@@ -1,10 +1,12 @@
 """The programs that run a script, and how each is given one."""
 
 import re
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 
-class Interpreter(NamedTuple):
+class Interpreter(Struct, frozen=True):
     """Options are separated by spaces.
 
     `script` options take the script as their value, and with one of the `switches` the first operand is the script.
