@@ -54,9 +54,10 @@ def main():
             for each in prefixes.values():
                 measure([*each, "true"], folder, env)
             turns = [[measure([*each, *command], folder, env) for each in prefixes.values()] for _ in range(runs)]
-            costs = map(median, zip(*turns, strict=True))
+            costs = [*map(median, zip(*turns, strict=True))]
             rows.append([name, *(f"{cost.cpu:.3f} s, {cost.megabytes:.0f} MB" for cost in costs)])
-    print_table(["CPU and peak memory", *prefixes], rows)
+            rows[-1].append(f"{costs[2].cpu - costs[0].cpu:.3f} s" + " (target: 0.1)" * (command == ["true"]))
+    print_table(["CPU and peak memory", *prefixes, "`exec` adds"], rows)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """The scheduler with 1,000 schedules: how late ticks fire, what idling costs, and its memory over many runs.
 
-python -m benchmarks.scheduler FOLDER [--seconds 30] [--runs 10000]
+python -m benchmarks.scheduler FOLDER [--seconds 15] [--runs 5000]
 """
 
 import argparse
@@ -96,13 +96,13 @@ def one_at_a_time(folder, seconds):
 
 
 def all_at_once(folder, runs):
-    with scheduler(folder, [{"every": "30s"}] * SCHEDULES) as (processes, query):
+    with scheduler(folder, [{"every": "12s"}] * SCHEDULES) as (processes, query):
         first = f"FROM tick WHERE due = (SELECT MIN(due) FROM tick WHERE due > {time.time()})"
         query(f"SELECT status IN ('waiting', 'running') {first}", lambda rows: set(rows) == {(0,)})
         rows = query(f"SELECT claimed - due, finished - due, status {first}")
         yield "All due at once: ran", f"{sum(status == 'ok' for _, _, status in rows):,}"
         yield "All due at once: claimed", spread(claimed for claimed, _, _ in rows)
-        yield "All due at once: last run ended", f"{max(ended or 0 for _, ended, _ in rows):.1f} s"
+        yield "All due at once: last run ended", f"{max(ended or 0 for _, ended, _ in rows):.1f} s (target: 7)"
         for enough in sorted({min(runs, 2000), runs}):
             [(done,)] = query("SELECT COUNT(*) FROM tick WHERE status = 'ok'", lambda rows, n=enough: rows[0][0] >= n)
             yield f"Memory after {done:,} runs", f"{megabytes(processes):.1f} MB"
@@ -111,8 +111,8 @@ def all_at_once(folder, runs):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--seconds", type=int, default=30)
-    parser.add_argument("--runs", type=int, default=10_000)
+    parser.add_argument("--seconds", type=int, default=15)
+    parser.add_argument("--runs", type=int, default=5000)
     options = parser.parse_args()
     folder = options.folder.absolute()
     folder.mkdir(parents=True, exist_ok=True)
