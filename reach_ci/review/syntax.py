@@ -1,5 +1,6 @@
 """Syntax trees from ast-grep, which is imported only when a text is parsed."""
 
+import threading
 from typing import TYPE_CHECKING
 
 from reach_ci.git.file_types import base_name
@@ -8,6 +9,7 @@ if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
 LARGEST_PARSED = 1_000_000
+_MOST_KEPT = 200
 
 _SUFFIXES = {
     "bash": "sh bash",
@@ -39,6 +41,10 @@ _SUFFIXES = {
 }
 _GRAMMARS = {suffix: grammar for grammar, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 
+# The outline and several checks each want a file's tree. One takes about 18 bytes for each character.
+_recent: "dict[tuple[str, str], SgNode]" = {}
+_parsing = threading.Lock()
+
 
 def grammar_of(path: str) -> str:
     """ast-grep's name for the file's language; empty where it has none."""
@@ -52,7 +58,12 @@ def parse(grammar: str, text: str) -> "SgNode | None":
         return None
     from ast_grep_py import SgRoot
 
-    return SgRoot(text, grammar).root()
+    with _parsing:
+        if (grammar, text) not in _recent:
+            while len(_recent) >= _MOST_KEPT or sum(len(kept) for _, kept in _recent) + len(text) > LARGEST_PARSED:
+                del _recent[next(iter(_recent))]
+            _recent[grammar, text] = SgRoot(text, grammar).root()
+        return _recent[grammar, text]
 
 
 def error_lines(grammar: str, text: str) -> list[int] | None:

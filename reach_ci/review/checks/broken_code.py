@@ -59,14 +59,18 @@ _STRAY_AWAIT = {
         "stopBy": {"any": [*_FUNCTIONS, {"regex": r"^async\b"}]},
     },
 }
-_LAST_ITEM = {
-    "nthChild": {"position": 1, "reverse": True},
-    "not": {"any": [{"kind": "comment"}, {"precedes": {"regex": "^,$"}}]},
-    "inside": {"any": [{"kind": "literal_value"}, {"kind": "argument_list"}], "regex": r"\n\s*[})]\z"},
+# The list is sought, and not its item, because to count every node's siblings takes longer than the parse.
+_OPEN_ENDED_LIST = {
+    "any": [{"kind": "literal_value"}, {"kind": "argument_list"}],
+    "regex": r"[^,\s]\s*\n\s*[})]\z",
+    "has": {
+        "nthChild": {"position": 1, "reverse": True},
+        "not": {"any": [{"kind": "comment"}, {"precedes": {"regex": "^,$"}}]},
+    },
 }
-# Errors that a grammar lets through: what the text must hold, an ast-grep rule, and the cause.
+# Errors that a grammar lets through: what the text must hold, a rule for what ends in one, and the cause.
 _OVERLOOKED: dict[str, tuple[str, Any, str]] = {
-    "go": ("", _LAST_ITEM, "`,` is missing"),
+    "go": ("", _OPEN_ENDED_LIST, "`,` is missing"),
     **dict.fromkeys(
         ("javascript", "typescript", "tsx"), ("await ", _STRAY_AWAIT, "`await` in a function that is not async")
     ),
@@ -124,7 +128,7 @@ def _overlooked(grammar: str, versions: Versions) -> list[Hit]:
 
     def lines(text: str) -> list[int]:
         root = syntax.parse(grammar, text) if rule and cue in text else None
-        return [node.range().end.line + 1 for node in root.find_all(**rule)] if root else []
+        return [node.named_children()[-1].range().end.line + 1 for node in root.find_all(**rule)] if root else []
 
     found = lines(versions.after)
     return [_hit(versions.diff, found[0], cause)] if found and not lines(versions.before or "") else []
