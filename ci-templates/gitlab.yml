@@ -89,7 +89,7 @@ reach-ci-review:
           python3 -I -m pip install --quiet --disable-pip-version-check --root-user-action=ignore --no-compile \
             --only-binary=uv --target "$tools/uv" --cache-dir .reach-ci-cache uv &&
           python3 -I -m venv --without-pip "$tools" &&
-          "$tools/uv/bin/uv" pip install --quiet --no-config --cache-dir .reach-ci-cache/uv --link-mode=copy --python "$tools" "$REACH_CI_SOURCE" &&
+          "$tools/uv/bin/uv" pip install --quiet --no-config --cache-dir .reach-ci-cache/uv --python "$tools" "$REACH_CI_SOURCE" &&
           "$tools/uv/bin/uv" cache prune --quiet --no-config --cache-dir .reach-ci-cache/uv --ci
       }
       with_pip() {
