@@ -1,6 +1,6 @@
 """A first review of a merge request beside ai-review and pr-agent, on a fake GitLab with a model that takes 1 s.
 
-python -m benchmarks.review FOLDER --python312 PATH
+python -m benchmarks.review FOLDER --python312 PATH [--earlier PROGRAM]
 """
 
 import argparse
@@ -20,6 +20,8 @@ from tests.fakes.model import NO_FINDINGS, FakeModel, Reply, prompt_of
 from tests.fakes.server import Response
 
 CHANGES = {"small": ("8.1.5", "8.1.6"), "medium": ("8.3.0", "8.3.1"), "large": ("8.2.1", "8.3.0")}
+# What any review on GitLab loads, and no more.
+_LIBRARIES = "import gc, os; gc.disable(); import click, git, gitlab.v4.objects, msgspec, yaml; os._exit(0)"
 
 
 class GitLabForPeers(FakeGitLab):
@@ -118,12 +120,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="for the peers and the inputs")
     parser.add_argument("--python312", default="python3.12", help="pr-agent needs Python 3.12")
+    parser.add_argument("--earlier", help="the agent-reach of another release, to run beside this one")
     parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
     folder = arguments.folder.resolve()
     pythons = {"ai-review": sys.executable, "pr-agent": arguments.python312}
     peers = {name: (peer(folder, wanted, name, pythons[name]), *rest) for name, (wanted, *rest) in PEERS.items()}
     tools = {"reach-ci": (REACH, reach, FakeGitLab), "reach-ci on GitHub": (REACH, reach, FakeGitHub), **peers}
+    tools |= {"reach-ci, earlier": (arguments.earlier, reach, FakeGitLab)} if arguments.earlier else {}
     for size, (old, new) in CHANGES.items():
         origin = make_origin(folder, old, new)
         turns = [[first_review(*tool, origin) for tool in tools.values()] for _ in range(arguments.runs)]
@@ -139,6 +143,9 @@ def main():
         print_table(
             ["", "Wall s (ratio)", "CPU s (ratio)", "MB", "Calls", "Prompt characters", "Added lines shown"], rows
         )
+        if size == "small":
+            floor = median([measure([sys.executable, "-c", _LIBRARIES], folder, os.environ) for _ in range(5)]).cpu
+            print(f"\nTo start Python and import our libraries takes {floor:.2f} CPU s ({floor / best_cpu:.2f}).")
     later_runs(origin)
 
 
