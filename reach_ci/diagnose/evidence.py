@@ -1,5 +1,6 @@
 """What one log says: the failed steps, tests and files, and the lines that show it."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -22,6 +23,9 @@ _LAST_WORDS = 15
 _NEAR = 12
 _CUT_NOTICE = "Job's log exceeded limit of"
 _LINES_OF_A_NOTICE = 6
+_TITLE_PARTS = re.compile(r" [>\u203a] ")
+# These name a file on the way, and not at fault.
+_IN_PASSING = re.compile(r".{0,40}\b(?:INFO|DEBUG|TRACE)\b(?!\])|(?:In file included| +) from \S+:\d+[,:]$")
 
 
 class Evidence(NamedTuple):
@@ -46,7 +50,7 @@ def examine(blocks: Iterable[bytes], budget: int, redactor: Redactor) -> Evidenc
         return Evidence([], [], [], candidates, fingerprint(_CUT_NOTICE), shows_failure=False, is_cut=True)
     output = [line for step in steps for line in lines[step.start : step.end]]
     titles = [_command(lines, step.title) for step in steps if step.title is not None]
-    tests = list(dict.fromkeys(line.test for line in output if line.test))
+    tests = _tests(output)
     files = _files(lines, steps)
     statements = [line for line in output if line.kind in _STATEMENTS]
     if not (tests or any(place_in(line.text) for line in statements)):
@@ -72,6 +76,13 @@ def _command(lines: list[LogLine], title: int) -> str:
     return command
 
 
+def _tests(lines: list[LogLine]) -> list[str]:
+    """Jest and Vitest name a test as it fails, and again in full at the end."""
+    names = dict.fromkeys(line.test for line in lines if line.test)
+    ends = {name[part.end() :] for name in names for part in _TITLE_PARTS.finditer(name)}
+    return [name for name in names if name not in ends]
+
+
 def _files(lines: list[LogLine], steps: list[CiStep]) -> list[str]:
     """Those named in or near an error, each with the first line number given for it."""
     numbers: dict[str, int] = {}
@@ -95,4 +106,6 @@ def _may_blame(line: LogLine) -> bool:
         return False
     if line.text.startswith("[warn] "):  # Prettier names a file that fails it, and sbt a place that does not.
         return " " not in line.text.removeprefix("[warn] ") and ":" not in line.text
+    if line.kind in (SignalKind.PLAIN, SignalKind.HINT) and _IN_PASSING.match(line.text):
+        return False
     return line.kind is not SignalKind.ROUTINE and "Warning: " not in line.text

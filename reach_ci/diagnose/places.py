@@ -7,10 +7,12 @@ from reach_ci.diagnose.signals import unlabelled
 _PATH = r"(?<![\w@./\\:+~-])(?:file://)?((?:[A-Z]:)?[\w@./\\+~-]++(?<=[A-Za-z]))"
 _PLACE = re.compile(
     _PATH
-    + r'(?::\[?(\d+)|\((\d+),\d+\)|", line (\d+)|(?: on|,)? line (\d+)|: ?\((\d+), \d+\)'
+    + r'(?::\[?(\d+)|\((\d+)(?:,\d+\)|\) ?: )|", line (\d+)|(?: on|,)? line (\d+)|: ?\((\d+), \d+\)'
     + r"|'?:? ?line:? (\d+)|: (\d+): )"
 )
-_ALONE = re.compile(r"(?:\[warn\] |Would reformat: |modified: +|FAIL +|(?:FAILED|ERROR) )?" + _PATH + r"(?:$|::| - )")
+_ALONE = re.compile(
+    r"(?:\[warn\] |[Ww]ould reformat:? |modified: +|FAIL +|(?:FAILED|ERROR) )?" + _PATH + r"(?:$|::| - )"
+)
 _FILE_NAME = re.compile(r"(?:[\w-]\.[a-z][a-z+]{0,6}|(?:Docker|Make)file|\b(?:BUILD|WORKSPACE))$")
 _HOST = re.compile(r"[\w.-]+\.(?:com|org|net|io|dev|local|internal|example)$")
 _SOMEONE_ELSES = re.compile(
@@ -18,7 +20,7 @@ _SOMEONE_ELSES = re.compile(
     r"|(?:/go[\w.-]*|/libexec)/src/(?:runtime|testing|time|sync|reflect|syscall|os|net|internal/\w+)/(?:http/)?\w+\.go:\d+"
     r"|/lib/python\d|/_temp/|\.terraform/|\bat (?:java|jdk|sun|org\.(?:junit|apache|gradle|opentest4j|codehaus))\b"
     r"|/testlogs/|(?:^|/_bazel_\S+/)external/|\bat (?:scala|sbt|org\.scalatest)\."
-    r"|\((?:elixir|ex_unit|stdlib|kernel) [\d.]+\)"
+    r"|\((?:elixir|ex_unit|stdlib|kernel) [\d.]+\)|\bat (?:System|Microsoft|Xunit|NUnit)\."
 )
 _WORKSPACE = re.compile(
     r"^.*\.runfiles/[^/]+/|^(?:/(?:home|Users)/runner/work|/__w|[A-Z]:/a|/builds)/[^/]+/[^/]+/|^(?:\.\.?/)+"
@@ -38,4 +40,4 @@ def place_in(line: str) -> tuple[str, int] | None:
 
 
 def _is_file(path: str) -> bool:
-    return bool(_FILE_NAME.search(path)) and not _HOST.fullmatch(path)
+    return bool(_FILE_NAME.search(path)) and not _HOST.fullmatch(path) and not path.endswith(".log")

@@ -1,6 +1,7 @@
 """Take a runner's and a terminal's markup out of a log, a block at a time."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 
 from reach_ci.logs.parsing.plain_text import CONTROLS, strip_colours
@@ -40,6 +41,8 @@ def strip_markup(blocks: Iterable[bytes]) -> Iterator[bytes]:
 
 def _strip(text: bytes) -> bytes:
     """`text` starts with a line feed, because a pattern that starts with a literal is found many times faster."""
+    if b"\xef" in text:  # GitHub starts each step's file with a byte order mark, and `gh` joins them.
+        text = text.replace(BOM_UTF8, b"")
     text = _STAMP.sub(b"\n", text)[1:]
     if b"section_" in text:
         text = _SECTION.sub(b"", text)

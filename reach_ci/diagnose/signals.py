@@ -49,9 +49,10 @@ _EXIT = re.compile(
     r"##\[error\](?:Process completed with exit code|The (?:operation was canceled|job .*exceeded|runner has received))"
     r"|ERROR: Job failed|Finished: FAILURE"
 )
-# BuildKit, Compose, Terraform and monorepo runners put their own label before each line of a tool's output.
+# BuildKit, Compose, Terraform, Go's logger and monorepo runners put a label before each line of a tool's output.
 _LABEL = re.compile(
-    r"(?:##\[error\])?(?:\u2502 |#\d+ \d+\.\d+ |\d+\.\d+ |[\w.-]+ +\| |[\w@/.-]+:[a-z][\w:-]*: (?=\S*\s))?"
+    r"(?:##\[error\])?(?:\u2502 |\d{4}/\d\d/\d\d \d\d:\d\d:\d\d "
+    r"|#\d+ \d+\.\d+ |\d+\.\d+ |[\w.-]+ +\| |[\w@/.-]+:[a-z][\w:-]*: (?=\S*\s))?"
 )
 _TEST = re.compile(
     r"(?:\[gw\d+\] \[ *\d+%\] )?(?:FAILED|ERROR) ([^\s:]+\.\w+::.+?|\S+\.py)(?: - .*| *\[ *\d+%\])?$"
@@ -74,7 +75,7 @@ _TEST = re.compile(
     r"|rspec (\S+:\d+.*|\S+\[[\d:]+\].*)"
     r"|\[  FAILED  \] (\w\S*\.\S+)"
     r"|\d+ - (\S+) \((?:Failed|Timeout|SEGFAULT|Subprocess aborted)\)"
-    r"|Failed (\S+\.\S+) \[.*s\]$"
+    r"|Failed (\S.*) \[(?:< )?\d[\d m]* m?s?\]$"
     r"|\d+\) (\S+::\S+|\[\w+\] \u203a .+)"
     r"|\d+\) (?:test|doctest|property|feature) (.+ \([A-Z][\w.]*\))$"
     r"|Test [Cc]ase '(.+)' failed\b"
@@ -107,7 +108,7 @@ _ERROR = re.compile(
     r"|(?i:assertion).* failed|\d:\d+ +error |\*\*\* |undefined reference|Segmentation fault|^CMake Error|DATA RACE"
     r"|^[eE]: \S|^\* What went wrong|^Execution failed for|^CONFLICT \(|^SUMMARY: \w+Sanitizer|^Killed$|\d Killed  "
     r"|: command not found$|: line \d+: .*: (?:No such file|Permission denied|unbound variable)|: \d+: \S+: not found$"
-    r"|^[\u25cf\u2716\u2715\u2717\u2718\u00d7\u274c]|^\[(?:error|E)\] |^\*\* \([A-Z]"
+    r"|^[\u25cf\u2716\u2715\u2717\u2718\u00d7\u274c]|^\[(?:error|E)\] |^\*\* \([A-Z]|\.\.\.Failed$"
 )
 # Whatever `_ERROR` finds past the start of a line has one of these, which are found ten times faster.
 _ERROR_STEM = re.compile(

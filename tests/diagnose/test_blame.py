@@ -99,6 +99,19 @@ NOISE = "net/wire.py:3: error: timeout"
             ["shop/cart.py:7"],
         ),
         ("ERROR: /builds/g/p/shop/BUILD:3:8: Linking failed\n//shop:cart    FAILED TO BUILD", [], ["shop/BUILD:3"]),
+        (
+            "  Failed Adds (2,3) [< 1 ms]\n  at Microsoft.Assert.Equal() in /_/src/Assert.cs:line 9\n"
+            "  at Shop.Adds() in T/Cart.cs:line 7\n  Failed Shop.Pays [1 m 2 s]",
+            ["Adds (2,3)", "Shop.Pays"],
+            ["T/Cart.cs:7"],
+        ),
+        ("  \u00d7 adds 3ms\n  \u00d7 pays 1ms\n FAIL  c.ts > adds", ["pays", "c.ts > adds"], []),
+        ("  \u2715 adds (3 ms)\n  \u25cf cart \u203a adds", ["cart \u203a adds"], []),
+        ("[09:10] INFO net/wire.go:3 sent\n2031/05/06 07:08:09 --- FAIL: TestA (1s)", ["TestA"], []),
+        ("In file included from a.h:1,\n        from a.c:2:\nb.h:3:1: error: no\n/var/log/make.log", [], ["b.h:3"]),
+        ("src\\cart.h(52): error C2143: syntax error\n  self.add(3)", [], ["src/cart.h:52"]),
+        ("a.c:3:1: error: 'DEBUG' undeclared", [], ["a.c:3"]),
+        ("would reformat shop/cart.py\n1 file would be reformatted", [], ["shop/cart.py"]),
     ],
 )
 def test_what_passed_or_only_warned_is_not_blamed(log, tests, files):
@@ -132,6 +145,12 @@ def test_among_many_warnings_only_the_error_is_blamed(warning, error, blamed):
     log = f"{warnings}{error}\n{warnings}"
     assert evidence_of(log).files == [blamed]
     assert "rate" in excerpt_of(log, 400)
+
+
+def test_steps_are_found_in_what_gh_prints():
+    rows = ["\ufeff" + f"{TIME} ##[group]Run make", f"{TIME} ##[endgroup]"]
+    rows.append(f"{TIME} ##[error]Process completed with exit code 2.")
+    assert evidence_of("".join(f"build\tMake\t{row}\n" for row in rows)).steps == ["Run make"]
 
 
 def test_warnings_are_blamed_where_they_fail_the_job():
