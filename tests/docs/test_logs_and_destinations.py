@@ -33,7 +33,7 @@ def test_a_new_kind_of_destination_is_one_file_and_one_line(folder, serve):
     text, package = page("destinations.md"), folder.path / "reach_ci"
     shutil.copytree(ROOT / "reach_ci", package, ignore=shutil.ignore_patterns("__pycache__"))
     (package / "delivery/channels/rocketchat.py").write_text(blocks(text, "python")[0])
-    table, line = package / "delivery/__init__.py", re.search(r'`("rocketchat": .*)`', text)[1]
+    table, line = package / "delivery/__init__.py", re.search(r'`("rocketchat": .*?)`', text)[1]
     table.write_text(table.read_text().replace("CHANNELS = {", f"CHANNELS = {{{line},"))
     hook = serve(lambda request: Response({"success": True}))
     folder.write(
