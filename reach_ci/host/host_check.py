@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from importlib import import_module
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from reach_ci.calls.context import Context
@@ -57,7 +58,8 @@ def check_host(
         raise ToolError(f"give from 1 to {MOST_ENTRIES} things to check, in the vars {', '.join(given)}")
     problems: list[str] = []
     wanted = list(_wanted(given, {"slow": slow, "days": certificate_days, "age": max_age}, problems))
-    looks = parallel_map(lambda pair: _look(*pair, timeout, context), wanted, _AT_ONCE)
+    groups = parallel_map(lambda pair: _look(*pair, timeout, context), _grouped(wanted), _AT_ONCE)
+    looks = [look for group in groups for look in group]
 
     before, streaks = context.checkpoints.recall(dict[str, int]) or {}, {}
     findings, rows, doubted = [], [], []
@@ -105,18 +107,34 @@ def _wanted(
                 yield from ((rule, watched) for rule, check in HOST_CHECKS.items() if check.of == var)
 
 
-def _look(rule: str, watched: Watched, seconds: float, context: Context) -> _Look:
-    check = import_module(f"reach_ci.host.checks.{HOST_CHECKS[rule].module}").check
+def _grouped(wanted: list[tuple[str, Watched]]) -> list[tuple[str, list[Watched]]]:
+    """The entries that one look serves."""
+    groups = []
+    for rule, pairs in groupby(wanted, lambda pair: pair[0]):
+        entries = [watched for _, watched in pairs]
+        groups += [(rule, entries)] if HOST_CHECKS[rule].has_survey else [(rule, [each]) for each in entries]
+    return groups
+
+
+def _look(rule: str, entries: list[Watched], seconds: float, context: Context) -> list[_Look]:
+    module = import_module(f"reach_ci.host.checks.{HOST_CHECKS[rule].module}")
     deadline = context.deadline.within(seconds)
+
+    def observe() -> list[_Look]:
+        given = module.survey(entries, deadline) if HOST_CHECKS[rule].has_survey else deadline
+        return [_Look(rule, each, list(module.check(each, given))) for each in entries]
+
     try:
-        return _Look(rule, watched, deadline.wait_for(lambda: list(check(watched, deadline)), grace=1))
+        return deadline.wait_for(observe, grace=1)
     except Cancelled:
         raise
     except Exception as error:
-        if isinstance(error, TimedOut) and rule == "port":  # Looking up a name has no timeout of its own.
-            return _Look(
-                rule, watched, [Observation(f"Port {watched.shown} takes no connection", "critical", str(error))]
-            )
-        # The check of the URL itself says what is wrong with the connection.
-        is_told = rule == "certificate" and isinstance(error, OSError | TimedOut)
-        return _Look(rule, watched, None, "" if is_told else explain(error))
+        return [_failed_look(rule, each, error) for each in entries]
+
+
+def _failed_look(rule: str, watched: Watched, error: Exception) -> _Look:
+    if isinstance(error, TimedOut) and rule == "port":  # Looking up a name has no timeout of its own.
+        return _Look(rule, watched, [Observation(f"Port {watched.shown} takes no connection", "critical", str(error))])
+    # The check of the URL itself says what is wrong with the connection.
+    is_told = rule == "certificate" and isinstance(error, OSError | TimedOut)
+    return _Look(rule, watched, None, "" if is_told else explain(error))

@@ -1,4 +1,7 @@
-"""The checks of `host-check`. Each is a module with `check(watched: Watched, deadline) -> Iterable[Observation]`."""
+"""The checks of `host-check`. Each is a module with `check(watched: Watched, deadline) -> Iterable[Observation]`.
+
+Where one look serves all entries, the module has `survey(entries, deadline)`, and `check` gets that one's result.
+"""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -12,15 +15,16 @@ class HostCheck(NamedTuple):
     module: str
     of: str
     options: tuple[str, ...] = ()
+    has_survey: bool = False
 
 
 HOST_CHECKS = {
     "url": HostCheck("url", "urls", ("status", "text", "slow")),
     "certificate": HostCheck("certificate", "urls", ("days",)),
     "port": HostCheck("port", "ports"),
-    "file": HostCheck("file_age", "files", ("age", "size")),
+    "file": HostCheck("file_age", "files", ("age", "size"), has_survey=True),
     "unit": HostCheck("units", "units"),
-    "process": HostCheck("processes", "processes", ("least",)),
+    "process": HostCheck("processes", "processes", ("least",), has_survey=True),
 }
 
 

@@ -2,7 +2,8 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.durations import duration_in_words, rough_duration
@@ -11,10 +12,16 @@ from reach_ci.host.checks import Observation, Watched
 from reach_ci.host.run_probe import probe
 
 
-def check(watched: Watched, deadline: Deadline) -> Iterator[Observation]:
-    """Of a glob or a folder, the newest file counts. Backups often lie on a mount that can hang, hence the probe."""
-    path, name = os.path.abspath(os.path.expanduser(watched.subject)), watched.shown
-    found = probe("newest", [path], deadline.remaining * 0.8, deadline)[path]
+def survey(entries: Sequence[Watched], deadline: Deadline) -> dict[str, Any]:
+    """Backups often lie on a mount that can hang, hence the probe, in which no path waits for another."""
+    paths = {each.subject: os.path.abspath(os.path.expanduser(each.subject)) for each in entries}
+    found = probe("newest", list(paths.values()), deadline.remaining * 0.8, deadline)
+    return {subject: found[path] for subject, path in paths.items()}
+
+
+def check(watched: Watched, newest: dict[str, Any]) -> Iterator[Observation]:
+    """Of a glob or a folder, the newest file counts."""
+    found, name = newest[watched.subject], watched.shown
     if not found.get("done"):
         yield Observation(f"{name} cannot be looked at", "critical", "Its file system does not answer.")
     elif "modified" not in found:

@@ -1,7 +1,9 @@
 """A process is running."""
 
 import os
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import psutil
 
@@ -9,20 +11,31 @@ from reach_ci.core.deadline import Deadline
 from reach_ci.host.checks import Observation, Watched
 
 
-def check(watched: Watched, deadline: Deadline) -> Iterator[Observation]:
+class _Running(NamedTuple):
+    """How many processes go by each name, and their command lines."""
+
+    names: Counter[str]
+    lines: list[str]
+
+
+def survey(entries: Sequence[Watched], deadline: Deadline) -> _Running:
+    # Our own command line, and that of the shell which started us, hold the very words that are looked for.
+    above_us = {parent.pid for parent in psutil.Process().parents()}
+    found = _Running(Counter(), [])
+    for process in psutil.process_iter(["name", "cmdline", "status"]):
+        if process.info["status"] == psutil.STATUS_ZOMBIE or process.pid == os.getpid():
+            continue
+        words = process.info["cmdline"] or []
+        found.names.update({process.info["name"], *_programs(words), *map(os.path.basename, _programs(words))})
+        if process.pid not in above_us and "processes=" not in (line := " ".join(words)):
+            found.lines.append(line)
+    return found
+
+
+def check(watched: Watched, found: _Running) -> Iterator[Observation]:
     """One word is a program's or a script's name. Several are a part of a command line."""
     wanted, least = watched.subject, watched.options.get("least", 1)
-    # Our own command line, and that of the shell which started us, hold the very words that are looked for.
-    ours = {os.getpid(), *(parent.pid for parent in psutil.Process().parents())}
-    running = 0
-    for process in psutil.process_iter(["name", "cmdline", "status"]):
-        words = process.info["cmdline"] or []
-        if " " in wanted:
-            line = " ".join(words)
-            is_it = wanted in line and process.pid not in ours and "processes=" not in line
-        else:
-            is_it = wanted in (process.info["name"], *_programs(words), *map(os.path.basename, _programs(words)))
-        running += is_it and process.info["status"] != psutil.STATUS_ZOMBIE and process.pid != os.getpid()
+    running = sum(wanted in line for line in found.lines) if " " in wanted else found.names[wanted]
     if running >= least:
         yield Observation(f"{watched.shown} is running" + (f" {running} times" if running > 1 else ""))
     elif running:
