@@ -13,11 +13,10 @@ _WITHHELD = "[not kept, since this step's output is used as a secret]\n"
 
 
 def keep_logs(recipe: Recipe, context: Context, job_store: JobStore, status: str) -> None:
-    logs = {}
+    logs, secret = {}, _giving_a_secret(recipe)
     for number, step in enumerate(recipe.steps, 1):
         if (transcript := context.transcripts.get(step.name)) and transcript.size:
-            is_secret = _gives_a_secret(recipe, number - 1)
-            text = _WITHHELD if is_secret else context.redactor.text(transcript.text)
+            text = _WITHHELD if number in secret else context.redactor.text(transcript.text)
             logs[number] = CommandLog(step.name, text, transcript.size)
 
     def write(store: Store) -> None:
@@ -29,9 +28,12 @@ def keep_logs(recipe: Recipe, context: Context, job_store: JobStore, status: str
         job_store.write(write)
 
 
-def _gives_a_secret(recipe: Recipe, index: int) -> bool:
+def _giving_a_secret(recipe: Recipe) -> set[int]:
     """The redactor learns of one only if the step that uses it starts, and then not of what a filter took away."""
-    step = recipe.steps[index]
-    if step.output_key and (is_secret_name(step.output_key) or step.output_key in future_secrets(recipe)):
-        return True
-    return any(_gives_a_secret(called, inner) for called in step.sub_recipes for inner in range(len(called.steps)))
+    used_as_secrets = future_secrets(recipe)
+    return {
+        number
+        for number, step in enumerate(recipe.steps, 1)
+        if (step.output_key and (is_secret_name(step.output_key) or step.output_key in used_as_secrets))
+        or any(map(_giving_a_secret, step.sub_recipes))
+    }
