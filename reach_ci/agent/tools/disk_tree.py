@@ -123,10 +123,10 @@ class DiskTree:
                     yield name, self.content(name)
 
     def _may_hold(self, name: str, wanted: str) -> bool:
-        """Resolving a path costs more than reading its file, so only the files that match are resolved."""
+        """Judging a path costs more than reading its file, so only those that match are judged, by `content`."""
         file = os.path.join(self.root, name)
         facts = os.lstat(file)
-        if is_secret_file(name) or not stat.S_ISREG(facts.st_mode) or facts.st_size > FILE_LIMIT:
+        if not stat.S_ISREG(facts.st_mode) or facts.st_size > FILE_LIMIT:
             return False
-        with open(file, "rb") as source:
+        with open(file, "rb", buffering=0) as source:
             return wanted in decode(source.read()).casefold()
