@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import structs
 
@@ -12,9 +12,10 @@ from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import UsageError
 from reach_ci.core.events import Say
 from reach_ci.core.parallel import parallel_map
+from reach_ci.forges import marker
 from reach_ci.forges.locate import known_project
 from reach_ci.forges.merge_request import MergeRequest
-from reach_ci.forges.merge_request_session import MergeRequestSession, SaidSoFar
+from reach_ci.forges.merge_request_session import MergeRequestSession
 from reach_ci.forges.platform import connect
 from reach_ci.forges.protocol import ListedRequest
 from reach_ci.forges.table import FORGES, TOKEN_VARIABLES, ci_forge
@@ -27,8 +28,13 @@ _AT_ONCE = 6
 
 class PastReview(NamedTuple):
     request: ListedRequest
-    said: SaidSoFar
+    summary: str
     findings: list[FindingOutcome]
+
+    @property
+    def memory(self) -> dict[str, Any]:
+        """Unpacked only when asked for, as a large review's takes a megabyte."""
+        return (marker.read(_RECIPE, marker.SummaryState, self.summary) or marker.SummaryState()).memory
 
 
 class PastReviews(NamedTuple):
@@ -70,10 +76,10 @@ def past_reviews(project: MergeRequest, environment: Environment, most: int, bot
         own = forge.login()
         bot = own if any(own in names for names in authors) or not tally else tally.most_common(1)[0][0]
 
-    def review(listed: ListedRequest) -> PastReview:
+    def review(listed: ListedRequest) -> PastReview | None:
         said = session(listed, bot).earlier()
-        return PastReview(listed, said, outcomes(said, listed.author))
+        return PastReview(listed, said.summary.body, outcomes(said, listed.author)) if said.summary else None
 
     marked = [listed for listed, names in zip(latest, authors, strict=True) if bot in names]
-    reviews = [each for each in parallel_map(review, marked, _AT_ONCE) if each.said.summary]
+    reviews = [each for each in parallel_map(review, marked, _AT_ONCE) if each]
     return PastReviews(bot, len(latest), reviews)

@@ -38,7 +38,7 @@ def stats(past: PastReviews) -> dict[str, Any]:
 
     order = {severity: -index for index, severity in enumerate(SEVERITIES)}
     keys = sorted(tallies, key=lambda key: (order.get(key[1], 1), -tallies[key].total(), key[0]))  # type: ignore[call-overload]
-    usage = sum((model_memory(review.said.state.memory).usage for review in past.reviews), Usage())
+    usage = sum((model_memory(review.memory).usage for review in past.reviews), Usage())
     return {
         "bot": past.bot,
         "merge_requests": past.read,
