@@ -109,15 +109,18 @@ def calendar(cron: Cron) -> list[str]:
         return []
     time = f"{_values(fields.hours, 24)}:{_values(fields.minutes, 60)}:00 {cron.zone}"
     events = [f"{weekday} *-{_values(fields.months, 12)}{day} {time}".strip() for weekday, day in dates]
-    return events and events + _left_out(cron)
+    return events and events + _left_out(cron, fields.hours)
 
 
-def _left_out(cron: Cron) -> list[str]:
+def _left_out(cron: Cron, hours: Collection[int]) -> list[str]:
     """systemd passes over a fixed time that a clock change leaves out, so each such change is an event of its own."""
     events = []
     for instant, seconds in [] if cron.follows_the_clock else forward_changes(cron.zone, _YEARS_AHEAD):
         last_shown = datetime.fromtimestamp(instant - 1, cron.zone).replace(tzinfo=None)
-        if next(CronSim(cron.expression, last_shown), datetime.max) <= last_shown + timedelta(seconds=seconds):
+        is_near = any((hour - last_shown.hour) % 24 <= seconds // 3600 + 1 for hour in hours)  # Asking cronsim is slow.
+        if is_near and next(CronSim(cron.expression, last_shown), datetime.max) <= last_shown + timedelta(
+            seconds=seconds
+        ):
             events.append(f"{datetime.fromtimestamp(instant, UTC):%Y-%m-%d %H:%M:%S} UTC")
     return events
 
