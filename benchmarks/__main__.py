@@ -26,6 +26,7 @@ BENCHMARKS = {
     "scheduler": ("folder",),
     "server": ("folder",),
     "dashboard": ("folder",),
+    "year": ("folder",),
     "workers": ("folder",),
     "interfaces": ("folder",),
 }

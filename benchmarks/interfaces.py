@@ -1,8 +1,9 @@
-"""Each command and packaged recipe through the command line, Python and HTTP, on small and large inputs.
+"""Each command and packaged recipe through the command line, Python, HTTP and MCP, on small and large inputs.
 
-python -m benchmarks.interfaces FOLDER [--only TEXT]
+python -m benchmarks.interfaces FOLDER [--group NAME] [--only TEXT]
 
-For Python, the call alone is timed, after one to warm up. For HTTP it is a server's first `POST /run`.
+For Python, the call alone is timed, after one to warm up. For HTTP it is a server's first `POST /run`, and for MCP its
+first call of the recipe as a tool.
 """
 
 import argparse
@@ -44,7 +45,11 @@ def _environment(case, home):
 
 def by_command(case, homes):
     arguments = case.arguments or ("recipe", "run", case.recipe, *_flags(case))
-    return median([measure([REACH, *map(str, arguments)], case.folder, _environment(case, home)) for home in homes[1:]])
+    costs = []
+    for home in homes[1:]:
+        case.before()
+        costs.append(measure([REACH, *map(str, arguments)], case.folder, _environment(case, home)))
+    return median(costs)
 
 
 def by_python(case, homes):
@@ -80,29 +85,62 @@ def by_http(case, homes):
     return statistics.median(seconds)
 
 
-def rows(folder, only, runs):
+def _ask(server, method, **params):
+    print(
+        json.dumps({"jsonrpc": "2.0", "id": method, "method": method, "params": params}), file=server.stdin, flush=True
+    )
+    return next(answer for answer in map(json.loads, server.stdout) if answer.get("id") == method)
+
+
+def by_mcp(case, homes):
+    command, seconds = [REACH, "mcp", f"--expose={case.recipe}", *_flags(case)], []
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
+    for home in homes[1:]:
+        with subprocess.Popen(command, cwd=case.folder, env=_environment(case, home), **pipes) as server:
+            client = {"name": "benchmark", "version": "1"}
+            _ask(server, "initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=client)
+            print(json.dumps({"jsonrpc": "2.0", "method": "notifications/initialized"}), file=server.stdin)
+            tool = _ask(server, "tools/list")["result"]["tools"][-1]["name"]
+            started = time.perf_counter()
+            answer = _ask(server, "tools/call", name=tool, arguments={})
+            seconds.append(time.perf_counter() - started)
+        if "result" not in answer or answer["result"].get("isError"):
+            raise SystemExit(f"{case.name} failed over MCP: {str(answer)[:1000]}")
+    return statistics.median(seconds)
+
+
+def _by_its_own_way(case, homes):
+    return statistics.median(map(case.over_http, homes[1:]))
+
+
+def rows(folder, group, only, runs):
     def timed(way, case):
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             return way(case, [tempfile.mkdtemp(dir=scratch) for _ in range(runs + 1)])
 
-    for file in sorted(Path(__file__).parent.glob("cases_*.py")):
+    for file in sorted(Path(__file__).parent.glob(f"cases_{group}.py")):
         place = folder / file.stem
         place.mkdir(parents=True, exist_ok=True)
         for case in import_module(f"benchmarks.{file.stem}").cases(place):
-            if only in f"{file.stem} {case.name}":
-                cost = timed(by_command, case)
-                others = [f"{timed(way, case):.2f}" if case.recipe else "" for way in (by_python, by_http)]
-                yield [case.name, f"{cost.wall:.2f}", f"{cost.cpu:.2f}", f"{cost.megabytes:.0f}", *others]
+            if only not in case.name:
+                continue
+            if case.over_http:
+                yield [case.name, "", "", "", "", f"{timed(_by_its_own_way, case):.2f}", ""]
+                continue
+            cost = timed(by_command, case)
+            others = [f"{timed(way, case):.2f}" if case.recipe else "" for way in (by_python, by_http, by_mcp)]
+            yield [case.name, f"{cost.wall:.2f}", f"{cost.cpu:.2f}", f"{cost.megabytes:.0f}", *others]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="for the inputs")
-    parser.add_argument("--only", default="", help="the cases whose name or module holds this text")
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--group", default="*", help="only the cases in cases_GROUP.py")
+    parser.add_argument("--only", default="", help="only those whose name holds this text")
+    parser.add_argument("--runs", type=int, default=1, help="of which the median is given")
     arguments = parser.parse_args()
-    header = ["Case", "Command, wall s", "CPU s", "MB", "Python, s", "HTTP, s"]
-    print_table(header, rows(arguments.folder.resolve(), arguments.only, arguments.runs))
+    header = ["Case", "Command, wall s", "CPU s", "MB", "Python, s", "HTTP, s", "MCP, s"]
+    print_table(header, rows(arguments.folder.resolve(), arguments.group, arguments.only, arguments.runs))
 
 
 if __name__ == "__main__":
