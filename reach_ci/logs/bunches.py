@@ -11,6 +11,7 @@ from reach_ci.logs.parsing.timestamps import time_of
 from reach_ci.logs.timeline import BYTES_WITH_THE_TIME, LONG_STRETCH
 
 _FEWEST_TO_LOOK_EVEN = 8
+_VERY_LONG_STRETCH = 8 * LONG_STRETCH
 _STEADY_STRETCHES = 3
 _MOST_BYTES = 8_000_000
 _BUNCH_BYTES = 200
@@ -72,7 +73,8 @@ class Bunches:
         for at in compress(count(), map(positions.__contains__, kinds)) if positions else ():
             positions[kinds[at]].append(at)
         for kind, found in positions.items():
-            is_rough = not period or (is_long and (len(found) < _FEWEST_TO_LOOK_EVEN or end - start < 60))
+            are_few = len(found) < _FEWEST_TO_LOOK_EVEN and len(lines) >= _VERY_LONG_STRETCH
+            is_rough = not period or are_few or (is_long and end - start < 60)
             date = by_position if is_rough else by_its_time
             for piece in _pieces(found, date, is_timed=bool(period), may_look_even=is_long or not period):
                 keep(kind, *piece)

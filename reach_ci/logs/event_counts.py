@@ -56,13 +56,16 @@ class EventCounts:
         found = (self._usual.get(name, {}).get(kind.label) for name in kind.cluster.current.ids)
         return [usual for usual in found if usual]
 
-    def take(self, source: str, batches: Iterable[Batch]) -> None:
+    def take(self, source: str, batches: Iterable[Batch], expected_bytes: int = 0) -> None:
         timeline = self.timelines[source] = Timeline(self._memory.pulses.get(source), self._memory.time, self.now)
         undated: Counter[EventKind | None] = Counter()
+        expected_lines = 0
         for lines, kinds in batches:
+            if lines and not timeline.lines:
+                expected_lines = expected_bytes * len(lines) // sum(map(len, lines))
             place = timeline.lines
             timeline.lines += len(lines)
-            size = min(max(timeline.lines // _STRETCHES, _SHORTEST_STRETCH), _LONGEST_STRETCH)
+            size = min(max(max(timeline.lines, expected_lines // 2) // _STRETCHES, _SHORTEST_STRETCH), _LONGEST_STRETCH)
             seen: set[EventKind | None] = set()
             for at in range(0, len(lines), size):
                 stretch, its_kinds = lines[at : at + size], kinds[at : at + size]

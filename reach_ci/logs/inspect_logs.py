@@ -48,7 +48,8 @@ def inspect_logs(
     table, event_counts = restore(memory.clusters), EventCounts(memory, now)
     grouper = Grouper(table, context.redactor, memory.columns)
     for source, blocks in groupby(reader.blocks(), lambda block: block.source):
-        event_counts.take(source, grouper.batches((block.data for block in blocks), source))
+        batches = grouper.batches((block.data for block in blocks), source)
+        event_counts.take(source, batches, reader.bytes_to_read.get(source, 0))
     for warning in reader.warnings:
         context.say("WARNING", warning)
     if not paths and not is_wanted(str(journal)):

@@ -107,6 +107,18 @@ def test_status_classes_are_counted_apart_within_one_template(line):
     assert {label: count for (_, label), count in found.items()} == {"info 2xx": 3, "warning 4xx": 1, "error 5xx": 2}
 
 
+@given(st.lists(st.sampled_from(["200", "404", "503", "7", "", "2000", "500 status=200"]), min_size=1), st.data())
+def test_each_line_of_a_later_block_gets_its_own_status(statuses, data):
+    forms = st.sampled_from(["INFO served status=%s\n", "%s sent\n", "WARN slow status=%s\n"])
+    lines = [
+        form % status for status in (200, 404, 503) for form in ("INFO served status=%s\n", "WARN slow status=%s\n")
+    ]
+    lines = lines * 10
+    later = [data.draw(forms) % status for status in statuses]
+    codes = [kind.code for kind in kinds_of("".join(lines), "".join(later))[len(lines) :]]
+    assert codes == [kinds_of(line)[0].code for line in later]
+
+
 def test_a_coloured_status_is_counted_apart_too():
     lines = [f"GET /cart \x1b[{colour}m{status}\x1b[0m 5 ms" for colour, status in [(32, 200)] * 9 + [(31, 500)]]
     assert {label: count for (_, label), count in events(*lines).items()} == {"info 2xx": 9, "error 5xx": 1}

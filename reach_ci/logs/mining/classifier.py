@@ -24,6 +24,7 @@ STRAY_FRAMES = "(stack frames with no start)"
 BLANK = "(no text)"
 PLACEHOLDERS = (OVERFLOW, STRAY_FRAMES, BLANK)
 
+_SLOTS = set(SLOTS)
 _ROOM_FOR_ERRORS = 2_000
 _MOST_CODES = 32
 _LONGEST_EXAMPLE = 400
@@ -84,8 +85,7 @@ class Classifier:
             redacted = self._redact(text)
             cluster = self._table.learn(words, masked) if redacted == text else self._learn(parse(redacted), level)
         kind = self._kind(cluster, level, codes.label, text)
-        constants = {*cluster.words, *cluster.current.words}
-        telling = [word for word in words if word in constants and word not in SLOTS]
+        telling = list(filter(({*cluster.words, *cluster.current.words} - _SLOTS).__contains__, words))
         if not text.isascii():  # The line may have its accents apart from their letters.
             telling += [unicodedata.normalize("NFD", word) for word in telling]
         finder = codes.finder or (_LOST_IN_A_KEY if _LOST_IN_A_KEY.search(line) else None)
@@ -122,8 +122,8 @@ class Classifier:
 
     def _kind(self, cluster: Cluster, level: Level, code: str, text: str) -> EventKind:
         cluster = cluster.current
-        if (cluster, level, code) not in self._kinds and self._codes[cluster] >= _MOST_CODES:
-            code = code and "other codes"
+        if code and (cluster, level, code) not in self._kinds and self._codes[cluster] >= _MOST_CODES:
+            code = "other codes"
         if not (kind := self._kinds.get((cluster, level, code))):
             example = _example(self._redact(text))
             kind = self._kinds[cluster, level, code] = EventKind(cluster, level, code, example)

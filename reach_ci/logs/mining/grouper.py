@@ -1,16 +1,17 @@
 """From blocks of raw lines to the kind of each line."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import Enum
-from itertools import compress, count
+from itertools import repeat
 from typing import Any, NamedTuple
 
+from reach_ci.logs.mining.bulk import lines_of, picked, places_among, places_of, put
 from reach_ci.logs.mining.classifier import Classifier, EventKind
+from reach_ci.logs.mining.coded import Coded, by_finder, kinds_by_code
 from reach_ci.logs.mining.shortcuts import Shortcuts, key_of
 from reach_ci.logs.mining.table import ClusterTable
 from reach_ci.logs.parsing.columns import DIRECTIVES, FIELDS, columns_of, layout_of
-from reach_ci.logs.parsing.plain_text import printable
 from reach_ci.logs.parsing.records import may_start_one, record_at
 from reach_ci.logs.parsing.traces import LOOK_BACK, StackTrace, is_frame, trace_at
 from reach_ci.logs.parsing.wrapping import is_blank
@@ -24,21 +25,10 @@ _LONGEST_DIRECTIVE = 4000
 
 
 class Batch(NamedTuple):
-    """A line that is blank or only continues the event before it has the kind None."""
+    """The lines have their line feeds. One that is blank or only continues the event before it has the kind None."""
 
     lines: list[bytes]
     kinds: list[EventKind | None]
-
-
-class _Coded:
-    """A shape of line whose kind depends on digits, which its key lacks."""
-
-    __slots__ = ("has_one_code", "kinds", "search")
-
-    def __init__(self, finder: re.Pattern[bytes]) -> None:
-        self.search = finder.search
-        self.kinds: dict[object, EventKind] = {}
-        self.has_one_code = finder.groups == 1
 
 
 class _Part(Enum):
@@ -49,7 +39,7 @@ class _Part(Enum):
     NOTHING = "blank, or a directive"
 
 
-_Alone = EventKind | _Coded
+_Alone = EventKind | Coded
 
 
 class Grouper:
@@ -57,11 +47,13 @@ class Grouper:
 
     def __init__(self, table: ClusterTable, redactor: Redactor, columns: Mapping[str, str] | None = None) -> None:
         self.columns = dict(columns or {})
+        self._table = table
+        self._classified = 0
         self._classifier = Classifier(table, redactor)
         self._shortcuts: Shortcuts[_Alone | _Part] = Shortcuts()
         # For what had the shape of a part, but is an event, and for the text of whole records.
         self._wholes: Shortcuts[_Alone] = Shortcuts()
-        self._coded: dict[tuple[EventKind, re.Pattern[bytes]], _Coded] = {}
+        self._coded: dict[tuple[EventKind, re.Pattern[bytes]], Coded] = {}
 
     def batches(self, blocks: Iterable[bytes], log: str = "") -> Iterator[Batch]:
         """Every line of one log, once and in order. The end of a block waits, as a trace may go on in the next."""
@@ -72,15 +64,15 @@ class Grouper:
         yield self._batch(held, log, is_last=True)[0]
 
     def _batch(self, data: bytes, log: str, *, is_last: bool) -> tuple[Batch, bytes]:
-        lines, keys = data.split(b"\n"), key_of(data).split(b"\n")
-        del lines[-1], keys[-1]
+        lines, keys = lines_of(data), lines_of(key_of(data))
         found: list[Any] = list(map(self._shortcuts.by_key.get, keys))
-        has_columns = log in self.columns or (b"#" in data and (data.startswith(b"#") or b"\n#F" in data))
+        has_columns = log in self.columns or (b"#" in data and FIELDS in data)
         directives = self._read_rows(lines, found, self.columns.get(log, "")) if has_columns else {}
-        end = self._settle(lines, keys, found, is_last=is_last)
+        places = self._settle_in_bulk(data, lines, keys, found)
+        end = self._settle(lines, keys, found, places, is_last=is_last)
         if passed := [directive for at, directive in directives.items() if at < end]:
             self.columns[log] = passed[-1]
-        held = b"".join(line + b"\n" for line in lines[end:])
+        held = b"".join(lines[end:])
         del lines[end:], found[end:]
         return Batch(lines, found), held
 
@@ -95,41 +87,53 @@ class Grouper:
                 found[at] = kinds.get(request) or kinds.setdefault(request, self._classifier.request(line, *request))
         return directives
 
-    def _settle(self, lines: list[bytes], keys: list[bytes], found: list[Any], *, is_last: bool) -> int:
+    def _settle_in_bulk(self, data: bytes, lines: list[bytes], keys: list[bytes], found: list[Any]) -> Sequence[int]:
+        """Gives the places of the lines that are left to be looked at one by one."""
+        places = _unsettled(found)
+        shapes = picked(found, places)
+        if not all(shapes):
+            unknown = places_of({None}, shapes)
+            put(shapes, unknown, self._shortcuts.find_all(picked(keys, picked(places, unknown))))
+        for finder, alike in by_finder(shapes):
+            theirs = picked(places, alike)
+            text = data if len(theirs) == len(lines) else b"".join(picked(lines, theirs))
+            put(shapes, alike, kinds_by_code(finder, text, picked(shapes, alike)))
+        put(found, places, shapes)
+        return picked(places, _unsettled(shapes))
+
+    def _settle(
+        self, lines: list[bytes], keys: list[bytes], found: list[Any], places: Iterable[int], *, is_last: bool
+    ) -> int:
         """Put a kind or None in each place of `found`, up to the line that is returned. The rest must wait."""
-        by_key, by_signature = self._shortcuts.by_key.get, self._shortcuts.find
-        unsettled = {each for each in set(found) if type(each) is not EventKind}
+        bare: list[bytes] = []
         # Lines before `floor` are taken. Those before `firm` stay so, while a record after it may yet lead a trace.
         floor = firm = 0
         texts: dict[int, bytes] = {}
-        # Only the lines that their key does not settle are looked at one by one.
-        for at in list(compress(count(), map(unsettled.__contains__, found))) if unsettled else ():
+        for at in places:
             if at < floor:
                 continue
-            shape = found[at] or by_key(keys[at]) or by_signature(keys[at]) or self._learn(lines[at], keys[at])
-            if type(shape) is _Coded:
-                # This is most lines of an access log, so the usual way of `_by_code` is spared the call.
-                match = shape.search(lines[at])
-                kind = match and shape.kinds.get(match[1] if shape.has_one_code else match.groups())
-                found[at] = kind or self._by_code(shape, lines[at])
+            shape = found[at] or self._shortcuts.find(keys[at]) or self._learn(lines[at][:-1], keys[at])
+            if type(shape) is Coded:
+                found[at] = self._by_code(shape, lines[at])
             elif type(shape) is EventKind:
                 found[at] = shape
-            elif shape is _Part.NOTHING and _is_nothing(lines[at]):
+            elif shape is _Part.NOTHING and _is_nothing(lines[at][:-1]):
                 found[at] = None
             else:
-                trace = trace_at(lines, at, floor) if shape is _Part.FRAME else None
-                record = None if trace else record_at(lines, at)
+                bare = bare or list(map(bytes.removesuffix, lines, repeat(b"\n")))
+                trace = trace_at(bare, at, floor) if shape is _Part.FRAME else None
+                record = None if trace else record_at(bare, at)
                 end = trace.end if trace else at + record.lines if record else 0
                 if end and not is_last and end + LOOK_BACK > len(lines) and len(lines) - at < _LONGEST_HELD_TRACE:
                     return firm if floor > at - LOOK_BACK else at - LOOK_BACK
                 if trace:
-                    self._fold(trace, lines, found, firm, texts)
+                    self._fold(trace, bare, found, firm, texts)
                     floor = firm = end
                 elif record:
                     found[at:end] = [self._joined(record.text) if record.text else None, *[None] * (end - at - 1)]
                     floor, firm, texts = end, at if record.text else max(firm, at - 1), {at: record.text}
                 else:
-                    found[at] = self._whole(lines[at])
+                    found[at] = self._whole(bare[at])
         return len(lines) if is_last else max(len(lines) - LOOK_BACK, floor)
 
     def _learn(self, line: bytes, key: bytes) -> _Alone | _Part:
@@ -144,32 +148,31 @@ class Grouper:
 
     def _classify(self, line: bytes) -> tuple[_Alone, list[str]]:
         kind, finder, telling_words = self._classifier.line(line)
+        self._classified += 1
+        if self._classified.bit_count() == 1 and self._table.replaced_words:
+            self._shortcuts.take_for_names(self._table.replaced_words, self._table.words())
         if len(self._coded) > _MOST_CODED:
             self._coded.clear()
-        return self._coded.setdefault((kind, finder), _Coded(finder)) if finder else kind, telling_words
+        return self._coded.setdefault((kind, finder), Coded(finder)) if finder else kind, telling_words
 
     def _whole(self, line: bytes) -> EventKind:
         key = key_of(line)
-        if not (shape := self._wholes.by_key.get(key) or self._wholes.find(key)):
+        if not (shape := self._wholes.find(key)):
             shape, telling_words = self._classify(line)
             self._wholes.keep(key, shape, telling_words)
-        return self._by_code(shape, line) if isinstance(shape, _Coded) else shape
+        return self._by_code(shape, line) if isinstance(shape, Coded) else shape
 
     def _joined(self, text: bytes) -> EventKind:
         kind = self._whole(text)
         kind.is_joined = True
         return kind
 
-    def _by_code(self, shape: _Coded, line: bytes) -> EventKind:
-        # A program that colours its output colours the status first of all.
-        match = shape.search(line) or shape.search(printable(line).encode())
-        codes = match and (match[1] if shape.has_one_code else match.groups())
-        return shape.kinds.get(codes) or self._learn_code(shape, codes, line)
-
-    def _learn_code(self, shape: _Coded, codes: object, line: bytes) -> EventKind:
-        kind = self._classifier.line(line).kind
-        if len(shape.kinds) < _MOST_CODE_VALUES:
-            shape.kinds[codes] = kind
+    def _by_code(self, shape: Coded, line: bytes) -> EventKind:
+        code = shape.code_in(line)
+        if not (kind := shape.kinds.get(code)):
+            kind = self._classifier.line(line.removesuffix(b"\n")).kind
+            if len(shape.kinds) < _MOST_CODE_VALUES:
+                shape.kinds[code] = kind
         return kind
 
     def _fold(
@@ -181,10 +184,15 @@ class Grouper:
         start, lead = trace.start, b""
         if at is not None and found[at].level in ("warning", "error", "fatal") and not found[at].code:
             start, lead = at, texts.get(at) or lines[at]
-        key = b"\n".join([key_of(lead), key_of(trace.summary)])
+        key = key_of(b"\0".join([lead, trace.summary]))
         if not (kind := self._shortcuts.by_key.get(key)):
             self._shortcuts.keep_key(key, kind := self._classifier.trace(lead, trace.summary))
         found[start : trace.end] = [kind, *[None] * (trace.end - start - 1)]
+
+
+def _unsettled(found: list[Any]) -> Sequence[int]:
+    shapes = set(found)
+    return places_among({each for each in shapes if type(each) is not EventKind}, shapes, found)
 
 
 def _is_nothing(line: bytes) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import compress, count, groupby
+from itertools import compress, count
 from operator import ne
 
 from reach_ci.logs.mining.vocabulary import is_name
@@ -26,8 +26,11 @@ def outline_of(words: Words) -> Words:
     if VALUE not in words and OPEN not in words:
         return words
     outline: list[str] = []
-    for is_slot, run in groupby(words, SLOTS.__contains__):
-        outline += [VALUE] * bool(outline) if is_slot else run
+    for word in words:
+        if word not in SLOTS:
+            outline.append(word)
+        elif outline and outline[-1] != VALUE:
+            outline.append(VALUE)
     return tuple(outline)
 
 
@@ -43,11 +46,11 @@ def differences_of(words: Words, others: Words) -> frozenset[int]:
 
 
 def differs_by_a_name(words: Words, others: Words, differences: frozenset[int]) -> bool:
-    is_close = len(differences) == 1 and _constants(words) > 2
+    is_close = len(differences) == 1 and constants_in(words) > 2
     return is_close and all(is_name(words[position]) and is_name(others[position]) for position in differences)
 
 
-def _constants(words: Words) -> int:
+def constants_in(words: Words) -> int:
     return len(words) - words.count(VALUE) - words.count(OPEN)
 
 
@@ -72,7 +75,7 @@ def fits(words: Words, pattern: Words) -> bool:
             return False
         if wanted == OPEN:
             continue
-        if word == OPEN or not _may_be_a_value(word, _constants(pattern), is_cued=_is_cued(pattern, position)):
+        if word == OPEN or not _may_be_a_value(word, constants_in(pattern), is_cued=_is_cued(pattern, position)):
             return False
     return True
 
@@ -80,7 +83,7 @@ def fits(words: Words, pattern: Words) -> bool:
 def widened(words: Words, others: list[Words], positions: frozenset[int]) -> Words | None:
     """The words with a slot at each of the positions, if what was seen in each shows that it varies."""
     wider = [OPEN if position in positions else word for position, word in enumerate(words)]
-    constants = _constants(tuple(wider))
+    constants = constants_in(tuple(wider))
     if not constants or 2 * constants < len(positions):
         return None
     # The less there is in common, the more it takes to believe that these are one message.

@@ -4,8 +4,8 @@ A line's *key* is the line without digits and hexadecimal letters, made for a wh
 vary, keys do too; the *signature* is then the key's tokens, with a blank for each that no cluster has.
 """
 
-from collections.abc import Iterable, Iterator
-from itertools import cycle, repeat
+from collections.abc import Iterable
+from itertools import count, repeat
 from typing import Generic, TypeVar
 
 from reach_ci.logs.parsing.codes import SUPERUSER
@@ -23,11 +23,21 @@ _ENTRY_BYTES = 100
 _MOST_TOKENS = 100_000
 _SIGHTINGS = 4
 _LONGEST_WITH_A_SIGNATURE = 16_384
-_KEYS_PASSED_OVER = 30
+_KEYS_KEPT_AT_ONCE = 20_000
+_ONE_KEY_IN = 31
 
 
 def key_of(data: bytes) -> bytes:
     return data.translate(_TO_SPACES, _DELETED)
+
+
+def _forms(words: Iterable[str]) -> list[bytes]:
+    return key_of(" ".join(words).encode(errors="replace")).split()
+
+
+_NEVER_NAMES = _forms(
+    spelt for word in (*ALARM_WORDS, *LEVEL_WORDS, SUPERUSER) for spelt in (word, word.upper(), word.title())
+)
 
 
 class Shortcuts(Generic[T]):
@@ -38,23 +48,34 @@ class Shortcuts(Generic[T]):
         self._by_signature: dict[tuple[int | None, ...], T] = {}
         self._on_trial: dict[tuple[int | None, ...], tuple[T, int]] = {}
         self._tokens: dict[bytes, int] = {}
-        self._is_turn: Iterator[bool] = repeat(True)
-        self._key_bytes = self._signature_bytes = 0
+        self._numbers = count()
+        self._next_kept = self._key_bytes = self._signature_bytes = 0
         self._forget_signatures()
 
     def find(self, key: bytes) -> T | None:
-        found = self._by_signature.get(tuple(map(self._tokens.get, key.split())))
-        # Where names vary, most keys never come again. One that is frequent is soon kept all the same.
-        if found and next(self._is_turn):
-            self.keep_key(key, found)
+        found = self.by_key.get(key)
+        return found or (self.find_all([key])[0] if self._by_signature else None)
+
+    def find_all(self, keys: list[bytes]) -> list[T | None]:
+        """For keys that are not in `by_key`."""
+        signatures = map(tuple, map(map, repeat(self._tokens.get), map(bytes.split, keys)))
+        if any(found := list(map(self._by_signature.get, signatures))):
+            self._keep_some(keys, found)
         return found
+
+    def _keep_some(self, keys: list[bytes], values: list[T | None]) -> None:
+        """Where names vary, most keys never come again. One that is frequent is soon kept all the same."""
+        step = 1 if len(self.by_key) < _KEYS_KEPT_AT_ONCE else _ONE_KEY_IN
+        start, self._next_kept = self._next_kept % step, self._next_kept - len(keys)
+        for key, value in zip(keys[start::step], values[start::step], strict=True):
+            if value and key not in self.by_key:
+                self.keep_key(key, value)
 
     def keep_key(self, key: bytes, value: T) -> None:
         self._key_bytes += len(key) + _ENTRY_BYTES
         if self._key_bytes > _BYTES_FOR_EACH_TABLE:
             self.by_key.clear()
             self._key_bytes = 0
-            self._is_turn = cycle([True] + [False] * _KEYS_PASSED_OVER)
         self.by_key[key] = value
 
     def keep(self, key: bytes, value: T, telling_words: Iterable[str]) -> None:
@@ -62,15 +83,15 @@ class Shortcuts(Generic[T]):
         self.keep_key(key, value)
         if len(key) > _LONGEST_WITH_A_SIGNATURE:
             return
+        if not (forms := _forms(telling_words)):
+            return
         tokens = key.split()
         self._signature_bytes += 8 * len(tokens) + 2 * _ENTRY_BYTES
         if self._signature_bytes > _BYTES_FOR_EACH_TABLE or len(self._tokens) > _MOST_TOKENS:
             self._forget_signatures()
-        forms = dict.fromkeys(key_of(" ".join(telling_words).encode(errors="replace")).split())
-        if not forms:
-            return
-        self._know([form for form in forms if form in tokens])
-        self._know([token for form in forms if form not in tokens for token in tokens if form in token])
+        self._know(filter(tokens.__contains__, forms))
+        if inside := set(forms).difference(tokens):
+            self._know([token for form in inside for token in tokens if form in token])
         signature = tuple(map(self._tokens.get, tokens))
         # A blank takes any word, even one that makes another message, so it must first be seen to vary.
         earlier, sightings = self._on_trial.get(signature, (value, 0))
@@ -78,10 +99,15 @@ class Shortcuts(Generic[T]):
         if self._on_trial[signature][1] >= _SIGHTINGS:
             self._by_signature[signature] = value
 
+    def take_for_names(self, words: Iterable[str], still_telling: Iterable[str]) -> None:
+        """These told clusters apart until those were merged, and would still give each line a signature of its own."""
+        for token in set(_forms(words)).difference(_forms(still_telling), _NEVER_NAMES):
+            self._tokens.pop(token, None)
+
     def _know(self, tokens: Iterable[bytes]) -> None:
         for token in tokens:
             if token not in self._tokens:
-                self._tokens[token] = len(self._tokens)
+                self._tokens[token] = next(self._numbers)
                 self._signature_bytes += len(token)
 
     def _forget_signatures(self) -> None:
@@ -89,6 +115,4 @@ class Shortcuts(Generic[T]):
         self._on_trial.clear()
         self._tokens.clear()
         self._signature_bytes = 0
-        # These must never pass for a name.
-        words = " ".join([*ALARM_WORDS, *LEVEL_WORDS, SUPERUSER])
-        self._know(key_of(f"{words} {words.upper()} {words.title()}".encode()).split())
+        self._know(_NEVER_NAMES)

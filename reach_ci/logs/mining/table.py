@@ -1,12 +1,11 @@
 """The clusters that are known, and how a new line joins one, widens several into one, or starts its own."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain
 
 from reach_ci.core.records import fingerprint
+from reach_ci.logs.mining.index import WordIndex
 from reach_ci.logs.mining.likeness import (
-    SLOTS,
     Words,
     differences_of,
     differs_by_a_name,
@@ -15,11 +14,9 @@ from reach_ci.logs.mining.likeness import (
     widened,
     with_a_name_as_a_value,
 )
-from reach_ci.logs.mining.wildcards import readable
+from reach_ci.logs.mining.wildcards import VALUE, readable
 
 _LONGEST_TEXT = 300
-_LONGEST_POSTING = 200
-_NEIGHBOURS = 40
 
 
 class Cluster:
@@ -61,43 +58,12 @@ class Cluster:
             mine._successor = theirs
 
 
-class _Index:
-    """Clusters by each of their words and its place."""
-
-    def __init__(self) -> None:
-        self._postings: dict[tuple[int, int, str], dict[Cluster, None]] = {}
-        self._lengths: set[int] = set()
-
-    def add(self, cluster: Cluster) -> None:
-        self._lengths.add(len(cluster.words))
-        for key in _posting_keys(cluster.words):
-            self._postings.setdefault(key, {})[cluster] = None
-
-    def remove(self, cluster: Cluster) -> None:
-        for key in _posting_keys(cluster.words):
-            del self._postings[key][cluster]
-            if not self._postings[key]:
-                del self._postings[key]
-
-    def neighbours(self, words: Words) -> list[Cluster]:
-        """Those of the same length that have the most words in the same places."""
-        if len(words) not in self._lengths:
-            return []
-        postings = filter(None, map(self._postings.get, _posting_keys(words)))
-        shared = Counter(chain.from_iterable([islice(reversed(each), _LONGEST_POSTING) for each in postings]))
-        return sorted(shared, key=shared.__getitem__, reverse=True)[:_NEIGHBOURS]
-
-
-def _posting_keys(words: Words) -> list[tuple[int, int, str]]:
-    return [(len(words), position, word) for position, word in enumerate(words) if word not in SLOTS]
-
-
 class ClusterTable:
     def __init__(self) -> None:
+        self.replaced_words: set[str] = set()  # Those of the clusters that were taken into wider ones.
         self._by_words: dict[Words, Cluster] = {}
         self._by_outline: dict[Words, Cluster] = {}
-        self._all = _Index()
-        self._with_slots = _Index()  # Only these can fit other words than their own.
+        self._index: WordIndex[Cluster] = WordIndex()
 
     def __len__(self) -> int:
         return len(self._by_words)
@@ -105,17 +71,19 @@ class ClusterTable:
     def __iter__(self) -> Iterator[Cluster]:
         return iter(self._by_words.values())
 
+    def words(self) -> set[str]:
+        return set(chain.from_iterable(self._by_words))
+
     def find(self, words: Words) -> Cluster | None:
         if found := self._by_words.get(words) or self._by_outline.get(outline_of(words)):
             return found
-        for cluster in self._with_slots.neighbours(words):
-            if fits(words, cluster.words):
-                return cluster
+        if (found := self._index.fitted_by(words)) or VALUE not in words:
+            return found
         return next(filter(None, map(self._by_outline.get, with_a_name_as_a_value(words))), None)
 
     def learn(self, words: Words, masked: str) -> Cluster:
         """Add words that `find` did not know."""
-        neighbours = {each: differences_of(words, each.words) for each in self._all.neighbours(words)}
+        neighbours = {each: differences_of(words, each.words) for each in self._index.neighbours(words)}
         for positions in sorted(dict.fromkeys(neighbours.values()), key=len)[:6]:
             if 3 * len(positions) > 2 * len(words):  # Too little is in common for `widened`, here and further on.
                 break
@@ -129,7 +97,7 @@ class ClusterTable:
                 self._take_in_fitting(cluster)
                 return cluster
         cluster = Cluster(words, readable(masked))
-        cluster.is_variation = any(
+        cluster.is_variation = bool(neighbours) and any(
             each.current.ids and differs_by_a_name(words, each.words, differences)
             for each, differences in neighbours.items()
         )
@@ -141,22 +109,18 @@ class ClusterTable:
             return twin
         self._by_words[cluster.words] = cluster
         cluster.join(self._by_outline.setdefault(outline_of(cluster.words), cluster))
-        for index in self._indexes(cluster):
-            index.add(cluster)
+        self._index.add(cluster)
         return cluster
 
     def _take_in_fitting(self, cluster: Cluster) -> None:
-        for other in self._all.neighbours(cluster.words):
+        for other in self._index.neighbours(cluster.words):
             if other is not cluster and fits(other.words, cluster.words):
                 self._remove(other)
                 other.join(cluster)
 
     def _remove(self, cluster: Cluster) -> None:
         del self._by_words[cluster.words]
+        self.replaced_words.update(cluster.words)
         if self._by_outline.get(outline := outline_of(cluster.words)) is cluster:
             del self._by_outline[outline]
-        for index in self._indexes(cluster):
-            index.remove(cluster)
-
-    def _indexes(self, cluster: Cluster) -> list[_Index]:
-        return [self._all, self._with_slots] if any(slot in cluster.words for slot in SLOTS) else [self._all]
+        self._index.remove(cluster)

@@ -39,11 +39,16 @@ _RUN = re.compile(r"<\*>(?:[ ,:;/.-]{0,2}<\*>)+")
 
 
 def mask(message: str) -> str:
-    text = _QUOTED.sub(_unless_a_sentence, unicodedata.normalize("NFC", message).replace(MASK, VALUE))
+    text = unicodedata.normalize("NFC", message).replace(MASK, VALUE)
+    if '"' in text or "'" in text or "`" in text:
+        text = _QUOTED.sub(_unless_a_sentence, text)
     text = _VALUES.sub(VALUE, text)
     if "=" in text:
         text = _ASSIGNED.sub(_unless_a_bad_outcome, text)
-    return _NAMED.sub(lambda match: match[1] + VALUE if is_name(match[2]) else match[0], text)
+    lower = text.lower()
+    if "user" in lower or "host" in lower or "account" in lower or "tenant" in lower or "customer" in lower:
+        return _NAMED.sub(lambda match: match[1] + VALUE if is_name(match[2]) else match[0], text)
+    return text
 
 
 def _unless_a_bad_outcome(match: re.Match[str]) -> str:
@@ -61,6 +66,8 @@ def _unless_a_sentence(match: re.Match[str]) -> str:
 
 def words_of(masked: str) -> tuple[str, ...]:
     """Values in a row, with their units, are one word, so a list's length makes no difference."""
+    if masked.replace(" ", "").isalpha():
+        return tuple(masked.split()[:MOST_WORDS])
     return tuple([word or VALUE for word in _WORD.findall(masked)[:MOST_WORDS]])
 
 

@@ -41,7 +41,8 @@ _MOST_NAMESAKES = 4
 _DIGIT = re.compile(rb"\d")
 _PRIORITY = re.compile(rb"^<(\d{1,3})>")
 _BY_CLASS: dict[bytes, Level] = {b"5": "error", b"4": "warning"}
-_PATTERNS = [[re.compile(each.encode()) for each in family] for family in (_EXITS, _STATUSES)]
+_EXIT_PATTERNS, _STATUS_PATTERNS = ([re.compile(each.encode()) for each in family] for family in (_EXITS, _STATUSES))
+_THREE_DIGITS = re.compile(rb"\d\d\d(?!\d)(?<![\d,.]...)")
 
 
 class Codes(NamedTuple):
@@ -52,18 +53,24 @@ class Codes(NamedTuple):
     finder: re.Pattern[bytes] | None
 
 
+NO_CODES = Codes("", "", None)
+
+
 def of_status(first_digit: bytes) -> Codes:
     if first_digit not in b"12345":
-        return Codes("", "", None)
+        return NO_CODES
     return Codes(f"{first_digit.decode()}xx", _BY_CLASS.get(first_digit, "info"), None)
 
 
 def read_codes(line: bytes, level_key: str = "") -> Codes:
     """`level_key` names a field that holds the line's level as a number, which the finder must read too."""
     if not _DIGIT.search(line):
-        return Codes("", "", None)
-    exited, status = (next(filter(None, map(re.Pattern.search, family, repeat(line))), None) for family in _PATTERNS)
+        return NO_CODES
+    exited = _first(_EXIT_PATTERNS, line) if b"xit" in line or b"eturn" in line or b" rc=" in line else None
+    status = _first(_STATUS_PATTERNS, line) if not exited and _THREE_DIGITS.search(line) else None
     priority, login = _PRIORITY.match(line), _LOGIN.search(line)
+    if not (exited or status or priority or login or level_key):
+        return NO_CODES
     label = ""
     level: Level = ""
     if exited:
@@ -79,6 +86,10 @@ def read_codes(line: bytes, level_key: str = "") -> Codes:
     if patterns[1:]:
         return Codes(label, level, re.compile(b"^" + b"".join(b"(?=.*?%b)" % each.pattern for each in patterns)))
     return Codes(label, level, patterns[0] if patterns else None)
+
+
+def _first(patterns: list[re.Pattern[bytes]], line: bytes) -> re.Match[bytes] | None:
+    return next(filter(None, map(re.Pattern.search, patterns, repeat(line))), None)
 
 
 def _number_finders(line: bytes, key: str) -> list[re.Pattern[bytes]]:

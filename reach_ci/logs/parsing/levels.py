@@ -5,6 +5,7 @@ from typing import Literal
 
 Level = Literal["", "debug", "info", "warning", "error", "fatal"]
 LEVELS: tuple[Level, ...] = ("", "debug", "info", "warning", "error", "fatal")
+_RANKS = {level: rank for rank, level in enumerate(LEVELS)}
 
 _SPELLINGS: dict[Level, str] = {
     "debug": "trace trce debug dbug dbg verbose fine finer finest d v",
@@ -28,8 +29,9 @@ _MORE_ALARMS = ("out of memory", "no space left", "could not", "is down", "went 
 _PHRASES = "|".join([*sorted(ALARM_WORDS), *_MORE_ALARMS, "segmentation fault", "terminate called"])
 _CHINESE = "错误|失败|异常"
 _ALARM = re.compile(rf"(?<![\w.-])(?i:{_PHRASES})(?![\w-])|{EXCEPTION_NAME}|{_CHINESE}")
-# Several times faster, and most lines have none.
-_STEM = re.compile(f"{_PHRASES}|{_CHINESE}")
+# Each phrase has one of these. They are found many times faster, and most lines have none.
+_HINTS = frozenset(max(re.split("[ ']", phrase), key=len).encode() for phrase in _PHRASES.split("|"))
+_TO_SMALL_WORDS = bytes(ord(chr(byte).lower()) if bytes([byte]).isalpha() else ord(" ") for byte in range(256))
 # "no error", "error=<*>" and "3 passed, 0 failed" are what healthy programs print.
 _HARMLESS = re.compile(
     r"(?i:\b(?:no|without) (?!space)\w+)|\w+=<\*>|[,;] <\*> failed|(?i:failed|error|killed): <\*>(?:[,;]| +\w+: <)"
@@ -50,9 +52,12 @@ def is_error(level: str) -> bool:
 
 
 def worse(one: Level, other: Level) -> Level:
-    return max(one, other, key=LEVELS.index)
+    return other if _RANKS[other] > _RANKS[one] else one
 
 
 def sounds_like_failure(masked: str) -> bool:
     """For lines that have no level."""
-    return bool(_STEM.search(masked.lower()) and _ALARM.search(masked) and _ALARM.search(_HARMLESS.sub("", masked)))
+    is_plain = masked.isascii() and "Error" not in masked and "Exception" not in masked
+    if is_plain and _HINTS.isdisjoint(masked.encode().translate(_TO_SMALL_WORDS).split()):
+        return False
+    return bool(_ALARM.search(masked) and _ALARM.search(_HARMLESS.sub("", masked)))

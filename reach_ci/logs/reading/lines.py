@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from reach_ci.logs.reading.form import Form
 
-BLOCK = 1024 * 1024
+BLOCK = 256 * 1024
 LONGEST_LINE = 64 * 1024
 
 

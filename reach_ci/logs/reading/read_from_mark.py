@@ -8,7 +8,7 @@ from typing import NamedTuple
 from reach_ci.core.deadline import Deadline
 from reach_ci.logs.parsing.unfinished import bytes_to_hold
 from reach_ci.logs.reading.cursor import Mark
-from reach_ci.logs.reading.form import Form
+from reach_ci.logs.reading.form import SAMPLE, Form
 from reach_ci.logs.reading.lines import BLOCK, whole_lines
 from reach_ci.logs.reading.log_file import WINDOW, LogFile, digest
 
@@ -47,16 +47,15 @@ def advance(file: LogFile, form: Form, mark: Mark, budget: Deadline) -> Iterator
         data = file.read(offset - len(tail), len(tail) + BLOCK)
         if not data.startswith(tail) or (offset < WINDOW and not file.head.startswith(data[:WINDOW])):
             return
-        is_end = len(data) - len(tail) < BLOCK
+        new = data[len(tail) :]
+        is_end = len(new) < BLOCK
         is_paused = not (is_end or budget.remaining)
         to_hold = (
             partial(bytes_to_hold, is_growing=file.is_growing) if is_end else _before_a_pause if is_paused else None
         )
-        lines, used, mid_line = whole_lines(
-            data[len(tail) :], form, mid_line=mid_line, is_last=is_end and is_final, to_hold=to_hold
-        )
+        lines, used, mid_line = whole_lines(new, form, mid_line=mid_line, is_last=is_end and is_final, to_hold=to_hold)
         # With the lines before them, so that one damaged line is not taken for most of a log.
-        is_misread = not form.is_wide and form.misreads(data[len(tail) : len(tail) + used]) and form.misreads(data)
+        is_misread = not form.is_wide and form.misreads(new[: min(used, SAMPLE)]) and form.misreads(data)
         reached = len(tail) + used
         offset, tail = offset + used, data[max(0, reached - WINDOW) : reached]
         if not is_end and not tail.strip(b"\0"):

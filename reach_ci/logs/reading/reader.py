@@ -41,6 +41,7 @@ class LogReader:
 
     Reading stops once `seconds` have passed, the consumer's time included. `backlog` then has, by source, about how
     many bytes are left (0 if that is unknown). `problems` are failures; `losses` say, by source, why lines are gone.
+    `bytes_to_read` has, by source, how much was new in the file that is being read.
     """
 
     def __init__(
@@ -59,6 +60,7 @@ class LogReader:
         self.warnings: list[str] = []
         self.losses: dict[str, str] = {}
         self.backlog: dict[str, int] = {}
+        self.bytes_to_read: dict[str, int] = {}
         self.half_written: set[str] = set()
         self.is_baseline = not (cursor and cursor.caught_up)
         self._paths = paths
@@ -187,6 +189,7 @@ class LogReader:
         marks[file] = structs.replace(marks[file], inode=file.inode, was_live=file.is_live, missed_runs=0, unread=0)
         if file.is_compressed and marks[file].stamp == file.stamp:
             return
+        self.bytes_to_read[name] = file.size - marks[file].offset
         try:
             form = form_of(file.start, self._encoding)
             misread = f"part of {file.path} {form.complaint}"

@@ -1,0 +1,37 @@
+"""Work on the lines of a whole block with no loop in Python, which would cost more than the work."""
+
+from collections import deque
+from collections.abc import Container, Iterable, Sequence, Set
+from io import BytesIO
+from itertools import compress, count, repeat
+from operator import getitem, setitem
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+S = TypeVar("S", bound=Sequence[Any])
+
+
+def lines_of(data: bytes) -> list[bytes]:
+    """With their line feeds. This is twice as fast as `split`."""
+    return BytesIO(data).readlines()
+
+
+def places_of(wanted: Container[T], items: Iterable[T]) -> list[int]:
+    return list(compress(count(), map(wanted.__contains__, items)))
+
+
+def places_among(wanted: Set[T], distinct: Set[T], items: Sequence[T]) -> Sequence[int]:
+    """For a caller who knows the `distinct` items. Often all or none are wanted."""
+    return range(len(items)) if wanted == distinct else places_of(wanted, items) if wanted else ()
+
+
+def picked(items: S, places: Sequence[int]) -> S | list[Any]:
+    """`places` are in order, each once. If they are all, the items are not copied."""
+    return items if len(places) == len(items) else list(map(getitem, repeat(items), places))
+
+
+def put(items: list[T], places: Sequence[int], values: Iterable[T]) -> None:
+    if len(places) == len(items):
+        items[:] = values
+    else:
+        deque(map(setitem, repeat(items), places, values), maxlen=0)
