@@ -9,7 +9,8 @@ if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
 LARGEST_PARSED = 1_000_000
-_MOST_KEPT = 200
+_MOST_KEPT = 300_000  # Characters.
+_LEAST_COST = 2000
 
 _SUFFIXES = {
     "bash": "sh bash",
@@ -60,7 +61,7 @@ def parse(grammar: str, text: str) -> "SgNode | None":
 
     with _parsing:
         if (grammar, text) not in _recent:
-            while len(_recent) >= _MOST_KEPT or sum(len(kept) for _, kept in _recent) + len(text) > LARGEST_PARSED:
+            while _recent and sum(max(len(kept), _LEAST_COST) for _, kept in _recent) + len(text) > _MOST_KEPT:
                 del _recent[next(iter(_recent))]
             _recent[grammar, text] = SgRoot(text, grammar).root()
         return _recent[grammar, text]
