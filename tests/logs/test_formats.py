@@ -8,7 +8,7 @@ import pytest
 
 from reach_ci.core.checkpoints import Checkpoints
 from tests.logs.support import HOUR, stamped
-from tests.logs.test_grouping import RUNTIMES, events, kinds_of
+from tests.logs.test_grouping import RUNTIMES, TRACES, events, kinds_of
 
 POSTGRES = "2026-03-01 10:00:00.123 UTC [77] shop@carts "
 REDIS = "7:M 01 Mar 2026 10:00:00.123 "
@@ -61,6 +61,10 @@ def levels(text):
         ("[7:7:0301/100000.123:%s:gpu.cc(1)] tick", "INFO WARNING ERROR FATAL"),
         ("[10:00:00] [Server thread/%s]: tick", "INFO WARN ERROR FATAL"),
         ("9:05AM %s tick", "INF WRN ERR FTL"),
+        ("%s[0007] tick", "INFO WARN ERRO FATA"),
+        ("Sun Mar  1 10:00:00 2026 daemon.%s dnsmasq[7]: tick", "notice warn err crit"),
+        ("Till.exe %s: 0 : tick\n    ProcessId=7\n    ThreadId=1", "Information Warning Error Critical"),
+        ("=%s REPORT==== 1-Mar-2026::10:00:00.123456 ===\ntick\n", "PROGRESS WARNING CRASH CRITICAL"),
         ("2026-03-01T10:00:00.000Z\t%s\ttick", "INFO WARN DPANIC FATAL"),
         ('{"text":"10:00 | tick","record":{"level":{"name":"%s"},"message":"tick"}}', "INFO WARNING ERROR CRITICAL"),
         ('{"name":"shop","level":%s,"message":"tick"}', "20 30 40 50"),
@@ -95,6 +99,15 @@ def test_the_level_is_read_from_its_field_on_its_scale(record, values, runtime):
         f'{NGINX}open() "/srv/favicon.ico" failed (2: No such file or directory), client: ::1',
         f"{HAPROXY}Server tills/a is going DOWN for maintenance.",
         "[ALERT]    (7) : Current worker (8) exited with code 143 (Terminated)",
+        "Shop Information: 0 : Error pages are set\nShop Verbose: 0 : none failed\nShop Start: 1 : Failure scan",
+        "=PROGRESS REPORT==== 1-Mar-2026::10:00:00 ===\n    supervisor: {local,shop}\n    started: [{id,error}]",
+        "Mar  1 10:00:00 lb Keepalived_vrrp[7]: (VI_1) Entering BACKUP STATE",
+        "Mar  1 10:00:00 lb systemd[1]: Started Crash recovery kernel arming.",
+        "Mar  1 10:00:00 lb CRON[7]: (root) CMD (backup || echo failed)",
+        "Mar  1 10:00:00 lb sudo:      kim : TTY=pts/0 ; PWD=/ ; USER=root ; COMMAND=/bin/grep error app.log",
+        "2026-03-01 10:00:00.123 +00:00 [VRB] Error handler installed",
+        "[main] INFO com.shop.App - error page is set",
+        "npm WARN deprecated till@1.0.0: it cannot print",
     ],
 )
 def test_what_a_healthy_program_prints_is_no_error(text):
@@ -123,6 +136,18 @@ def test_what_a_healthy_program_prints_is_no_error(text):
         'E0301 10:00:00.123456 7 a.go:1] "Lease lost" err=<\n\tfirst\n\tsecond failed\n >',
         "2026-03-01T10:00:00Z\terror\tno paper\nmain.open\n\t/app/till.go:4\nmain.main\n\t/app/main.go:9",
         "Mar 01, 2026 10:00:00 AM shop.Till open\nSEVERE: no paper\n\nshop.Error: 0\n\tat shop.Till.a(Till.java:1)",
+        "Mar  1 10:00:00 lb Keepalived_vrrp[7]: (VI_1) Entering FAULT STATE",
+        "Mar  1 10:00:00 lb Keepalived_vrrp[7]: VRRP_Instance(web) Now in FAULT state",
+        "Mar  1 10:00:00 lb systemd[1]: Failed to start Crash recovery kernel arming.",
+        "Mar  1 10:00:00 lb shop[7]: Starting the till failed",
+        "Mar  1 10:00:00 lb sudo: kim : command not allowed, denied ; TTY=pts/0 ; PWD=/ ; COMMAND=/bin/sh",
+        "Mar  1 10:00:00 lb kernel: [7.1] watchdog: BUG: soft lockup - CPU#0 stuck for 22s! [java:7]",
+        "Mar  1 10:00:00 lb kernel: [7.1] INFO: task java:7 blocked for more than 120 seconds.",
+        "Mar  1 10:00:00 lb shop[7]: connect ECONNREFUSED 10.0.0.1:5432",
+        "Mar  1 10:00:00 lb shop[7]: write /srv/a: Read-only file system",
+        "2026-03-01 10:00:00,123 INFO gave up: web entered FATAL state, too many start retries too quickly",
+        "Till.exe Error: 0 : System.IO.IOException: jam\n   at Shop.Till.Print()\n    ProcessId=7",
+        "npm ERR! code ELIFECYCLE",
     ],
 )
 def test_a_real_failure_is_one_error(text):
@@ -137,6 +162,46 @@ def test_a_dotnet_record_is_known_by_its_message_and_exception(runtime, time):
     assert events(*map(RUNTIMES[runtime], lines)) == {
         ("No paper | System.IO.IOException: jam", "error"): 1,
         ("Drawer is stuck", "error"): 1,
+    }
+
+
+LONG_MESSAGE = "2026-03-01 10:00:00 %s Order 7 was dropped:\n  by: kim\n\nThe card failed.\nCall\nthe\nbank"
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES)
+@pytest.mark.parametrize("exception", ["IllegalStateException", "KeyError"])
+def test_a_message_of_many_lines_is_one_event_with_its_trace(runtime, exception):
+    lines = f"INFO ready\n{LONG_MESSAGE % 'ERROR'}\n{TRACES[exception]}\nINFO ready".split("\n")
+    found = events(*map(RUNTIMES[runtime], lines))
+    assert found.pop(("ready", "info")) == 2
+    [((text, label), count)] = found.items()
+    assert (text.startswith("Order <*> was dropped"), exception in text, label, count) == (True, True, "error", 1)
+
+
+def test_a_trace_does_not_take_in_an_ordinary_message_before_it():
+    assert levels(f"{LONG_MESSAGE % 'INFO'}\n{TRACES['KeyError']}") == ["info", "", "error", "", "", "", "error"]
+
+
+def test_a_long_message_waits_with_its_half_written_trace(runs):
+    runs.run(stamped(0, "INFO ready"), 10)
+    first, rest = f"{LONG_MESSAGE % 'ERROR'}\n{TRACES['KeyError']}\n".split("    open(path)")
+    assert (runs.rules(first, 20), runs.rules(f"    open(path){rest}", 30)) == ([], ["new-error"])
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES)
+def test_an_erlang_report_is_known_by_its_first_line_and_its_reason(runtime):
+    report = """=ERROR REPORT==== 1-Mar-2026::10:00:00.123456 ===
+** Generic server <0.9.0> terminating
+** Last message in was {add,"10:00:00"}
+** Reason for termination ==
+** {%s,[{cart,total,1,[{file,"cart.erl"},{line,5}]},
+        {gen_server,try_handle_call,4,[]}]}
+"""
+    text = report % "badarith" + report % "badarith" + "\n" + report % "timeout" + "2026-03-01 10:00:01 INFO ready"
+    assert events(*map(RUNTIMES[runtime], text.split("\n"))) == {
+        ("** Generic server <<*>> terminating | {badarith", "error"): 2,
+        ("** Generic server <<*>> terminating | {timeout", "error"): 1,
+        ("ready", "info"): 1,
     }
 
 

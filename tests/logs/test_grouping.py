@@ -75,6 +75,7 @@ def test_a_time_in_a_sentence_is_not_a_header():
         b'::1 - - [01/Mar/2026:05:00:00 -0500] "GET /2020-01-01T00:00:00Z HTTP/1.1" 200 1',
         b'{"msg":"due 2020-01-01T00:00:00Z","time":"2026-03-01T10:00:00Z"}',
         b'{"time":1772359200123}',
+        b"=ERROR REPORT==== 1-Mar-2026::10:00:00.123456 ===",
     ],
 )
 def test_a_line_is_dated_by_its_own_time(line):
@@ -279,6 +280,9 @@ RECORDS = [
     "Mar 01, 2026 10:00:00 AM shop.Till open\nSEVERE: no paper",
     "2026-03-01 10:00:00 UTC [7] ERROR:  no table\n2026-03-01 10:00:00 UTC [7] STATEMENT:  select\n\tfailed",
     "# Time: 260301 10:00:00\n# Query_time: 2.0\nselect\nerror;",
+    "=CRASH REPORT==== 1-Mar-2026::10:00:00 ===\n  crasher:\n    exception exit: killed",
+    "Till.exe Warning: 0 : low paper\n    ProcessId=7",
+    "ERROR no sale:\n" + "\n".join(["for this reason"] * 25),
     "#Fields: sc-status cs-method\n500 GET",
     "#Fields: cs-method sc-status\nPUT 200",
     "\n".join(["INFO ready"] * 37),

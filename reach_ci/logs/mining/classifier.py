@@ -73,7 +73,7 @@ class Classifier:
         text = _text(line)
         entry = parse(text)
         codes = read_codes(line[:LONGEST_LINE] if text.encode() == line else text.encode(), entry.level_key)
-        if truly := true_level(entry.message, entry.level):
+        if truly := true_level(text, entry.message, entry.level):
             entry, codes = entry._replace(level=truly), Codes("", "", codes.finder)
         masked = mask(entry.message)
         level = worse(entry.level, codes.level) or ("error" if sounds_like_failure(masked) else "")

@@ -13,7 +13,7 @@ from reach_ci.logs.mining.shortcuts import Shortcuts, key_of
 from reach_ci.logs.mining.table import ClusterTable
 from reach_ci.logs.parsing.columns import DIRECTIVES, FIELDS, columns_of, layout_of
 from reach_ci.logs.parsing.records import may_start_one, record_at
-from reach_ci.logs.parsing.traces import LOOK_BACK, StackTrace, is_frame, trace_at
+from reach_ci.logs.parsing.traces import LOOK_BACK, StackTrace, is_frame, record_above, trace_at
 from reach_ci.logs.parsing.wrapping import is_blank
 from reach_ci.redaction.redactor import Redactor
 
@@ -127,7 +127,7 @@ class Grouper:
                 if end and not is_last and end + LOOK_BACK > len(lines) and len(lines) - at < _LONGEST_HELD_TRACE:
                     return firm if floor > at - LOOK_BACK else at - LOOK_BACK
                 if trace:
-                    self._fold(trace, bare, found, firm, texts)
+                    self._fold(trace, bare, found, max(firm, at - LOOK_BACK), texts)
                     floor = firm = end
                 elif record:
                     found[at:end] = [self._joined(record.text) if record.text else None, *[None] * (end - at - 1)]
@@ -179,15 +179,20 @@ class Grouper:
         self, trace: StackTrace, lines: list[bytes], found: list[Any], floor: int, texts: dict[int, bytes]
     ) -> None:
         """Make one event of a trace and of the complaint that was logged just before it."""
-        near = range(trace.start - 1, max(floor, trace.start - _LINES_BACK_TO_A_LEAD) - 1, -1)
-        at = next((index for index in near if found[index]), None)
-        start, lead = trace.start, b""
-        if at is not None and found[at].level in ("warning", "error", "fatal") and not found[at].code:
-            start, lead = at, texts.get(at) or lines[at]
+        record = record_above(lines, trace, floor)
+        ends = [trace.start] if record is None else [record + 1, trace.start]
+        start = next((at for end in ends if (at := _complaint_before(end, found, floor)) is not None), trace.start)
+        lead = texts.get(start) or lines[start] if start < trace.start else b""
         key = key_of(b"\0".join([lead, trace.summary]))
         if not (kind := self._shortcuts.by_key.get(key)):
             self._shortcuts.keep_key(key, kind := self._classifier.trace(lead, trace.summary))
         found[start : trace.end] = [kind, *[None] * (trace.end - start - 1)]
+
+
+def _complaint_before(end: int, found: list[Any], floor: int) -> int | None:
+    near = range(end - 1, max(floor, end - _LINES_BACK_TO_A_LEAD) - 1, -1)
+    at = next((index for index in near if found[index]), None)
+    return at if at is not None and found[at].level in ("warning", "error", "fatal") and not found[at].code else None
 
 
 def _unsettled(found: list[Any]) -> Sequence[int]:

@@ -8,6 +8,12 @@ from reach_ci.logs.parsing.levels import Level, level_of
 POSTGRES_LEVEL = r"(?:DEBUG[1-5]?|LOG|INFO|NOTICE|WARNING|ERROR|FATAL|PANIC)"
 POSTGRES_CSV = rf',({POSTGRES_LEVEL}),[0-9A-Z]{{5}},"'
 DOTNET = r"(trce|dbug|info|warn|fail|crit): [^\s\[]++\[-?\d++\]"
+# The name of the program or of its source, the kind of event and its number.
+TRACE_LISTENER = (
+    r"(?:[\w./-]++ ){1,3}(Critical|Error|Warning|Information|Verbose|Start|Stop|Suspend|Resume|Transfer): -?\d++ : "
+)
+TRACE_OPTION = rb"^    (?:ProcessId|LogicalOperationStack|ThreadId|DateTime|Timestamp)="
+ERLANG_REPORT = r"(?:[\d-]{10} [\d:]{8} )?=([A-Z]{4,10}) REPORT====(?: \d\S++(?: UTC)? ===)?"
 MYSQL_COMMAND = r"\t *+\d++ ((?:Query|Connect|Quit|Init DB|Prepare|Execute|Close stmt|Reset stmt|Field List)(?:\t|$))"
 
 _POSTGRES = re.compile(rf"(?<![\w.])({POSTGRES_LEVEL}):  (?:[0-9A-Z]{{5}}: )?")
@@ -25,8 +31,19 @@ _HEADERS = (
     r"[\d-]{10} [\d:]{8}\.\d++:? ([DIWECF]) (?:\| |\S+:\d++\] )",  # etcd and TensorFlow
     r"\[[\d:]*+/\d{6}\.\d++:(INFO|WARNING|ERROR|FATAL):[^\]]{1,120}\] ",  # Chromium
     r"\d\d?:\d\d[AP]M (DBG|INF|WRN|ERR|FTL) ",  # The console of zerolog
+    r"(FATA|PANI|DEBU|TRAC)\[[\d:.TZ+-]++\] ",  # That of logrus
+    r"\[[^\]\d][^\]]{0,60}\] (TRACE|DEBUG|INFO|WARN|ERROR) (?=[\w.$]++ - )\S++ - ",  # SLF4J's simple logger
+    r"npm (ERR|error|WARN|warn|notice|info)!? ",
+    r"\w{3} \w{3} [ \d:]{16} [a-z\d]++\.(debug|info|notice|warn|err|crit|alert|emerg) [^\s:]++: ",  # OpenWrt
+    TRACE_LISTENER,
+    rf"{ERLANG_REPORT} (?=\S)",
 )
 _HEADER = re.compile("|".join(_HEADERS))
+_OWN_LEVELS: dict[str, Level] = {
+    **dict.fromkeys(("C", "FATA", "PANI"), "fatal"),
+    **dict.fromkeys(("CRASH", "SUPERVISOR"), "error"),
+    **dict.fromkeys(("DEBU", "TRAC"), "debug"),
+}
 _REACH = 300
 
 
@@ -49,7 +66,7 @@ def read_dialect(line: str) -> Header | None:
         return Header(message, level, found[1])
     if found := _HEADER.match(line):
         spelling = found[found.lastindex or 0]
-        return Header(line[found.end() :], "fatal" if spelling == "C" else level_of(spelling), spelling)
+        return Header(line[found.end() :], _OWN_LEVELS.get(spelling) or level_of(spelling) or "info", spelling)
     if "[System]" in line and (found := _MYSQL_SYSTEM.search(line, 0, _REACH)):
         return Header(line[found.end() :], "info", "System")
     if "\t" in line and (found := _MYSQL_COMMAND.search(line, 0, 60)):

@@ -8,7 +8,7 @@ LEVELS: tuple[Level, ...] = ("", "debug", "info", "warning", "error", "fatal")
 _RANKS = {level: rank for rank, level in enumerate(LEVELS)}
 
 _SPELLINGS: dict[Level, str] = {
-    "debug": "trace trce debug dbug dbg verbose fine finer finest d v",
+    "debug": "trace trce debug dbug dbg vrb verbose fine finer finest d v",
     "info": "info information inf notice note log i",
     "warning": "warn warning wrn w",
     "error": "error err erro eror dpanic severe fail failed e",
@@ -25,12 +25,19 @@ _ALARMS = (
 ALARM_WORDS = frozenset(_ALARMS.split())
 EXCEPTION_NAME = r"[A-Z]\w*(?:Error|Exception)\b"
 
-_MORE_ALARMS = ("out of memory", "no space left", "could not", "is down", "went sick", "panicked", "core dumped")
-_PHRASES = "|".join([*sorted(ALARM_WORDS), *_MORE_ALARMS, "segmentation fault", "terminate called"])
+_MORE_ALARMS = (
+    *("could not", "is down", "went sick", "not responding", "command not found"),
+    *("panicked", "core dumped", "segmentation fault", "terminate called"),
+    # The system's errors, in words and by name.
+    *("out of memory", "no space left", "quota exceeded", "read-only file system", "too many open files"),
+    *("already in use", "no route to host"),
+    *("enomem", "enospc", "emfile", "eacces", "eaddrinuse", "econnrefused", "ehostunreach", "etimedout"),
+)
+_PHRASES = "|".join([*sorted(ALARM_WORDS), *_MORE_ALARMS])
 _CHINESE = "错误|失败|异常"
 _ALARM = re.compile(rf"(?<![\w.-])(?i:{_PHRASES})(?![\w-])|{EXCEPTION_NAME}|{_CHINESE}")
 # Each phrase has one of these. They are found many times faster, and most lines have none.
-_HINTS = frozenset(max(re.split("[ ']", phrase), key=len).encode() for phrase in _PHRASES.split("|"))
+_HINTS = frozenset(max(re.split("[ '-]", phrase), key=len).encode() for phrase in _PHRASES.split("|"))
 _TO_SMALL_WORDS = bytes(ord(chr(byte).lower()) if bytes([byte]).isalpha() else ord(" ") for byte in range(256))
 # "no error", "error=<*>" and "3 passed, 0 failed" are what healthy programs print.
 _HARMLESS = re.compile(

@@ -16,6 +16,8 @@ _MESSAGES: dict[Level, tuple[str, ...]] = {
         r"(?:Current|Former) worker [#\d ]*\(\d+\) exited with code (?:0|143) |(?:Backup )?Server \S+/\S+ is UP",
         # SQL Server.
         r".{0,300}This is an informational message|\w+ +The error log has been reinitialized",
+        # What a command line of cron or sudo says is data.
+        r"\(\S+\) CMD \(|\S+ : (?:HOST=\S+ ; )?(?:TTY|PWD)=",
     ),
     "warning": (
         r"canceling statement due to user request|connection to client lost",
@@ -25,6 +27,7 @@ _MESSAGES: dict[Level, tuple[str, ...]] = {
         r"\d+#\d+: \*\d+ SSL_do_handshake\(\) failed .{0,200} while SSL handshaking, client",
         r"(?:Backup )?Server \S+/\S+ is going DOWN for maintenance|Health check for (?:backup )?server \S+ failed",
         r"\S+/\S+: SSL handshake failure",
+        r"PHP (?:Deprecated|Notice): ",
     ),
     "error": (
         # PostgreSQL only notes a crash, and HAProxy's levels are lost in a syslog file.
@@ -33,15 +36,30 @@ _MESSAGES: dict[Level, tuple[str, ...]] = {
         r"\S+ \S+/\S+ -?\d+/-1/\+?\d+ \+?\d+ [Ss][CQ] ",
         r"PHP message: PHP (?:Fatal|Parse) error",
         r"\w+ +Error: \d+, Severity: (?:1[1-9]|2\d), State: ",  # SQL Server.
+        r"(?:VRRP_\w++)?\(\S+\):? (?:Entering|Now in|Syncing instances to) FAULT (?i:state)",  # keepalived.
+        r"gave up: \S+ entered FATAL state",  # Supervisor calls it information.
+        r"ORA-(?!00000)\d{5}: ",
+        # The kernel's levels are lost in a syslog file, and so are those of mdadm and smartd.
+        r"(?:watchdog: )?BUG: |Oops: |task \S+ blocked for more than |\S+ invoked oom-killer",
+        r"\S+ \(\S+\): Remounting filesystem read-only|nf_conntrack: (?:\S+ )?table full",
+        r"DegradedArray event |Device: [^,]++, \d+ (?:Currently unreadable|Offline uncorrectable)",
     ),
 }
+_REACH = 400
 _MESSAGE = re.compile("|".join(f"(?P<{level}>{'|'.join(each)})" for level, each in _MESSAGES.items()))
 # What a query says is data.
 _STATEMENT = re.compile(r"(?:duration: [\d.]+ ms +|slow )?(?:statement|plan|(?:execute|parse|bind) \S+): ")
+# So is the description of a unit, such as "Crash recovery kernel arming". systemd starts its complaints otherwise.
+_UNIT_JOB = re.compile(
+    r" systemd\[\d+\]: (?:Start(?:ing|ed)|Stopp(?:ing|ed)|Finished|Listening on|Closed|Condition check resulted in"
+    r"|.* was skipped because) "
+)
 
 
-def true_level(message: str, level: Level) -> Level:
-    """Empty unless the message is one of these."""
+def true_level(line: str, message: str, level: Level) -> Level:
+    """Empty unless the line's message is one of these."""
+    if " systemd[" in line and not level and _UNIT_JOB.search(line, 0, _REACH):
+        return "info"
     if level == "info" and _STATEMENT.match(message):
         return level
     found = _MESSAGE.match(message)

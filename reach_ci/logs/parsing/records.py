@@ -1,11 +1,19 @@
-"""Records that take several lines and are no stack trace: those of .NET, java.util.logging and databases."""
+"""Records that take several lines and are no stack trace: those of .NET, java.util.logging, Erlang and databases."""
 
 import re
 from collections.abc import Callable, Iterator
 from itertools import islice, takewhile
 from typing import NamedTuple
 
-from reach_ci.logs.parsing.dialects import DOTNET, MYSQL_COMMAND, POSTGRES_CSV, POSTGRES_LEVEL
+from reach_ci.logs.parsing.dialects import (
+    DOTNET,
+    ERLANG_REPORT,
+    MYSQL_COMMAND,
+    POSTGRES_CSV,
+    POSTGRES_LEVEL,
+    TRACE_LISTENER,
+    TRACE_OPTION,
+)
 from reach_ci.logs.parsing.plain_text import strip_colours
 from reach_ci.logs.parsing.traces import EXCEPTION_LINE
 from reach_ci.logs.parsing.wrapping import has_prefix_of, starts_a_record, unwrapped
@@ -18,16 +26,18 @@ _LINES_BEFORE_FIGURES = 6
 _DOTNET = re.compile(rf"{DOTNET}\s*+$".encode())
 _DOTNET_INDENT = b" " * 6
 _JAVA_UTIL = re.compile(rb"\w{3} \d\d, \d{4} \d\d?:\d\d:\d\d\W{1,3}[AP]M [\w.$]++(?: [\w$<>]++)?\s*+$")
+_ERLANG = re.compile(rf"{ERLANG_REPORT}\s*+$".encode())
+_ERLANG_REASON = re.compile(rb"(?:for termination ==?|exit value:|exception \w++:|[Rr]eason:)[\s*]++([^,\n]{1,200})")
 _SLOW_QUERY = re.compile(rb"# (?:Time: \d|User@Host: )")
 _SLOW_QUERY_SETUP = (b"#", b"use ", b"SET timestamp=", b"SET last_insert_id=", b"SET insert_id=")
 _MYSQL_BANNER = b"started with:"
 _MYSQL_COMMAND = re.compile(MYSQL_COMMAND.encode())
 _POSTGRES_CSV = re.compile(POSTGRES_CSV.encode())
 _POSTGRES_PART = rb"(?:DETAIL|HINT|STATEMENT|CONTEXT|QUERY|LOCATION|BACKTRACE):  "
-_CONTINUATION = re.compile(rb"(?:^| )(?:\t|#011)|%b|^ >" % _POSTGRES_PART)
+_CONTINUATION = re.compile(rb"(?:^| )(?:\t|#011)|%b|^ >|%b" % (_POSTGRES_PART, TRACE_OPTION))
 # klog opens a value of several lines with <.
-_CONTINUED = re.compile(rb"%b:  |=<\s*+$" % POSTGRES_LEVEL.encode())
-_STEMS = re.compile(rb"\t|#|:  |\]\s*+$|,\"|M |^ >")
+_CONTINUED = re.compile(rb"%b:  |=<\s*+$|^%b" % (POSTGRES_LEVEL.encode(), TRACE_LISTENER.encode()))
+_STEMS = re.compile(rb"\t|#|:  |\]\s*+$|,\"|M |^ >|^    |T====")
 
 
 class Record(NamedTuple):
@@ -66,6 +76,8 @@ def _continues(line: bytes) -> bool:
 def _reader_of(line: bytes) -> Callable[[bytes, Iterator[bytes]], Record | None] | None:
     if line.rstrip().endswith(b"]") and _DOTNET.search(line, 0, _REACH):
         return _dotnet
+    if b" REPORT====" in line and _ERLANG.search(line, 0, _REACH):
+        return _erlang
     if _SLOW_QUERY.match(line):
         return _slow_query
     if b"\t" in line and _MYSQL_COMMAND.search(line, 0, 60):
@@ -94,6 +106,25 @@ def _dotnet(first: bytes, following: Iterator[bytes]) -> Record | None:
 def _java_util(first: bytes, following: Iterator[bytes]) -> Record | None:
     second = next(following, b"")
     return Record(2, second) if second.partition(b": ")[0].isupper() else None
+
+
+def _erlang(first: bytes, following: Iterator[bytes]) -> Record | None:
+    """A report ends at a blank line, and is known by its first line and the start of its reason."""
+    found = _ERLANG.search(first, 0, _REACH)
+    column = found.start() if found else 0
+    texts = (line[column:].rstrip() for line in takewhile(lambda line: has_prefix_of(line, first, column), following))
+    body = list(takewhile(lambda text: text and not (_ERLANG.match(text) or _is_dated(text)), texts))
+    if not body:
+        return None
+    # A heading such as `crasher:` says nothing without the line under it.
+    message = b" ".join(map(bytes.strip, body[: 1 + (len(body[0].split()) == 1)]))
+    reasons = [reason for reason in _ERLANG_REASON.findall(b"\n".join(body))[:1] if reason not in message]
+    return Record(1 + len(body), first.rstrip() + b" " + b" | ".join([message, *reasons]))
+
+
+def _is_dated(text: bytes) -> bool:
+    """An Erlang term may start as JSON does, or hold a time."""
+    return not text.startswith((b"{", b"**", b" ")) and starts_a_record(text)
 
 
 def _slow_query(first: bytes, following: Iterator[bytes]) -> Record | None:

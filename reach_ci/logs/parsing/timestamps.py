@@ -14,7 +14,7 @@ _FORMS = [
     re.compile(form.encode())
     for form in (
         rf"(?P<year>[12]\d\d\d)[-/.]?(?P<month>\d\d)[-/.]?(?P<day>\d\d)[T _-]{_CLOCK}{_ZONE}",
-        rf"(?P<day>\d\d)[-/ ]{_NAME}[-/ ](?P<year>\d{{4}})[: ]{_CLOCK}{_ZONE}",
+        rf"(?P<day>\d\d|\d(?=-))[-/ ]{_NAME}[-/ ](?P<year>\d{{4}})(?:::?| ){_CLOCK}{_ZONE}",
         rf"{_NAME} +(?P<day>\d\d?),? (?:\d{{4}} )?{_CLOCK}(?: (?P<year>20\d\d)\b)?",
         r'(?:^|"(?:ts|time|timestamp|__REALTIME_TIMESTAMP)" ?: ?"?|\b(?:ts|time)=|audit\()(?P<epoch>1\d{9})',
         rf"^\[?(?P<month>\d\d)/(?P<day>\d\d)/(?P<year>\d{{4}}),? {_CLOCK}",

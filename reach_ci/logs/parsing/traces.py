@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
+from reach_ci.logs.parsing.dialects import TRACE_OPTION
 from reach_ci.logs.parsing.wrapping import has_prefix_of, is_wrapped, starts_a_record, unwrapped
 
 # How far before its first frame a trace may start.
@@ -45,8 +46,8 @@ _RUBY_HEAD = rb":\d+:in [`'][^']{1,200}': "
 _CAUSE = re.compile(rb"Caused by: |Suppressed: | ---> |\[cause\]: |^Next [\w\\]++: |%b" % _RUBY_HEAD)
 _MORE_FRAMES = re.compile(
     rb"%b|\.\.\. \d+ (?:more|common frames|lines matching|levels)|--- End of |<asynchronous suspension>|^<---"
-    rb'|^\[(?:stacktrace|previous exception)\]|^  thrown (?:in|at) |^"\}\s*+$|^(?:Last message|State)\b.*: '
-    % _PLAIN_FRAMES
+    rb'|^\[(?:stacktrace|previous exception)\]|^  thrown (?:in|at) |^"\}\s*+$|^(?:Last message|State)\b.*: |%b'
+    % (_PLAIN_FRAMES, TRACE_OPTION)
 )
 _RUST_FRAMES = re.compile(rb"%b|  \d+: +\S|    at \S+:\d|^    \S|note: Some details are omitted" % _RUST)
 _LUA_FRAMES = re.compile(rb"%b|\t\S.{0,300}: in |\t\(\.\.\.tail|\t\.\.\." % _LUA)
@@ -73,12 +74,16 @@ _GO_OTHER = re.compile(rb"goroutine \d+ .*\]:\s*+$|exit status \d+\s*+$|\.\.\.\w
 
 
 class StackTrace(NamedTuple):
-    """Lines `start` up to `end`. `summary` names the exception, and is empty for frames that have lost their head."""
+    """Lines `start` up to `end`. `summary` names the exception, and is empty for frames that have lost their head.
+
+    What stands before `column` in each line is the header of whatever carried it.
+    """
 
     start: int
     end: int
     summary: bytes
     lacks_its_end: bool = False
+    column: int = 0
 
 
 def is_frame(line: bytes) -> bool:
@@ -100,6 +105,16 @@ def trace_at(lines: list[bytes], at: int, floor: int) -> StackTrace | None:
     return trace and trace._replace(start=trace.start + start, end=trace.end + start)
 
 
+def record_above(lines: list[bytes], trace: StackTrace, floor: int) -> int | None:
+    """The line with a header whose message, which may take many lines, runs on into the trace."""
+    start = max(floor, trace.start - _LONGEST_MESSAGE)
+    *above, first = map(unwrapped, lines[start : trace.start + 1])
+    if starts_a_record(first[trace.column :]):
+        return None
+    places = _message_above([*above, first], len(above), 0, trace.column)
+    return next((start + at for at in places if starts_a_record(above[at][trace.column :])), None)
+
+
 def _frame(line: bytes) -> re.Match[bytes] | None:
     """rsyslog writes a whole trace as one line, with #012 for each line feed."""
     if len(line) > _LONGEST_FRAME or not _FRAME_STEM.search(line) or b"#012" in line:
@@ -114,11 +129,11 @@ def _trace_at(lines: list[bytes], at: int, floor: int) -> StackTrace | None:
     if frame["python"]:
         start = at - 1 if before and b"Traceback (most" in lines[at - 1] else at
         end, summary = _python_end(lines, at, frame.start(), start > floor and starts_a_record(lines[start - 1]))
-        return StackTrace(start, end, summary, lacks_its_end=not summary)
+        return StackTrace(start, end, summary, lacks_its_end=not summary, column=frame.start())
     if frame["go"] or frame["go_file"]:
         end = _go_end(lines, at, frame.start())
         if frame["go"] and (head := _nearest(_PANIC, lines, before)):
-            return StackTrace(head[0], end, lines[head[0]][head[1].start() :])
+            return StackTrace(head[0], end, lines[head[0]][head[1].start() :], column=frame.start())
         return StackTrace(at - bool(frame["go_file"] and before), end, b"")
     prefix = lines[at][: frame.start()].rstrip()
     column = len(prefix) + 1 if starts_a_record(prefix) or prefix.endswith(b"|") else 0
@@ -129,7 +144,7 @@ def _trace_at(lines: list[bytes], at: int, floor: int) -> StackTrace | None:
         index, summary = found
         # Node starts an uncaught error with the place, the source line, a caret and a blank line.
         has_excerpt = index - 4 >= floor and lines[index - 2].rstrip().endswith(b"^")
-        return StackTrace(index - 4 * has_excerpt, end, summary + _root_cause(lines[at:end]))
+        return StackTrace(index - 4 * has_excerpt, end, summary + _root_cause(lines[at:end]), column=column)
     return StackTrace(at - 1, end, lines[at - 1]) if before else StackTrace(at, end, b"")
 
 
@@ -172,7 +187,7 @@ def _rust_trace(lines: list[bytes], at: int, floor: int, column: int) -> StackTr
     end = _end_of(_RUST_FRAMES, lines, frames[0]) if frames else max(at + 1, start + 1 + len(message))
     if b"".join(lines[end : end + 2]).strip() == b"Stack backtrace:":
         end = _end_of(_RUST_FRAMES, lines, end + 1)
-    return StackTrace(start, end, b" ".join([head, *message]))
+    return StackTrace(start, end, b" ".join([head, *message]), column=column)
 
 
 def _end_of(frames: re.Pattern[bytes], lines: list[bytes], at: int) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from reach_ci.logs.parsing.timestamps import time_of
-from reach_ci.logs.parsing.traces import LOOK_BACK, StackTrace, is_frame, is_head, trace_at
+from reach_ci.logs.parsing.traces import LOOK_BACK, StackTrace, is_frame, is_head, record_above, trace_at
 
 _LONGEST_TRACE = 256 * 1024
 _LONGEST_HEADER = 100
@@ -51,9 +51,16 @@ def _tail_of(lines: list[bytes]) -> _Tail | None:
     near = range(max(end, whole - _LINES_BETWEEN_PARTS), whole)
     is_announced = any(_ANNOUNCES_FRAMES.search(lines[at]) for at in near)
     if trace and end == near.start:
-        return _Tail(max(floor, trace.start - 1), end - 1, is_announced or (trace.lacks_its_end and not near))
+        return _Tail(_with_its_lead(lines, trace, floor), end - 1, is_announced or (trace.lacks_its_end and not near))
     head = next((at for at in (*near, whole) if is_head(lines[at])), None)
-    return None if head is None else _Tail(max(end, head - 1), head, is_announced)
+    if head is None:
+        return None
+    return _Tail(_with_its_lead(lines, StackTrace(head, head + 1, b""), end), head, is_announced)
+
+
+def _with_its_lead(lines: list[bytes], trace: StackTrace, floor: int) -> int:
+    record = record_above(lines, trace, floor)
+    return max(floor, trace.start - 1) if record is None else record
 
 
 def _is_dated(line: bytes) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 
+from reach_ci.logs.parsing.dialects import TRACE_LISTENER
 from reach_ci.logs.parsing.plain_text import printable
 from reach_ci.logs.parsing.structured import read_fields
 
@@ -12,7 +13,8 @@ _LONGEST_BLANK = 1000
 _ENDS_OF_TEXT = {bytes([each]) for each in b"abcdefghijklnopqrstuvwxyz0123456789.,:;)]'\""}
 _RECORD = re.compile(
     rb"\W{0,2}(?:\d{4}[-/.]\d\d[-/.]\d\d|[IWEF]\d{4} |(?:TRACE|DEBUG|INFO|NOTICE|WARN(?:ING)?|ERROR|SEVERE|FATAL"
-    rb'|CRITICAL)\b|(?:trce|dbug|info|warn|fail|crit): |(?:time|ts|level)=)|\{"|\S.{0,40}?\d\d:\d\d:\d\d'
+    rb'|CRITICAL)\b|(?:trce|dbug|info|warn|fail|crit): |(?:time|ts|level)=)|\{"|\S.{0,40}?\d\d:\d\d:\d\d|%b'
+    % TRACE_LISTENER.encode()
 )
 
 
