@@ -1,6 +1,6 @@
 """Syntax trees from ast-grep, which is imported only when a text is parsed."""
 
-import threading
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from reach_ci.git.file_types import base_name
@@ -9,8 +9,6 @@ if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
 LARGEST_PARSED = 1_000_000
-_MOST_KEPT = 300_000  # Characters.
-_LEAST_COST = 2000
 
 _SUFFIXES = {
     "bash": "sh bash",
@@ -42,10 +40,6 @@ _SUFFIXES = {
 }
 _GRAMMARS = {suffix: grammar for grammar, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 
-# The outline and several checks each want a file's tree. One takes about 18 bytes for each character.
-_recent: "dict[tuple[str, str], SgNode]" = {}
-_parsing = threading.Lock()
-
 
 def grammar_of(path: str) -> str:
     """ast-grep's name for the file's language; empty where it has none."""
@@ -53,18 +47,14 @@ def grammar_of(path: str) -> str:
     return _GRAMMARS.get(suffix, "") if dot else ""
 
 
+@lru_cache(1)  # Searches of one text often follow each other. More trees cost more memory than they save time.
 def parse(grammar: str, text: str) -> "SgNode | None":
     """None with no grammar, or past `LARGEST_PARSED` characters. A text with errors still gives a tree."""
     if not grammar or len(text) > LARGEST_PARSED:
         return None
     from ast_grep_py import SgRoot
 
-    with _parsing:
-        if (grammar, text) not in _recent:
-            while _recent and sum(max(len(kept), _LEAST_COST) for _, kept in _recent) + len(text) > _MOST_KEPT:
-                del _recent[next(iter(_recent))]
-            _recent[grammar, text] = SgRoot(text, grammar).root()
-        return _recent[grammar, text]
+    return SgRoot(text, grammar).root()
 
 
 def error_lines(grammar: str, text: str) -> list[int] | None:

@@ -27,12 +27,3 @@ def test_a_review_with_no_model_does_not_import_the_parser_or_the_loop(repo):
     imported = repo.reach("ci", "review", env={"PYTHONPROFILEIMPORTTIME": "1"}, fresh=True).err
     assert "reach_ci.review.placement" in imported
     assert "ast_grep_py" not in imported and "reach_ci.agent.loop" not in imported
-
-
-def test_a_tree_is_shared_until_newer_texts_have_taken_its_room():
-    tree = syntax.parse("python", "shared = 1\n")
-    assert syntax.parse("python", "shared = 1\n") is tree
-    assert syntax.parse("ruby", "shared = 1\n").kind() != tree.kind()
-    syntax.parse("python", "#" * syntax.LARGEST_PARSED)
-    assert syntax.parse("python", "shared = 1\n") is not tree
-    assert tree.text() == "shared = 1\n"
