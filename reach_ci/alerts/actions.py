@@ -26,7 +26,7 @@ def acknowledge(store: Store, alert_or_job: str) -> str:
     if standing:
         titles = clip("; ".join(alert.title for alert in standing), 1000)
         return f"Acknowledged, so no more reminders unless it gets worse: {titles}"
-    return f"It has cleared already: {which.title}" if isinstance(which, Alert) else f"No alert of {which.name} stands"
+    return f"It has cleared already: {which.title}" if isinstance(which, Alert) else f"No alert of {which.name} is open"
 
 
 def snooze(store: Store, alert_or_job: str, seconds: float) -> str:

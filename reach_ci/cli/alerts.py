@@ -38,7 +38,7 @@ def _say(line: str) -> None:
 @click.option("--all", "cleared_too", is_flag=True, help="Also the latest that have cleared.")
 @format_option("text", "json")
 def list_alerts(cleared_too: bool, format_name: str) -> None:
-    """List what stands, worst first."""
+    """List the open alerts, worst first."""
     from reach_ci.alerts.as_data import alert_data
     from reach_ci.alerts.listing import listed_here
     from reach_ci.config.environment import Environment
@@ -48,7 +48,7 @@ def list_alerts(cleared_too: bool, format_name: str) -> None:
     if format_name == "json":
         write(sys.stdout, dump(rows), is_json=True)
     else:
-        write(sys.stdout, _lines(rows) if rows else "No alert stands.\n")
+        write(sys.stdout, _lines(rows) if rows else "No alert is open.\n")
 
 
 @alerts.command()
@@ -66,7 +66,7 @@ def ack(which: str) -> None:
 @click.argument("which", metavar="ID|JOB")
 @click.option("--for", "duration", required=True, metavar="DURATION", help="As in 30m, 2h or 1d; 0 ends a snooze.")
 def snooze(which: str, duration: str) -> None:
-    """Say nothing of an alert, or of a whole job, for a while. What still stands afterwards is told then."""
+    """Send nothing about an alert, or a whole job, for a while. What is still open afterwards is sent then."""
     from reach_ci.alerts import actions
     from reach_ci.alerts.listing import where_alerts_are
     from reach_ci.config.environment import Environment

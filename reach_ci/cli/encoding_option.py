@@ -16,5 +16,5 @@ encoding_option = click.option(
     default="",
     metavar="NAME",
     callback=_checked,
-    help="That of a log with no byte order mark, such as gb18030.  [default: UTF-8]",
+    help="The encoding of a log with no byte order mark, such as gb18030.  [default: UTF-8]",
 )

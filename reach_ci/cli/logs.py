@@ -25,7 +25,14 @@ def _line(row: dict[str, Any], width: int) -> str:
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(exists=True, allow_dash=True))
 @encoding_option
 @click.option("--per-line", is_flag=True, help="Print one template id for each input line.")
-@click.option("--format", "format_name", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@click.option(
+    "--format",
+    "format_name",
+    type=click.Choice(["text", "json"]),
+    default="text",
+    show_default=True,
+    help="json adds an example line.",
+)
 @click.pass_obj
 def group(invocation: Invocation, files: tuple[str, ...], encoding: str, per_line: bool, format_name: str) -> None:
     """Show the templates of some logs, with their ids and counts. A file may be compressed, or - for standard input."""

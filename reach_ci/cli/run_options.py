@@ -115,7 +115,7 @@ def run_options(fail_on: str = "never") -> Callable[[Command], Command]:
             "--dry-run", is_flag=True, help="Run the steps and show what would be sent, but save and send nothing."
         ),
         click.option(
-            "--quiet", "-q", is_flag=True, help="Print only errors and, in text, a report that is worth sending."
+            "--quiet", "-q", is_flag=True, help="Print only errors and, in text, a report that is being sent."
         ),
         settings_option,
         python_path_option,

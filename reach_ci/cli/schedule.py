@@ -8,7 +8,7 @@ import click
 
 from reach_ci.cli import exit_codes
 from reach_ci.cli.invocation import Invocation
-from reach_ci.cli.run_options import python_path_option, settings_option
+from reach_ci.cli.run_options import format_option, python_path_option, settings_option
 from reach_ci.cli.streams import write
 
 if TYPE_CHECKING:
@@ -16,16 +16,18 @@ if TYPE_CHECKING:
 
 _CRONTAB_LIMIT = 4_000_000
 
-_format_option = click.option("--format", "format_name", type=click.Choice(["text", "json"]), default="text")
-_quiet_option = click.option("--quiet", "-q", is_flag=True, help="Print only errors and what is worth sending.")
+_format_option = format_option("text", "json")
+_quiet_option = click.option("--quiet", "-q", is_flag=True, help="Print only errors and the reports that are sent.")
 _level_option = click.option(
-    "--log-level", type=click.Choice(["DEBUG", "INFO", "WARNING", "ERROR"], case_sensitive=False)
+    "--log-level",
+    type=click.Choice(["DEBUG", "INFO", "WARNING", "ERROR"], case_sensitive=False),
+    help="The least level of progress to show; debug adds the steps.",
 )
 
 
 @click.group()
 def schedule() -> None:
-    """Run the timetable in the settings, show it, write it out for cron or systemd, or import a crontab."""
+    """Run or list the schedules in the settings, export them to cron or systemd, or import a crontab."""
 
 
 @schedule.command()
@@ -47,7 +49,7 @@ def run(
     log_level: "Level",
     **where: Any,
 ) -> None:
-    """Keep the timetable running until SIGTERM. It is read again when it changes, and on SIGHUP."""
+    """Run the schedules until SIGTERM. They are read again when they change, and on SIGHUP."""
     import gc
     from contextlib import closing
 
@@ -98,7 +100,7 @@ def fire(invocation: Invocation, /, name: str, now: bool, quiet: bool, log_level
 @_format_option
 @click.pass_obj
 def list_schedules(invocation: Invocation, /, format_name: str, **where: Any) -> None:
-    """Check the timetable, and show each schedule with its next time and last result."""
+    """Check the schedules, and show each with its next time and last result."""
     from reach_ci.cli.schedule_output import NONE_YET, load, schedule_lines, show
     from reach_ci.scheduler.status import listing
 
@@ -140,7 +142,7 @@ def next_times(expression: str, timezone: str, after: str | None, count: int) ->
 @click.option("--cron-timezone", metavar="TZ", help="The zone that cron runs in.  [default: this machine's]")
 @click.pass_obj
 def export(invocation: Invocation, /, kind: str, into: Path | None, cron_timezone: str | None, **where: Any) -> None:
-    """Print crontab lines or systemd units that run the timetable from this folder."""
+    """Print crontab lines or systemd units that run the schedules from this folder."""
     from reach_ci.cli.schedule_output import load
     from reach_ci.scheduler import crontab, systemd
     from reach_ci.scheduler.exported import cure_for, invocations
@@ -168,9 +170,7 @@ def export(invocation: Invocation, /, kind: str, into: Path | None, cron_timezon
 
 @schedule.command("import")
 @click.argument("file", type=click.File("rb"))
-@click.option(
-    "--system/--user", "is_system", default=None, help="Whether each line names a user.  [default: as it seems]"
-)
+@click.option("--system/--user", "is_system", default=None, help="Whether each line names a user.  [default: guessed]")
 @click.pass_obj
 def import_crontab(invocation: Invocation, /, file: BinaryIO, is_system: bool | None) -> None:
     """Print a crontab as the `schedules:` of an agent_reach.yaml. FILE may be -.

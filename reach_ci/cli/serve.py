@@ -39,8 +39,8 @@ def _number(
 @_number("--port", click.IntRange(0, 65535), 8000, "PORT", "0 takes a free one.")
 @click.option("--allow-host", multiple=True, metavar="NAME", help="The name under which a proxy offers this server.")
 @_number("--workers", click.IntRange(1, 64), 1, "N", "Server processes.")
-@_number("--concurrency", click.IntRange(1, 4096), 256, "N", "Runs at once in each process, and as many tasks.")
-@_number("--max-queued", click.IntRange(1), 2000, "N", "Tasks that may wait.")
+@_number("--concurrency", click.IntRange(1, 4096), 256, "N", "Runs at once in each process, and as many queued ones.")
+@_number("--max-queued", click.IntRange(1), 2000, "N", "How many queued runs may wait.")
 @_number("--grace", click.IntRange(0, 86_400), 10, "SECONDS", "Time for runs to end when the server is stopped.")
 @click.option("--enable-metrics", is_flag=True, help="Offer /metrics for Prometheus.")
 @click.option("--health-check-path", default="/health", show_default=True, metavar="PATH", callback=_health_path)
@@ -51,6 +51,7 @@ def _number(
     type=click.Choice(["DEBUG", "INFO", "WARNING", "ERROR"], case_sensitive=False),
     default="INFO",
     show_default=True,
+    help="The least level of progress to show.",
 )
 @click.pass_obj
 def serve(invocation: Invocation, /, **chosen: Any) -> None:

@@ -19,16 +19,16 @@ if TYPE_CHECKING:
     "queues",
     multiple=True,
     metavar="NAME",
-    help="Take tasks from this queue.  [default: default, and this host's name]",
+    help="Take runs from this queue.  [default: default, and this host's name]",
 )
-@click.option("--concurrency", type=click.IntRange(1, 1000), default=4, show_default=True, help="Tasks at once.")
+@click.option("--concurrency", type=click.IntRange(1, 1000), default=4, show_default=True, help="Runs at once.")
 @click.option(
     "--grace",
     type=click.FloatRange(0),
     default=25,
     show_default=True,
     metavar="SECONDS",
-    help="After SIGTERM, how long tasks may go on before they are handed back.",
+    help="After SIGTERM, how long runs may go on before they are handed back.",
 )
 @click.option("--check", is_flag=True, help="Only tell whether the worker here is alive, by the exit code.")
 @click.option("--alive-file", type=click.Path(dir_okay=False, path_type=Path), help="The file that --check looks at.")
@@ -43,7 +43,7 @@ def worker(
     alive_file: Path | None,
     log_level: "Level | None",
 ) -> None:
-    """Do the tasks that `serve` and `schedule run` queue in PostgreSQL."""
+    """Do the runs that `serve` and `schedule run` queue in PostgreSQL."""
     from reach_ci.config.environment import Environment
     from reach_ci.workers import alive
 

@@ -44,7 +44,12 @@ def _section(name, command):
 
 
 def reference():
-    opening = "# Commands\n\n<!-- `make docs` writes this page. -->\n\nOptions go after the command, `--help` too."
+    opening = (
+        "# Commands\n\n<!-- `make docs` writes this page. -->\n\n"
+        "This page lists every command, as `--help` describes it. Options go after the command's name. Many commands\n"
+        "also take the [options of every run](#options-of-every-run).\n"
+        "The index has the [exit codes](README.md#exit-codes)."
+    )
     sections = [_section(name, command) for name, command in commands()]
     return "\n\n".join([opening, *sections, "## Options of every run", _table(_rows(_SHARED))]) + "\n"
 
