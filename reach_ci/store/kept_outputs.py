@@ -39,9 +39,10 @@ def made_whole(store: Store, result: RunResult, numbers: dict[str, int]) -> RunR
 
 def drop_before(store: Store, job: str, run_id: str) -> None:
     """Of the job's runs that failed before this one began. A queued run that a worker will resume keeps its own."""
+    # Without "+ 0", SQLite picks the index by start, and reads every run that the job has.
     superseded = store.query(
         "UPDATE run SET is_superseded = 1 WHERE job = ? AND status IN ('failed', 'crashed') AND is_superseded = 0"
-        " AND started < (SELECT started FROM run WHERE id = ?)"
+        " AND started + 0 < (SELECT started FROM run WHERE id = ?)"
         " AND NOT EXISTS (SELECT 1 FROM task WHERE task.id = run.id AND task.finished IS NULL) RETURNING id",
         *(job, run_id),
     )
