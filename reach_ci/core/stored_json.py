@@ -5,6 +5,7 @@
 
 import json
 import os
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,6 +18,25 @@ def to_json(record: object, *, sort_keys: bool = False) -> str:
     """Paths become text. With `sort_keys`, equal values give equal texts, and a job's identity rests on that form."""
     data = msgspec.to_builtins(record, str_keys=True, enc_hook=_plain)
     return json.dumps(data, sort_keys=True) if sort_keys else json.dumps(data, separators=(",", ":"))
+
+
+def without_defaults(value: Any) -> Any:
+    """Records as their fields, less those that `from_json` fills in. They are a third of a quiet run's result."""
+    if isinstance(value, list):
+        return [without_defaults(each) for each in value]
+    if not isinstance(value, msgspec.Struct):
+        return value
+    given = ((name, getattr(value, name), default) for name, default in _defaults(type(value)))
+    return {name: without_defaults(each) for name, each, default in given if each != default}
+
+
+@cache
+def _defaults(kind: type[msgspec.Struct]) -> list[tuple[str, Any]]:
+    fields = msgspec.structs.fields(kind)
+    return [
+        (each.name, each.default if each.default_factory is msgspec.NODEFAULT else each.default_factory())
+        for each in fields
+    ]
 
 
 def from_json(text: str | bytes, kind: type[T]) -> T:

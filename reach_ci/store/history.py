@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from reach_ci.core.records import RunResult, StepResult, worst
-from reach_ci.core.stored_json import from_json
+from reach_ci.core.stored_json import from_json, without_defaults
 from reach_ci.core.text import clip
 from reach_ci.store import alerts, jobs, kept_outputs, queued_runs, quiet_runs
 from reach_ci.store.database import Store
@@ -143,7 +143,7 @@ def _bounded(result: RunResult, in_steps: dict[str, int]) -> str:
 
 def _as_json(result: RunResult, in_steps: dict[str, int]) -> str:
     """msgspec refuses half a surrogate pair, which a step's text may hold."""
-    data = msgspec.to_builtins(result) | ({_IN_STEPS: in_steps} if in_steps else {})
+    data = msgspec.to_builtins(without_defaults(result)) | ({_IN_STEPS: in_steps} if in_steps else {})
     return json.dumps(data, ensure_ascii=False, separators=(",", ":"))
 
 
