@@ -15,7 +15,8 @@ import statistics
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import closing
+from contextlib import closing, nullcontext
+from itertools import groupby
 from pathlib import Path
 
 from msgspec import structs
@@ -49,18 +50,16 @@ class TickingJob:
         self._ticks = days * DAY // line.every
         starts = random.Random(line.name).sample(range(self._ticks - 9), line.troubles * days // 365)
         self._troubled = {start + more for start in starts for more in range(_TICKS_OF_TROUBLE)}
-        self._quiet = None
+        self._a_day, self._quiet = DAY // line.every, None
 
     def ticks(self, start):
         return ((start + number * self.line.every, self.line.name, number, self) for number in range(self._ticks))
 
-    def tick(self, number):
-        """Whether it ran for real. A day's first run reads a whole day's lines, so it is not copied."""
-        of_the_day = number % max(DAY // self.line.every, 1)
+    def is_copied(self, number):
         is_eventful = not self._troubled.isdisjoint(range(number - _TICKS_OF_TROUBLE, number + 1))
-        if self._quiet and of_the_day and not is_eventful:
-            self._record_again(*self._quiet)
-            return False
+        return bool(self._quiet and number % self._a_day and not is_eventful)
+
+    def run(self, number):
         more = self.line.set_scene(number in self._troubled) or []
         try:
             code = agent_reach.main([*self.line.arguments, *more], standalone_mode=False)
@@ -71,22 +70,27 @@ class TickingJob:
         if code and number not in self._troubled:
             raise RuntimeError(f"{self.line.name} failed: {result.errors}")
         is_quiet = not (code or any(each.status == "sent" for each in result.deliveries))
-        if not is_quiet or of_the_day:
+        if not is_quiet or number % self._a_day:  # A day's first run reads a whole day's lines.
             self._quiet = is_quiet and (row, result, command_logs.of_run(self._store, row["id"]))
-        return True
 
-    def _record_again(self, row, result, logs):
+    def record_again(self):
+        row, result, logs = self._quiet
         store, result = self._store, structs.replace(result, run_id=new_run_id())
-        with store.transaction():
-            history.begin(store, result.run_id, row["recipe"], row["job"], None, row["host"])
-            for number, step in enumerate(result.steps, 1):
-                history.add_step(store, result.run_id, number, step)
-            for number, log in enumerate(logs, 1):
-                command_logs.put(store, result.run_id, number, log)
-                command_logs.drop_oldest(store, row["job"], row["recipe"], "ok")
-            history.save_result(store, result, finished=True)
-            metrics.count_run(store, result)
-            history.prune(store, HistorySection().keep_days)
+        history.begin(store, result.run_id, row["recipe"], row["job"], None, row["host"])
+        for number, step in enumerate(result.steps, 1):
+            history.add_step(store, result.run_id, number, step)
+        for number, log in enumerate(logs, 1):
+            command_logs.put(store, result.run_id, number, log)
+            command_logs.drop_oldest(store, row["job"], row["recipe"], "ok")
+        history.save_result(store, result, finished=True)
+        metrics.count_run(store, result)
+        history.prune(store, HistorySection().keep_days)
+
+
+def _size_of(store):
+    [(size,)] = store.query("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
+    [(kept,)] = store.query("SELECT COUNT(*) FROM run")
+    return [f"{kept:,}", f"{size / 1e6:.0f}"]
 
 
 def timed_runs(folder, lines, home):
@@ -112,13 +116,15 @@ def live_through(folder, home, days):
         (home / "config.toml").write_text(f'[destinations.ops]\ntype = "webhook"\nurl = "{ops.url}"\n')
         shutil.copytree(home, home.with_name("new"), ignore=shutil.ignore_patterns("store.db*"))
         lines, start = crontab(site, news), time.time()
-        for due, _, number, job in heapq.merge(*(TickingJob(line, days, store).ticks(start) for line in lines)):
-            behind = min(behind, true_time() - due)
-            real, runs = real + job.tick(number), runs + 1
-            if job.line.name == "backup" and (number + 1 in (30, 91, 182, 273, days)):
-                [(size,)] = store.query("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
-                [(kept,)] = store.query("SELECT COUNT(*) FROM run")
-                sizes.append([str(number + 1), f"{runs:,}", f"{real:,}", f"{kept:,}", f"{size / 1e6:.1f}"])
+        ticks = heapq.merge(*(TickingJob(line, days, store).ticks(start) for line in lines))
+        for are_copied, stretch in groupby(ticks, lambda tick: tick[3].is_copied(tick[2])):
+            with store.transaction() if are_copied else nullcontext():
+                for due, name, number, job in stretch:
+                    behind = min(behind, true_time() - due)
+                    job.record_again() if are_copied else job.run(number)
+                    real, runs = real + (not are_copied), runs + 1
+                    if name == "backup" and number + 1 in (30, 91, 182, 273, days):
+                        sizes.append([str(number + 1), f"{runs:,}", f"{real:,}", *_size_of(store)])
         behind = 0
         store.close()
         return sizes, len(ops.requests), list(timed_runs(folder, lines, home))
