@@ -1,4 +1,4 @@
-"""Log grouping beside Drain3: accuracy, time and memory.
+"""Log grouping beside Drain3: accuracy, time, memory and the room that it takes in the store.
 
 python -m benchmarks.logs FOLDER --data DIR
 
@@ -9,17 +9,20 @@ import argparse
 import json
 import os
 import shutil
+import sqlite3
 import statistics
 import subprocess
+import time
 from collections import Counter
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
 from benchmarks import log_samples
 from benchmarks.measure import REACH, measure, median, peer, print_table
 
-# Drain3 masks the kinds of value that its example settings do, unless it is run "bare". Its accuracy is best at the
-# threshold 0.8 and its speed at the default, so each is measured at its best.
+# For accuracy, Drain3 has the masks of its example settings and its best threshold, 0.8. For speed it has its default
+# threshold, which is its fastest, and either no masks or two: addresses and numbers.
 _DRAIN = r"""
 import sys, time
 from drain3 import TemplateMiner
@@ -30,21 +33,23 @@ log, mode, patience = sys.argv[1:]
 values = r"([0-9a-f]{2,}:){3,}[0-9a-f]{2,}", r"\d{1,3}(\.\d{1,3}){3}", "([0-9a-f]{6,} ?){3,}", "([0-9A-F]{4} ?){4,}"
 values += "0x[0-9a-fA-F]+", r"[-+]?\d+"
 config = TemplateMinerConfig()
-if mode != "bare":
-    config.masking_instructions = [MaskingInstruction(f"(?<![A-Za-z0-9]){each}(?![A-Za-z0-9])", "N") for each in values]
+values = {"accuracy": values, "two masks": (values[1], values[-1]), "no masks": ()}[mode]
+config.masking_instructions = [MaskingInstruction(f"(?<![A-Za-z0-9]){each}(?![A-Za-z0-9])", "N") for each in values]
 if mode == "accuracy":
     config.drain_sim_th = 0.8
 miner = TemplateMiner(config=config)
+start = time.process_time()
 with open(log, errors="replace", newline="\n") as lines:
     for number, line in enumerate(lines, 1):
         cluster = miner.add_log_message(line.rstrip())["cluster_id"]
         if mode == "accuracy":
             print(cluster)
-        elif number % 1000 == 0 and time.process_time() > float(patience):
+        elif number % 100 == 0 and time.process_time() > float(patience):
             break
 if mode != "accuracy":
-    print(number, time.process_time())
+    print(number, start, time.process_time() - start)
 """
+_MODES = ("two masks", "no masks")
 
 
 def grouping_accuracy(found, true):
@@ -73,10 +78,20 @@ def _groups(*files):
     return len(json.loads(_output(REACH, "logs", "group", *files, "--format", "json")))
 
 
-def _first_run(log, folder):
-    shutil.rmtree(folder / "home", ignore_errors=True)
-    env = {"PATH": os.environ["PATH"], "HOME": str(folder / "home"), "LANG": "C.UTF-8"}
-    return measure([REACH, "recipe", "run", "log-inspect", "--var", f"paths={log}"], folder, env)
+def _run(logs, folder):
+    env = {"PATH": os.environ["PATH"], "HOME": str(folder / "logs-home"), "LANG": "C.UTF-8"}
+    return measure([REACH, "recipe", "run", "log-inspect", "--var", f"paths={logs}"], folder, env)
+
+
+def _first_run(logs, folder):
+    shutil.rmtree(folder / "logs-home", ignore_errors=True)
+    return _run(logs, folder)
+
+
+def _drain_seconds(drain, log, mode, count, patience):
+    """Also whether they are scaled up. Its start-up counts once."""
+    done, start, seconds = map(float, _output(*drain, log, mode, str(patience)).split())
+    return start + seconds * count / done, done < count
 
 
 def _sample(folder, name, lines, count):
@@ -103,15 +118,66 @@ def _speed(folder, data, drain, count, runs, patience):
     rows = []
     for name, (lines, true_groups) in cases.items():
         log = _sample(folder, name, lines, count)
-        ours = median([_first_run(log, folder) for _ in range(runs)])
-        theirs = []
-        for mode in ("masked", "bare"):
-            done, seconds = map(float, _output(*drain, log, mode, str(patience)).split())
-            seconds *= count / done
-            theirs.append(f"{seconds:.1f}{'*' * (done < count)} = {seconds / ours.cpu:.1f}x")
+        # In turns, so that a machine whose speed drifts treats both alike.
+        turns = [
+            (_first_run(log, folder), *(_drain_seconds(drain, log, mode, count, patience) for mode in _MODES))
+            for _ in range(runs)
+        ]
+        costs, *drained = zip(*turns, strict=True)
+        ours = median(costs)
+        theirs = [
+            f"{seconds:.1f}{'*' * is_scaled} = {seconds / ours.cpu:.1f}x"
+            for seconds, is_scaled in map(statistics.median_low, drained)
+        ]
         rows.append([name, f"{ours.cpu:.2f}", f"{ours.megabytes:.0f}", f"{_groups(log)} / {true_groups}", *theirs])
-    print_table([f"{count:,} lines", "CPU s", "MB", "Groups / true", "Drain3, CPU s", "With no masks"], rows)
+    print_table([f"{count:,} lines", "CPU s", "MB", "Groups / true", *(f"Drain3, {mode}" for mode in _MODES)], rows)
     print(f"* Scaled up from the lines that it had read after {patience:g} s.")
+
+
+def _unrepeated(folder, drain, patience):
+    rows = []
+    for name, header, count in (
+        ("unrepeated", "", 30_000),
+        ("unrepeated", "", 200_000),
+        ("unrepeated-with-headers", "2027-01-02 10:00:00,123 INFO [worker-1] ", 200_000),
+    ):
+        log = _sample(folder, name, (header + line for line in log_samples.unrepeated()), count)
+        ours = _first_run(log, folder)
+        seconds, is_scaled = _drain_seconds(drain, log, "no masks", count, patience)
+        speeds = f"{count / ours.cpu:,.0f}", f"{count / seconds:,.0f}{'*' * is_scaled}"
+        rows.append([f"{count:,} lines{', with time and level' * bool(header)}", *speeds, f"{ours.megabytes:.0f}"])
+    print_table(["No repeated shapes", "Lines a CPU second", "Drain3, no masks", "MB"], rows)
+
+
+def _many_files(folder, runs):
+    rows, before = [], None
+    for count in (500, 2000, 8000):
+        shutil.rmtree(logs := folder / "many-logs", ignore_errors=True)
+        logs.mkdir()
+        for number in range(count):
+            (logs / f"service{number}.log").write_text("2027-01-02T10:00:00Z INFO started\n")
+        turns = [(_first_run(logs / "*.log", folder), _run(logs / "*.log", folder)) for _ in range(runs)]
+        first, quiet = (median(costs).cpu for costs in zip(*turns, strict=True))
+        rows.append([f"{count:,}", f"{first:.2f}", f"{first / before:.1f}x" if before else "", f"{quiet:.2f}"])
+        before = first
+    print_table(["Logs in a folder", "CPU s", "Against a quarter of them", "With nothing new"], rows)
+
+
+def _store_growth(folder, templates=640, warm_up=5, runs=60):
+    """The room in use: SQLite keeps free pages for what comes next."""
+    shutil.rmtree(folder / "logs-home", ignore_errors=True)
+    (log := folder / "quiet.log").write_text("")
+    messages, sizes = list(islice(log_samples.unrepeated(), templates)), []
+    for _ in range(warm_up + runs):
+        with log.open("a") as file:
+            file.writelines(f"{time.strftime('%Y-%m-%d %H:%M:%S')} INFO {message}" for message in messages)
+        _run(log, folder)
+        [store] = (folder / "logs-home").rglob("store.db")
+        with closing(sqlite3.connect(store)) as database:
+            query = "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, "
+            sizes += database.execute(query + "pragma_page_size").fetchone()
+    growth = (sizes[-1] - sizes[warm_up - 1]) / runs / 1000
+    print_table([f"Mean of {runs} quiet runs", "Store growth, kB"], [[f"{templates} templates", f"{growth:.1f}"]])
 
 
 def _scaling(folder, count, runs):
@@ -126,12 +192,18 @@ def _scaling(folder, count, runs):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="for the peer and the inputs, which take 3 GB")
+    parser.add_argument("folder", type=Path, help="for the peer and the inputs, which take 0.8 GB")
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--lines", type=int, default=1_000_000)
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--patience", type=float, default=30, help="CPU seconds after which Drain3's time is scaled up")
-    parser.add_argument("--only", choices=["accuracy", "speed", "scaling"])
+    parser.add_argument(
+        "--patience", type=float, default=1.5, help="CPU seconds after which Drain3's time is scaled up"
+    )
+    parser.add_argument(
+        "--only",
+        choices=["accuracy", "speed", "unrepeated", "files", "store", "scaling"],
+        help="scaling, which takes 2 GB more, runs only when named",
+    )
     arguments = parser.parse_args()
     folder, data = arguments.folder.resolve(), arguments.data.resolve()
     # Drain3 has no command of its own, so the one to ask for is its environment's interpreter.
@@ -140,7 +212,13 @@ def main():
         _accuracy(data, drain)
     if arguments.only in (None, "speed"):
         _speed(folder, data, drain, arguments.lines, arguments.runs, arguments.patience)
-    if arguments.only in (None, "scaling"):
+    if arguments.only in (None, "unrepeated"):
+        _unrepeated(folder, drain, arguments.patience)
+    if arguments.only in (None, "files"):
+        _many_files(folder, arguments.runs)
+    if arguments.only in (None, "store"):
+        _store_growth(folder)
+    if arguments.only == "scaling":
         _scaling(folder, arguments.lines, arguments.runs)
 
 
