@@ -19,6 +19,7 @@ RESULT_LIMIT = 4 * 1024 * 1024
 
 _IN_STEPS = "outputs_in_steps"
 _CAUSE_LENGTH = 2000
+_LONG_ROW = 500
 _DAY = 86_400
 _PRUNED_AT_ONCE = 200
 _TIDY_SECONDS = 5
@@ -98,8 +99,15 @@ def drop_step(store: Store, run_id: str, number: int) -> None:
 
 
 def erase_saved(store: Store, run_id: str, number: int | None = None) -> None:
-    """Of one step, or of all."""
-    store.query("UPDATE step SET saved = NULL WHERE run = ? AND number = COALESCE(?, number)", run_id, number)
+    """Of one step, or of all. A long row is written anew, as one that shrinks leaves its page empty for good."""
+    chosen = "run = ? AND number = COALESCE(?, number)"
+    columns = "run, number, name, status, attempts, seconds, started"
+    with store.transaction(alone=False):
+        long = f"DELETE FROM step WHERE {chosen} AND LENGTH(saved) > ? RETURNING {columns}"
+        rows = store.query(long, run_id, number, _LONG_ROW)
+        store.query(f"UPDATE step SET saved = NULL WHERE {chosen}", run_id, number)
+        for row in rows:
+            store.query(f"INSERT INTO step ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?)", *row)
 
 
 def save_result(store: Store, result: RunResult, *, finished: bool, plan: str | None = None) -> None:
