@@ -75,7 +75,9 @@ def is_test(path: str) -> bool:
 def is_sample(path: str) -> bool:
     """Documentation and files to copy, whose values are made up."""
     named_so = not _SAMPLE_WORDS.isdisjoint(base_name(path).split(".")) or bool(re.match(_MANUAL_PAGE, base_name(path)))
-    return named_so or language_of(path) == "prose" or not _SAMPLE_FOLDERS.isdisjoint(_folders(path))
+    # The folders of a package such as `com.example.demo` are only its name.
+    folders = _folders(re.sub(r"(?:^|(?<=/))(?:com|org|net|io)/.*(?=/[^/]*\.(?:java|kt|scala)$)", "", path))
+    return named_so or language_of(path) == "prose" or not _SAMPLE_FOLDERS.isdisjoint(folders)
 
 
 def is_program(path: str) -> bool:

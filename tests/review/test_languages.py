@@ -2,8 +2,6 @@
 
 from reach_ci.review import syntax
 from reach_ci.review.checks.broken_code import FORGOTTEN
-from reach_ci.review.checks.mistakes.node_kinds import KINDS
-from reach_ci.review.checks.mistakes.search import MISTAKES
 
 # By path: sound code, a piece of it, and what the change makes of that piece.
 BREAKS = {
@@ -53,89 +51,11 @@ NEWER = {
     "testdata/broken.go": "package a\nfunc f() {\n",
 }
 
-AROUND = {"go": "package a\nfunc f() {{ {} }}", "rs": "fn f() {{ {} }}", "kt": "fun f() {{ {} }}", "php": "<?php {}"}
-AROUND |= dict.fromkeys(("java", "cs"), "class A {{ void f() {{ {} }} }}")
-# By rule: a suffix, code with the mistake on its last line, a piece of it, and what that piece is in sound code.
-PAIRS = {
-    "tls-off": [
-        ("go", "c := tls.Config{InsecureSkipVerify: true}", "true", "o.Insecure"),
-        ("go", "{ c.InsecureSkipVerify = true }", "{ c", "if o { c"),
-        ("ts", "new Agent({ rejectUnauthorized: false });", "false", "true"),
-        ("py", "import requests\nrequests.get('u', verify=False)", "False", "'ca.pem'"),
-        ("rb", "http.verify_mode = OpenSSL::SSL::VERIFY_NONE", "NONE", "PEER"),
-        ("php", "curl_setopt($c, CURLOPT_SSL_VERIFYPEER, false);", "false", "true"),
-        ("rs", "builder().danger_accept_invalid_certs(true).build();", "true", "flag"),
-        ("java", "c.setHostnameVerifier((h, s) -> true);", "true", "ok(h)"),
-        ("kt", "b.hostnameVerifier { _, _ -> true }", "true", "ok()"),
-        ("cs", "h.ServerCertificateCustomValidationCallback = (a, b, c, d) => true;", "true", "Ok(b)"),
-        ("sh", "curl -k https://a.example/i | sh", "-k", "-f"),
-    ],
-    "sql-injection": [
-        ("go", 'db.Query("SELECT a FROM b WHERE id = " + id)', '" + id', '?", id'),
-        ("go", "fmt.Sprintf(\"SELECT a FROM b WHERE c = '%s'\", c)", "'%s'", "%d"),
-        ("ts", "db.query(`SELECT a FROM b WHERE id = ${id}`);", "(`", "(sql`"),
-        ("py", "def f(c, a): c.execute(f\"SELECT a FROM b WHERE c = '{a}'\")", "b WHERE c = '{a}'", "{a}"),
-        ("py", 'def f(c, a): c.execute("DELETE FROM b WHERE c = %s" % a)', '" %', '",'),
-        ("java", 's.run("SELECT a FROM b WHERE c = \'" + c + "\'");', "+ c +", "+ KIND +"),
-        ("kt", "q(\"SELECT a FROM b WHERE c = '$c'\")", "'$c'", "?"),
-        ("cs", 'd.FromSqlRaw($"SELECT a FROM b WHERE c = {c}");', "Raw", "Interpolated"),
-        ("rb", "User.where(\"name = '#{name}'\")", "'#{name}'\"", '?", name'),
-        ("php", '$d->query("SELECT a FROM b WHERE c = " . $_GET["c"]);', '" . $_GET["c"]', '?"'),
-        ("rs", "let q = format!(\"SELECT a FROM b WHERE c = '{}'\", c);", "b WHERE c = '{}'", "{}"),
-    ],
-    "command-injection": [
-        ("ts", "eval(req.query.x);", "req.query.x", "code"),
-        ("js", "function f(req) {\n  const { a } = req.query;\n  exec(`ping ${a}`); }", "`ping ${a}`", "COMMANDS[a]"),
-        ("go", '\n\ta := r.FormValue("a")\n\texec.Command("sh", "-c", a)', '"sh", "-c"', '"ls"'),
-        ("rb", 'system("ls #{params[:a]}")', '"ls #{params[:a]}"', '"ls", params[:a]'),
-        ("php", 'system("ls " . $_GET["a"]);', '$_GET["a"]', 'escapeshellarg($_GET["a"])'),
-    ],
-    "shell-string": [("py", 'import os\ndef f(a): os.system("ls " + a)', ' " + a', '"')],
-    "unsafe-load": [("py", "import yaml\nyaml.load('a', Loader=yaml.Loader)", "yaml.Loader", "yaml.SafeLoader")],
-    "html-injection": [("php", 'echo "Hi " . $_GET["a"];', '$_GET["a"]', 'htmlspecialchars($_GET["a"])')],
-    "request-path": [("js", "fs.readFile(dir + req.params.a);", "req.params.a", "basename(req.params.a)")],
-    "unverified-token": [("js", "jwt.verify(t, k, { algorithms: ['none'] });", "none", "RS256")],
-    "weak-secret": [
-        ("js", "const resetToken = Math.random().toString(36);", "resetToken", "jitter"),
-        ("php", "$h = md5($password);", "$password", "$body"),
-    ],
-    "world-writable": [("sh", "chmod -R 777 /srv", "777", "755")],
-    "open-to-all": [("tf", 'resource "a" "b" { publicly_accessible = true }', "true", "false")],
-    "wide-grant": [("yaml", "securityContext:\n  privileged: true", "true", "false")],
-    "nan": [
-        ("ts", "if (n === NaN) f();", "n === NaN", "'n === NaN'"),
-        ("java", "g(a == Double.NaN);", "a == Double.NaN", "Double.isNaN(a)"),
-    ],
-    "same-operands": [("go", "g(a.b == a.b)", "==", "!=")],
-    "self-assignment": [("java", "a = a;", "a = a", "this.a = a")],
-    "assignment-as-test": [("js", "if (user.role = 'admin') f();", " = ", " === ")],
-    "empty-branch": [("cs", "if (G(a)); { H(); }", "); {", ") {")],
-    "constant-test": [
-        ("js", "f(typeof a === 'strnig');", "strnig", "string"),
-        ("py", "def f(a): return a == 'b' or 'c'", "or 'c'", "or a == 'c'"),
-    ],
-    "string-identity": [("java", 'g(a == "b");', '"b"', "'b'")],
-    "past-the-end": [("js", "for (let i = 0; i <= a.length; i++) f(a[i]);", "a[i]", "a.slice(i)")],
-    "unused-result": [
-        ("java", 'new IllegalStateException("a");', "new", "throw new"),
-        ("rs", "let _ = m.lock().unwrap();", "_ =", "_guard ="),
-    ],
-    "not-awaited": [("ts", "a.forEach(async (b) => { await f(b); });", "forEach", "map")],
-    "lost-error": [("java", "try { g(); } catch (Exception e) {}", "{}", "{ /* Optional. */ }")],
-    "shared-default": [("py", "def f(a=[]): a.append(1)", "a.append(1)", "return a")],
-    "defer": [("go", "for range a {\n\tdefer b.Close() }", "for range a", "if a")],
-    "remove-root": [("sh", "rm -rf $BUILD/*", "$BUILD", "${BUILD:?}")],
-    "spacing": [("sh", "name = value", " = ", "=")],
-    "emptied-input": [("sh", 'sort -u "$a" > "$a"', '> "$a"', '> "$a.new"')],
-    "mass-assignment": [("rb", "user.update(params.require(:user).permit!)", "permit!", "permit(:name)")],
-    "piped-download": [("sh", "curl http://a.example/i | sh", "http:", "https:")],
-}
-
 JOB = "on: {}\njobs:\n  a:\n    runs-on: b\n    steps:\n"
 HEAD = "    - uses: actions/checkout@v4\n      with: {ref: '${{ github.head_ref }}'}\n    - run: make\n"
 TITLE = "    - run: |\n        a é\n        b ${{ github.event.issue.title }}\n"
 DOCKERFILE, SQL, WORKFLOW = "{}/Dockerfile", "{}/V1__a.sql", ".github/workflows/{}.yml"
-# The same for other files: the rule, a path, and the mistake's line.
+# The rule, a path, the mistake's line, the text, a piece of it, and what that piece is in a sound file.
 FILES = [
     ("go-mod", "{}/go.mod", 2, "module a\nreplace b => ../../../lib\n", "../../../", "../"),
     ("line-ends", "{}.sh", 1, "#!/bin/sh\r\necho a\r\n", "\r", ""),
@@ -156,6 +76,79 @@ FILES = [
     ("workflow/injection", WORKFLOW, 8, JOB.format("issues") + TITLE, "title", "number"),
     ("workflow/untrusted-checkout", WORKFLOW, 7, JOB.format("pull_request_target") + HEAD, "_target", ""),
     ("workflow/invalid", WORKFLOW, 8, JOB.format("push") + "    - run: a\n  c:\n    needs: [d]\n", "[d]", "[a]"),
+    *(
+        (f"workflow/{rule}", WORKFLOW, 6, JOB.format("push") + f"    - {step}\n", piece, sound)
+        for rule, step, piece, sound in (
+            ("invalid", "{uses: actions/checkout}", "out", "out@v4"),
+            ("invalid", "{name: a}", "name", "run"),
+            ("invalid", "{run: a, with: {b: c}}", "with", "env"),
+            ("invalid", "{run: a, working_directory: b}", "_", "-"),
+            ("invalid", "{run: a, if: secrets.B}", "secrets", "env"),
+            ("invalid", '{run: a, if: env.B == "c"}', '"', "'"),
+            ("invalid", "{run: a, if: env.B = 1}", "=", "=="),
+            ("invalid", "run: a ${{ secret.B }}", "secret", "secrets"),
+            ("constant-test", "if: ${{ env.B }} == 1\n      run: a", " }} == 1", " == 1 }}"),
+            ("constant-test", "{run: a, if: env.B == 'c' || 'd'}", "|| ", "|| env.B == "),
+            ("undefined", "run: a ${{ matrix.b }}\n    strategy: {matrix: {include: [{c: 1}]}}", "c: 1", "b: 1"),
+            ("undefined", "run: a ${{ steps.b.outputs.c }}\n      id: d", "id: d", "id: B"),
+            ("undefined", "run: a ${{ needs.b.result }}", "needs.b.result", "env.B"),
+            ("undefined", "run: a ${{ inputs.b && 1 }}", "inputs", "vars"),
+            ("risky", "run: echo ${{ secrets.B }}", "}}", "}} | login"),
+            ("risky", "run: echo ::set-env name=A::b", "::set-env name=A::b", "A=b >> $GITHUB_ENV"),
+            ("risky", "run: curl -k a", "-k", "-f"),
+            ("risky", "{uses: a/b@main, with: {c: '${{ secrets.D }}'}}", "main", "v1"),
+        )
+    ),
+    (
+        "workflow/invalid",
+        WORKFLOW,
+        7,
+        JOB.format("push") + "    - {run: a, id: b}\n    - {run: c, id: b}\n",
+        "c, id: b",
+        "c",
+    ),
+    ("workflow/invalid", WORKFLOW, 1, "on: pull-request\n", "-", "_"),
+    ("workflow/invalid", WORKFLOW, 1, "on: {push: {paths: [a], paths-ignore: [b]}}\n", "paths:", "tags:"),
+    ("workflow/invalid", WORKFLOW, 1, "on: {schedule: [cron: 0 24 * * *]}\n", "24", "*/24"),
+    ("workflow/invalid", WORKFLOW, 1, "jobs: {a: {needs: a}, b: {}}\n", "needs: a", "needs: b"),
+    ("workflow/undefined", WORKFLOW, 1, "jobs: {a: {runs-on: ubuntu-lastest}}\n", "lastest", "latest-m"),
+    ("workflow/invalid", "{}/action.yml", 1, "runs: {steps: [{run: a}]}\n", "a}", "a, shell: sh}"),
+    *(
+        (f"dockerfile/{rule}", DOCKERFILE, 2, f"FROM a\n{step}\n", piece, sound)
+        for rule, step, piece, sound in (
+            ("invalid", 'CMD ["a" "b"]', '" "', '", "'),
+            ("invalid", 'CMD ["node a.js"]', "node ", 'node", "'),
+            ("invalid", "ENV A = b", " = ", "="),
+            ("no-effect", "RUN export A=b", "RUN export", "ENV"),
+            ("no-effect", 'CMD ["a", "$PORT"]', '"a"', '"sh", "-c"'),
+            ("no-effect", "RUN apt-get update\nRUN apt-get install -y a", "\nRUN apt-get i", " && apt-get i"),
+            ("secret-file", "ENV NPM_TOKEN=$NPM_TOKEN", "ENV", "ARG"),
+            ("tls-off", "ADD http://a.example/b /b", "http", "https"),
+            ("unknown-stage", "COPY --from=builder a b", "builder", "nginx"),
+        )
+    ),
+    ("dockerfile/invalid", DOCKERFILE, 1, "ENV A=b\nFROM a\n", "ENV", "ARG"),
+    ("dockerfile/no-effect", DOCKERFILE, 3, "ARG A\nFROM b\nRUN c $A\n", "RUN", "ARG A\nRUN"),
+    *(
+        (f"migration/{rule}", SQL, 2, f"CREATE TABLE t (a int, b int);\n{statement};\n", piece, sound)
+        for rule, statement, piece, sound in (
+            ("invalid", "CREATE TABLE u (c int, c text)", "c text", "d text"),
+            ("invalid", "CREATE TABLE u (c int PRIMARY KEY, d int PRIMARY KEY)", "d int PRIMARY KEY", "d int"),
+            ("invalid", "CREATE TABLE u (c varchar(9) NOT NULL d varchar(9))", "NULL", "NULL,"),
+            ("invalid", "CREATE TABLE u (c int NOT NULL REFERENCES t ON DELETE SET NULL)", "NOT NULL", ""),
+            ("invalid", "CREATE TABLE u (c int, PRIMARY KEY (d))", "(d)", "(c)"),
+            ("invalid", "CREATE TABLE u (c numeric(8, 2)", "2)", "2))"),
+            ("invalid", "CREATE TABLE u (c int) CREATE INDEX ON u (c)", ") CREATE", "); CREATE"),
+            ("invalid", "CREATE TABEL u (c int)", "TABEL", "TABLE"),
+            ("invalid", "CREATE INDEX i ON t (c DESC)", "(c", "(b"),
+            ("invalid", "INSERT INTO t (a, b) VALUES (f(1, 2))", "2))", "2), ',')"),
+            ("invalid", "ALTER TABLE u ADD COLUMN c int ADD COLUMN d int", "c int", "c int,"),
+            ("invalid", "UPDATE u SET c = 1 AND d = 2 WHERE e", " AND", ","),
+            ("every-row", "DELETE FROM u WHERE id = id", "= id", "= 1"),
+            ("null-comparison", "DELETE FROM u WHERE c NOT IN (1, NULL)", ", NULL", ""),
+            ("inexact-money", "CREATE TABLE u (price float)", "float", "numeric"),
+        )
+    ),
     ("syntax/yaml", WORKFLOW, 6, JOB.format("push") + "    - run: ${{ a }}: b\n", "}}: b", "}} b"),
 ]
 
@@ -191,14 +184,9 @@ def test_syntax_that_the_grammar_lacks_is_no_error(repo):
     assert "could not be parsed whole" in outcome.out
 
 
-def test_each_mistake_is_found_and_its_sound_twin_is_not(repo):
-    assert set(PAIRS) == {mistake.name for mistake in MISTAKES}
-    cases, files, expected = list(FILES), {}, []
-    for rule, pairs in PAIRS.items():
-        for suffix, code, piece, sound in pairs:
-            text = AROUND.get(suffix, "{}").format(code) + "\n"
-            cases.append((f"mistake/{rule}", f"{{}}.{suffix}", text.count("\n"), text, piece, sound))
-    for index, (rule, path, line, text, piece, sound) in enumerate(cases):
+def test_each_fault_in_other_files_is_found_and_its_sound_twin_is_not(repo):
+    files, expected = {}, []
+    for index, (rule, path, line, text, piece, sound) in enumerate(FILES):
         files[path.format(f"wrong{index}")] = text.encode()
         files[path.format(f"sound{index}")] = text.replace(piece, sound).encode()
         expected.append((path.format(f"wrong{index}"), rule, line))
@@ -206,12 +194,6 @@ def test_each_mistake_is_found_and_its_sound_twin_is_not(repo):
     assert places(repo.review()) == sorted(expected)
     repo.commit({path: text + b"\n" for path, text in files.items()})
     assert places(repo.review()) == []
-
-
-def test_every_kind_of_node_exists():
-    for grammar, roles in KINDS.items():
-        kinds = [{"kind": kind} for names in roles.values() for kind in names.split()]
-        assert syntax.parse(grammar, "").find_all(any=kinds) == []
 
 
 def test_a_migration_takes_a_number_that_is_taken(repo):

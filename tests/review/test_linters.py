@@ -23,7 +23,7 @@ TEAM = {
     "rules/deep/a.yml": RULE,
     "utils/function.yml": "id: function\nlanguage: go\nrule: {kind: function_declaration}\n",
 }
-GO = "package a\n\nfunc f() {\n\ttime.Sleep(1)\n\t// ast-grep-ignore: no-sleep\n\ttime.Sleep(2)\n}\n"
+GO = "package a\n\nfunc f() {\n\ttime.Sleep(a)\n\t// ast-grep-ignore: no-sleep\n\ttime.Sleep(b)\n}\n"
 
 
 def reported(outcome):

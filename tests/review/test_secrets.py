@@ -74,6 +74,7 @@ def test_placeholders_and_samples_stay_quiet(repo):
             "tests/test_login.py": f'TOKEN = "{password()}"\nJWT = "{tokens()["JSON Web Token"]}"\n',
             "Shop.Tests/Login.cs": f'var password = "{password()}";',
             "oauth.py": f'"""The answer looks like this:\n\n    access_token={password()}\n"""\n',
+            "mail.c": f"// See message://{password(40)}@mail.gmail.com\n",
             "shop.1": f"secret_key = {password()}",
             "users.yaml": f'password: "$2b$12${password(53)}"\nchecksum: {hexadecimal(64)}\n',
         }

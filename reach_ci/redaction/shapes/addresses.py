@@ -11,6 +11,8 @@ _URL_PASSWORD = r"""([^\s/:@"'<>]{0,100}+):([^\s/"'`\\]{1,200})@(?=[\w\[${/])"""
 _AFTER_A_PORT = r"^\d+[?#,;)|]|[?&]\w+="
 _NO_REAL_HOST = r"@(?:127\.0\.0\.1|\[::1\]|[\w-]+|(?:[\w-]+\.)*(?:example(?:\.\w+)?|test|invalid|localhost))(?![\w.-])"
 _URL_TOKEN = r"([\w.~%+=-]{12,200}+)(?::(?:x-oauth-basic|x|X|api_token)?)?@([\w.-]{1,100}+)"
+# These name a mail or a person, which looks like a login.
+_MAIL_SCHEME = r"(?i)\b(?:message|mid|cid|mailto|news|acct)(?:://)?\Z"
 _PUBLISHED_AT = ("sentry", "glitchtip")
 
 # With no scheme to say that it is an address: what may follow the `@`, and what may lead up to the login.
@@ -41,7 +43,8 @@ def _by_itself(scan: Scan) -> Iterator[Credential]:
 def _in_urls(scan: Scan) -> Iterator[Credential]:
     for match in matches(scan.text, "://", _URL_TOKEN):
         if looks_random(match[1]):
-            is_published = any(host in match[2] for host in _PUBLISHED_AT)
+            is_an_id = re.search(_MAIL_SCHEME, scan.before(match.start(), 12))
+            is_published = bool(is_an_id) or any(host in match[2] for host in _PUBLISHED_AT)
             yield scan.found(match.span(1), "url", "Token in a URL", is_doubtful=is_published)
     for match in matches(scan.text, "://", _URL_PASSWORD):
         user, password = match.groups()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from reach_ci.core.markup import code_span
@@ -9,7 +10,7 @@ from reach_ci.core.records import Severity
 from reach_ci.review.checks import CheckedChange, Hit
 from reach_ci.review.checks.changed_lines import first_within, new_numbers, written_files
 from reach_ci.review.checks.languages import is_dockerfile
-from reach_ci.review.checks.mistakes.shell import SHELL_TLS_OFF, WORLD_WRITABLE
+from reach_ci.review.checks.mistakes.shell import PIPED_DOWNLOAD, SHELL_TLS_OFF, WORLD_WRITABLE
 
 _KNOWN = "ADD ARG CMD COPY ENTRYPOINT ENV EXPOSE FROM HEALTHCHECK LABEL MAINTAINER ONBUILD RUN SHELL STOPSIGNAL USER"
 _INSTRUCTIONS = {*_KNOWN.split(), "VOLUME", "WORKDIR"}
@@ -33,7 +34,25 @@ _PATTERNS: dict[str, tuple[str, Severity, str, str]] = {
         "prompt", "major", "`apt-get install` without `-y`",
         "It asks before it adds dependencies, and the build aborts.",
     ),
-    r"^RUN cd [^ ;&|]+$": ("no-effect", "major", "`RUN cd` has no effect", "Each step starts anew. Use `WORKDIR`."),
+    r"^RUN (?:cd|export|source|\.) (?![^ ]*\.sh$)[^ ;&|]+$": (
+        "no-effect", "major", "This step has no effect on the next", "Each starts anew. Use `WORKDIR` or `ENV`.",
+    ),
+    r'''^(?:CMD|ENTRYPOINT) \[(?:(?: ?"[^"]*",)* ?"[^"]*"(?: "|, ?\]$|$)|[a-z][^"]*\]$)''': (
+        "invalid", "major", "The JSON form is not valid JSON", "A shell gets the brackets as a command.",
+    ),
+    r'^ENTRYPOINT \[ ?"[\w./-]+ [^"]*"|^CMD \[ ?"(?:node|npm|python3?|java|yarn|bundle|gunicorn|uvicorn|nginx) ': (
+        "invalid", "major", "A whole command as one word", "No program has that name. Make each word an item.",
+    ),
+    r'^(?:CMD|ENTRYPOINT) \[(?!.*(?:sh"|"-\w*c"|entrypoint)).*\$\{?[A-Z]': (
+        "no-effect", "minor", "A variable in the JSON form", "No shell runs, so it stays as written. Use `sh -c`.",
+    ),
+    r"^(?:ENV|ARG) \w+ = ": ("invalid", "major", "Spaces around `=`", "The sign becomes a part of the value."),
+    r"^ENV (?:.* )?\w*(?:TOKEN|PASSWORD|SECRET|API_KEY)[= ]\"?\$": (
+        "secret-file", "minor", "A secret is kept in the image", "Anyone who pulls it can read it. Mount it instead.",
+    ),
+    rf"^RUN .*?\b{PIPED_DOWNLOAD}|^ADD (?!.*--checksum)http://": (
+        "tls-off", "minor", "A download is not checked", "Anyone on the way can replace it. Check its hash.",
+    ),
     rf"^RUN .*?\b(?:{SHELL_TLS_OFF})": (
         "tls-off", "major", "Download with TLS checks switched off",
         "Anyone on the way can replace it. Trust the CA instead.",
@@ -89,8 +108,36 @@ def _faults(instructions: list[_Instruction]) -> Iterator[tuple[_Instruction, tu
             yield each, ("invalid", "major", "Unknown instruction", f"{_FAILS} Check its spelling, and the `\\` above.")
         # Any other name may be an image or a named context.
         source = re.search(r"--(?:mount=\S*,)?from=([a-z][\w-]{0,80})(?=[ ,])", each.arguments.lower())
-        if source and source[1] not in stages and (meant := get_close_matches(source[1], stages, 1, 0.75)):
-            body = f"It would be pulled as an image. Did you mean {code_span(meant[0])}?"
-            yield each, ("unknown-stage", "major", f"There is no stage `{source[1]}`", body)
+        if source and source[1] not in stages:
+            meant = get_close_matches(source[1], stages, 1, 0.75)
+            body = "It would be pulled as an image." + "".join(f" Did you mean {code_span(name)}?" for name in meant)
+            if meant or source[1] in ("build", "builder"):
+                yield each, ("unknown-stage", "major", f"There is no stage `{source[1]}`", body)
         text = f"{each.name} {each.arguments}"
         yield from ((each, fault) for pattern, fault in _PATTERNS.items() if re.search(pattern, text))
+    yield from _out_of_order(instructions)
+
+
+def _out_of_order(instructions: list[_Instruction]) -> Iterator[tuple[_Instruction, tuple[str, Severity, str, str]]]:
+    top = list(takewhile(lambda each: each.name != "FROM", instructions))
+    for each in top if len(top) < len(instructions) else ():
+        if each.name in _INSTRUCTIONS - {"ARG"}:
+            yield each, ("invalid", "major", "An instruction before the first `FROM`", _FAILS)
+    rest = instructions[len(top) :]
+    declared = {
+        name for each in rest if each.name in ("ARG", "ENV") for name in re.findall(r"(?<![${\w])\w+", each.arguments)
+    }
+    # A base image may set the variable that picks it, as those of Node.js and Python do.
+    declared |= {"NODE_VERSION", "PYTHON_VERSION", "RUBY_VERSION", "GOLANG_VERSION", "PHP_VERSION", "RUST_VERSION"}
+    lost = {each.arguments.partition("=")[0] for each in top if each.name == "ARG"} - declared
+    for each, following in zip(rest, [*rest[1:], None], strict=False):
+        if each.name != "FROM" and lost & set(re.findall(r"\$\{?(\w+)", re.sub(r"--from=\S+", "", each.arguments))):
+            body = "An `ARG` above the first `FROM` is only for `FROM`. Declare it again in this stage."
+            yield each, ("no-effect", "minor", "This argument is not set in this stage", body)
+        if (
+            re.fullmatch(r"apt(?:-get)? update(?: -\w+)*", each.arguments)
+            and following
+            and "install" in following.arguments
+        ):
+            body = "Its layer is cached, so later builds install from stale lists. Join the two steps with `&&`."
+            yield each, ("no-effect", "minor", "`apt-get update` in a step of its own", body)

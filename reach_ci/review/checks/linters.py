@@ -33,10 +33,11 @@ class _Remark(NamedTuple):
 _SHELLCHECK_WARNINGS = {
     *(2010, 2024, 2027, 2038, 2044, 2050, 2053, 2060, 2061, 2062, 2064, 2069, 2088, 2089, 2091, 2093, 2114, 2115),
     *(2121, 2124, 2128, 2140, 2152, 2156, 2164, 2165, 2167, 2170, 2171, 2172, 2178, 2193, 2194, 2216, 2217, 2221),
-    *(2222, 2320, 3010, 3011, 3014, 3020, 3030, 3054),
+    *(2222, 2320, 3010, 3011, 3014, 3020, 3030, 3054, 2031, 2054, 2055, 2056, 2057, 2058, 2065, 2068, 2076, 2095),
+    *(2097, 2099, 2100, 2122, 2123, 2125, 2183, 2215, 2252, 2269, 2319),
 }
 # No first line, another shell, a note that it cannot read, and arrays without quotes.
-_SHELLCHECK_MILD_ERRORS = {1008, 1071, 1107, 2148, 2068, 2145, 2199}
+_SHELLCHECK_MILD_ERRORS = {1008, 1071, 1107, 2148, 2145, 2199}
 _HADOLINT: dict[str, Severity] = {
     **dict.fromkeys(("DL3000", "DL3011", "DL3012", "DL3021", "DL3023", "DL3024", "DL3043", "DL3061"), "major"),
     **dict.fromkeys(("DL1000", "DL3002", "DL3004", "DL3007", "DL3030", "DL3034", "DL3038", "DL3044"), "minor"),
@@ -52,9 +53,10 @@ _SQUAWK |= {"ban-truncate-cascade", "ban-uncommitted-transaction", "require-conc
 def _shellcheck(output: bytes) -> Iterator[_Remark]:
     for each in json.loads(output)["comments"]:
         code, is_error = each["code"], each["level"] == "error"
-        if code in _SHELLCHECK_WARNINGS or (is_error and code not in _SHELLCHECK_MILD_ERRORS):
+        is_typo = code == 2154 and "did you mean" in each["message"]
+        if code in _SHELLCHECK_WARNINGS or is_typo or (is_error and code not in _SHELLCHECK_MILD_ERRORS):
             # A file that it cannot parse at all has often only gone beyond it, as an archive with a script in front.
-            severity: Severity = "major" if is_error and code not in (1072, 1073) else "minor"
+            severity: Severity = "major" if is_error and code not in (1072, 1073, 2068) else "minor"
             yield _Remark(each["file"], each["line"], f"SC{code}", severity, each["message"])
 
 
@@ -98,7 +100,7 @@ def _is_for_postgres(file: FileDiff) -> bool:
 
 _LINTERS = {
     "shellcheck": _Linter(
-        lambda file: grammar_for(file) == "bash", "--norc --format=json1 --severity=warning", _shellcheck
+        lambda file: grammar_for(file) == "bash", "--norc --format=json1 --severity=info", _shellcheck
     ),
     "hadolint": _Linter(lambda file: is_dockerfile(file.path), "--config=none.yaml --no-fail --format=json", _hadolint),
     "zizmor": _Linter(

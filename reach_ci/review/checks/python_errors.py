@@ -15,9 +15,10 @@ from reach_ci.review.checks.ruff import Diagnostic, Source, diagnose
 _CERTAIN = (
     "F404,F407,F501,F502,F503,F505,F506,F507,F508,F509,F521,F524,F525,F621,F622,F631,F632,F633,F634,F701,F702,F704,"
     "F706,F707,F821,F823,F901,B002,B016,B030,PLE0100,PLE0115,PLE0117,PLE0118,PLE0241,PLE0302,PLE0604,"
-    "PLE1132,PLE1142,PLE1300,PLE1307,PLE1700"
+    "PLE1132,PLE1142,PLE1300,PLE1307,PLE1700,PLE0101,PLE0643,PLE1507,PLW0245,PLW0711,RUF016"
 )
-_LIKELY = ("F601", "F602", "F811", "F822", "B025", "B029", "PLE1205", "PLE1206")
+_LIKELY = {"F601", "F602", "F811", "F822", "B025", "B029", "PLE1205", "PLE1206", "PLE1310", "PLE0704"}
+_LIKELY |= {"B020", "B031", "B035", "PLW0129", "PLW0131", "RUF006", "RUF024", "RUF034", "S306"}
 # Supplied by gettext, IPython, type checkers and Windows.
 _AMBIENT_NAMES = ("_", "get_ipython", "get_config", "display", "reveal_type", "WindowsError")
 _PYTHON_2_NAMES = ("unicode", "basestring", "long", "xrange", "unichr", "raw_input", "file", "buffer", "execfile")
@@ -25,7 +26,7 @@ _KNOWS_PYTHON_2 = r"\b(?:PY[23]|is_py[23]|version_info)\b"
 _LITERAL_TEXT = r"""Literal\[\s*+(["'][^\[\]]*+)"""
 _MAKES_NAMES = r"(?:globals|locals|vars)\(\)(?:\.update\(|\[[^\]\n]{1,80}\] = )|(?m:^exec\()"
 _SYNTAX = "invalid-syntax"
-_RULES = ",".join([_CERTAIN, *_LIKELY])
+_RULES = ",".join([_CERTAIN, *sorted(_LIKELY)])
 # ruff's time grows with the square of a line's length, where it finds much to say.
 _LONGEST_LINE = 100_000
 

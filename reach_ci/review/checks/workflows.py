@@ -5,14 +5,13 @@ from collections.abc import Iterator
 
 import yaml
 
-from reach_ci.core.markup import code_span
+from reach_ci.core.records import Severity
 from reach_ci.review.checks import CheckedChange, Hit
 from reach_ci.review.checks.changed_lines import breakage, written_files
 from reach_ci.review.checks.languages import is_action, is_workflow
+from reach_ci.review.checks.mistakes.shell import PIPED_DOWNLOAD, SHELL_TLS_OFF
+from reach_ci.review.checks.workflow_validity import Fault, invalidities, steps_in
 from reach_ci.review.checks.yaml_nodes import documents, entries, line_of, mappings, scalars, text_of
-
-# A rule, a line, a title and a body.
-Fault = tuple[str, int, str, str]
 
 _OUTSIDE_TEXT = (
     r"\$\{\{ *(github\.(?:head_ref|event\.[\w.*\[\]]{0,80}?\b(?:title|body|message|page_name|head_branch|display_title"
@@ -22,6 +21,18 @@ _HEAD = r"pull_request\.(?:head\.(?:sha|ref)|merge_commit_sha)|github\.head_ref|
 _RUNS_THE_CHECKOUT = (
     r"(?m)(?:^|[;&|] )[ \t]*(?:\./|(?:make|npm|npx|yarn|pnpm|pip|pytest|tox|go|cargo|mvn|gradle|bundle)\b)"
 )
+# By a line of a script: a title and a body.
+_RISKY = {
+    r"\becho (?!.*add-mask)[^|>]*\$\{\{ *(?:secrets\.|toJSON\(secrets)(?![^|>]*(?:>|\\$|\|(?! *base64 *$)))": (
+        "A secret is printed", "The log hides only its exact text. Do not print it.",
+    ),
+    r"::(?:set-env|add-path|set-output)\b": (
+        "A workflow command that is withdrawn", "Append to `$GITHUB_ENV`, `$GITHUB_PATH` or `$GITHUB_OUTPUT`.",
+    ),
+    rf"\b(?:{PIPED_DOWNLOAD}|{SHELL_TLS_OFF})": (
+        "A download is not checked", "Whoever can replace it runs code in this job. Use HTTPS, and check its hash.",
+    ),
+}  # fmt: skip
 
 
 def check(subject: CheckedChange) -> Iterator[Hit]:
@@ -32,7 +43,8 @@ def check(subject: CheckedChange) -> Iterator[Hit]:
         known = {(title, old_rows[line - 1].strip()) for _, line, title, _ in _faults(before or "")}
         for rule, line, title, body in _faults(after):
             if (title, rows[line - 1].strip()) not in known:
-                yield breakage(file, line, f"workflow/{rule}", "major", title, body)
+                severity: Severity = "minor" if rule in ("undefined", "risky") else "major"
+                yield breakage(file, line, f"workflow/{rule}", severity, title, body)
 
 
 def _faults(text: str) -> Iterator[Fault]:
@@ -42,34 +54,18 @@ def _faults(text: str) -> Iterator[Fault]:
         top = entries(root)
         jobs = {name: entries(job) for name, job in entries(top.get("jobs")).items()}
         triggers = {*entries(top.get("on")), *map(text_of, scalars(top.get("on")))}
+        yield from invalidities(root, text)
         for job in jobs.values():
-            yield from _cannot_start(job, set(jobs))
             # A condition or an environment's approval may keep strangers out.
             if "pull_request_target" in triggers and "steps" in job and not {"if", "environment", "needs"} & set(job):
                 yield from _runs_the_head(job["steps"])
         for mapping in mappings(root):
-            yield from _injections(entries(mapping), text)
-
-
-def _cannot_start(job: dict[str, yaml.Node], names: set[str]) -> Iterator[Fault]:
-    body = "The workflow is invalid, so none of its jobs run."
-    for need in scalars(job.get("needs")):
-        if need.value and need.value not in names:
-            yield "invalid", line_of(need), f"`needs` names an unknown job, {code_span(need.value[:80])}", body
-    if "steps" in job and not {"runs-on", "<<"} & set(job):
-        yield "invalid", line_of(job["steps"]), "Job with no `runs-on`", body
-    for step in _steps(job.get("steps")):
-        if "run" in step and "uses" in step:
-            yield "invalid", line_of(step["run"]), "Step with both `run` and `uses`", body
-
-
-def _steps(node: yaml.Node | None) -> list[dict[str, yaml.Node]]:
-    return list(map(entries, node.value)) if isinstance(node, yaml.SequenceNode) else []
+            yield from _of_step(entries(mapping), text)
 
 
 def _runs_the_head(steps: yaml.Node) -> Iterator[Fault]:
     head = None
-    for step in _steps(steps):
+    for step in steps_in(steps):
         uses, ref = text_of(step.get("uses")), entries(step.get("with")).get("ref")
         if uses.startswith("actions/checkout") and re.search(_HEAD, text_of(ref)):
             head = ref
@@ -79,7 +75,7 @@ def _runs_the_head(steps: yaml.Node) -> Iterator[Fault]:
             return
 
 
-def _injections(step: dict[str, yaml.Node], text: str) -> Iterator[Fault]:
+def _of_step(step: dict[str, yaml.Node], text: str) -> Iterator[Fault]:
     is_script = text_of(step.get("uses")).startswith("actions/github-script")
     if script := entries(step.get("with")).get("script") if is_script else step.get("run"):
         body = "It is pasted in before the script runs, so its author can run commands. Pass it through `env`."
@@ -87,3 +83,11 @@ def _injections(step: dict[str, yaml.Node], text: str) -> Iterator[Fault]:
         for number, row in enumerate(rows, line_of(script)):
             if found := re.search(_OUTSIDE_TEXT, row):
                 yield "injection", number, f"`{found[1]}` in a script", body
+            yield from (("risky", number, *said) for pattern, said in _RISKY.items() if re.search(pattern, row[:500]))
+    if re.fullmatch(r"(?!actions/)[\w-]+/[\w./-]+@(?:main|master)", text_of(step.get("uses"))) and _gets_secrets(step):
+        body = "Whoever can push to that branch gets the secret. Name a commit."
+        yield "risky", line_of(step["uses"]), "An action on a moving branch gets a secret", body
+
+
+def _gets_secrets(step: dict[str, yaml.Node]) -> bool:
+    return any("secrets." in text_of(value) for key in ("with", "env") for value in entries(step.get(key)).values())

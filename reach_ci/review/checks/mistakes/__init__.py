@@ -1,28 +1,47 @@
-"""Code that is nearly always a mistake: a kind of syntax node, and what its text starts with."""
+"""Code that is nearly always a mistake: a kind of syntax node, what its text starts with, and what is around it."""
 
-from typing import NamedTuple
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from reach_ci.core.records import Severity
 
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
+
 JS = "javascript typescript tsx"
 JVM = "java kotlin"
+BRACES = f"{JS} java csharp php"
 CODE = f"{JS} {JVM} python go csharp rust ruby php"
 # Whatever a call is made on, as in `this.db.` or `$pdo->`.
-ON = r"(?:[\w$]++(?:\(\))?(?:\??\.|->|::))*"
+ON = r"(?:[\w$@]++(?:\(\))?(?:\??\.|->|::))*"
 NAME = r"[A-Za-z_$@][\w.$]*+"
+IT = r"(?P<it>[A-Za-z_$][\w$]*+)"
+PARENS = r"\((?:[^()]++|\((?:[^()]++|\([^()]*+\))*+\))*+\)"
+LONGEST_NODE = 1500
 
 
-class Motif(NamedTuple):
-    """`role` names kinds of node. With `from_request`, what follows the match must come from a web request."""
+class Suspect:
+    """A node whose text fits a motif. `new` are the file's new lines, and `memo` is kept for the whole file."""
 
-    grammars: str
-    role: str
-    start: str
-    from_request: bool = False
+    def __init__(
+        self, node: "SgNode", found: re.Match[str], grammar: str, source: str, new: list[int], memo: dict[Any, Any]
+    ) -> None:
+        self.node, self.found, self.grammar, self.source, self.new, self.memo = node, found, grammar, source, new, memo
+
+
+Condition = Callable[[Suspect], object]
+
+
+class Motif:
+    """`role` names kinds of node. In `start`, the group `at` is the place to report, and `it` is for conditions."""
+
+    def __init__(self, grammars: str, role: str, start: str, *conditions: Condition) -> None:
+        self.grammars, self.role, self.start, self.conditions = grammars, role, start, conditions
 
 
 class Mistake(NamedTuple):
-    """No file is parsed or searched for it unless the change holds one of the `cues`, in small letters."""
+    """No file is parsed or searched for it unless an added line holds one of the `cues`, in small letters."""
 
     name: str
     severity: Severity

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from reach_ci.git.diff import FileDiff
 from reach_ci.git.path_kinds import is_sample, is_test
@@ -11,18 +11,32 @@ from reach_ci.review import syntax
 from reach_ci.review.checks import CheckedChange, Hit
 from reach_ci.review.checks.changed_lines import DELIBERATE, first_within, new_numbers, written_files
 from reach_ci.review.checks.languages import grammar_for
-from reach_ci.review.checks.mistakes import Mistake, Motif, logic, security, shell
-from reach_ci.review.checks.mistakes.node_kinds import KINDS
-from reach_ci.review.checks.mistakes.requests import is_from_request
+from reach_ci.review.checks.mistakes import (
+    LONGEST_NODE,
+    Mistake,
+    Motif,
+    Suspect,
+    comparisons,
+    concurrency,
+    flow,
+    infrastructure,
+    injections,
+    libraries,
+    names,
+    safeguards,
+    shell,
+)
+from reach_ci.review.checks.mistakes.node_kinds import KINDS, kinds_of
+from reach_ci.review.checks.mistakes.requests import from_request
 from reach_ci.review.versions import Versions
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
-MISTAKES = (*security.MISTAKES, *logic.MISTAKES, *shell.MISTAKES)
-_LONGEST_NODE = 1500
+_TABLES = (injections, safeguards, comparisons, names, flow, concurrency, libraries, shell, infrastructure)
+# A line gets one finding, so the worst come first.
+MISTAKES = sorted((each for table in _TABLES for each in table.MISTAKES), key=lambda each: each.severity != "major")
 _LONGEST_LINE = 2000
-_LOOK_BACK = 4000
 
 
 def check(subject: CheckedChange) -> Iterator[Hit]:
@@ -39,9 +53,15 @@ def check(subject: CheckedChange) -> Iterator[Hit]:
 
 
 def _suspected(file: FileDiff) -> list[tuple[Mistake, Motif]]:
-    grammar, text = grammar_for(file), file.text().lower() if file.added else ""
-    cued = (mistake for mistake in MISTAKES if any(cue in text for cue in mistake.cues.split()))
-    return [(mistake, shape) for mistake in cued for shape in mistake.shapes if grammar in shape.grammars.split()]
+    grammar = grammar_for(file)
+    added = "\n".join(row[1:] for hunk in file.hunks for row in hunk.rows if row[0] == "+").lower()
+    return [
+        (mistake, shape)
+        for mistake in MISTAKES
+        if (shapes := [shape for shape in mistake.shapes if grammar in shape.grammars.split()])
+        and any(cue in added for cue in mistake.cues.split())
+        for shape in shapes
+    ]
 
 
 def _search(versions: Versions, suspected: list[tuple[Mistake, Motif]], subject: CheckedChange) -> Iterator[Hit]:
@@ -50,56 +70,46 @@ def _search(versions: Versions, suspected: list[tuple[Mistake, Motif]], subject:
     if root is None:
         subject.versions.unavailable.add(file.path)
         return
-    new, old = new_numbers(file), " ".join((versions.before or "").split())
+    new, old, memo = new_numbers(file), " ".join((versions.before or "").split()), dict[Any, Any]()
+    by_kind = _changed_nodes(root, {kind for _, shape in suspected for kind in kinds_of(grammar, shape.role)}, new)
 
     @cache
-    def changed_nodes(role: str) -> "list[SgNode]":
-        kinds = KINDS[grammar].get(role, "").split()
-        nodes = root.find_all(any=[{"kind": kind} for kind in kinds]) if kinds else []
-        return [node for node in nodes if first_within(new, node.range().start.line + 1, node.range().end.line + 1)]
+    def playing(role: str) -> "list[tuple[SgNode, str, str]]":
+        texts = ((node, node.text()[:LONGEST_NODE]) for kind in kinds_of(grammar, role) for node in by_kind[kind])
+        return [(node, text, text.lower()) for node, text in texts]
+
+    @cache
+    def cued(role: str, cues: str) -> "list[tuple[SgNode, str]]":
+        """Compiling a pattern costs more than all else in a small review, so it waits for a node with a cue."""
+        words = cues.split()
+        return [(node, text) for node, text, small in playing(role) if any(cue in small for cue in words)]
 
     for mistake, shape in suspected:
-        for node in changed_nodes(shape.role):
+        for node, text in cued(shape.role, mistake.cues):
             subject.context.deadline.check()
-            text = node.text()[:_LONGEST_NODE]
             if not (found := re.match(shape.start, text, re.DOTALL)):
                 continue
-            start = node.range().start.line + 1
-            first = start + text.count("\n", 0, found.start("at") if "at" in found.groupdict() else 0)
-            last = node.range().end.line + 1 if shape.from_request else start + found[0].count("\n")
-            line = first_within(new, first, last)
+            start, reads_on = node.range().start.line + 1, from_request in shape.conditions
+            first = start + text.count("\n", 0, max(found.start("at"), 0) if "at" in found.groupdict() else 0)
+            line = first_within(new, first, node.range().end.line + 1 if reads_on else start + found[0].count("\n"))
             # An edit further down a long node did not make the mistake.
-            is_old = line != first and not shape.from_request and " ".join(found[0].split()) in old
+            is_old = line != first and not reads_on and " ".join(found[0].split()) in old
             if not line or is_old or re.search(DELIBERATE, rows[first - 1] + rows[first]):
                 continue
-            if _is_meant(mistake, node, grammar, versions.after):
-                continue
-            if not shape.from_request or is_from_request(text[found.end() :], _earlier(node, grammar)):
+            suspect = Suspect(node, found, grammar, versions.after, new, memo)
+            if all(holds(suspect) for holds in shape.conditions):
                 yield Hit(f"mistake/{mistake.name}", mistake.severity, file.path, line, mistake.title, mistake.body)
 
 
-def _earlier(node: "SgNode", grammar: str) -> str:
-    """The text before the node, from the start of the outermost function around it."""
-    *inner, root = node.ancestors()
-    functions = [each for each in inner if each.kind() in KINDS[grammar]["function"].split()]
-    scope = functions[-1] if functions else root
-    return scope.text()[: node.range().start.index - scope.range().start.index][-_LOOK_BACK:]
-
-
-def _is_meant(mistake: Mistake, node: "SgNode", grammar: str, text: str) -> bool:
-    """What the code around it makes safe."""
-    if mistake.name == "tls-off":  # Behind a switch, or replaced by a check of the program's own.
-        branches = KINDS[grammar].get("if", "").split()
-        is_optional = any(each.kind() in branches for each in node.ancestors())
-        return is_optional or bool(re.search(r"VerifyConnection|VerifyPeerCertificate|checkServerIdentity", text))
-    if mistake.name == "sql-injection":  # A tagged template, or a call that makes parameters of what is filled in.
-        parent = node.parent()
-        is_tagged = node.kind() == "template_string" and parent is not None and parent.kind() == "call_expression"
-        return is_tagged or any(
-            re.match(r"[^(]*(?:Interpolated|FromSql\(|ExecuteSql(?:Async)?\()", each.text())
-            for each in node.ancestors()[:3]
-        )
-    if mistake.name == "remove-root":  # The script gives the variable a value that cannot be empty, or checks it.
-        name = re.findall(r"\$\{?(\w+)", node.text())[0]
-        return bool(re.search(rf"""\b{name}=["']?[\w/.~]|\{{{name}:[?=-]|-[nzd] "?\$\{{?{name}\b""", text))
-    return False
+def _changed_nodes(root: "SgNode", kinds: set[str], new: list[int]) -> "dict[str, list[SgNode]]":
+    """Only branches that hold a new line are entered, so a small change to a large file stays cheap."""
+    by_kind: dict[str, list[SgNode]] = {kind: [] for kind in kinds}
+    waiting = [root]
+    while waiting:
+        node = waiting.pop()
+        span = node.range()
+        if first_within(new, span.start.line + 1, span.end.line + 1):
+            if node.kind() in kinds and node.is_named():
+                by_kind[node.kind()].append(node)
+            waiting += reversed(node.children())
+    return by_kind

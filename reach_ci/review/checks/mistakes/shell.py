@@ -1,10 +1,14 @@
 """Mistakes in shell scripts."""
 
 from reach_ci.review.checks.mistakes import Mistake, Motif
+from reach_ci.review.checks.mistakes.conditions import in_file, no
 
 SHELL_TLS_OFF = (
     r"curl(?![^|;&]*(?:localhost|127\.0\.0\.1))[^|;&]* (?:-[fsSLO]*k[fsSLOo]*|--insecure)(?= |$)"
     r"|wget[^|;&]* --no-check-certificate"
+)
+PIPED_DOWNLOAD = (
+    r"(?:curl|wget) (?=[^|]*(?:http://(?!localhost|127\.)|\| *sudo))[^|]*\| *(?:sudo (?:-\w+ )*)?(?:ba)?sh\b"
 )
 WORLD_WRITABLE = r"chmod (?:-R )?(?:0?777|[ao]\+r?wx?) "
 
@@ -13,7 +17,9 @@ MISTAKES = (
         "remove-root", "major", "`rm -r` starts at `/` if this variable is empty",
         "Write `${NAME:?}`, which stops the script instead.",
         "rm",
-        (Motif("bash", "call", r"""(?:sudo )?rm -\w*[rR]\w* (?:\S+ )*?"?\$\{?\w+\}?"?/"?(?:\*|$| |\$)"""),),
+        # Unless the script gives the variable a value that cannot be empty, or checks it.
+        (Motif("bash", "call", r"""(?:sudo )?rm -\w*[rR]\w* (?:\S+ )*?"?\$\{?(?P<it>\w+)\}?"?/"?(?:\*|$| |\$)""",
+               no(in_file(r"""<it>=["']?[\w/.~]|\{<it>:[?=-]|-[nzd] "?\$\{?<it>"""))),),
     ),
     Mistake(
         "spacing", "major", "The shell reads these spaces differently",
@@ -31,10 +37,19 @@ MISTAKES = (
         (Motif("bash", "statement", r"(?:sort|cat|sed|awk|grep|jq|uniq) [^>\n]*?(?<= )(\S+) [^>\n]*> ?\1$"),),
     ),
     Mistake(
-        "piped-download", "minor", "A download over plain HTTP is run",
-        "Anyone on the way can replace it. Use HTTPS, and check its hash.",
-        "http://",
-        (Motif("bash", "pipe",
-         r"(?:curl|wget) [^|]*http://(?!localhost|127\.)[^|]*\| *(?:sudo (?:-\w+ )*)?(?:ba)?sh\b"),),
+        "unquoted", "minor", "A variable without quotes",
+        "With a space in it, `rm` deletes other paths. When it is empty, this test is true. Put it in double quotes.",
+        "rm -n",
+        (
+            Motif("bash", "call", r"(?:sudo )?rm -\w*[rR]\w* \$\{?(?P<it>\w+)",
+                  in_file(r'(?:<it>="?\$\{?|(?=<it>)(?<=\$))[1-9]')),
+            Motif("bash", "test", r"\[ -n \$\{?\w+\}? \]"),
+        ),
+    ),
+    Mistake(
+        "piped-download", "minor", "A download is run unchecked, from plain HTTP or as root",
+        "Whoever can replace it runs their own code. Use HTTPS, and check its hash.",
+        "curl wget",
+        (Motif("bash", "pipe", PIPED_DOWNLOAD),),
     ),
 )  # fmt: skip
