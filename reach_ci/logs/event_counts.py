@@ -1,5 +1,6 @@
 """Count the events of one run: how many of each kind, when, and how fast."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable
 from itertools import compress, count
@@ -10,7 +11,7 @@ from reach_ci.logs.mining.classifier import LONGEST_LINE, EventKind
 from reach_ci.logs.mining.grouper import Batch
 from reach_ci.logs.parsing.levels import is_error
 from reach_ci.logs.rates import Rate, believed
-from reach_ci.logs.timeline import BYTES_WITH_THE_TIME, Timeline
+from reach_ci.logs.timeline import BYTES_WITH_THE_TIME, LONG_STRETCH, Timeline
 
 # Reading each line's time would cost more than all else together, so stretches of lines are dated by their ends.
 _STRETCHES = 200
@@ -65,10 +66,11 @@ class EventCounts:
                 expected_lines = expected_bytes * len(lines) // sum(map(len, lines))
             place = timeline.lines
             timeline.lines += len(lines)
-            size = min(max(max(timeline.lines, expected_lines // 2) // _STRETCHES, _SHORTEST_STRETCH), _LONGEST_STRETCH)
+            size = _stretch_size(len(lines), max(timeline.lines, expected_lines // 2))
             seen: set[EventKind | None] = set()
             for at in range(0, len(lines), size):
-                stretch, its_kinds = lines[at : at + size], kinds[at : at + size]
+                is_all = size >= len(lines)
+                stretch, its_kinds = (lines, kinds) if is_all else (lines[at : at + size], kinds[at : at + size])
                 counts, was_dated, shift = Counter(its_kinds), timeline.last, 0.0
                 seen.update(counts)
                 if period := timeline.date(stretch):
@@ -128,6 +130,13 @@ class EventCounts:
         newcomers: set[EventKind | None] = {kind for kind in seen if kind and not self.tallies[kind].first_line}
         for kind, line in _first_lines(lines, kinds, newcomers).items():
             self.tallies[kind].first_line = line
+
+
+def _stretch_size(in_the_batch: int, in_all: int) -> int:
+    size = min(max(in_all // _STRETCHES, _SHORTEST_STRETCH), _LONGEST_STRETCH)
+    if size < LONG_STRETCH or not in_the_batch:
+        return size
+    return math.ceil(in_the_batch / max(round(in_the_batch / size), 1))  # No short one is left over.
 
 
 def _first_lines(

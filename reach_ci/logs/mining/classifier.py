@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections import Counter
 from functools import lru_cache
-from typing import NamedTuple
 
 from reach_ci.logs.mining.likeness import SLOTS
 from reach_ci.logs.mining.table import Cluster, ClusterTable
@@ -24,7 +23,6 @@ STRAY_FRAMES = "(stack frames with no start)"
 BLANK = "(no text)"
 PLACEHOLDERS = (OVERFLOW, STRAY_FRAMES, BLANK)
 
-_SLOTS = set(SLOTS)
 _ROOM_FOR_ERRORS = 2_000
 _MOST_CODES = 32
 _LONGEST_EXAMPLE = 400
@@ -51,14 +49,6 @@ class EventKind:
         return f"{self.level} {self.code}".strip()
 
 
-class Classification(NamedTuple):
-    """`finder` reads the digits that matter in lines of this shape, and `telling_words` are the words that do."""
-
-    kind: EventKind
-    finder: re.Pattern[bytes] | None
-    telling_words: list[str]
-
-
 class Classifier:
     """Whatever is kept of a line has been redacted first."""
 
@@ -69,10 +59,11 @@ class Classifier:
         self._codes: Counter[Cluster] = Counter()
         self._overflow, self._stray, self._blank = (Cluster((text,), text) for text in PLACEHOLDERS)
 
-    def line(self, line: bytes) -> Classification:
+    def line(self, line: bytes) -> tuple[EventKind, re.Pattern[bytes] | None, list[str]]:
+        """Also what reads the digits that matter in lines of this shape, and the words that do."""
         text = _text(line)
         entry = parse(text)
-        codes = read_codes(line[:LONGEST_LINE] if text.encode() == line else text.encode(), entry.level_key)
+        codes = read_codes(text.encode(), entry.level_key)
         if truly := true_level(text, entry.message, entry.level):
             entry, codes = entry._replace(level=truly), Codes("", "", codes.finder)
         masked = mask(entry.message)
@@ -85,11 +76,11 @@ class Classifier:
             redacted = self._redact(text)
             cluster = self._table.learn(words, masked) if redacted == text else self._learn(parse(redacted), level)
         kind = self._kind(cluster, level, codes.label, text)
-        telling = list(filter(({*cluster.words, *cluster.current.words} - _SLOTS).__contains__, words))
+        telling = [*{*cluster.words, *kind.cluster.words}.intersection(words).difference(SLOTS)]
         if not text.isascii():  # The line may have its accents apart from their letters.
             telling += [unicodedata.normalize("NFD", word) for word in telling]
         finder = codes.finder or (_LOST_IN_A_KEY if _LOST_IN_A_KEY.search(line) else None)
-        return Classification(kind, finder, [*telling, entry.level_words])
+        return kind, finder, telling + entry.level_words.split()
 
     def request(self, line: bytes, method: bytes, first_digit: bytes) -> EventKind:
         """A row of an access log whose columns are known."""

@@ -170,7 +170,7 @@ class Grouper:
     def _by_code(self, shape: Coded, line: bytes) -> EventKind:
         code = shape.code_in(line)
         if not (kind := shape.kinds.get(code)):
-            kind = self._classifier.line(line.removesuffix(b"\n")).kind
+            kind = self._classifier.line(line.removesuffix(b"\n"))[0]
             if len(shape.kinds) < _MOST_CODE_VALUES:
                 shape.kinds[code] = kind
         return kind

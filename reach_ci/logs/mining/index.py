@@ -1,8 +1,6 @@
 """Find, among thousands of rows of words, the few that are like a new one."""
 
 from collections import Counter
-from collections.abc import Iterable
-from itertools import chain, islice, repeat
 from typing import Generic, Protocol, TypeVar
 
 from reach_ci.logs.mining.likeness import SLOTS, Words, constants_in, fits
@@ -28,10 +26,13 @@ class _Postings(Generic[T]):
         places = self._by_length.get(len(words)) or self._by_length.setdefault(len(words), [{} for _ in words])
         return [place.setdefault(word, []) for place, word in zip(places, words, strict=True) if word not in SLOTS]
 
-    def under_any_of(self, words: Words) -> Iterable[T]:
+    def under_any_of(self, words: Words) -> list[T]:
         """The latest first."""
-        postings = filter(None, map(dict.get, self._by_length.get(len(words), ()), words))
-        return chain.from_iterable(map(islice, map(reversed, postings), repeat(_LONGEST_POSTING)))
+        rows: list[T] = []
+        for posting in map(dict.get, self._by_length.get(len(words), ()), words):
+            if posting:
+                rows += posting[:-_LONGEST_POSTING:-1]
+        return rows
 
 
 class WordIndex(Generic[T]):
@@ -58,12 +59,15 @@ class WordIndex(Generic[T]):
 
     def fitted_by(self, words: Words) -> T | None:
         """Of several, the one that says most."""
-        fitted = [row for row in self._under_one_word.under_any_of(words) if fits(words, row.words)]
+        rows = self._under_one_word.under_any_of(words)
+        fitted = rows and [row for row in rows if fits(words, row.words)]
         return max(fitted, key=lambda row: constants_in(row.words)) if fitted else None
 
     def neighbours(self, words: Words) -> list[T]:
         """Those of the same length that have the most words in the same places, and may agree in a third of all."""
         shared = Counter(self._under_each_word.under_any_of(words))
         fewest = constants_in(words) - 2 * len(words) // 3
+        if max(shared.values(), default=0) < fewest:
+            return []
         near = [row for row, count in shared.items() if count >= fewest]
-        return sorted(near, key=shared.__getitem__, reverse=True)[:_NEIGHBOURS] if near else near
+        return sorted(near, key=shared.__getitem__, reverse=True)[:_NEIGHBOURS]

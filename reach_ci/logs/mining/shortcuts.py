@@ -78,12 +78,10 @@ class Shortcuts(Generic[T]):
             self._key_bytes = 0
         self.by_key[key] = value
 
-    def keep(self, key: bytes, value: T, telling_words: Iterable[str]) -> None:
+    def keep(self, key: bytes, value: T, telling_words: list[str]) -> None:
         """`telling_words` are those of the line that decided the value."""
         self.keep_key(key, value)
-        if len(key) > _LONGEST_WITH_A_SIGNATURE:
-            return
-        if not (forms := _forms(telling_words)):
+        if len(key) > _LONGEST_WITH_A_SIGNATURE or not (forms := telling_words and _forms(telling_words)):
             return
         tokens = key.split()
         self._signature_bytes += 8 * len(tokens) + 2 * _ENTRY_BYTES

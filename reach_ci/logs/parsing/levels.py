@@ -67,4 +67,7 @@ def sounds_like_failure(masked: str) -> bool:
     is_plain = masked.isascii() and "Error" not in masked and "Exception" not in masked
     if is_plain and _HINTS.isdisjoint(masked.encode().translate(_TO_SMALL_WORDS).split()):
         return False
-    return bool(_ALARM.search(masked) and _ALARM.search(_HARMLESS.sub("", masked)))
+    if not _ALARM.search(masked):
+        return False
+    rest = _HARMLESS.sub("", masked)
+    return rest == masked or bool(_ALARM.search(rest))

@@ -12,12 +12,12 @@ _MESSAGES: dict[Level, tuple[str, ...]] = {
         r'background worker "logical replication launcher" \(PID \d+\) exited with exit code 1$',
         r"canceling autovacuum task",
         # HAProxy warns of each reload and stop.
-        r"Proxy \S+ stopped \(|Stopping (?:frontend|backend|proxy) |Exiting Master process|All workers exited",
-        r"(?:Current|Former) worker [#\d ]*\(\d+\) exited with code (?:0|143) |(?:Backup )?Server \S+/\S+ is UP",
+        r"Proxy \S++ stopped \(|Stopping (?:frontend|backend|proxy) |Exiting Master process|All workers exited",
+        r"(?:Current|Former) worker [#\d ]*\(\d+\) exited with code (?:0|143) |(?:Backup )?Server \S+/\S++ is UP",
         # SQL Server.
-        r".{0,300}This is an informational message|\w+ +The error log has been reinitialized",
+        r".{0,300}This is an informational message|\w++ +The error log has been reinitialized",
         # What a command line of cron or sudo says is data.
-        r"\(\S+\) CMD \(|\S+ : (?:HOST=\S+ ; )?(?:TTY|PWD)=",
+        r"\(\S+\) CMD \(|\S++ : (?:HOST=\S++ ; )?(?:TTY|PWD)=",
     ),
     "warning": (
         r"canceling statement due to user request|connection to client lost",
@@ -25,23 +25,23 @@ _MESSAGES: dict[Level, tuple[str, ...]] = {
         r'\d+#\d+: \*\d+ (?:(?:open|stat)\(\) "[^"]*+" failed \(20?: |"[^"]*+" is not found \(2: )',
         r'\d+#\d+: \*\d+ (?:directory index of "|access forbidden by rule|client intended to send too large)',
         r"\d+#\d+: \*\d+ SSL_do_handshake\(\) failed .{0,200} while SSL handshaking, client",
-        r"(?:Backup )?Server \S+/\S+ is going DOWN for maintenance|Health check for (?:backup )?server \S+ failed",
+        r"(?:Backup )?Server \S+/\S++ is going DOWN for maintenance|Health check for (?:backup )?server \S++ failed",
         r"\S+/\S+: SSL handshake failure",
         r"PHP (?:Deprecated|Notice): ",
     ),
     "error": (
         # PostgreSQL only notes a crash, and HAProxy's levels are lost in a syslog file.
-        r"[\w \"]{1,80} \(PID \d+\) was terminated by (?:signal|exception)",
-        r"(?:Backup )?Server \S+/\S+ is DOWN|(?:backend|proxy|listener) \S+ has no server available",
-        r"\S+ \S+/\S+ -?\d+/-1/\+?\d+ \+?\d+ [Ss][CQ] ",
+        r"[^(:]{1,80}+\(PID \d+\) was terminated by (?:signal|exception)",
+        r"(?:Backup )?Server \S+/\S++ is DOWN|(?:backend|proxy|listener) \S++ has no server available",
+        r"\S++ \S+/\S++ -?\d+/-1/\+?\d+ \+?\d+ [Ss][CQ] ",
         r"PHP message: PHP (?:Fatal|Parse) error",
-        r"\w+ +Error: \d+, Severity: (?:1[1-9]|2\d), State: ",  # SQL Server.
+        r"\w++ +Error: \d+, Severity: (?:1[1-9]|2\d), State: ",  # SQL Server.
         r"(?:VRRP_\w++)?\(\S+\):? (?:Entering|Now in|Syncing instances to) FAULT (?i:state)",  # keepalived.
-        r"gave up: \S+ entered FATAL state",  # Supervisor calls it information.
+        r"gave up: \S++ entered FATAL state",  # Supervisor calls it information.
         r"ORA-(?!00000)\d{5}: ",
         # The kernel's levels are lost in a syslog file, and so are those of mdadm and smartd.
-        r"(?:watchdog: )?BUG: |Oops: |task \S+ blocked for more than |\S+ invoked oom-killer",
-        r"\S+ \(\S+\): Remounting filesystem read-only|nf_conntrack: (?:\S+ )?table full",
+        r"(?:watchdog: )?BUG: |Oops: |task \S++ blocked for more than |\S++ invoked oom-killer",
+        r"\S++ \(\S+\): Remounting filesystem read-only|nf_conntrack: (?:\S++ )?table full",
         r"DegradedArray event |Device: [^,]++, \d+ (?:Currently unreadable|Offline uncorrectable)",
     ),
 }

@@ -37,7 +37,7 @@ _POSTGRES_PART = rb"(?:DETAIL|HINT|STATEMENT|CONTEXT|QUERY|LOCATION|BACKTRACE): 
 _CONTINUATION = re.compile(rb"(?:^| )(?:\t|#011)|%b|^ >|%b" % (_POSTGRES_PART, TRACE_OPTION))
 # klog opens a value of several lines with <.
 _CONTINUED = re.compile(rb"%b:  |=<\s*+$|^%b" % (POSTGRES_LEVEL.encode(), TRACE_LISTENER.encode()))
-_STEMS = re.compile(rb"\t|#|:  |\]\s*+$|,\"|M |^ >|^    |T====")
+_STEMS = re.compile(rb"\t|#|:  |\]\s*+$|,\"|M |====")
 
 
 class Record(NamedTuple):
@@ -49,7 +49,7 @@ class Record(NamedTuple):
 
 def may_start_one(line: bytes) -> bool:
     line = _plain(line)
-    if not _STEMS.search(line, 0, _REACH):
+    if not (_STEMS.search(line, 0, _REACH) or line.startswith((b" >", b"    "))):
         return False
     return bool(_reader_of(line) or _CONTINUATION.search(line, 0, _REACH))
 

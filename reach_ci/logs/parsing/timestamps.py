@@ -23,6 +23,7 @@ _FORMS = [
         rf"^[\[IWEF]?(?P<month>\d\d)[-./]?(?P<day>\d\d) {_CLOCK}",
     )
 ]
+_DIGIT = re.compile(rb"\d")
 _HEADER_BYTES = 100
 _FIELD = re.compile(rb'(?:"(?:@?timestamp|time|ts|t|@t|asctime|__REALTIME_TIMESTAMP)" ?:| (?:time|ts)=)')
 _DAY = 86_400
@@ -30,7 +31,7 @@ _DAY = 86_400
 
 def time_of(line: bytes, now: float) -> float | None:
     """Only the header or a time field counts: a date further on is one that the message talks about."""
-    field = _FIELD.search(line)
+    field = _FIELD.search(line) if b'"' in line or b"=" in line else None
     for part in (line[field.start() : field.end() + 50] if field else b"", line[:_HEADER_BYTES]):
         if part and (match := _earliest(part)):
             return _seconds(match.groupdict(), now)
@@ -38,6 +39,8 @@ def time_of(line: bytes, now: float) -> float | None:
 
 
 def _earliest(part: bytes) -> re.Match[bytes] | None:
+    if not _DIGIT.search(part):
+        return None
     if at_the_start := next(filter(None, (form.match(part) for form in _FORMS)), None):
         return at_the_start
     return min(filter(None, (form.search(part) for form in _FORMS)), key=re.Match.start, default=None)

@@ -37,9 +37,9 @@ _FRAME = re.compile(
     rb"(?P<python>%b)|(?P<go>%b)|(?P<go_file>%b)|(?P<rust>%b|%b)|(?P<lua>%b)|%b"
     % (_PYTHON, _GO, _GO_FILE, _PANICKED, _RUST, _LUA, _PLAIN_FRAMES)
 )
-# Each frame has one of these, which are found many times faster.
+# Each frame has "at " or one of these, which start with rare characters and so are found many times faster.
 _FRAME_STEM = re.compile(
-    rb'at [^ ]|#\d|File "|goroutine |:in |\.exs?:|\.erl:|\.go:|BACKTRACE|back(?:trace)?:|PHP |d by:'
+    rb'#\d|File "|\]:\s*+$|:in |\.exs?:|\.erl:|\.go:|BACKTRACE|PHP |:(?<=back:)|:(?<=trace:)|:(?<=d by:)'
 )
 _RUBY_HEAD = rb":\d+:in [`'][^']{1,200}': "
 # These start a cause, whose message may take several lines.
@@ -117,7 +117,7 @@ def record_above(lines: list[bytes], trace: StackTrace, floor: int) -> int | Non
 
 def _frame(line: bytes) -> re.Match[bytes] | None:
     """rsyslog writes a whole trace as one line, with #012 for each line feed."""
-    if len(line) > _LONGEST_FRAME or not _FRAME_STEM.search(line) or b"#012" in line:
+    if len(line) > _LONGEST_FRAME or not (b"at " in line or _FRAME_STEM.search(line)) or b"#012" in line:
         return None
     return _FRAME.search(line)
 
