@@ -15,11 +15,14 @@ import subprocess
 import time
 from collections import Counter
 from contextlib import closing
+from io import BytesIO
 from itertools import islice
 from pathlib import Path
 
 from benchmarks import log_samples
 from benchmarks.measure import REACH, measure, median, peer, print_table
+from reach_ci.logs.mining.shortcuts import key_of
+from reach_ci.logs.reading.lines import BLOCK
 
 # For accuracy, Drain3 has the masks of its example settings and its best threshold, 0.8. For speed it has its default
 # threshold, which is its fastest, and either no masks or two: addresses and numbers.
@@ -94,6 +97,18 @@ def _drain_seconds(drain, log, mode, count, patience):
     return start + seconds * count / done, done < count
 
 
+def _floor(log, folder):
+    """A run on one line, and then no more than counting the keys of the log's lines."""
+    (one_line := folder / "one-line.log").write_text("INFO started\n")
+    start, keys = time.process_time(), Counter()
+    with log.open("rb") as file:
+        while block := file.read(BLOCK):
+            keys.update(BytesIO(key_of(block)))
+            if len(keys) > 20_000:
+                keys.clear()
+    return time.process_time() - start + _first_run(one_line, folder).cpu
+
+
 def _sample(folder, name, lines, count):
     log = folder / f"{name}-{count}.log"
     if not log.exists():
@@ -129,8 +144,11 @@ def _speed(folder, data, drain, count, runs, patience):
             f"{seconds:.1f}{'*' * is_scaled} = {seconds / ours.cpu:.1f}x"
             for seconds, is_scaled in map(statistics.median_low, drained)
         ]
-        rows.append([name, f"{ours.cpu:.2f}", f"{ours.megabytes:.0f}", f"{_groups(log)} / {true_groups}", *theirs])
-    print_table([f"{count:,} lines", "CPU s", "MB", "Groups / true", *(f"Drain3, {mode}" for mode in _MODES)], rows)
+        figures = f"{ours.cpu:.2f}", f"{_floor(log, folder):.2f}", f"{ours.megabytes:.0f}"
+        rows.append([name, *figures, f"{_groups(log)} / {true_groups}", *theirs])
+    peers = (f"Drain3, {mode}" for mode in _MODES)
+    print_table([f"{count:,} lines", "CPU s", "Floor", "MB", "Groups / true", *peers], rows)
+    print("The floor is the command's start, and counting the lines' keys with nothing else done.")
     print(f"* Scaled up from the lines that it had read after {patience:g} s.")
 
 

@@ -1,7 +1,6 @@
 """The systemd journal, from a cursor on."""
 
 import os
-import shutil
 import time
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
@@ -13,7 +12,6 @@ from msgspec import Struct, field
 from reach_ci.core.conform import BOOLEAN_WORDS
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import ToolError
-from reach_ci.core.process import child_environment, stream_process
 from reach_ci.logs.parsing.unfinished import bytes_to_hold
 from reach_ci.logs.reading.lines import BLOCK, LONGEST_LINE
 
@@ -77,6 +75,10 @@ class _NoUnitMatches(ToolError):
 
 
 def _entries(deadline: Deadline, *options: str) -> Generator[_Entry, None, None]:
+    import shutil
+
+    from reach_ci.core.process import child_environment, stream_process
+
     fields = "--output-fields=MESSAGE,PRIORITY,SYSLOG_IDENTIFIER,_COMM"
     command = ["journalctl", "--no-pager", "--all", "--output=json", fields, *options]
     decoder = msgspec.json.Decoder(_Entry)
