@@ -19,7 +19,7 @@ _VENDOR_FOLDERS = frozenset(
 )
 _TEST_FOLDER = (
     r"(?:^|[/._-])(?:tests?|testing|test(?:util|suite|server|case|helper)s?|e2e)(?:[._-][^/]*)?/"
-    r"|(?:^|/)(?:specs?|t|(?:mock|fake|dummy)[_-]?(?:s|server)?|__mocks__|cypress)/"
+    r"|(?:^|/)(?:specs?|t|(?:mock|fake|dummy)[_-]?(?:s|server)?|__mocks__|cypress|src/\w*(?:jvm|common|android|js|native|unit|integration)test)/"
 )
 _FIXTURE_FOLDERS = frozenset(
     {"fixture", "fixtures", "__fixtures__", "testdata", "test_data", "test-data", "snapshots", "cassettes", "corpus"}

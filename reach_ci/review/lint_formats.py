@@ -22,7 +22,9 @@ _MALFORMED = (AttributeError, LookupError, TypeError, ValueError, RecursionError
 _PLAIN_LINE = r"(?:vet: )?((?:[A-Za-z]:)?[^\s:(][^:]*?)(?::(\d+)(?::\d+)?:?|\((\d+)(?:,\d+)*\) ?:) +(\S.*)"
 _PLAIN_LEVEL = r"(?i)\[?(fatal|error|warning|note|info)\b(?: error)?\]?:? +"
 _PLAIN_RULE = r"^([A-Z]{1,5}\d{2,5})\b|[\[(]([\w/@.-]{2,60})[\])]$"
-_ALL_CLEAR = r"(?i)|(?:all checks passed|success|0 issues|no (?:issues|problems|errors))\b[^\n]*"
+# Its default and its parseable form. The code's letter is the severity.
+_PYLINT = r"([CRWEF]\d{4}): |\[([CRWEF]\d{4})\([\w-]+\), [^\]]*\] "
+_ALL_CLEAR = r"(?i)|(?:all checks passed|success|0 issues|no (?:issues|problems|errors)|-+\s+your code has)\b[^\n]*"
 _COLOUR = r"\x1b\[[\d;]*[mK]"
 
 
@@ -97,6 +99,10 @@ def _plain(line: str) -> Iterator[Complaint]:
     if found and re.search(r"[A-Za-z]", found[1]) and not re.search(r"[ T\[]\d\d$", found[1]):
         level = re.match(_PLAIN_LEVEL, found[4])
         message = found[4][level.end() if level else 0 :]
+        if pylint := re.match(_PYLINT, message):
+            code, message = pylint[1] or pylint[2], message[pylint.end() :]
+            yield _complaint(code, "error" if code[0] in "EF" else "", message, found[1], found[2])
+            return
         rule = re.search(_PLAIN_RULE, message)
         yield _complaint(rule and (rule[1] or rule[2]), level and level[1], message, found[1], found[2] or found[3])
 

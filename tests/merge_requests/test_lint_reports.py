@@ -130,6 +130,17 @@ def test_plain_lines_are_read(change):
     assert (outcome.code, sorted(found)) == (0, expected)
 
 
+def test_pylints_text_is_read(change):
+    score = "\n-----\nYour code has been rated at 10.00/10\n"
+    lines = "src/a b.go:2:0: E1101: No member (no-member)\nsrc/a b.go:2: [W0611(unused-import), f] Unused\n"
+    (change.home / "pylint.txt").write_text(f"************* Module a\n{lines}{score}")
+    (change.home / "clean.txt").write_text(score)
+    outcome = change.review("--lint-report", change.home / "pylint.txt", "--lint-report", change.home / "clean.txt")
+    found = [(each["rule"], each["severity"], each["title"]) for each in outcome.findings]
+    assert found == [("lint/E1101", "major", "No member (no-member)"), ("lint/W0611", "minor", "Unused")]
+    assert outcome.code == 0
+
+
 @pytest.mark.parametrize(
     ("write", "piece", "spoilt"),
     [

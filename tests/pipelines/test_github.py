@@ -142,3 +142,14 @@ def test_the_workflow_in_the_docs_posts_a_review(team, act):
     team.push({".github/workflows/review.yml": workflow.encode(), "app.py": "total = 'BUG'\n"})
     outcome = act()
     assert (outcome.code, team.places) == (0, [("app.py", 1)]), outcome.everything
+
+
+def test_the_linters_and_a_lint_report_take_part(team, act):
+    steps = [{"uses": "actions/checkout@v7"}, {"run": "echo 'run.sh:3: too plain' > vet.txt"}]
+    steps.append({"uses": ACTION, "with": {"linters": True, "lint-report": "vet.txt"}})
+    job = {"runs-on": "ubuntu-latest", "steps": steps}
+    workflow = json.dumps({"on": "pull_request", "jobs": {"review": job}})
+    team.push({".github/workflows/review.yml": workflow, "run.sh": "#!/bin/bash\nlocal a=1\necho $a\n"})
+    outcome = act()
+    assert outcome.code == 0, outcome.everything
+    assert ("linter/shellcheck/SC2168" in outcome.out, "too plain" in outcome.out) == (True, True), outcome.out

@@ -14,7 +14,7 @@ _PATTERNS = {
     "javascript": r"(?:[^/'\"`*]*[;{)] *)?debugger *(?:;|}|//|$)",
     "ruby": r"(?:require .\w+.; *)?(?:binding\.(?:pry|irb|break)|byebug|debugger)(?: +if | *#| *$)",
     "go": r"runtime\.Breakpoint\(\)",
-    "rust": r"dbg!\(",
+    "rust": r"(?:[^/\"]*[=(] *)?dbg!\(",
     "php": r"(?:xdebug_break|dd)\(",
     "csharp": r"(?:System\.Diagnostics\.)?Debugger\.(?:Break|Launch)\(\)",
     "elixir": r"(?:require IEx; *)?IEx\.pry\b",

@@ -1,7 +1,7 @@
 """Tests and sums that cannot give what their author meant."""
 
 from reach_ci.review.checks.mistakes import BRACES, CODE, IT, JS, JVM, NAME, PARENS, Mistake, Motif
-from reach_ci.review.checks.mistakes.conditions import declared, inside, parses, tested_before
+from reach_ci.review.checks.mistakes.conditions import declared, earlier, inside, parses, tested_before
 
 _NAN = (
     r"""(?:(?:Number|Double|Float|double|float|math|np|numpy|(?:std::)?f(?:32|64))(?:\.|::))?(?:NaN|NAN|(?<=\.)nan)"""
@@ -65,7 +65,7 @@ MISTAKES = (
     Mistake(
         "constant-test", "major", "This test always gives the same answer",
         "Compare each side in full, and by value.",
-        "typeof == != < >= instanceof ! ??",
+        "typeof == != < >= instanceof ! ?? equals",
         (
             Motif(JS, "operation", r"""typeof [\w.$]+ [!=]==? (?:undefined$|["'](?!(?:undefined|object|boolean|number"""
                   r"""|string|function|symbol|bigint|unknown)["']))"""),
@@ -77,22 +77,25 @@ MISTAKES = (
             Motif(CODE, "operation", rf"{_LENGTH} < 0$"),
             Motif("rust go csharp", "operation", rf"{IT} (?:<|>=) 0$",
                   declared(r"<it>:? (?:u\d+|usize|uint\d*)\b|^u(?:int|long) <it>")),
+            Motif(f"{JS} ruby", "operation", r"[\w.]+ <=? [\w.]+ <=? [\w.]+$", parses),
+            Motif(JVM, "call", r"[\w.()]+\.equals\(null\)$"),
         ),
     ),
     Mistake(
         "needless-test", "minor", "This test decides nothing",
-        "It is always true, or always false. It may be left over from debugging.",
-        "true false >= indexof strpos",
+        "It is always true or always false, or it assigns instead of comparing.",
+        "true false >= indexof strpos if",
         (
             Motif(CODE, "if", r"if\s*\(?\s*(?:(?i:true|false)\s*(?:[){:\n]|\|\||&&|or |and )"
                   r"|[^\n{]*(?:(?:\|\||or) (?i:true)|(?:&&|and) (?i:false))\s*[){:\n])"),
             Motif(CODE, "operation", rf"{_LENGTH} >= 0$"),
+            Motif(f"{JS} java csharp php", "if", r"if \([\w$]+(?:\.|->)\w+ = [\w$.>-]+\)"),
         ),
     ),
     Mistake(
         "null-use", "major", "A value is used just when it is null",
-        "The test is the wrong way round, so this fails on null. Swap `&&` and `||`, or `==` and `!=`.",
-        "null nil none undefined",
+        "This fails on null. If a test guards it, that test is the wrong way round.",
+        "null nil none undefined !! ?.",
         (
             Motif(CODE, "operation",
                   rf"({NAME}) (?:(?:===?|is) {_NOTHING}\s+(?:&&|and)|(?:!==?|is not) {_NOTHING}\s+(?:\|\||or))"
@@ -100,6 +103,10 @@ MISTAKES = (
             Motif(f"{BRACES} python", "if",
                   rf"if \(?({NAME}) (?:===?|is) {_NOTHING}(?:\)\s*\{{|:)\s*(?:return "
                   rf"|[\w.]+\((?:\"[^\"]*\" \+ )?)?(?P<at>\1)(?:\.|->)\w"),
+            Motif("kotlin", "operation", rf"{IT}!!$", declared(r"^val <it>[^=]*= null$")),
+            Motif(JS, "access", r"\([\w.]+\?\.[\w.?]+\)\.\w"),
+            Motif("go", "if", r"if err != nil \{\s*(?P<at>(?P<it>\w+))(?:\.Body)?\.Close\(",
+                  earlier(r"<it>, err := (?:os|http|net)\.[^\n]*\s*\Z")),
         ),
     ),
     Mistake(
@@ -119,6 +126,9 @@ MISTAKES = (
             Motif("java", "operation", rf"{IT} [!=]= (?P<other>[a-z]\w*)$", declared(_OBJECT),
                   declared(_OBJECT, "other")),
             Motif("java", "call", rf"{IT}\.(?:equals|toString|hashCode)\([^()]*\)$", declared(r"\[\] <it>")),
+            Motif("java", "operation", rf"\w+\.get\w+\(\) [!=]= {IT}$", declared(r"\bString ")),
+            Motif("java", "operation", rf"{IT} [!=]= \w+\.get\w+\(\)$", declared(r"\bString ")),
+            Motif("kotlin", "operation", rf"{IT} [!=]== (?!null)[\w.]+$", declared(r"<it>: String\b")),
         ),
     ),
     Mistake(

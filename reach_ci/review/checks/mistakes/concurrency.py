@@ -70,6 +70,7 @@ MISTAKES = (
                   r"|reqwest::blocking::\w+)\("
                   r"|runBlocking\b", _IN_ASYNC),
             Motif("csharp", "access", rf".*Async(?:<[\w<>]+>)?{PARENS}\.(?:Result|Wait)$"),
+            Motif("csharp", "call", rf".*Async{PARENS}\.GetAwaiter\(\)\.GetResult\(\)$", _IN_ASYNC),
         ),
     ),
     Mistake(

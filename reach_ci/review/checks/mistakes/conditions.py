@@ -188,7 +188,11 @@ def _async_functions(suspect: Suspect) -> dict[str, bool | None]:
         name = each.field("name") or (holder and holder.kind() == "variable_declarator" and holder.field("name"))
         if name and holder:
             head = each.text()[:200]
-            is_plain = holder.kind() != "decorated_definition" and re.match(r"[^(]*\basync\b(?! void| \*|\*)", head)
+            is_plain = holder.kind() != "decorated_definition" and re.match(
+                r"[^(]*\basync\b(?! void"
+                r"|(?: function)? ?\*)",
+                head,
+            )
             is_method = each.kind().startswith("method") or bool(re.match(r"[^(]*\(\s*(?:&(?:mut )?)?self\b", head))
             functions[name.text()] = is_method if is_plain and name.text() not in functions else None
     return functions

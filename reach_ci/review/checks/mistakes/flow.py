@@ -51,13 +51,17 @@ MISTAKES = (
                followed_by(r"\w+ (?:case|default)\b"), no(later(r"\A\s*(?://|/\*|#)"))),),
     ),
     Mistake(
-        "endless-loop", "major", "The loop counts the wrong way",
-        "It never starts, or never ends. Turn the step or the test round.",
-        "for",
+        "endless-loop", "major", "The loop never starts, or never ends",
+        "Check its step against its test. In Go, `break` in a `select` leaves only the `select`.",
+        "for break",
         (
             Motif(f"{BRACES} go", "loop", r"for[^;\n]*; (\$?\w+) (?:<=? [^;\n&|]*; \1--|>=? [^;\n&|]*; \1\+\+)\s*[){]"),
             Motif("rust kotlin python", "loop",
                   r"for \(?\w+ in (?:[1-9]\d*\.\.=?0\b|range\((?:[1-9]\d*|len\(\w+\)(?: - 1)?), (?:0|-1)\))"),
+            Motif(f"{BRACES} go", "loop", r"for[^;\n]*?(\$?\w+) :?= 0; \1 < [\w.$()]+; (?!\1\b)\$?\w+\+\+\s*[){](?!.*"
+                  r"(?:\b\1 ?(?:\+[+=]|=)|\+\+\1))"),
+            Motif("go", "loop", r"for \{\s*select \{\s*case [^\n]*(?:Done\(\)|done|quit"
+                  r"|stop\w*):\s*(?:[\w.]+\([^\n]*\s*)?(?P<at>break)\n(?!.*\b(?:return|break \w))"),
         ),
     ),
     Mistake(
@@ -76,7 +80,7 @@ MISTAKES = (
     Mistake(
         "no-return", "minor", "Nothing is returned here",
         "The caller gets nothing, or the code carries on after the error. Add `return`.",
-        "map filter find some every reduce get error( status( location ->",
+        "map filter find some every reduce get error( status( location -> null",
         (
             Motif(JS, "call",
                   rf".*\.(?P<at>map|filter|find|some|every|reduce)\((?:{PARENS}|\w+) => \{{(?!.*\b(?:return|throw)\b)"
@@ -87,6 +91,7 @@ MISTAKES = (
                   rf"{PARENS};?\s*\}}$", followed_by(_RUNS.replace("return|", "")), no(inside("loop"))),
             Motif("rust", "function", r"[^{]*\) -> (?:[iuf]\d+|usize|bool|String) \{[^{}]*?\n\s*"
                   r"(?P<at>[\w.]+ [-+*/=<>]=? [\w. *+/-]+);\s*\}$"),
+            Motif("java", "exit", r"return null;", inside("function", r"[^({]*\bOptional<[^(]*\w\(")),
         ),
     ),
     Mistake(
@@ -98,8 +103,10 @@ MISTAKES = (
             # A bare `catch` is C#'s usual way to clean up.
             Motif("csharp", "handler", r"catch\s*\(Exception(?: \w+)?\)\s*\{\s*\}$|catch\s*\n\s*\{\s*\n\s*\}$"),
             Motif("python", "handler", r"except(?: BaseException)?:\s*(?:pass|continue|return[^\n]*)$"
+                  r"|except:(?!.*\b(?:raise|exit|exception|exc_info|traceback)\b)"
                   r"|except Exception(?: as \w+)?:\s*pass$"),
-            Motif("ruby", "handler", r"rescue(?: StandardError)?(?: => \w+)?$|rescue Exception\b(?!.*\braise\b)",
+            Motif("ruby", "handler",
+                  r"rescue(?: StandardError)?(?: => \w+)?(?:\s+nil)?$|rescue Exception\b(?!.*\braise\b)",
                   no(later(r"\A\s*#"))),
             Motif("csharp", "handler", r"catch\s*\(\w+ (\w+)\).*\b(?P<at>throw) \1;"),
             Motif(CODE, "exit", r"return\b", within("handler"), inside("handler", "finally|ensure")),

@@ -38,19 +38,19 @@ MISTAKES = (
     ),
     Mistake(
         "unprotected-data", "minor", "Data is left without protection",
-        "It is stored or sent in the clear, or shown in every plan. Switch the protection on.",
-        "encrypt https_ sensitive password",
+        "It is stored or sent in the clear, shown in every plan, or deleted with no copy. Switch the protection on.",
+        "encrypt https_ sensitive password skip_final",
         (
             Motif("hcl", "setting", r"(?:\w*encrypt\w*|\w*https_(?:traffic_)?only\w*)\s*=\s*false"),
             Motif("hcl", "block", r'output "\w*password" \{(?!.*sensitive\s*=\s*true).*(?P<at>value)'),
+            Motif("hcl", "setting", r"skip_final_snapshot\s*=\s*true", inside("block", r"resource.*(?i:prod)")),
         ),
     ),
     Mistake(
         "terraform", "major", "Terraform cannot use this",
-        "`each` needs `for_each`, `count.index` needs `count`, a block takes only one of them, and a reference "
-        "takes no "
-        "quotes.",
-        'each count "var. "local. "module. .id" .arn"',
+        "Check it against its block: `each` needs `for_each`, `count.index` needs `count`, a block takes only one of "
+        "them, a reference takes no quotes, and a value must be valid for its type.",
+        'each count "var. "local. "module. .id" .arn" cidr default',
         (
             Motif("hcl", "setting", r"[^\n]*\beach\.(?:key|value)", earlier(rf"{_IN_BLOCK}\Z"),
                   no(inside("block", r"(?!resource|data|module)|.*(?:for_each|for each)|.{1400}"))),
@@ -59,6 +59,10 @@ MISTAKES = (
             Motif("hcl", "block", r"(?:resource|data|module) (?=.*\n  count\s*=).*\n  (?P<at>for_each)\s*="),
             Motif("hcl", "setting",
                   r'(?!description|default)\w+\s*=\s*"(?:(?:var|local)\.\w+|aws_\w+\.\w+\.(?:id|arn))"$'),
+            Motif("hcl", "setting",
+                  r'\w*cidr\w*\s*=.*"(?:[\d.]+/(?:3[3-9]|[4-9]\d)"|(?:\d+\.)*(?:25[6-9]|2[6-9]\d|[3-9]\d\d)[./])'),
+            Motif("hcl", "block", r'variable (?=.*\n  type\s*= (?:number|bool|list|map'
+                  r'|set)\b).*\n  (?P<at>default)\s*= "(?!true|false)[A-Za-z]'),
         ),
     ),
     Mistake(

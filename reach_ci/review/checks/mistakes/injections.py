@@ -43,7 +43,7 @@ MISTAKES = (
         (
             Motif(CODE, "operation", rf"{_QUERY}.*?{_JOINED}"),
             Motif(f"{JS} kotlin ruby", "string", rf"{_QUERY}.*?{_FILLED}", *_UNBOUND),
-            Motif("php", "string", rf"{_QUERY}.*?{_COMPARED}\{{?\$(?!wpdb)\w++(?!\}}?\.)"),
+            Motif("php", "string", rf"(?!'){_QUERY}.*?{_COMPARED}\{{?\$(?!wpdb)\w++(?!\}}?\.)"),
             Motif("python csharp", "string", rf"(?=@?[fF$]){_QUERY}.*?{_COMPARED}\{{{_VALUE}", *_UNBOUND),
             Motif("python", "operation", rf"""{_QUERY}.*?{_COMPARED}%[sr].*["']\s*+%\s*+{_VALUE}"""),
             Motif(f"python {JVM}", "call", rf"""{_QUERY}.*?{_COMPARED}(?:\{{|%s).*["']\s*+\.format(?:ted)?\("""),
@@ -54,6 +54,7 @@ MISTAKES = (
             Motif("ruby php go", "call",
                   rf""".*\b(?:[wW]here|find_by|having|[oO]rder|\w+Raw)[( ](?=["']){_FIRST}[^\n]*$""", from_request),
             Motif("ruby", "call", rf'.*\b(?:where|find_by|having)[( ]"[^"]*?{_FILLED}[^\n]*"\)?$'),
+            Motif("ruby", "call", r".*\b(?:order|group|pluck|having|find_by_sql)\((?=params\[:\w+\]\)$)", from_request),
         ),
     ),
     Mistake(
@@ -94,12 +95,15 @@ MISTAKES = (
     Mistake(
         "eval", "minor", "Text is run as code",
         "Whoever controls the text can run their own code. Parse it instead.",
-        "eval function( settimeout setinterval",
+        "eval function( settimeout setinterval regexp pickle objectinput",
         (
             Motif(f"{JS} python ruby php", "call", rf"(?:eval|new Function)\((?:[\w$.]++[)(\[]|{_BUILT})"),
             Motif(JS, "call", rf"set(?:Timeout|Interval)\({_BUILT}"),
             Motif("bash", "call", r'eval [^(\n]*\$\{?[1-9]'),
             Motif("bash", "call", r'eval [^(\n]*?\$\{?(?P<it>\w+)', in_file(r'<it>="?\$\{?[1-9]|\bread [^\n]*<it>')),
+            Motif(JS, "call", rf"new RegExp\({_BARE}", from_request),
+            Motif("python", "call", r"pickle\.loads\((?=.*(?:recv|body|payload|\.content|b64decode|cookie))"),
+            Motif(JVM, "call", r"(?:new )?ObjectInputStream\(.*(?i:body|payload|socket|upload|request|cookie)"),
         ),
     ),
     Mistake(
@@ -121,7 +125,7 @@ MISTAKES = (
     Mistake(
         "html-injection", "major", "A request's text is sent back as HTML",
         "A link can then run script in the reader's session. Escape it.",
-        "echo print send html render_template_string write raw mark response content respond",
+        "echo print send html render_template_string write raw mark response content respond $",
         (
             Motif("php", "statement", r"(?:echo|print) (?!json_)", from_request),
             Motif(CODE, "call",
@@ -134,6 +138,8 @@ MISTAKES = (
             Motif("go", "call", r'(?:fmt\.Fprint\w*\(w,|w\.Write\(\[\]byte\()(?= *["`]<)|template\.HTML\(',
                   from_request),
             Motif("ruby", "call", r"(?=.*\.html_safe$)|raw[( ]|render inline:", from_request),
+            Motif("php", "statement", r"(?=\$)", earlier(r"<\?=\s*\Z"), from_request),
+            Motif(JS, "call", rf"res\.send\((?={_BUILT})", from_request),
         ),
     ),
     Mistake(
@@ -163,6 +169,7 @@ MISTAKES = (
             Motif("php", "statement", r"(?:include|require)(?:_once)?\b", from_request),
             Motif(f"{JVM} csharp", "call", r"(?:(?:new )?File(?:InputStream|Reader|Stream)?|PhysicalFile|Files\.read\w+"
                   r"|(?:System\.IO\.)?File\.(?:Read|Open|Delete)\w*)\(", from_request),
+            Motif("php", "call", r"move_uploaded_file\([^,]*,(?=.*\[.name.\])", from_request),
         ),
     ),
     Mistake(

@@ -17,7 +17,7 @@ MISTAKES = (
         "unused-result", "major", "The result is thrown away",
         "This makes a new value and changes nothing. Assign it, or throw it if it is an error.",
         "error exception trim strip lower upper case substring replace gsub pad fixed add plus minus scale append "
-        "sprintf sort concat == subtract multiply",
+        "sprintf sort concat == subtract multiply .map( .filter(",
         (
             Motif(BRACES, "statement", rf"new [\w.\\]*(?:Error|Exception){PARENS};?$", no(parent("switch_rule"))),
             Motif("python kotlin ruby", "call", rf"(?:[A-Z][\w:]*)?(?:Error|Exception)(?:\.new)?{PARENS}$", discarded),
@@ -33,6 +33,7 @@ MISTAKES = (
             Motif(f"{BRACES} rust kotlin ruby python", "operation", r"""[\w$@.>\[\]'"-]+ ===? [\w$@.'":]+$""",
                   discarded,
                   no(earlier(r"\btry\b"))),
+            Motif("rust", "statement", rf"[\w.]+\.(?:iter|iter_mut|into_iter)\(\)\s*\.(?:map|filter){PARENS};"),
         ),
     ),
     Mistake(
@@ -53,6 +54,8 @@ MISTAKES = (
             Motif("java php", "call", r"(?:String\.format|System\.\w+\.printf|s?printf)\(", misfits),
             Motif("java", "call", r"(?i:log(?:ger)?)\.(?:trace|debug|info|warn|error)\((?=[^\n]*\{\})", misfits),
             Motif("csharp", "call", r"(?:[sS]tring\.Format|Console\.WriteLine(?=\(.*\", ))\(", misfits),
+            Motif("rust", "call",
+                  r'(?:e?println|format|panic)!\("[^"{]*\{[:?]*\}(?:[^"{]*"\)|[^"{]*\{[:?]*\}[^"{]*", [\w.&]+\))$'),
         ),
     ),
     Mistake(
@@ -70,7 +73,8 @@ MISTAKES = (
     Mistake(
         "misused-call", "minor", "This call does not do what it seems to",
         "Check its arguments against its documentation: their unit, their type, or what it does with them.",
-        "sleep timeout decimal split replace parseint json: ?. uninit zeroed forget sort() hash md5 validates",
+        "sleep timeout decimal split replace parseint json: ?. uninit zeroed forget sort() hash md5 validates ={set "
+        "length() throw var close commit flush save start join rollback set_len",
         (
             Motif("go", "call", r"time\.(?:Sleep|After|NewTicker)\([1-9]\d{0,3}\)|strings\.Replace\(.*, 0\)$"
                   r"|context\.WithTimeout\([\w.()]+, [1-9]\d{0,3}\)"),
@@ -87,6 +91,14 @@ MISTAKES = (
             Motif("php", "operation",
                   rf"(?:md5|sha1|hash|hash_hmac){PARENS} [!=]= |[^=]* [!=]= (?:md5|sha1|hash|hash_hmac)\("),
             Motif("ruby", "call", r"validates\w* (?!.*multiline).*with: /\^.*\$/"),
+            Motif(JS, "setting", r"on[A-Z]\w+=\{set[A-Z]\w*\(", in_file("useState")),
+            Motif(JS, "call", r"[\w.]+\.length\(\)$", parent(r"binary_expression .*\(\) (?:[<>]|===?) 0")),
+            Motif(JS, "exit", r"""throw ["'`]"""),
+            Motif(JS, "loop", r"for \(var (\w+) = [^\n]*\{\s*(?:setTimeout|[\w.\[\]]+\.addEventListener)\([^\n]*"
+                  r"(?:\(\) =>|function ?\(\)).*\b\1\b"),
+            Motif("python", "statement", r"[\w.]+\.(?:close|commit|flush|save|start|join|rollback)$"),
+            Motif("rust", "call", rf"{IT}\.set_len\(",
+                  earlier(r"<it>[^=\n]*= Vec::with_capacity[^\n]*\s*unsafe \{\s*\Z")),
         ),
     ),
 )  # fmt: skip

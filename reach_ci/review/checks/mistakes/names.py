@@ -1,10 +1,13 @@
 """Names that are given twice, changed against their declaration, or missing."""
 
-from reach_ci.review.checks.mistakes import BRACES, IT, JS, JVM, PARENS, Mistake, Motif
+import re
+
+from reach_ci.review.checks.mistakes import BRACES, CODE, IT, JS, JVM, PARENS, Mistake, Motif, Suspect
 from reach_ci.review.checks.mistakes.conditions import (
     any_of,
     declared,
     earlier,
+    followed_by,
     in_file,
     inside,
     later,
@@ -15,11 +18,17 @@ from reach_ci.review.checks.mistakes.conditions import (
     repeated,
     within,
 )
+from reach_ci.review.checks.mistakes.typos import holds_a_typo
 
 _CHANGED = rf"\(?{IT}(?: (?:[-+*/%|&]|\?\?|\|\|)?= |\+\+|--)"
 _GO_PACKAGES = "fmt|strings|strconv|os|io|filepath|json|time|context|sort|bytes|http|math|errors|slices"
 _HOOK = r"(?:React\.)?use(?:State|Effect|LayoutEffect|Memo|Callback|Ref|Reducer|Context)[<(]"
 _FIELD = r"(?:this\.|self\.|\$this->)"
+
+
+def _is_swapped_back(suspect: Suspect) -> object:
+    return followed_by(rf"\w+ {re.escape(suspect.found[2])} = <it>;?$")(suspect)
+
 
 MISTAKES = (
     Mistake(
@@ -59,18 +68,23 @@ MISTAKES = (
             Motif("ruby", "case", r"when (?P<it>[^\n]+?)(?: then|\n)", repeated),
             Motif("hcl", "entry", r'"?(?P<it>[\w-]+)"?\s*=', repeated),
             Motif("hcl", "block", r'(?P<it>(?:resource|data|variable|output|module)(?: "[\w-]+")+)', repeated),
+            Motif(JS, "declaration", rf"(?:const|let) {IT}[ :]", parses, repeated),
+            Motif(f"{JS} php", "function",
+                  r"(?:async )?function \w*\((?:[\w$]+, )*(\$?[a-zA-Z]\w*), (?:[\w$]+, )*\1[,)]"),
         ),
     ),
     Mistake(
         "constant-changed", "major", "A constant is assigned to",
         "This fails when it is compiled or run. Declare it as a variable.",
-        "= ++ --",
+        "= ++ -- .push .insert",
         (
             Motif(f"{JS} go", "statement", _CHANGED, declared(r"^(?:export )?const <it>")),
             Motif("java csharp", "statement", _CHANGED, declared(r"\b(?:final|const) [^=(]*<it> =")),
-            Motif("kotlin", "statement", _CHANGED, declared(r"^val <it>[^=\n]*="),
-                  no(inside("function", r"\{"))),
+            # `+=` adds to a collection in place.
+            Motif("kotlin", "statement", _CHANGED, declared(r'^val <it>[^=\n]*= (?:\d[\w.]*|"[^"]*"|true|false)$')),
             Motif("rust", "statement", _CHANGED, declared(r"^let <it>[^=]*=")),
+            Motif("rust", "statement", rf"{IT}\.(?:push|push_str|insert)\(",
+                  declared(r"^let <it>[^=]*= (?:vec!|(?:Vec|String|HashMap|HashSet)::)")),
         ),
     ),
     Mistake(
@@ -85,6 +99,7 @@ MISTAKES = (
                   no(in_file(r'<it>(?:/v\d+)?"|<it> +"')),
                   no(earlier(r"<it>[^.]")), no(in_file(r"\bvar\b[^)]*<it>[^.]"))),
             Motif("go", "setting", r"(?P<it>[a-z]\w*)(?:, err)? := ", no(later("<it>")), no(earlier("<it>"))),
+            Motif("go", "setting", r"\w+, (?P<it>cancel) := ", no(later("<it>")), no(earlier("<it>"))),
         ),
     ),
     Mistake(
@@ -133,7 +148,7 @@ MISTAKES = (
     Mistake(
         "not-filled-in", "minor", "This placeholder is not filled in",
         "The text keeps its braces. Use the kind of string that fills them in.",
-        "{",
+        "{ $",
         (
             Motif(JS, "string", rf"""["'][^\n]*?\$\{{{IT}[\w.]*\}}""", declared("")),
             Motif("ruby", "string", r"'[^\n]*?#\{(?P<it>@?\w+)[\w.]*\}", earlier("<it>")),
@@ -142,6 +157,9 @@ MISTAKES = (
                   no(parent(r"attribute|concatenated|binary_operator")),
                   no(later(r"[fF]ormat(?:_map)?\(|[rR]eplace\(")),
                   no(inside("call", r"(?!print|Console|(?:new )?\w+(?:Error|Exception)\(|log\w*\.[a-z])"))),
+            Motif("php", "string", r"'[A-Za-z][^\n]* (?P<it>\$[a-z]\w+)", earlier("<it>"), inside("function")),
+            Motif("bash", "call", r"(?:echo|mkdir|cp|mv|rm|cd) [^'\">]*'[^'\"]*\$\{?(?P<it>\w+)[^'\"]*'$",
+                  in_file(r"\n\s*<it>="), no(parent("redirected|pipeline"))),
         ),
     ),
     Mistake(
@@ -166,6 +184,25 @@ MISTAKES = (
                   r"(?:\b\1(?:\.(?:append|extend|update|add|setdefault|insert|pop)\(|\[[^\]]*\] \+?= | \+= )"
                   r"|self\.\w+ = \1\n)"),
             Motif("python", "function", r"(?:async )?def [^)]*= ?[\w.]*\.(?:(?:utc)?now|today)\("),
+        ),
+    ),
+    Mistake(
+        "misspelt-name", "minor", "This name is defined nowhere in the file",
+        "It is nearly another name that is. Check its spelling.",
+        "return (",
+        tuple(Motif(f"{JS} php", role, r"[^\n]*$", holds_a_typo) for role in ("exit", "statement", "setting")),
+    ),
+    Mistake(
+        "lost-value", "minor", "A value is lost",
+        "It is written to a copy, overwritten before it is swapped, or used after it is given away.",
+        "= drop(",
+        (
+            Motif("go", "loop", r"for _, (\w+) := range (?P<it>\w+) \{\s*(?:if [^{]*\{\s*)?"
+                  r"(?P<at>\1)\.\w+ [-+*]?= [^\n]*[\s}]*$", declared(r"<it> \[\]\w")),
+            Motif(CODE, "statement", r"(?P<it>[\w$.\[\]>-]+) = ([\w$.\[\]>-]+);?$", _is_swapped_back),
+            Motif("go", "setting", rf"{IT} := make\(\[\][\w.*]+, len\(\w+\)\)$",
+                  later(r"\A(?:(?!<it>).)*<it> = append\(<it>, [^\n]*[^.]\)\n")),
+            Motif("rust", "statement", rf"drop\({IT}\);", followed_by(r"(?!let_decl)[^=\n]*[(, ]&?<it>[.,)]")),
         ),
     ),
 )  # fmt: skip

@@ -13,6 +13,8 @@ _JAVASCRIPT = _C_LIKE | {
     "call": "call_expression new_expression",
     "setting": "pair assignment_expression augmented_assignment_expression variable_declarator",
     "entry": "pair",
+    "declaration": "lexical_declaration",
+    "access": "member_expression",
     "choice": "ternary_expression",
     "case": "switch_case",
     "loop": "for_statement for_in_statement while_statement",
@@ -58,7 +60,7 @@ KINDS = {
         "exit": "return_statement break_statement continue_statement expression_statement",
         "case": "case_statement match_conditional_expression",
         "loop": "for_statement foreach_statement while_statement",
-        "string": "encapsed_string",
+        "string": "encapsed_string string",
         "function": "function_definition method_declaration anonymous_function arrow_function",
     },
     "go": {

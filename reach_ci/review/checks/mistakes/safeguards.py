@@ -85,6 +85,8 @@ MISTAKES = (
             Motif(f"{JVM} csharp", "call", r"(?P<it>\w+)\.[nN]ext\w*\(", _FOR_A_SECRET,
                   in_file(r"<it> = (?:new )?Random\(|\bRandom <it> = new\(")),
             Motif("go", "call", r"rand\.\w+\(", _FOR_A_SECRET, in_file('\n(?:import)?\\s*"math/rand')),
+            Motif(f"{JVM} csharp", "setting", rf"(?:va[lr] )?\w*{_SECRET} = [^;]*?(?P<it>\w+)\.[nN]ext",
+                  in_file(r"<it> = (?:new )?Random\(")),
         ),
     ),
     Mistake(

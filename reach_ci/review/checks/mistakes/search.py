@@ -37,6 +37,10 @@ _TABLES = (injections, safeguards, comparisons, names, flow, concurrency, librar
 # A line gets one finding, so the worst come first.
 MISTAKES = sorted((each for table in _TABLES for each in table.MISTAKES), key=lambda each: each.severity != "major")
 _LONGEST_LINE = 2000
+_PAGE = (
+    r"(?s)(?:\A|\?>).*?(?:<\?(?:php|=)|\Z)"
+    r"""|(?P<kept>"(?:\\.|[^"\\])*+"?|'(?:\\.|[^'\\])*+'?|//(?:(?!\?>)[^\n])*+|/\*.*?(?:\*/|\Z))"""
+)
 
 
 def check(subject: CheckedChange) -> Iterator[Hit]:
@@ -66,7 +70,8 @@ def _suspected(file: FileDiff) -> list[tuple[Mistake, Motif]]:
 
 def _search(versions: Versions, suspected: list[tuple[Mistake, Motif]], subject: CheckedChange) -> Iterator[Hit]:
     file, grammar, rows = versions.diff, grammar_for(versions.diff), ["", *versions.after.split("\n")]
-    root = syntax.parse(grammar, versions.after) if max(map(len, rows)) <= _LONGEST_LINE else None
+    code = _without_html(versions.after) if grammar == "php" and "?>" in versions.after else versions.after
+    root = syntax.parse(grammar, code) if max(map(len, rows)) <= _LONGEST_LINE else None
     if root is None:
         subject.versions.unavailable.add(file.path)
         return
@@ -99,6 +104,18 @@ def _search(versions: Versions, suspected: list[tuple[Mistake, Motif]], subject:
             suspect = Suspect(node, found, grammar, versions.after, new, memo)
             if all(holds(suspect) for holds in shape.conditions):
                 yield Hit(f"mistake/{mistake.name}", mistake.severity, file.path, line, mistake.title, mistake.body)
+
+
+def _without_html(page: str) -> str:
+    """The grammar reads only PHP, so the page around it is blanked. Every character keeps its place."""
+
+    def blanked(found: re.Match[str]) -> str:
+        if found["kept"]:
+            return found[0]
+        blank = re.sub(".", " ", found[0])
+        return f";{blank[1:]}" if found[0].startswith("?>") else blank
+
+    return re.sub(_PAGE, blanked, page)
 
 
 def _changed_nodes(root: "SgNode", kinds: set[str], new: list[int]) -> "dict[str, list[SgNode]]":

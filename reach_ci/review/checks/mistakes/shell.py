@@ -38,10 +38,11 @@ MISTAKES = (
     ),
     Mistake(
         "unquoted", "minor", "A variable without quotes",
-        "With a space in it, `rm` deletes other paths. When it is empty, this test is true. Put it in double quotes.",
-        "rm -n",
+        "With a space in it, the command acts on other paths. When it is empty, this test is true. Put it in double "
+        "quotes.",
+        "rm cp mv chown chmod -n",
         (
-            Motif("bash", "call", r"(?:sudo )?rm -\w*[rR]\w* \$\{?(?P<it>\w+)",
+            Motif("bash", "call", r"(?:sudo )?(?:rm|cp|mv|chown|chmod)(?: -\w+)* \$\{?(?P<it>\w+)",
                   in_file(r'(?:<it>="?\$\{?|(?=<it>)(?<=\$))[1-9]')),
             Motif("bash", "test", r"\[ -n \$\{?\w+\}? \]"),
         ),
