@@ -159,6 +159,17 @@ def test_names_hosts_and_paths_make_no_templates(seed):
     assert len({text for text, _ in events(*lines)}) == len(forms)
 
 
+def test_a_short_option_tells_lines_apart_however_their_paths_vary():
+    rng = random.Random(1)
+    lines = [f"cc {option} /srv/{name(rng)}" for option in ("-o", "-g") for _ in range(50)]
+    assert events(*lines) == {("cc -o <*>", ""): 50, ("cc -g <*>", ""): 50}
+
+
+def test_a_long_trace_is_one_event_in_a_containers_log():
+    lines = ["java.lang.Error: deep", *["\tat com.shop.Pool.take(Pool.java:41)"] * 150, "INFO ready"]
+    assert len(events(*map(RUNTIMES["docker"], lines))) == 2
+
+
 def test_a_failure_does_not_pass_for_a_name():
     lines = [f"sync of share {each} done" for each in ("kiwi", "plum", "lynx", "otter", "failed")]
     assert events(*lines) == {("sync of share <*> done", ""): 4, ("sync of share <*> done", "error"): 1}

@@ -4,6 +4,7 @@ A line's *key* is the line without digits and hexadecimal letters, made for a wh
 vary, keys do too; the *signature* is then the key's tokens, with a blank for each that no cluster has.
 """
 
+import string
 from collections.abc import Iterable
 from itertools import count, repeat
 from typing import Generic, TypeVar
@@ -17,6 +18,7 @@ T = TypeVar("T")
 _DELETED = b"0123456789abcdefABCD"
 _SEPARATORS = b'=,;:()[]{}<>|"\r'
 _TO_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
+_PUNCTUATION = string.punctuation.encode()
 
 _BYTES_FOR_EACH_TABLE = 12_000_000
 _ENTRY_BYTES = 100
@@ -88,8 +90,10 @@ class Shortcuts(Generic[T]):
         if self._signature_bytes > _BYTES_FOR_EACH_TABLE or len(self._tokens) > _MOST_TOKENS:
             self._forget_signatures()
         self._know(filter(tokens.__contains__, forms))
-        if inside := set(forms).difference(tokens):
-            self._know([token for form in inside for token in tokens if form in token])
+        for form in set(forms).difference(tokens):
+            # The o of `-o` is in many a path too, and knowing those would give each line a signature of its own.
+            holders = [token for token in tokens if form in token]
+            self._know([token for token in holders if token.strip(_PUNCTUATION) == form] or holders)
         signature = tuple(map(self._tokens.get, tokens))
         # A blank takes any word, even one that makes another message, so it must first be seen to vary.
         earlier, sightings = self._on_trial.get(signature, (value, 0))

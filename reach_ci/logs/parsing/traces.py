@@ -13,7 +13,7 @@ LOOK_BACK = 40
 _LONGEST_MESSAGE = 30
 _LONGEST_HEAD = 5
 _LONGEST_FRAME = 2000
-_MOST_UNWRAPPED = 300
+_LINES_UNWRAPPED = (80, 300)  # Most traces are short.
 
 _INDENT = rb"(?:\t|  |#011)"
 _JAVA_CALL = rb"[\w$.<>/`\[\]+@-]++\("
@@ -101,7 +101,10 @@ def trace_at(lines: list[bytes], at: int, floor: int) -> StackTrace | None:
     if not is_wrapped(lines[at]):
         return _trace_at(lines, at, floor)
     start = max(floor, at - LOOK_BACK)
-    trace = _trace_at(list(map(unwrapped, lines[start : at + _MOST_UNWRAPPED])), at - start, 0)
+    for reach in _LINES_UNWRAPPED:
+        near = list(map(unwrapped, lines[start : at + reach]))
+        if not (trace := _trace_at(near, at - start, 0)) or trace.end + LOOK_BACK < len(near):
+            break
     return trace and trace._replace(start=trace.start + start, end=trace.end + start)
 
 

@@ -2,6 +2,8 @@
 
 import re
 
+import msgspec
+
 from reach_ci.logs.parsing.dialects import TRACE_LISTENER
 from reach_ci.logs.parsing.plain_text import printable
 from reach_ci.logs.parsing.structured import read_fields
@@ -18,13 +20,28 @@ _RECORD = re.compile(
 )
 
 
+class _DockerEnvelope(msgspec.Struct):
+    log: str
+
+
+_decode_envelope = msgspec.json.Decoder(_DockerEnvelope).decode
+
+
 def is_wrapped(line: bytes) -> bool:
     return line.startswith(_DOCKER)
 
 
 def unwrapped(line: bytes) -> bytes:
-    fields = read_fields(line.decode(errors="replace")) if is_wrapped(line) else None
-    return str(fields["log"]).removesuffix("\n").encode(errors="replace") if fields and "log" in fields else line
+    if not line.startswith(_DOCKER):
+        return line
+    try:
+        text = _decode_envelope(line).log
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):  # It was cut, or has stray bytes.
+        fields = read_fields(line.decode(errors="replace"))
+        if not fields or "log" not in fields:
+            return line
+        text = str(fields["log"])
+    return text.removesuffix("\n").encode(errors="replace")
 
 
 def is_blank(line: bytes) -> bool:
