@@ -127,6 +127,9 @@ FILES = [
             ("unknown-stage", "COPY --from=builder a b", "builder", "nginx"),
         )
     ),
+    ("dockerfile/invalid", DOCKERFILE, 2, "FROM debian:12\nRUN apk add a\n", "debian", "alpine"),
+    ("dockerfile/invalid", DOCKERFILE, 3, "FROM alpine:3\nUSER a\nRUN apk add a\n", "USER a", "USER root"),
+    ("dockerfile/invalid", DOCKERFILE, 2, "FROM debian:12\nRUN apt install -y a\n", "RUN", "RUN apt update &&"),
     ("dockerfile/invalid", DOCKERFILE, 1, "ENV A=b\nFROM a\n", "ENV", "ARG"),
     ("dockerfile/no-effect", DOCKERFILE, 3, "ARG A\nFROM b\nRUN c $A\n", "RUN", "ARG A\nRUN"),
     *(
@@ -139,6 +142,7 @@ FILES = [
             ("invalid", "CREATE TABLE u (c int, PRIMARY KEY (d))", "(d)", "(c)"),
             ("invalid", "CREATE TABLE u (c numeric(8, 2)", "2)", "2))"),
             ("invalid", "CREATE TABLE u (c int) CREATE INDEX ON u (c)", ") CREATE", "); CREATE"),
+            ("invalid", "CREATE TABLE u (order int)", "order", '"order"'),
             ("invalid", "CREATE TABEL u (c int)", "TABEL", "TABLE"),
             ("invalid", "CREATE INDEX i ON t (c DESC)", "(c", "(b"),
             ("invalid", "INSERT INTO t (a, b) VALUES (f(1, 2))", "2))", "2), ',')"),

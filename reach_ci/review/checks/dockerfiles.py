@@ -14,9 +14,11 @@ from reach_ci.review.checks.mistakes.shell import PIPED_DOWNLOAD, SHELL_TLS_OFF,
 
 _KNOWN = "ADD ARG CMD COPY ENTRYPOINT ENV EXPOSE FROM HEALTHCHECK LABEL MAINTAINER ONBUILD RUN SHELL STOPSIGNAL USER"
 _INSTRUCTIONS = {*_KNOWN.split(), "VOLUME", "WORKDIR"}
+# A rule, its severity, a title and a body.
+_Fault = tuple[str, Severity, str, str]
 _FAILS = "The build stops here."
-# By the instruction's whole text: the rule, its severity, a title and a body.
-_PATTERNS: dict[str, tuple[str, Severity, str, str]] = {
+# By the instruction's whole text.
+_PATTERNS: dict[str, _Fault] = {
     r"^(?:COPY|ADD) (?!.*--from)(?:.*[ /\"])?(?:\.env(?:\.prod\w*|\.local)?|id_(?:rsa"
     r"|ed25519)|\.ssh/?|\.aws/?)[ \"]+\S": (
         "secret-file", "major", "File of secrets copied into the image",
@@ -98,7 +100,7 @@ def _instructions(text: str) -> Iterator[_Instruction]:
                 pieces, ends_of_documents = [], re.findall(r"""(?<!<)<<-? ?["']?([A-Za-z_][\w.-]*)""", arguments)
 
 
-def _faults(instructions: list[_Instruction]) -> Iterator[tuple[_Instruction, tuple[str, Severity, str, str]]]:
+def _faults(instructions: list[_Instruction]) -> Iterator[tuple[_Instruction, _Fault]]:
     from difflib import get_close_matches
 
     named = (re.search(r"(?i) as (\S+)$", each.arguments) for each in instructions if each.name == "FROM")
@@ -116,9 +118,29 @@ def _faults(instructions: list[_Instruction]) -> Iterator[tuple[_Instruction, tu
         text = f"{each.name} {each.arguments}"
         yield from ((each, fault) for pattern, fault in _PATTERNS.items() if re.search(pattern, text))
     yield from _out_of_order(instructions)
+    yield from _hopeless_installs(instructions)
 
 
-def _out_of_order(instructions: list[_Instruction]) -> Iterator[tuple[_Instruction, tuple[str, Severity, str, str]]]:
+def _hopeless_installs(instructions: list[_Instruction]) -> Iterator[tuple[_Instruction, _Fault]]:
+    """Only a stage that starts from a bare distribution is known well enough."""
+    system, user, has_lists = "", "root", False
+    for each in instructions:
+        if each.name == "FROM":
+            found = re.match(r"(?:--\S+ )?(alpine|debian|ubuntu)[:@ ]", f"{each.arguments} ")
+            system, user, has_lists = found[1] if found else "", "root", False
+        user = each.arguments if each.name == "USER" else user
+        has_lists = has_lists or "update" in each.arguments or (each.name == "RUN" and "apt" not in each.arguments)
+        if not (system and each.name == "RUN" and re.match(r"apt(?:-get)? .*install |apk .*add ", each.arguments)):
+            continue
+        if (system == "alpine") != each.arguments.startswith("apk"):
+            yield each, ("invalid", "major", "The base image has another package manager", _FAILS)
+        elif not re.match(r"root|0|\$", user):
+            yield each, ("invalid", "major", "Packages are installed after `USER`", f"{_FAILS} Only root may do so.")
+        elif system != "alpine" and not has_lists:
+            yield each, ("invalid", "major", "`apt-get install` with no `update`", f"{_FAILS} The image has no lists.")
+
+
+def _out_of_order(instructions: list[_Instruction]) -> Iterator[tuple[_Instruction, _Fault]]:
     top = list(takewhile(lambda each: each.name != "FROM", instructions))
     for each in top if len(top) < len(instructions) else ():
         if each.name in _INSTRUCTIONS - {"ARG"}:

@@ -54,6 +54,8 @@ def _of_table(text: str, start: int, columns: set[str]) -> Iterator[tuple[int, s
         if name in columns and name not in _CONSTRAINTS:
             yield at, "A column is given twice"
         columns.add(bare(name))
+        if name in ("order", "group", "from", "to", "select", "where", "table") and re.match(rf"\w+ {_TYPE}", item):
+            yield at, "A column is named by a reserved word"
         if "primary key" in outline and has_key:
             yield at, "A second primary key"
         has_key |= "primary key" in outline

@@ -52,12 +52,17 @@ MISTAKES = (
             Motif(f"{JS} csharp", "call", _OWN_CALL, discarded, is_async, _IN_ASYNC),
             Motif("csharp", "call", rf"(?:{ON}\w+Async|Task\.Delay){PARENS}$", discarded, _IN_ASYNC),
             Motif(f"{JS} python", "setting", rf"(?P<result>\w+) = {_OWN_CALL}", is_async, _is_read),
-            Motif(JS, "setting", rf"(?P<result>\w+) = (?:fetch|res(?:p|ponse)?\.json|axios\.\w+){PARENS}$", _IN_ASYNC,
+            Motif(JS, "setting", rf"(?P<result>\w+) = (?:fetch|r(?:es|esp|esponse)?\.json|axios\.\w+){PARENS}$",
+                  _IN_ASYNC,
                   _is_read),
             Motif("csharp", "function", r"(?:(?!override)\w+ )*async void \w+\((?![^)]*(?:EventArgs|sender|state\b))"),
             Motif("go", "statement", r"go func\([^)]*\) \{\s*(?:defer [^\n]*\s*)?(?P<at>\w*(?:wg|Group)\.Add)\(1\)"),
             Motif(JVM, "call", r"(?:new )?Thread\s*[({].*[)}]\.run\(\)$"),
             Motif(JVM, "call", rf"{IT}\.run\(\)$", declared(r"= (?:new )?Thread\b")),
+            Motif(JS, "setting", r"(?P<it>\w+) = (?:fs\.(?:promises\.)?)?readFile\((?!.*=>)", _IN_ASYNC,
+                  later(r"\A(?:(?!<it>).)*(?:JSON\.parse\(<it>|<it>\.(?!then|catch))")),
+            Motif(JS, "call", rf"(?:this\.)?(?:prisma\.\w+\.(?:create|update|delete|upsert)\w*|\w*(?:[rR]epo"
+                  rf"|[rR]epository)\.(?:save|delete|update)|fs\.promises\.\w+){PARENS}$", discarded, _IN_ASYNC),
         ),
     ),
     Mistake(
@@ -71,6 +76,8 @@ MISTAKES = (
                   r"|runBlocking\b", _IN_ASYNC),
             Motif("csharp", "access", rf".*Async(?:<[\w<>]+>)?{PARENS}\.(?:Result|Wait)$"),
             Motif("csharp", "call", rf".*Async{PARENS}\.GetAwaiter\(\)\.GetResult\(\)$", _IN_ASYNC),
+            Motif("csharp", "access", rf"{IT}\.(?:Result|Wait)$", declared(r"= (?!await)[^\n]*Async\("),
+                  no(earlier(r"await |IsCompleted|WaitA|\.Wait\("))),
         ),
     ),
     Mistake(
@@ -104,6 +111,7 @@ MISTAKES = (
                   no(in_file("synchronized"))),
             Motif("kotlin", "call", r"GlobalScope\.(?:launch|async)\b", no(in_file("DelicateCoroutinesApi"))),
             Motif("go", "setting", r"\w+ := make\(chan os\.Signal\)"),
+            Motif(JVM, "call", r"(?P<it>\w+)\.lock\(\)$", discarded, no(in_file(r"(?i:unlock)"))),
         ),
     ),
 )  # fmt: skip

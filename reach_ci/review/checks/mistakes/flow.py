@@ -53,7 +53,7 @@ MISTAKES = (
     Mistake(
         "endless-loop", "major", "The loop never starts, or never ends",
         "Check its step against its test. In Go, `break` in a `select` leaves only the `select`.",
-        "for break",
+        "for break while",
         (
             Motif(f"{BRACES} go", "loop", r"for[^;\n]*; (\$?\w+) (?:<=? [^;\n&|]*; \1--|>=? [^;\n&|]*; \1\+\+)\s*[){]"),
             Motif("rust kotlin python", "loop",
@@ -62,6 +62,9 @@ MISTAKES = (
                   r"(?:\b\1 ?(?:\+[+=]|=)|\+\+\1))"),
             Motif("go", "loop", r"for \{\s*select \{\s*case [^\n]*(?:Done\(\)|done|quit"
                   r"|stop\w*):\s*(?:[\w.]+\([^\n]*\s*)?(?P<at>break)\n(?!.*\b(?:return|break \w))"),
+            Motif(f"{BRACES} python", "loop", rf"while \(?{IT} <=? [\w.$()]+(?:\) \{{|:)(?!.*(?:\b(?:break|return|throw"
+                  rf"|raise|yield)\b|(?P=it)(?: ?[-+*]?=|\+\+|--)|\+\+(?P=it)|\.(?:push|add|append|pop|shift|remove"
+                  rf"|splice)|\n.*\w ?(?:--|-=|= )))(?=.{{0,1000}}\Z)", earlier(r"<it> = 0;?\s*\Z")),
         ),
     ),
     Mistake(
@@ -97,7 +100,7 @@ MISTAKES = (
     Mistake(
         "lost-error", "minor", "An error is hidden",
         "Its cause no longer reaches anyone. Handle it or pass it on, or say in a comment why not.",
-        "catch except rescue finally ensure err _ return throw unmarshal decode",
+        "catch except rescue finally ensure err _ return throw unmarshal decode file rename fs::",
         (
             Motif(f"{JS} {JVM} php", "handler", r"catch\s*(?:\((?![^)]*(?:ignore|expected|\b_))[^)]*\))?\s*\{\s*\}$"),
             # A bare `catch` is C#'s usual way to clean up.
@@ -117,6 +120,11 @@ MISTAKES = (
             Motif("go", "setting", rf"\w+, _ :?= {_GO_FALLIBLE}", no(within("if"))),
             Motif("go", "statement", r"json\.(?:Unmarshal\(|NewDecoder\([\w.]*\)\.Decode\()|[\w.]*tx\.Commit\(\)$"),
             Motif("go", "setting", r"(?:\w+, )*err :?= ", followed_by(r"\w+ (?:\w+, )*err :?= (?![^\n]*\berr\b)")),
+            Motif("go", "setting", r"\w+, _ :?= strconv\.Atoi\(", no(earlier(r"Match|Find|Default")),
+                  no(later(r"\A\s*(?://|if)"))),
+            Motif("go", "statement", r"(?:os|ioutil)\.(?:WriteFile|Rename)\(",
+                  inside("function", r"func [^{]*error\)? \{"), no(within("if"))),
+            Motif("rust", "statement", rf"(?:std::)?fs::(?:write|remove_file|rename|copy|create_dir\w*){PARENS};"),
         ),
     ),
     Mistake(
@@ -140,7 +148,7 @@ MISTAKES = (
             Motif("go", "setting", r"\w+, _ :?= context\.With(?:Cancel|Timeout|Deadline)\("),
             Motif("go", "setting", rf"{IT}, \w+ :?= (?:os\.(?:Open|Create)|http\.(?:Get|Post)|[\w.]*[cC]lient\.(?:Do"
                   rf"|Get)|[\w.]*db\.Query(?:Context)?)\(",
-                  later(r"<it>\.(?:Body|Next|Write|Read)|(?:NewScanner|ReadAll|NewDecoder)\(<it>"),
+                  later(r"<it>\.(?:Body|Status|Next|Write|Read)|(?:NewScanner|ReadAll|NewDecoder)\(<it>"),
                   no(later(r"(?i:close|drain)|return [^\n]*<it>(?!\.(?:Status|Err))|[:=] <it>[,\n}]"))),
             Motif("java csharp", "declaration",
                   rf"[\w.]+ {IT} = (?:new (?:File(?:Input|Output)?Stream|File(?:Reader|Writer)|SqlConnection"

@@ -1,6 +1,6 @@
 """Outside text that ends up as a query, a command, markup or a path."""
 
-from reach_ci.review.checks.mistakes import CODE, JS, JVM, ON, PARENS, Mistake, Motif
+from reach_ci.review.checks.mistakes import CODE, IT, JS, JVM, ON, PARENS, Mistake, Motif
 from reach_ci.review.checks.mistakes.conditions import earlier, in_file, inside, no, parent
 from reach_ci.review.checks.mistakes.requests import from_request
 
@@ -10,7 +10,9 @@ _QUERY = (
 )
 _COMPARED = r"""(?:[=<>]|(?i:\blike|\bvalues ?\()|, (?=')) ?\\?['"]?%?"""
 # Names in capitals are constants, and the others say that the value was made safe or is a parameter's mark.
-_VALUE = r"(?![A-Z_]{2,}\b|[\w.$>:-]*?(?i:escape|quote|placeholder|param\b|bind|itoa|int\(|int\b))[A-Za-z_$(@]"
+_VALUE = (
+    r"(?![A-Z_]{2,}\b|sql[A-Z_]|[\w.$>:-]*?(?i:escape|quote|placeholder|param\b|bind|itoa|int\(|int\b))[A-Za-z_$(@]"
+)
 _JOINED = rf"""{_COMPARED}["'`]\s*+[+.]\s*+{_VALUE}"""
 _FILLED = rf"{_COMPARED}(?:[$#]\{{|\$(?=[a-z])){_VALUE}"
 _FORMAT = r"(?:fmt\.Sprintf|[sS]tring\.[fF]ormat|sprintf|format!)\(\s*"
@@ -90,12 +92,14 @@ MISTAKES = (
             Motif("csharp", "call", rf'(?:Process\.Start|new ProcessStartInfo)\("[\w/.]+",(?= \$?"[-/][cC] ){_BUILT}'),
             Motif("rust", "call",
                   r'[\w:]*Command::new\("(?:ba)?sh"\)\s*\.(?:arg\("-c"\)\s*\.arg\(|args\(&?\["-c", )\s*&?format!'),
+            Motif("python", "call", rf"subprocess\.\w+\({IT},.*shell=True",
+                  inside("function", r"(?:async )?def [^)]*<it>")),
         ),
     ),
     Mistake(
         "eval", "minor", "Text is run as code",
         "Whoever controls the text can run their own code. Parse it instead.",
-        "eval function( settimeout setinterval regexp pickle objectinput",
+        "eval function( settimeout setinterval regexp pickle objectinput unsafe_load",
         (
             Motif(f"{JS} python ruby php", "call", rf"(?:eval|new Function)\((?:[\w$.]++[)(\[]|{_BUILT})"),
             Motif(JS, "call", rf"set(?:Timeout|Interval)\({_BUILT}"),
@@ -104,6 +108,7 @@ MISTAKES = (
             Motif(JS, "call", rf"new RegExp\({_BARE}", from_request),
             Motif("python", "call", r"pickle\.loads\((?=.*(?:recv|body|payload|\.content|b64decode|cookie))"),
             Motif(JVM, "call", r"(?:new )?ObjectInputStream\(.*(?i:body|payload|socket|upload|request|cookie)"),
+            Motif("ruby", "call", r"YAML\.unsafe_load\((?!File|ERB)"),
         ),
     ),
     Mistake(

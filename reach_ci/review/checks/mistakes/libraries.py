@@ -1,6 +1,9 @@
 """Functions of standard libraries that are called in a way that cannot work."""
 
-from reach_ci.review.checks.mistakes import BRACES, IT, JS, JVM, ON, PARENS, Mistake, Motif
+import re
+from math import prod
+
+from reach_ci.review.checks.mistakes import BRACES, IT, JS, JVM, ON, PARENS, Mistake, Motif, Suspect
 from reach_ci.review.checks.mistakes.conditions import declared, discarded, earlier, in_file, inside, no, parent
 from reach_ci.review.checks.mistakes.formats import misfits
 
@@ -11,6 +14,12 @@ _PURE = (
     rf"|setScale){PARENS})"
 )
 _REPLACES = r"""(?:[rR]eplace(?:All)?|gsub)\(["'/][^\n]*, ?["'][^\n]*\)"""
+
+
+def _overflows(suspect: Suspect) -> bool:
+    """Whole numbers are multiplied in 32 bits, whatever takes the product."""
+    return prod(map(int, re.findall(r"\d+", suspect.found.string[suspect.found.end() :]))) >= 2**31
+
 
 MISTAKES = (
     Mistake(
@@ -74,7 +83,7 @@ MISTAKES = (
         "misused-call", "minor", "This call does not do what it seems to",
         "Check its arguments against its documentation: their unit, their type, or what it does with them.",
         "sleep timeout decimal split replace parseint json: ?. uninit zeroed forget sort() hash md5 validates ={set "
-        "length() throw var close commit flush save start join rollback set_len",
+        "length() throw var close commit flush save start join rollback set_len token password signature long",
         (
             Motif("go", "call", r"time\.(?:Sleep|After|NewTicker)\([1-9]\d{0,3}\)|strings\.Replace\(.*, 0\)$"
                   r"|context\.WithTimeout\([\w.()]+, [1-9]\d{0,3}\)"),
@@ -99,6 +108,8 @@ MISTAKES = (
             Motif("python", "statement", r"[\w.]+\.(?:close|commit|flush|save|start|join|rollback)$"),
             Motif("rust", "call", rf"{IT}\.set_len\(",
                   earlier(r"<it>[^=\n]*= Vec::with_capacity[^\n]*\s*unsafe \{\s*\Z")),
+            Motif("php", "operation", r"\$_[A-Z]+\[.\w*(?:token|password|hash|signature).\] [!=]= \$"),
+            Motif("java csharp", "declaration", r"(?:\w+ )*long \w+ = (?=(?:\d+ \* )+\d+;)", _overflows),
         ),
     ),
 )  # fmt: skip

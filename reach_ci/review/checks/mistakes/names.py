@@ -137,7 +137,7 @@ MISTAKES = (
         ),
     ),
     Mistake(
-        "conditional-hook", "major", "A hook is not called on every render",
+        "conditional-hook", "minor", "A hook is not called on every render",
         "React matches hooks by their order. Call it before any condition, loop or early return.",
         "usestate effect usememo usecallback useref usereducer usecontext",
         (
@@ -194,8 +194,8 @@ MISTAKES = (
     ),
     Mistake(
         "lost-value", "minor", "A value is lost",
-        "It is written to a copy, overwritten before it is swapped, or used after it is given away.",
-        "= drop(",
+        "It is written to a copy, overwritten before it is swapped, used after it is gone, or the same as another.",
+        "= drop( unmarshal &",
         (
             Motif("go", "loop", r"for _, (\w+) := range (?P<it>\w+) \{\s*(?:if [^{]*\{\s*)?"
                   r"(?P<at>\1)\.\w+ [-+*]?= [^\n]*[\s}]*$", declared(r"<it> \[\]\w")),
@@ -203,6 +203,11 @@ MISTAKES = (
             Motif("go", "setting", rf"{IT} := make\(\[\][\w.*]+, len\(\w+\)\)$",
                   later(r"\A(?:(?!<it>).)*<it> = append\(<it>, [^\n]*[^.]\)\n")),
             Motif("rust", "statement", rf"drop\({IT}\);", followed_by(r"(?!let_decl)[^=\n]*[(, ]&?<it>[.,)]")),
+            Motif("rust", "statement", rf"let \w+ = CString::new{PARENS}\.\w+{PARENS}\.as_ptr\(\);"),
+            Motif("rust", "function",
+                  r"[^{]*-> &.*\blet (?:mut )?(\w+) = (?:String::|format!|vec!|Vec::)[^{}]*;\s*(?P<at>&)\1\s*\}$"),
+            Motif("go", "call", rf"json\.Unmarshal\([\w.]+, {IT}\)$", declared(r"^var <it> (?:\[\]|map\[|[A-Z]\w*$)")),
+            Motif("typescript tsx", "member", r"\w+ = (?P<it>\d+|[\"'].*)$", repeated),
         ),
     ),
 )  # fmt: skip

@@ -25,8 +25,8 @@ _JAVASCRIPT = _C_LIKE | {
 _JSX = _JAVASCRIPT | {"setting": f"{_JAVASCRIPT['setting']} jsx_attribute"}
 KINDS = {
     "javascript": _JSX,
-    "typescript": _JAVASCRIPT,
-    "tsx": _JSX,
+    "typescript": _JAVASCRIPT | {"member": "enum_assignment"},
+    "tsx": _JSX | {"member": "enum_assignment"},
     "java": {
         **_C_LIKE,
         "call": "method_invocation object_creation_expression",
@@ -68,7 +68,7 @@ KINDS = {
         "call": "call_expression",
         "setting": "keyed_element assignment_statement short_var_declaration",
         "entry": "keyed_element",
-        "statement": "expression_statement assignment_statement defer_statement go_statement",
+        "statement": "expression_statement assignment_statement inc_statement defer_statement go_statement",
         "declaration": "field_declaration",
         "import": "import_spec",
         "if": "if_statement",

@@ -109,7 +109,7 @@ MISTAKES = (
         "guard-off", "minor", "A protection is switched off",
         "It is there to keep strangers out. Leave it on, or narrow the exception.",
         "csrf authenticity forgery origin httponly secure debug entit noent dtd hostkey autoadd autoescape "
-        "nodeintegration",
+        "nodeintegration factory",
         (
             Motif(JVM, "call", r".*\.(?P<at>csrf)(?:\(\)\s*\.disable\(\)|\s*[({][^;{}]{0,50}disable(?:\(\))?\s*[)}])$",
                   no(later("STATELESS"))),
@@ -125,6 +125,8 @@ MISTAKES = (
             Motif(f"{JVM} php", "call", rf'{ON}setFeature\(.*(?:external-\w+-entities", true|doctype-decl", false)'
                   rf"|{ON}(?:simplexml_load_\w+|loadXML)\(.*LIBXML_NOENT"),
             Motif("bash", "call", r"(?:ssh|scp|rsync) .*StrictHostKeyChecking[= ]no"),
+            Motif(JVM, "call", r"(?:DocumentBuilder|SAXParser|XMLInput)Factory\.newInstance\(\)$",
+                  no(in_file(r"set(?:Feature|Property|Attribute)"))),
         ),
     ),
     Mistake(

@@ -10,6 +10,8 @@ _READS_TOO = ("arguments", "member_access_expression", "member_call_expression",
 _GLOBALS = (
     "window document console process module exports require location history navigator event fetch crypto screen alert"
     " confirm prompt performance global arguments origin status parent caches describe expect $this $argv $argc"
+    " parseInt parseFloat isNaN isFinite setTimeout setInterval clearTimeout clearInterval setImmediate structuredClone"
+    " encodeURI decodeURI encodeURIComponent decodeURIComponent localStorage sessionStorage globalThis atob btoa"
 )
 _MOST_NAMES = 3000
 
