@@ -22,8 +22,9 @@ def test_every_grammar_exists_and_other_files_get_no_verdict():
     assert syntax.error_lines(syntax.grammar_of("a.sql"), "(") is None
 
 
-def test_a_review_with_no_model_does_not_import_the_parser_or_the_loop(repo):
+def test_a_review_with_no_model_imports_no_loop_and_no_parser_without_a_cue(repo):
     repo.commit({"a.py": "def a():\n    return 1\n"})
-    imported = repo.reach("ci", "review", env={"PYTHONPROFILEIMPORTTIME": "1"}, fresh=True).err
+    repo.commit({"a.py": "def a():\n    # Always one.\n    return 1\n"})
+    imported = repo.reach("ci", "review", "--base=HEAD~", env={"PYTHONPROFILEIMPORTTIME": "1"}, fresh=True).err
     assert "reach_ci.review.placement" in imported
     assert "ast_grep_py" not in imported and "reach_ci.agent.loop" not in imported
