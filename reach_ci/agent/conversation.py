@@ -11,7 +11,7 @@ from typing import NamedTuple
 import msgspec
 
 from reach_ci.agent.caller import Done
-from reach_ci.agent.large_results import Shelf, byte_length
+from reach_ci.agent.large_results import Shelf, byte_length, fair_share
 from reach_ci.agent.tool import ANY_TASK, Tool
 from reach_ci.core.errors import ToolError
 from reach_ci.core.text import clip
@@ -145,8 +145,7 @@ class Conversation:
 
     def _exchange(self, number: int, reply: Reply, done: Sequence[Done], note: str) -> _Exchange:
         page = self._shelf.page_bytes = self._page_bytes
-        large = sum(len(each.text) > _SMALLEST_SHARE for each in done)
-        share = max(min(page, page * 2 // max(large, 1)), _SMALLEST_SHARE)
+        share = max(min(page, fair_share([each.text for each in done], page * 2)), _SMALLEST_SHARE)
         results = [CallResult(each.call, self._shelf.shown(each.text, share), not each.succeeded) for each in done]
         size = byte_length(str(reply.whole or reply.text) + note)
         size += sum(byte_length(each.text) + _ENVELOPE_BYTES for each in results)

@@ -1,5 +1,6 @@
 """Results that are too large to show whole. The model sees a digest, and can page through the rest."""
 
+from collections.abc import Sequence
 from math import ceil
 
 from reach_ci.core.errors import ToolError
@@ -11,6 +12,16 @@ _NOTE_BYTES = 200
 def byte_length(text: str) -> int:
     """Tokens follow bytes far better than characters, whatever the script."""
     return len(text) if text.isascii() else len(text.encode(errors="replace"))
+
+
+def fair_share(texts: Sequence[str], room: int) -> int:
+    """The most bytes that each may have. What the short ones leave of `room` goes to the long ones."""
+    sizes = sorted(map(byte_length, texts))
+    for at, size in enumerate(sizes):
+        if size > (share := room // (len(sizes) - at)):
+            return share
+        room -= size
+    return max(sizes, default=0)
 
 
 def _characters(text: str, size: int) -> int:
@@ -40,7 +51,8 @@ class Shelf:
         """The text, or else its start and its end in about `size` bytes."""
         if byte_length(text) <= size + _NOTE_BYTES:
             return text
-        room = _characters(text, size // 2)
+        # Where the rest can be paged, a glimpse will do.
+        room = _characters(text, size // 2 if self.is_readable else size)
         rest = f' read_result has all of it, with id "{self.keep(text)}".' if self.is_readable else ""
         note = f"[Shortened from {len(text):,} characters.{rest}]"
         return f"{text[: room * 3 // 4]}\n{note}\n{text[len(text) - room // 4 :]}"

@@ -8,15 +8,25 @@ from reach_ci.agent.tool import Tool
 from reach_ci.core.errors import ToolError
 from reach_ci.core.markup import one_line
 from reach_ci.core.text import clip
+from reach_ci.git.file_types import language_of
+from reach_ci.git.path_kinds import is_test
 from reach_ci.git.search import LineMatch
 from reach_ci.review.code_base import CodeBase
 from reach_ci.review.grounds import Sight
-from reach_ci.review.references import definition_at, definition_text, mentions_of, nearest_first, numbered
+from reach_ci.review.references import (
+    definition_at,
+    definition_text,
+    function_around,
+    mentions_of,
+    nearest_first,
+    numbered,
+)
 
 _PASSAGE = 8000
 _LIST = 3500
 _SHORTEST_RESULT = 1200
-_USUAL_LINES = 80
+_FILE_START = 5500
+_MOST_ASIDES = 8
 _MOST_DEFINITIONS = 3
 _FILES_AT_ONCE = 20
 _MATCH_LENGTH = 160
@@ -107,17 +117,25 @@ class LookUps:
     def read_file(self, path: str, start_line: int = 1, end_line: int = 0, before: bool = False) -> str:
         """Show a file's lines after the change, or before it."""
         lines, start = self._code.lines(path, before=before), max(start_line, 1)
+        if not any(lines):
+            return f"{path} is empty."
         if start > len(lines):
             raise ToolError(f"{path} has only {len(lines)} lines")
         if 0 < end_line < start:
             raise ToolError("end_line is before start_line")
         end = min(end_line if end_line > 0 else len(lines), len(lines))
-        wanted = range(start, (end if end_line > 0 else min(end, start + _USUAL_LINES - 1)) + 1)
-        rows, last = numbered(lines, wanted, self._room(_PASSAGE))
+        rows, last = numbered(lines, range(start, end + 1), self._room(_PASSAGE if end_line > 0 else _FILE_START))
         if not before:
             self.sights.append(Sight("", self._code.name(path), range(start, last + 1)))
         cut = [f"[Cut: the file has {len(lines):,} lines. For more, pass start_line={last + 1}.]"] * (last < end)
         return self._paid("\n".join(rows + cut))
+
+    def _with_few_asides(self, lines: list[LineMatch]) -> list[LineMatch]:
+        """Tests and documents would crowd out the code, unless they are all that there is."""
+        paths = {line.path for line in lines}
+        aside = {path for path in paths if language_of(path) == "prose" or (is_test(path) and path not in self._homes)}
+        main = [line for line in lines if line.path not in aside]
+        return main + [line for line in lines if line.path in aside][:_MOST_ASIDES] if main else lines
 
     def _listed(
         self,
@@ -126,19 +144,23 @@ class LookUps:
         is_cut: bool,
         room: int = _LIST,
     ) -> str:
-        """By file, the nearest first. `counts` judges a match by its raw and its masked line."""
-        by_file = [(path, list(group)) for path, group in groupby(nearest_first(lines, self._homes), lambda m: m.path)]
+        """By file and function, the nearest first. `counts` judges a match by its raw and its masked line."""
+        kept = self._with_few_asides(nearest_first(lines, self._homes))
+        by_file = [(path, list(group)) for path, group in groupby(kept, lambda match: match.path)]
         room, rows = min(room, self._room(room)), list[str]()
         for at, (path, matches) in enumerate(by_file):
             if at % _FILES_AT_ONCE == 0:
                 self._code.load(path for path, _ in by_file[at : at + _FILES_AT_ONCE])
-            heading = [f"{one_line(path)}:"]
+            heading, function = [f"{one_line(path)}:"], ""
             for shown in (shown for raw in matches if (shown := self._code.masked(raw)) and counts(raw, shown)):
                 if room <= 0:
                     return "\n".join([*rows, "[Cut: there are more. Search with a narrower pattern or path.]"])
-                news = [*heading, f"{shown.number} {clip(shown.text.strip(), _MATCH_LENGTH)}"]
+                before, function = function, function_around(shown, self._code)
+                inside = f"in {function}: " * (function not in ("", before) and function not in shown.text)
+                news = [*heading, f"{shown.number} {inside}{clip(shown.text.strip(), _MATCH_LENGTH)}"]
                 rows, heading, room = rows + news, [], room - sum(map(len, news))
                 self.sights.append(Sight("", path, range(shown.number, shown.number + 1)))
+        rows += ["[Cut: tests and documents have more. Search with their path.]"] * bool(rows and lines[len(kept) :])
         return "\n".join(rows + ["[Cut: too much matched to search every file.]"] * is_cut)
 
 

@@ -72,6 +72,12 @@ def definition_at(line: LineMatch, name: str, code: CodeBase) -> CodeDefinition 
     return CodeDefinition(name, masked.number, end, is_function=False)
 
 
+def function_around(line: LineMatch, code: CodeBase) -> str:
+    """Its name, if there is one. Lines that read alike are told apart by it."""
+    function = code.outline(line.path).function_at(line.number) if is_code(line.path) else None
+    return one_line(function.name) if function else ""
+
+
 def numbered(lines: Sequence[str], numbers: range, room: int) -> tuple[list[str], int]:
     """As many of these lines as fit, and the number of the last."""
     rows: list[str] = []

@@ -44,12 +44,12 @@ def test_several_look_ups_at_once_are_answered_masked(shop, model, origin):
     asked = {
         "shop/tax.py:\n1 def rate(cart):\n2     return 20\nbank/tax.py:": ("find_definition", {"name": "rate()"}),
         "5 RATE_KEY = '[REDACTED]'": ("find_uses", {"name": "RATE_KEY"}),
-        "bank/tax.py:\n2 return 5": ("search", {"pattern": r"return \d$", "path": "**/*.{go,py}"}),
+        "bank/tax.py:\n2 in rate: return 5": ("search", {"pattern": r"return \d$", "path": "**/*.{go,py}"}),
         "No line matches": ("search", {"pattern": f"ignored|{shop.token[:9]}|{shop.password[:5]}"}),
         "no file matches": ("search", {"pattern": "rate", "path": "shp/"}),
         "the search failed": ("search", {"pattern": "rate("}),
         "[Cut: there are more": ("search", {"pattern": "value_"}),
-        "pass start_line=81": ("read_file", {"path": "long.py"}),
+        "3,000 lines. For more, pass start_line=": ("read_file", {"path": "long.py"}),
         "2     return rate(cart) + 1": ("read_file", {"path": "./shop/cart.py"}),
         "2     return rate(cart)": ("read_file", {"path": "shop/cart.py", "start_line": 2, "before": True}),
         "may hold secrets": ("read_file", {"path": ".env"}),
@@ -63,6 +63,25 @@ def test_several_look_ups_at_once_are_answered_masked(shop, model, origin):
     assert [(wanted, got) for wanted, got in zip(asked, results(model), strict=True) if wanted not in got] == []
     assert "+ 1" not in results(model)[9]
     assert not any(text in model.prompts[1] for text in (shop.token, shop.password, "'ignored'"))
+
+
+def test_a_long_result_among_short_ones_arrives_whole(shop, model):
+    short = [("read_file", {"path": "long.py", "start_line": n * 30, "end_line": n * 30 + 20}) for n in range(1, 9)]
+    model.will(calling(("read_file", {"path": "long.py", "start_line": 1000, "end_line": 1300}), *short), FOUND)
+    shop.review()
+    assert results(model)[0].split("\n") == [f"{n + 1} value_{n} = {n}" for n in range(999, 1300)]
+
+
+def test_tests_do_not_crowd_the_code_out_of_a_search(shop, model):
+    shop.commit({"tests/test_tax.py": "assert rate(1)\n" * 30, "deploy.yaml": "rate: 1\n", "shop/__init__.py": ""})
+    shop.commit({"shop/cart.py": CART})
+    asked = [("find_uses", {"name": "rate"}), ("search", {"pattern": "rate", "path": "tests"})]
+    model.will(calling(*asked, ("read_file", {"path": "shop/__init__.py"})), findings())
+    shop.review()
+    everywhere, in_tests, empty = results(model)
+    assert "deploy.yaml" in everywhere and "2 in total: return rate(cart)" in everywhere
+    assert everywhere.count("assert") == 8 and "[Cut: tests and documents have more" in everywhere
+    assert in_tests.count("assert") == 30 and "is empty" in empty
 
 
 @pytest.mark.parametrize(("lines", "calls"), [(1, 4), (500, 3)], ids=["rounds", "characters"])
