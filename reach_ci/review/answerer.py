@@ -129,7 +129,7 @@ class Answerer:
         path, line = (finding.path or "", finding.line or 0) if finding else (inquiry.path, inquiry.line)
         talk = self._talk(inquiry)
         shown = self._shown(path, line, len(talk))
-        tools = LookUps(self._code, {file.path for file in shown}, _FOR_LOOK_UPS).tools if self._looks_up else []
+        tools = LookUps(self._code, shown, _FOR_LOOK_UPS).tools if self._looks_up else []
         settings, usage = self._context.settings, self._context.models.usage
         tokens = min(settings.review.token_budget - usage.input_tokens - usage.output_tokens, _MOST_TOKENS)
         if tokens <= 0:

@@ -1,7 +1,8 @@
 """The model's tools in the first pass. They only read, say when a result is cut, and note what they showed."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from itertools import groupby
 
 from reach_ci.agent.tool import Tool
@@ -11,6 +12,7 @@ from reach_ci.core.text import clip
 from reach_ci.git.file_types import language_of
 from reach_ci.git.path_kinds import is_test
 from reach_ci.git.search import LineMatch
+from reach_ci.review.chunks import Chunk
 from reach_ci.review.code_base import CodeBase
 from reach_ci.review.grounds import Sight
 from reach_ci.review.references import (
@@ -27,19 +29,24 @@ _LIST = 3500
 _SHORTEST_RESULT = 1200
 _FILE_START = 5500
 _MOST_ASIDES = 8
+_OVERDRAFT = 1.6
 _MOST_DEFINITIONS = 3
 _FILES_AT_ONCE = 20
 _MATCH_LENGTH = 160
+_SHORT_MATCH = 40
 _MOST_GLOBS = 50
 
 
 class LookUps:
-    """For one chunk, whose files are `homes`. Past twice the `allowance` of characters, results are cut short."""
+    """For one chunk, which the model has before it. Well past the `allowance` of characters, results are cut short."""
 
-    def __init__(self, code: CodeBase, homes: Collection[str], allowance: int) -> None:
+    def __init__(self, code: CodeBase, chunk: Chunk, allowance: int) -> None:
         self.sights: list[Sight] = []
         self._code = code
-        self._homes = homes
+        self._homes = {file.path for file in chunk}
+        self._in_diff: dict[str, set[int]] = defaultdict(set)
+        for file in chunk:
+            self._in_diff[file.path].update(line.new for line in file.lines() if line.sign != "-")
         self._allowance = allowance
         self._sizes: list[int] = []
         functions = (self.find_definition, self.find_uses, self.search, self.read_file)
@@ -50,7 +57,7 @@ class LookUps:
         return sum(self._sizes) >= self._allowance
 
     def _room(self, usual: int) -> int:
-        return max(min(usual, self._allowance * 2 - sum(self._sizes)), _SHORTEST_RESULT)
+        return max(min(usual, int(self._allowance * _OVERDRAFT) - sum(self._sizes)), _SHORTEST_RESULT)
 
     def _paid(self, text: str) -> str:
         self._sizes.append(len(text))
@@ -79,7 +86,8 @@ class LookUps:
         room, texts, shown = self._room(_PASSAGE), list[str](), set()
         for path, definition in best[:_MOST_DEFINITIONS]:
             if not texts or room > _PASSAGE // 2:
-                texts.append(definition_text(path, definition, self._code, room // 2 if texts else room))
+                share = room // 2 if texts else room
+                texts.append(definition_text(path, definition, self._code, share, self._in_diff[path]))
                 room -= len(texts[-1])
                 shown.add(places[path, definition])
                 self.sights.append(Sight(word, path, definition.numbers))
@@ -124,9 +132,10 @@ class LookUps:
         if 0 < end_line < start:
             raise ToolError("end_line is before start_line")
         end = min(end_line if end_line > 0 else len(lines), len(lines))
-        rows, last = numbered(lines, range(start, end + 1), self._room(_PASSAGE if end_line > 0 else _FILE_START))
+        name, room = self._code.name(path), self._room(_PASSAGE if end_line > 0 else _FILE_START)
+        rows, last = numbered(lines, range(start, end + 1), room, () if before else self._in_diff[name])
         if not before:
-            self.sights.append(Sight("", self._code.name(path), range(start, last + 1)))
+            self.sights.append(Sight("", name, range(start, last + 1)))
         cut = [f"[Cut: the file has {len(lines):,} lines. For more, pass start_line={last + 1}.]"] * (last < end)
         return self._paid("\n".join(rows + cut))
 
@@ -157,7 +166,9 @@ class LookUps:
                     return "\n".join([*rows, "[Cut: there are more. Search with a narrower pattern or path.]"])
                 before, function = function, function_around(shown, self._code)
                 inside = f"in {function}: " * (function not in ("", before) and function not in shown.text)
-                news = [*heading, f"{shown.number} {inside}{clip(shown.text.strip(), _MATCH_LENGTH)}"]
+                text = inside + clip(shown.text.strip(), _MATCH_LENGTH)
+                is_repeat = shown.number in self._in_diff[path] and len(text) > _SHORT_MATCH
+                news = [*heading, f"{shown.number} {'[in the diff]' if is_repeat else text}"]
                 rows, heading, room = rows + news, [], room - sum(map(len, news))
                 self.sights.append(Sight("", path, range(shown.number, shown.number + 1)))
         rows += ["[Cut: tests and documents have more. Search with their path.]"] * bool(rows and lines[len(kept) :])

@@ -134,7 +134,7 @@ class ModelReading:
         tokens = int(len(system + question) * self._tokens_per_character) - allowance
         if tokens < len(system + question) or not (self._has_time and self._code.can_be_searched):
             return None, []
-        look_ups = LookUps(self._code, {file.path for file in chunk}, allowance)
+        look_ups = LookUps(self._code, chunk, allowance)
         offered = list(look_ups.tools)
 
         def after_a_round(_: object) -> None:

@@ -3,7 +3,8 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from reach_ci.core.markup import one_line
@@ -19,6 +20,7 @@ from reach_ci.review.signatures import is_comment, may_define
 _LONGEST_LINE = 3000
 _MATCH_LENGTH = 140
 _COMMENT_LINES = 4
+_SHORTEST_STRETCH = 4
 _NOT_CODE = ("", "prose", "json", "yaml", "toml")
 
 
@@ -78,23 +80,34 @@ def function_around(line: LineMatch, code: CodeBase) -> str:
     return one_line(function.name) if function else ""
 
 
-def numbered(lines: Sequence[str], numbers: range, room: int) -> tuple[list[str], int]:
-    """As many of these lines as fit, and the number of the last."""
+def numbered(lines: Sequence[str], numbers: range, room: int, in_diff: Container[int] = ()) -> tuple[list[str], int]:
+    """As many of these lines as fit, and the number of the last. A stretch that is `in_diff` is not said again."""
     rows: list[str] = []
-    for number in range(numbers.start, min(numbers.stop, len(lines) + 1)):
-        row = f"{number} {legible_line(lines[number - 1])}"
+    last = numbers.start - 1
+    for end, row in _rows(lines, range(numbers.start, min(numbers.stop, len(lines) + 1)), in_diff):
         if (room := room - len(row) - 1) < 0 and rows:
             break
         rows.append(row)
-    return rows, numbers.start + len(rows) - 1
+        last = end
+    return rows, last
 
 
-def definition_text(path: str, definition: CodeDefinition, code: CodeBase, room: int) -> str:
+def _rows(lines: Sequence[str], numbers: range, in_diff: Container[int]) -> Iterator[tuple[int, str]]:
+    for is_in_diff, group in groupby(numbers, in_diff.__contains__):
+        if len(run := list(group)) >= _SHORTEST_STRETCH and is_in_diff:
+            yield run[-1], f"[Lines {run[0]}-{run[-1]} are in the diff.]"
+        else:
+            yield from ((number, f"{number} {legible_line(lines[number - 1])}") for number in run)
+
+
+def definition_text(
+    path: str, definition: CodeDefinition, code: CodeBase, room: int, in_diff: Container[int] = ()
+) -> str:
     """With the end of the comment above it, which is where its contract stands."""
     lines, start = code.lines(path), definition.start
     while start > max(1, definition.start - _COMMENT_LINES) and is_comment(lines[start - 2]):
         start -= 1
-    rows, last = numbered(lines, range(start, definition.end + 1), room)
+    rows, last = numbered(lines, range(start, definition.end + 1), room, in_diff)
     cut = [f"[Cut: it goes on to line {definition.end}.]"] * (last < min(definition.end, len(lines)))
     return "\n".join([f"{one_line(path)}:", *rows, *cut])
 

@@ -17,6 +17,7 @@ from reach_ci.review.signatures import is_import
 _AROUND = 3
 _AROUND_IN_LONG_FUNCTIONS = 8
 _SIGNATURE_LINES = 4
+_LONGEST_TEST = 30
 _SMALLEST_GAP = 3
 _NUMBER_WIDTH = 5
 
@@ -86,7 +87,8 @@ def _wishes(
         near = {number for line in changed for number in range(line - reach, line + reach + 1)}
         near = everything & near.union(function.numbers[:_SIGNATURE_LINES])
         yield _Wish((is_test(path), False), _cost(near - needed, lines), path, near)
-        yield _Wish((is_test(path), True), _cost(everything - needed, lines), path, everything)
+        if not is_test(path) or len(everything) <= _LONGEST_TEST:
+            yield _Wish((is_test(path), True), _cost(everything - needed, lines), path, everything)
 
 
 def _cost(numbers: set[int], lines: list[str]) -> int:

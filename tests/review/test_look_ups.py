@@ -72,6 +72,18 @@ def test_a_long_result_among_short_ones_arrives_whole(shop, model):
     assert results(model)[0].split("\n") == [f"{n + 1} value_{n} = {n}" for n in range(999, 1300)]
 
 
+def test_what_the_diff_shows_is_not_sent_again(shop, model):
+    added = "".join(f"line_{n} = compute_the_total_of(the_cart, the_rate, {n})\n" for n in range(10))
+    shop.commit({"long.py": added + (shop.path / "long.py").read_text()})
+    model.will(
+        calling(("read_file", {"path": "long.py", "end_line": 15}), ("find_uses", {"name": "line_3"})), findings()
+    )
+    shop.review()
+    passage, uses = results(model)
+    assert passage == "[Lines 1-13 are in the diff.]\n14 value_3 = 3\n15 value_4 = 4"
+    assert uses == "long.py:\n4 [in the diff]"
+
+
 def test_tests_do_not_crowd_the_code_out_of_a_search(shop, model):
     shop.commit({"tests/test_tax.py": "assert rate(1)\n" * 30, "deploy.yaml": "rate: 1\n", "shop/__init__.py": ""})
     shop.commit({"shop/cart.py": CART})
