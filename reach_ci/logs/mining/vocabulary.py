@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 
+from reach_ci.logs.parsing.lazy import lazy
 from reach_ci.logs.parsing.levels import ALARM_WORDS
 
 _WORDS = """
@@ -47,8 +48,8 @@ video view virtual visible volume wait wake want warm warn was watch we were whe
 within without work worker would write writer written wrong wrote yes yet you zero zone
 """
 _ORDINARY = frozenset(_WORDS.split()) | ALARM_WORDS
-_ORDINARY_FORM = re.compile(r"...(?:ed|ing|[st]ions?|ments?|ly|[ai]ble|ness|n't)$|.[A-Z]|[^\x00-\x7f]")
-_CLUSTER = re.compile("(?i)[^aeiouy]{4}")
+_ORDINARY_FORM = lazy(r"...(?:ed|ing|[st]ions?|ments?|ly|[ai]ble|ness|n't)$|.[A-Z]|[^\x00-\x7f]")
+_CLUSTER = lazy("(?i)[^aeiouy]{4}")
 
 
 @lru_cache(maxsize=8192)

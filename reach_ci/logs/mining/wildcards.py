@@ -6,6 +6,7 @@ from collections.abc import Container
 from itertools import count
 
 from reach_ci.logs.mining.vocabulary import is_name
+from reach_ci.logs.parsing.lazy import lazy
 from reach_ci.logs.parsing.levels import ALARM_WORDS, sounds_like_failure
 from reach_ci.logs.parsing.timestamps import MONTHS, WEEKDAYS
 from reach_ci.redaction.credentials import MASK
@@ -13,9 +14,9 @@ from reach_ci.redaction.credentials import MASK
 VALUE = "<*>"
 MOST_WORDS = 60
 
-_QUOTED = re.compile(r"""(?<![\w"'])(?:"[^"]{0,200}"|'[^']{0,200}'|`[^`]{0,200}`)(?!\w)""")
+_QUOTED = lazy(r"""(?<![\w"'])(?:"[^"]{0,200}"|'[^']{0,200}'|`[^`]{0,200}`)(?!\w)""")
 _PART = r"[\w$%+@~#*-]"
-_VALUES = re.compile(
+_VALUES = lazy(
     rf"""(?<!{_PART})(?![ ]|(?![a-f]{{6}}|true|false|null|nil)[a-z]{{3,}}+(?:[ ,]|$))(?: # no plain word
       [a-zA-Z][\w.+]*+://[^\s"'<>]*+                                          # URL
     | (?:[A-Za-z]:)?[\w$%+@~.-]*+[/\\][^\s"'<>()\[\]{{}},;|]++                # path
@@ -27,15 +28,15 @@ _VALUES = re.compile(
     )""",
     re.VERBOSE | re.ASCII,
 )
-_ASSIGNED = re.compile(r"(?<=[\w>])=(?:([A-Za-z_][\w.@+-]*+)(?![=(])|(?=\s+\w+=|\s*$|[,;]))")
+_ASSIGNED = lazy(r"(?<=[\w>])=(?:([A-Za-z_][\w.@+-]*+)(?![=(])|(?=\s+\w+=|\s*$|[,;]))")
 _OUTCOMES = ("status", "state", "result", "res", "outcome", "reason", "cause", "error", "err", "level", "event")
-_NAMED = re.compile(r"\b((?i:user(?:name)?|host(?:name)?|account|tenant|customer):? )([A-Za-z]\w*+(?:[.-]\w++)*+)")
+_NAMED = lazy(r"\b((?i:user(?:name)?|host(?:name)?|account|tenant|customer):? )([A-Za-z]\w*+(?:[.-]\w++)*+)")
 _UNITS = r"(?i:[kmgt]i?b|b|bytes?|[mnuµ]?s|m?secs?|seconds?|mins?|minutes?|hours?|[ap]m)|UTC|GMT|[A-Z]{1,2}[SD]T"
 _LETTER = r"[^\W\d]"
 _WORD = re.compile(
     rf"<\*>(?:(?:[^\w<]|<(?!\*))*+(?:<\*>|(?:{_UNITS})\b(?!=)))*+|({_LETTER}\w*+(?:[.'$-]{_LETTER}\w*+)*+)"
 )
-_RUN = re.compile(r"<\*>(?:[ ,:;/.-]{0,2}<\*>)+")
+_RUN = lazy(r"<\*>(?:[ ,:;/.-]{0,2}<\*>)+")
 
 
 def mask(message: str) -> str:

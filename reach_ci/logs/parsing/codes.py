@@ -4,9 +4,9 @@ Every pattern starts with a literal, because it may be run on each line of a log
 """
 
 import re
-from itertools import repeat
 from typing import NamedTuple
 
+from reach_ci.logs.parsing.lazy import lazy
 from reach_ci.logs.parsing.levels import Level, level_of_priority, worse
 
 METHODS = "GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS|CONNECT"
@@ -36,13 +36,13 @@ _EXITS = (
     r" rc=(-?\d{1,10})\b",
 )
 # It takes any name that starts so, because a line's key does not tell root from root2.
-_LOGIN = re.compile(rf"Accepted \S+ for ({SUPERUSER}\S*) from ".encode())
+_LOGIN = lazy(rf"Accepted \S+ for ({SUPERUSER}\S*) from ".encode())
 _MOST_NAMESAKES = 4
 _DIGIT = re.compile(rb"\d")
-_PRIORITY = re.compile(rb"^<(\d{1,3})>")
+_PRIORITY = lazy(rb"^<(\d{1,3})>")
 _BY_CLASS: dict[bytes, Level] = {b"5": "error", b"4": "warning"}
-_EXIT_PATTERNS, _STATUS_PATTERNS = ([re.compile(each.encode()) for each in family] for family in (_EXITS, _STATUSES))
-_THREE_DIGITS = re.compile(rb"\d\d\d(?!\d)(?<![\d,.]...)")
+_EXIT_PATTERNS, _STATUS_PATTERNS = ([lazy(each.encode()) for each in family] for family in (_EXITS, _STATUSES))
+_THREE_DIGITS = lazy(rb"\d\d\d(?!\d)(?<![\d,.]...)")
 
 
 class Codes(NamedTuple):
@@ -89,7 +89,7 @@ def read_codes(line: bytes, level_key: str = "") -> Codes:
 
 
 def _first(patterns: list[re.Pattern[bytes]], line: bytes) -> re.Match[bytes] | None:
-    return next(filter(None, map(re.Pattern.search, patterns, repeat(line))), None)
+    return next(filter(None, (pattern.search(line) for pattern in patterns)), None)
 
 
 def _number_finders(line: bytes, key: str) -> list[re.Pattern[bytes]]:

@@ -1,8 +1,8 @@
 """Servers and frameworks whose header follows no common pattern."""
 
-import re
 from typing import NamedTuple
 
+from reach_ci.logs.parsing.lazy import lazy
 from reach_ci.logs.parsing.levels import Level, level_of
 
 POSTGRES_LEVEL = r"(?:DEBUG[1-5]?|LOG|INFO|NOTICE|WARNING|ERROR|FATAL|PANIC)"
@@ -16,12 +16,12 @@ TRACE_OPTION = rb"^    (?:ProcessId|LogicalOperationStack|ThreadId|DateTime|Time
 ERLANG_REPORT = r"(?:[\d-]{10} [\d:]{8} )?=([A-Z]{4,10}) REPORT====(?: \d\S++(?: UTC)? ===)?"
 MYSQL_COMMAND = r"\t *+\d++ ((?:Query|Connect|Quit|Init DB|Prepare|Execute|Close stmt|Reset stmt|Field List)(?:\t|$))"
 
-_POSTGRES = re.compile(rf"(?<![\w.])({POSTGRES_LEVEL}):  (?:[0-9A-Z]{{5}}: )?")
-_POSTGRES_CSV = re.compile(POSTGRES_CSV + r'((?:[^"]|"")*+)')
-_REDIS = re.compile(r":[CMSX] \d\d [A-Z][a-z]{2} (?:\d{4} )?\d\d:\d\d:\d\d\.\d{3} ([.*#-]) ")
-_MYSQL_SYSTEM = re.compile(r" \[System\] \[MY-\d++\] \[\w++\] ")
-_MYSQL_COMMAND = re.compile(MYSQL_COMMAND)
-_SLOW_QUERY = re.compile(r"# Query_time: [^|]*+\| ")
+_POSTGRES = lazy(rf"(?<![\w.])({POSTGRES_LEVEL}):  (?:[0-9A-Z]{{5}}: )?")
+_POSTGRES_CSV = lazy(POSTGRES_CSV + r'((?:[^"]|"")*+)')
+_REDIS = lazy(r":[CMSX] \d\d [A-Z][a-z]{2} (?:\d{4} )?\d\d:\d\d:\d\d\.\d{3} ([.*#-]) ")
+_MYSQL_SYSTEM = lazy(r" \[System\] \[MY-\d++\] \[\w++\] ")
+_MYSQL_COMMAND = lazy(MYSQL_COMMAND)
+_SLOW_QUERY = lazy(r"# Query_time: [^|]*+\| ")
 # Each starts its line, and has one group: the level.
 _HEADERS = (
     rf"(?:[\d\[][\d\s:.,/TZ+\]-]{{5,40}})?{DOTNET} ++(?=\S)",
@@ -38,7 +38,7 @@ _HEADERS = (
     TRACE_LISTENER,
     rf"{ERLANG_REPORT} (?=\S)",
 )
-_HEADER = re.compile("|".join(_HEADERS))
+_HEADER = lazy("|".join(_HEADERS))
 _OWN_LEVELS: dict[str, Level] = {
     **dict.fromkeys(("C", "FATA", "PANI"), "fatal"),
     **dict.fromkeys(("CRASH", "SUPERVISOR"), "error"),

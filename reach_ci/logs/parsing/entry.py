@@ -1,17 +1,15 @@
 """One raw line, taken apart."""
 
-import re
 from typing import NamedTuple
 
 from reach_ci.logs.parsing import structured
 from reach_ci.logs.parsing.codes import METHODS
 from reach_ci.logs.parsing.header import split_header
+from reach_ci.logs.parsing.lazy import lazy
 from reach_ci.logs.parsing.levels import Level, worse
 from reach_ci.logs.parsing.severity import severity_of
 
-_ACCESS = re.compile(
-    rf'\] "(?:({METHODS}) )?(?:[^"\\]|\\.)*+" \d{{3}} |\d \d{{3}} \+?\d+ .* "({METHODS}) \S+ HTTP/[\d.]+"$'
-)
+_ACCESS = lazy(rf'\] "(?:({METHODS}) )?(?:[^"\\]|\\.)*+" \d{{3}} |\d \d{{3}} \+?\d+ .* "({METHODS}) \S+ HTTP/[\d.]+"$')
 _LONGEST_MESSAGE = 1500
 
 

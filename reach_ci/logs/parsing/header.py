@@ -3,6 +3,7 @@
 import re
 
 from reach_ci.logs.parsing.dialects import Header, read_dialect, read_postgres
+from reach_ci.logs.parsing.lazy import lazy
 from reach_ci.logs.parsing.levels import LEVEL_WORDS, Level, level_of, worse
 from reach_ci.logs.parsing.timestamps import MONTHS, WEEKDAYS
 
@@ -15,8 +16,8 @@ _TIME = (
     r"|(?<![^\s\[|])1\d{9}\b|^\d{6} \d{6}|^\[ *\d+\.\d+(?=\]))"
     r"[\d.,:+Z-]*+(?: (?:[AP]M|UTC|GMT|[A-Z]{1,2}[SDE]T|[+-]\d{4}|\d{4}(?=\]))\b)*\]?"
 )
-_FIRST_TIME = re.compile(_TIME)
-_PLAIN_WORD = re.compile(rf"(?<!\S)(?!(?:{_CALENDAR}|{_NAMES.upper()})\b)[^\W\d_]+:?(?!\S)")
+_FIRST_TIME = lazy(_TIME)
+_PLAIN_WORD = lazy(rf"(?<!\S)(?!(?:{_CALENDAR}|{_NAMES.upper()})\b)[^\W\d_]+:?(?!\S)")
 
 # What may stand between two parts of a header: anything but a word of a sentence.
 _FIELD = rf"(?:{_BRACKETS}|(?<=[-|] )\w+(?= +[-|] )|(?:{_CALENDAR})\b|(?![A-Za-z][a-z]*+[:,]?\s)[^\s|\[]++)"
@@ -25,27 +26,27 @@ _LEVEL = (
     rf"|(?:\w+\.)?({_NAMES.upper()})(?![\w=.'-])"
     rf"|((?i:{_NAMES}))(?=:|\t|  | [-|\[])|(?<=\d )([VDIWEF])(?=[ /])|(?<=[\dZ] )([DIWE])!)"
 )
-_NEXT_LEVEL = re.compile(rf"[\s|:,-]*+{_LEVEL}")
-_LATER_LEVEL = re.compile(rf"(?:[\s|]*+{_FIELD}){{1,6}}?[\s|]*+{_LEVEL}")
-_LEVEL_BEFORE_TIME = re.compile(rf"(?<![\w.-])(?:{_LEVEL}|([IWEF])(?=\d{{4}} |, \[))")
-_LATER_TIME = re.compile(rf"(?:[\s|]*+{_FIELD}){{0,4}}?[\s|]*+\[?{_TIME}")
-_PROGRAM = re.compile(r" +(?:[^\s:\[]+ +){0,3}[^\s:\[]+\[\d+\](?: \([^()]*\))?:")
-_SYSLOG_DATE = re.compile(r"[^\W\d]{3,5}\.? +\d\d? \d\d:\d\d:\d\d[\d.]*$")
-_SYSLOG_NAMES = re.compile(r" \S+(?: +[^\s:]+:(?= |$))?")
-_ISO_SYSLOG_NAMES = re.compile(r"(?<=[+-]\d\d:\d\d) [a-z][\w.-]* [a-z][\w./-]*:(?= )")
+_NEXT_LEVEL = lazy(rf"[\s|:,-]*+{_LEVEL}")
+_LATER_LEVEL = lazy(rf"(?:[\s|]*+{_FIELD}){{1,6}}?[\s|]*+{_LEVEL}")
+_LEVEL_BEFORE_TIME = lazy(rf"(?<![\w.-])(?:{_LEVEL}|([IWEF])(?=\d{{4}} |, \[))")
+_LATER_TIME = lazy(rf"(?:[\s|]*+{_FIELD}){{0,4}}?[\s|]*+\[?{_TIME}")
+_PROGRAM = lazy(r" +(?:[^\s:\[]+ +){0,3}[^\s:\[]+\[\d+\](?: \([^()]*\))?:")
+_SYSLOG_DATE = lazy(r"[^\W\d]{3,5}\.? +\d\d? \d\d:\d\d:\d\d[\d.]*$")
+_SYSLOG_NAMES = lazy(r" \S+(?: +[^\s:]+:(?= |$))?")
+_ISO_SYSLOG_NAMES = lazy(r"(?<=[+-]\d\d:\d\d) [a-z][\w.-]* [a-z][\w./-]*:(?= )")
 _CONTAINER = re.compile(r"[\w.-]+ +\| (?=\S*\d|[\[{ ]|[A-Z]+\b)|\S+ std(?:out|err) [FP] |<\d{1,3}>(?:1 (?:\S+ ){6})?")
 _LOGGER = r"(?![\w.$]*(?:Error|Exception)\b)[\w$]++(?:\.[\w$]++)++(?::\d+)?(?: *+[:\]](?=\s)| +-(?= )|(?= \[))"
-_TRAILING_FIELDS = re.compile(rf"(?:[\s|:,-]++|[^\s\[\]]*+\]|{_BRACKETS}|{_LOGGER}|\d++(?= \S+:\d+\]))*+")
-_RUBY = re.compile(r"[DIWEFA], \[[^\]]{15,50}\] +([A-Z]{3,5}) -- [^\[]{0,100}?:(?: |$)(?:\[[^\]]*+\] )*+")
+_TRAILING_FIELDS = lazy(rf"(?:[\s|:,-]++|[^\s\[\]]*+\]|{_BRACKETS}|{_LOGGER}|\d++(?= \S+:\d+\]))*+")
+_RUBY = lazy(r"[DIWEFA], \[[^\]]{15,50}\] +([A-Z]{3,5}) -- [^\[]{0,100}?:(?: |$)(?:\[[^\]]*+\] )*+")
 # The journal calls all that a program prints "info", so there the program's own level follows its name.
-_JOURNAL = re.compile(
+_JOURNAL = lazy(
     rf"(?<=:\d\dZ INFO) [\w@.()/-]+:"
     rf'(?= (?:{{"|\[?(?:{_NAMES.upper()})\b|[a-z]{{4}}: \S+\[\d|[IWEF]\d{{4}} |(?:level|time|ts)=))'
 )
 # Those of klog and HAProxy, which are read as a line of their own.
-_OWN_HEADER = re.compile(r" ++(?=[IWEF]\d{4} \d\d:|\[[A-Z]++\] ++[\d/ ]*+\(\d++\) : )")
+_OWN_HEADER = lazy(r" ++(?=[IWEF]\d{4} \d\d:|\[[A-Z]++\] ++[\d/ ]*+\(\d++\) : )")
 # klog quotes the message, which its fields follow.
-_QUOTED_MESSAGE = re.compile(r'"((?:[^"\\]|\\.)++)"(?=$| [\w.-]+=)')
+_QUOTED_MESSAGE = lazy(r'"((?:[^"\\]|\\.)++)"(?=$| [\w.-]+=)')
 _WORD = re.compile(r"[^\W\d_]")
 # Every time has this near its start, and it is found several times faster.
 _HINT_OF_A_TIME = re.compile(r"[0-9](?::\d\d?:|\d{3}[-/.]\d\d[-/.]|\d{5}|\.\d++\])")

@@ -3,6 +3,8 @@
 import re
 from typing import Literal
 
+from reach_ci.logs.parsing.lazy import lazy
+
 Level = Literal["", "debug", "info", "warning", "error", "fatal"]
 LEVELS: tuple[Level, ...] = ("", "debug", "info", "warning", "error", "fatal")
 _RANKS = {level: rank for rank, level in enumerate(LEVELS)}
@@ -35,12 +37,12 @@ _MORE_ALARMS = (
 )
 _PHRASES = "|".join([*sorted(ALARM_WORDS), *_MORE_ALARMS])
 _CHINESE = "错误|失败|异常"
-_ALARM = re.compile(rf"(?<![\w.-])(?i:{_PHRASES})(?![\w-])|{EXCEPTION_NAME}|{_CHINESE}")
+_ALARM = lazy(rf"(?<![\w.-])(?i:{_PHRASES})(?![\w-])|{EXCEPTION_NAME}|{_CHINESE}")
 # Each phrase has one of these. They are found many times faster, and most lines have none.
 _HINTS = frozenset(max(re.split("[ '-]", phrase), key=len).encode() for phrase in _PHRASES.split("|"))
 _TO_SMALL_WORDS = bytes(ord(chr(byte).lower()) if bytes([byte]).isalpha() else ord(" ") for byte in range(256))
 # "no error", "error=<*>" and "3 passed, 0 failed" are what healthy programs print.
-_HARMLESS = re.compile(
+_HARMLESS = lazy(
     r"(?i:\b(?:no|without) (?!space)\w+)|\w+=<\*>|[,;] <\*> failed|(?i:failed|error|killed): <\*>(?:[,;]| +\w+: <)"
 )
 

@@ -1,7 +1,6 @@
 """Messages of common servers whose level or wording misleads, with what each really is."""
 
-import re
-
+from reach_ci.logs.parsing.lazy import lazy
 from reach_ci.logs.parsing.levels import Level
 
 _MESSAGES: dict[Level, tuple[str, ...]] = {
@@ -46,11 +45,11 @@ _MESSAGES: dict[Level, tuple[str, ...]] = {
     ),
 }
 _REACH = 400
-_MESSAGE = re.compile("|".join(f"(?P<{level}>{'|'.join(each)})" for level, each in _MESSAGES.items()))
+_MESSAGE = lazy("|".join(f"(?P<{level}>{'|'.join(each)})" for level, each in _MESSAGES.items()))
 # What a query says is data.
-_STATEMENT = re.compile(r"(?:duration: [\d.]+ ms +|slow )?(?:statement|plan|(?:execute|parse|bind) \S+): ")
+_STATEMENT = lazy(r"(?:duration: [\d.]+ ms +|slow )?(?:statement|plan|(?:execute|parse|bind) \S+): ")
 # So is the description of a unit, such as "Crash recovery kernel arming". systemd starts its complaints otherwise.
-_UNIT_JOB = re.compile(
+_UNIT_JOB = lazy(
     r" systemd\[\d+\]: (?:Start(?:ing|ed)|Stopp(?:ing|ed)|Finished|Listening on|Closed|Condition check resulted in"
     r"|.* was skipped because) "
 )

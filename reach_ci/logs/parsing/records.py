@@ -14,6 +14,7 @@ from reach_ci.logs.parsing.dialects import (
     TRACE_LISTENER,
     TRACE_OPTION,
 )
+from reach_ci.logs.parsing.lazy import lazy
 from reach_ci.logs.parsing.plain_text import strip_colours
 from reach_ci.logs.parsing.traces import EXCEPTION_LINE
 from reach_ci.logs.parsing.wrapping import has_prefix_of, starts_a_record, unwrapped
@@ -23,20 +24,20 @@ _REACH = 400
 _LINES_OF_A_STATEMENT = 20
 _LINES_BEFORE_FIGURES = 6
 
-_DOTNET = re.compile(rf"{DOTNET}\s*+$".encode())
+_DOTNET = lazy(rf"{DOTNET}\s*+$".encode())
 _DOTNET_INDENT = b" " * 6
-_JAVA_UTIL = re.compile(rb"\w{3} \d\d, \d{4} \d\d?:\d\d:\d\d\W{1,3}[AP]M [\w.$]++(?: [\w$<>]++)?\s*+$")
-_ERLANG = re.compile(rf"{ERLANG_REPORT}\s*+$".encode())
-_ERLANG_REASON = re.compile(rb"(?:for termination ==?|exit value:|exception \w++:|[Rr]eason:)[\s*]++([^,\n]{1,200})")
-_SLOW_QUERY = re.compile(rb"# (?:Time: \d|User@Host: )")
+_JAVA_UTIL = lazy(rb"\w{3} \d\d, \d{4} \d\d?:\d\d:\d\d\W{1,3}[AP]M [\w.$]++(?: [\w$<>]++)?\s*+$")
+_ERLANG = lazy(rf"{ERLANG_REPORT}\s*+$".encode())
+_ERLANG_REASON = lazy(rb"(?:for termination ==?|exit value:|exception \w++:|[Rr]eason:)[\s*]++([^,\n]{1,200})")
+_SLOW_QUERY = lazy(rb"# (?:Time: \d|User@Host: )")
 _SLOW_QUERY_SETUP = (b"#", b"use ", b"SET timestamp=", b"SET last_insert_id=", b"SET insert_id=")
 _MYSQL_BANNER = b"started with:"
-_MYSQL_COMMAND = re.compile(MYSQL_COMMAND.encode())
-_POSTGRES_CSV = re.compile(POSTGRES_CSV.encode())
+_MYSQL_COMMAND = lazy(MYSQL_COMMAND.encode())
+_POSTGRES_CSV = lazy(POSTGRES_CSV.encode())
 _POSTGRES_PART = rb"(?:DETAIL|HINT|STATEMENT|CONTEXT|QUERY|LOCATION|BACKTRACE):  "
-_CONTINUATION = re.compile(rb"(?:^| )(?:\t|#011)|%b|^ >|%b" % (_POSTGRES_PART, TRACE_OPTION))
+_CONTINUATION = lazy(rb"(?:^| )(?:\t|#011)|%b|^ >|%b" % (_POSTGRES_PART, TRACE_OPTION))
 # klog opens a value of several lines with <.
-_CONTINUED = re.compile(rb"%b:  |=<\s*+$|^%b" % (POSTGRES_LEVEL.encode(), TRACE_LISTENER.encode()))
+_CONTINUED = lazy(rb"%b:  |=<\s*+$|^%b" % (POSTGRES_LEVEL.encode(), TRACE_LISTENER.encode()))
 _STEMS = re.compile(rb"\t|#|:  |\]\s*+$|,\"|M |====")
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from reach_ci.logs.parsing.lazy import lazy
 from reach_ci.logs.parsing.levels import ALARM_WORDS
 from reach_ci.logs.parsing.severity import has_level_key
 
@@ -17,12 +18,12 @@ _OUTCOME_KEYS = ("status", "state", "result", "outcome")
 _ERROR_KEYS = ("error", "err", "exception", "excinfo", "errormessage", "errmessage", "errmsg", "exceptionmessage")
 # Objects that hold what other programs put at the top.
 _ENVELOPES = {"log", "jsonpayload", "fields", "record", "level", "syslog", "body", "error", "err", "exception"}
-_NO_SENTENCE = re.compile("agent|^ua$|time|date|request|name$")
-_SENTENCE = re.compile(r"[^\W\d_]\S* \S")
+_NO_SENTENCE = lazy("agent|^ua$|time|date|request|name$")
+_SENTENCE = lazy(r"[^\W\d_]\S* \S")
 
-_PAIR = re.compile(r'([\w.@-]+)=(?:"((?:[^"\\]|\\.)*+)"|(\S*+))\s*')
-_LOGFMT = re.compile(rf"(?:{_PAIR.pattern}){{2,}}+$")
-_JSON_PAIR = re.compile(r'"([\w.@-]+)" ?: ?"((?:[^"\\]|\\.)*+)"?')
+_PAIR = lazy(r'([\w.@-]+)=(?:"((?:[^"\\]|\\.)*+)"|(\S*+))\s*')
+_LOGFMT = lazy(rf"(?:{_PAIR.pattern}){{2,}}+$")
+_JSON_PAIR = lazy(r'"([\w.@-]+)" ?: ?"((?:[^"\\]|\\.)*+)"?')
 _MOST_KEYS = 12
 
 

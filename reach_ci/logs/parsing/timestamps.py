@@ -4,6 +4,8 @@ import re
 import time
 from calendar import timegm
 
+from reach_ci.logs.parsing.lazy import lazy
+
 MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 
@@ -11,7 +13,7 @@ _NAME = f"(?P<month>{'|'.join(MONTHS)})"
 _CLOCK = r"(?P<hour>\d\d?)[:.](?P<minute>\d\d?)[:.](?P<second>\d\d?)(?:[.,]\d+)?"
 _ZONE = r"(?: ?(?P<zone>Z|UTC|GMT|[+-]\d\d:?\d\d))?"
 _FORMS = [
-    re.compile(form.encode())
+    lazy(form.encode())
     for form in (
         rf"(?P<year>[12]\d\d\d)[-/.]?(?P<month>\d\d)[-/.]?(?P<day>\d\d)[T _-]{_CLOCK}{_ZONE}",
         rf"(?P<day>\d\d|\d(?=-))[-/ ]{_NAME}[-/ ](?P<year>\d{{4}})(?:::?| ){_CLOCK}{_ZONE}",
@@ -25,7 +27,7 @@ _FORMS = [
 ]
 _DIGIT = re.compile(rb"\d")
 _HEADER_BYTES = 100
-_FIELD = re.compile(rb'(?:"(?:@?timestamp|time|ts|t|@t|asctime|__REALTIME_TIMESTAMP)" ?:| (?:time|ts)=)')
+_FIELD = lazy(rb'(?:"(?:@?timestamp|time|ts|t|@t|asctime|__REALTIME_TIMESTAMP)" ?:| (?:time|ts)=)')
 _DAY = 86_400
 
 

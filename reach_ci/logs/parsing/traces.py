@@ -6,6 +6,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from reach_ci.logs.parsing.dialects import TRACE_OPTION
+from reach_ci.logs.parsing.lazy import lazy
 from reach_ci.logs.parsing.wrapping import has_prefix_of, is_wrapped, starts_a_record, unwrapped
 
 # How far before its first frame a trace may start.
@@ -33,7 +34,7 @@ _LUA = rb"stack traceback:\s*+$"
 # Go's loggers write frames with no goroutine above them.
 _GO_FILE = rb"^\t\S+\.go:\d+(?: \+0x\w+)?\s*+$"
 _PLAIN_FRAMES = b"|".join([_AT, _NUMBERED, _XDEBUG, _RUBY, _ELIXIR, _PERL])
-_FRAME = re.compile(
+_FRAME = lazy(
     rb"(?P<python>%b)|(?P<go>%b)|(?P<go_file>%b)|(?P<rust>%b|%b)|(?P<lua>%b)|%b"
     % (_PYTHON, _GO, _GO_FILE, _PANICKED, _RUST, _LUA, _PLAIN_FRAMES)
 )
@@ -43,34 +44,34 @@ _FRAME_STEM = re.compile(
 )
 _RUBY_HEAD = rb":\d+:in [`'][^']{1,200}': "
 # These start a cause, whose message may take several lines.
-_CAUSE = re.compile(rb"Caused by: |Suppressed: | ---> |\[cause\]: |^Next [\w\\]++: |%b" % _RUBY_HEAD)
-_MORE_FRAMES = re.compile(
+_CAUSE = lazy(rb"Caused by: |Suppressed: | ---> |\[cause\]: |^Next [\w\\]++: |%b" % _RUBY_HEAD)
+_MORE_FRAMES = lazy(
     rb"%b|\.\.\. \d+ (?:more|common frames|lines matching|levels)|--- End of |<asynchronous suspension>|^<---"
     rb'|^\[(?:stacktrace|previous exception)\]|^  thrown (?:in|at) |^"\}\s*+$|^(?:Last message|State)\b.*: |%b'
     % (_PLAIN_FRAMES, TRACE_OPTION)
 )
-_RUST_FRAMES = re.compile(rb"%b|  \d+: +\S|    at \S+:\d|^    \S|note: Some details are omitted" % _RUST)
-_LUA_FRAMES = re.compile(rb"%b|\t\S.{0,300}: in |\t\(\.\.\.tail|\t\.\.\." % _LUA)
-_RUST_START = re.compile(_RUST)
-_RUST_HEAD = re.compile(rb"%b|^Error: " % _PANICKED)
-_CLOSING = re.compile(rb"(?<!  )\}\s*+$")
-_RUBY_MESSAGE = re.compile(_RUBY_HEAD)
+_RUST_FRAMES = lazy(rb"%b|  \d+: +\S|    at \S+:\d|^    \S|note: Some details are omitted" % _RUST)
+_LUA_FRAMES = lazy(rb"%b|\t\S.{0,300}: in |\t\(\.\.\.tail|\t\.\.\." % _LUA)
+_RUST_START = lazy(_RUST)
+_RUST_HEAD = lazy(rb"%b|^Error: " % _PANICKED)
+_CLOSING = lazy(rb"(?<!  )\}\s*+$")
+_RUBY_MESSAGE = lazy(_RUBY_HEAD)
 # A line that starts with the name of an exception.
-EXCEPTION_LINE = re.compile(
+EXCEPTION_LINE = lazy(
     rb'(?:Exception in thread "[^"]*+" |Unhandled [eE]xception[.:] |Uncaught |\*\* \()?'
     rb"(?P<name>(?<=\* \()[\w.]++|(?:[a-z]\w*+\.){2,30}[A-Z][\w$]*+"
     rb"|[\w$.:\\]*+(?:(?<=Error)|(?<=Exception)|(?<=Error:)|(?<=Exception:)))"
     rb"(?:[:)]| [\[(]|(?<=:)|\s*+$)"
 )
-_EXCEPTION = re.compile(rb"(?<![\w$.])(?:[\w$]++\.){0,30}[\w$]*?(?:Error\b|Exception\b(?! in))")
-_PYTHON_EXCEPTION = re.compile(rb"[A-Za-z_][\w.<>]*(?::|\s*+$)")
-_PYTHON_CHAIN = re.compile(rb"During handling of the above|The above exception was the direct")
+_EXCEPTION = lazy(rb"(?<![\w$.])(?:[\w$]++\.){0,30}[\w$]*?(?:Error\b|Exception\b(?! in))")
+_PYTHON_EXCEPTION = lazy(rb"[A-Za-z_][\w.<>]*(?::|\s*+$)")
+_PYTHON_CHAIN = lazy(rb"During handling of the above|The above exception was the direct")
 # What database drivers add under an exception's first line.
-_PYTHON_DETAIL = re.compile(rb"\s+\S|\[(?:SQL|parameters): |\(Background on |(?:DETAIL|HINT|CONTEXT|LINE \d+): ")
-_GROUP_MEMBER = re.compile(rb" *(?:\+-|\|)")
-_PANIC = re.compile(rb"panic(?::| serving)|fatal error:")
-_GO_PLACE = re.compile(_INDENT + rb"\S+:\d+(?: \+0x\w+)?(?: fp=.*)?\s*+$")
-_GO_OTHER = re.compile(rb"goroutine \d+ .*\]:\s*+$|exit status \d+\s*+$|\.\.\.\w+ frames elided")
+_PYTHON_DETAIL = lazy(rb"\s+\S|\[(?:SQL|parameters): |\(Background on |(?:DETAIL|HINT|CONTEXT|LINE \d+): ")
+_GROUP_MEMBER = lazy(rb" *(?:\+-|\|)")
+_PANIC = lazy(rb"panic(?::| serving)|fatal error:")
+_GO_PLACE = lazy(_INDENT + rb"\S+:\d+(?: \+0x\w+)?(?: fp=.*)?\s*+$")
+_GO_OTHER = lazy(rb"goroutine \d+ .*\]:\s*+$|exit status \d+\s*+$|\.\.\.\w+ frames elided")
 
 
 class StackTrace(NamedTuple):

@@ -1,9 +1,9 @@
 """A stack trace at the end of a log may be half written. Read in two runs, its halves would be two new events."""
 
-import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from reach_ci.logs.parsing.lazy import lazy
 from reach_ci.logs.parsing.timestamps import time_of
 from reach_ci.logs.parsing.traces import LOOK_BACK, StackTrace, is_frame, is_head, record_above, trace_at
 
@@ -12,7 +12,7 @@ _LONGEST_HEADER = 100
 _LINES_WITH_A_FRAME = 30
 # Blank lines, and the sentence that joins two of Python's traces.
 _LINES_BETWEEN_PARTS = 4
-_ANNOUNCES_FRAMES = re.compile(rb"Traceback \(most|During handling of the above|The above exception was the direct")
+_ANNOUNCES_FRAMES = lazy(rb"Traceback \(most|During handling of the above|The above exception was the direct")
 
 
 class _Tail(NamedTuple):

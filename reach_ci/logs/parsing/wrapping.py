@@ -1,19 +1,18 @@
 """A program's own line, inside what a container runtime or syslog has put around it."""
 
-import re
-
 import msgspec
 
 from reach_ci.logs.parsing.dialects import TRACE_LISTENER
+from reach_ci.logs.parsing.lazy import lazy
 from reach_ci.logs.parsing.plain_text import printable
 from reach_ci.logs.parsing.structured import read_fields
 
 _DOCKER = b'{"log":"'
-_BLANK = re.compile(r"|\S++ std(?:out|err) [FP]|[\w.-]++ ++\|")
+_BLANK = lazy(r"|\S++ std(?:out|err) [FP]|[\w.-]++ ++\|")
 _LONGEST_BLANK = 1000
 # An escape sequence may end in m, and a runtime's header in a capital.
 _ENDS_OF_TEXT = {bytes([each]) for each in b"abcdefghijklnopqrstuvwxyz0123456789.,:;)]'\""}
-_RECORD = re.compile(
+_RECORD = lazy(
     rb"\W{0,2}(?:\d{4}[-/.]\d\d[-/.]\d\d|[IWEF]\d{4} |(?:TRACE|DEBUG|INFO|NOTICE|WARN(?:ING)?|ERROR|SEVERE|FATAL"
     rb'|CRITICAL)\b|(?:trce|dbug|info|warn|fail|crit): |(?:time|ts|level)=)|\{"|\S.{0,40}?\d\d:\d\d:\d\d|%b'
     % TRACE_LISTENER.encode()
