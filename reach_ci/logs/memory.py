@@ -13,7 +13,7 @@ from reach_ci.logs.reading.cursor import Cursor
 _KEPT_PATTERNS = MOST_CLUSTERS * 4 // 5
 _KEPT_IDS = 8
 # Raise it when a line that was read before would now get another template or level.
-PARSING = 2
+PARSING = 3
 
 
 class Usual(Struct, frozen=True, omit_defaults=True):

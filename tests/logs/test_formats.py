@@ -108,6 +108,9 @@ def test_the_level_is_read_from_its_field_on_its_scale(record, values, runtime):
         "2026-03-01 10:00:00.123 +00:00 [VRB] Error handler installed",
         "[main] INFO com.shop.App - error page is set",
         "npm WARN deprecated till@1.0.0: it cannot print",
+        "Alert: the shop opens at nine",
+        "ALERT: the shop opens at nine",
+        "Mar  1 10:00:00 lb shop[7]: Alert: the shop opens at nine",
     ],
 )
 def test_what_a_healthy_program_prints_is_no_error(text):
@@ -148,6 +151,8 @@ def test_what_a_healthy_program_prints_is_no_error(text):
         "2026-03-01 10:00:00,123 INFO gave up: web entered FATAL state, too many start retries too quickly",
         "Till.exe Error: 0 : System.IO.IOException: jam\n   at Shop.Till.Print()\n    ProcessId=7",
         "npm ERR! code ELIFECYCLE",
+        "Alert: the backup failed",
+        *("disk 0 failed", "md: 0 failed to start", "Error: 0 rows were found", "0 failed, but the upload crashed"),
     ],
 )
 def test_a_real_failure_is_one_error(text):
@@ -179,7 +184,74 @@ def test_a_message_of_many_lines_is_one_event_with_its_trace(runtime, exception)
 
 
 def test_a_trace_does_not_take_in_an_ordinary_message_before_it():
-    assert levels(f"{LONG_MESSAGE % 'INFO'}\n{TRACES['KeyError']}") == ["info", "", "error", "", "", "", "error"]
+    assert levels(f"{LONG_MESSAGE % 'INFO'}\n{TRACES['KeyError']}") == ["info", "error", "", "", "", "error"]
+
+
+@pytest.mark.parametrize("header", ["", "2026-03-01 10:00:01 ", "Mar  1 10:00:00 lb shop[7]: "])
+@pytest.mark.parametrize(
+    "tally",
+    [
+        *("%s failed", "3 passed, %s failed", "%s tests failed", "Done: %s failed, 0 aborted", "0 killed, %s failed"),
+        *("error: %s", "Failed: %s, Passed: 3", "sync done (error count: %s)", "passed: 3 failed: %s"),
+    ],
+)
+def test_a_tally_of_failures_is_an_error_unless_it_is_zero(header, tally):
+    for numbers in ([0, 2, 0, 10], [10, 0, 2, 0]):
+        text = "\n".join(header + tally % number for number in numbers)
+        assert levels(text) == ["error" if number else "" for number in numbers]
+
+
+BANNER = """2026-03-01T10:00:00.123Z ERROR 7 --- [main] o.s.b.d.LoggingFailureAnalysisReporter   :
+
+***************************
+APPLICATION FAILED TO START
+***************************
+
+Description:
+
+%s
+
+Action:
+
+Look into it, and start again.
+"""
+READY = "2026-03-01 10:00:01 INFO ready"
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES)
+def test_a_message_of_many_lines_with_no_trace_is_one_event_for_each_cause(runtime):
+    causes = ["Port 80 is taken.", "Some beans form a cycle.", "Port 8080 is taken."]
+    text = "".join(f"{READY}\n{BANNER % cause}\n" for cause in causes)
+    found = events(*map(RUNTIMES[runtime], text.split("\n")))
+    assert [(text.rpartition(" | ")[2], label, count) for (text, label), count in found.items()] == [
+        ("ready", "info", 3),
+        ("Port <*> is taken.", "error", 2),
+        ("Some beans form a cycle.", "error", 1),
+    ]
+
+
+def test_a_long_message_is_one_event_wherever_a_block_ends():
+    lines = "\n".join([READY, BANNER % "Port 80 is taken.", *["and so on"] * 60, READY, ""]).splitlines(keepends=True)
+    for cut in range(len(lines)):
+        kinds = kinds_of("".join(lines[:cut]), "".join(lines[cut:]))
+        assert [kind.level for kind in kinds if kind] == ["info", "error", "info"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (f"{READY}\n  port = 80\nand more\n{READY}", ["info", "info"]),
+        (f"{READY}\nSegmentation fault", ["info", "error"]),
+        (f"{READY}\nGET /cart 404 3ms", ["info", "warning"]),
+        ("2026-03-01 10:00:01 WARN retrying\n  cause: connection refused", ["warning"]),
+        ("2026-03-01 10:00:01 WARN retrying\nSegmentation fault", ["error"]),
+        ('{"time":"2026-03-01 10:00:01","level":"info","msg":"ready"}\nhello', ["info", ""]),
+        (READY + "\ncopied a file" * 300, ["info", *[""] * 300]),
+    ],
+    ids=range(7),
+)
+def test_a_message_hides_no_failure_and_takes_in_no_other_output(text, expected):
+    assert levels(text) == expected
 
 
 def test_a_long_message_waits_with_its_half_written_trace(runs):

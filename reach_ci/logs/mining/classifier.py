@@ -8,11 +8,12 @@ from functools import lru_cache
 from reach_ci.logs.mining.likeness import SLOTS
 from reach_ci.logs.mining.table import Cluster, ClusterTable
 from reach_ci.logs.mining.wildcards import mask, words_of
-from reach_ci.logs.parsing.codes import Codes, of_status, read_codes
+from reach_ci.logs.parsing.codes import Codes, finder_of_all, of_status, read_codes
 from reach_ci.logs.parsing.entry import LogEntry, parse, request_entry
 from reach_ci.logs.parsing.levels import Level, is_error, sounds_like_failure, worse
 from reach_ci.logs.parsing.misleading import true_level
 from reach_ci.logs.parsing.plain_text import printable
+from reach_ci.logs.parsing.tallies import finder_of_tallies, without_tallies_of_none
 from reach_ci.redaction.credentials import MASK
 from reach_ci.redaction.redactor import Redactor
 
@@ -33,15 +34,19 @@ _LOST_IN_A_KEY = re.compile(rb" (added|dead|bad)\b")
 
 
 class EventKind:
-    """The events of a cluster that are counted together: those with one level and one `code`, such as `5xx`."""
+    """The events of a cluster that are counted together: those with one level and one `code`, such as `5xx`.
 
-    __slots__ = ("cluster", "code", "example", "is_joined", "level")
+    Lines that lack a time or a level have a kind of their own, which `is_bare`: they may continue another's message.
+    """
 
-    def __init__(self, cluster: Cluster, level: Level, code: str, example: str) -> None:
+    __slots__ = ("cluster", "code", "example", "is_bare", "is_joined", "level")
+
+    def __init__(self, cluster: Cluster, level: Level, code: str, example: str, *, is_bare: bool) -> None:
         self.cluster = cluster
         self.level = level
         self.code = code
         self.example = example
+        self.is_bare = is_bare
         self.is_joined = False
 
     @property
@@ -55,7 +60,7 @@ class Classifier:
     def __init__(self, table: ClusterTable, redactor: Redactor) -> None:
         self._table = table
         self._redact = lru_cache(1)(redactor.text)  # A line that starts a cluster is its example too.
-        self._kinds: dict[tuple[Cluster, Level, str], EventKind] = {}
+        self._kinds: dict[tuple[Cluster, Level, str, bool], EventKind] = {}
         self._codes: Counter[Cluster] = Counter()
         self._overflow, self._stray, self._blank = (Cluster((text,), text) for text in PLACEHOLDERS)
 
@@ -67,7 +72,12 @@ class Classifier:
         if truly := true_level(text, entry.message, entry.level):
             entry, codes = entry._replace(level=truly), Codes("", "", codes.finder)
         masked = mask(entry.message)
-        level = worse(entry.level, codes.level) or ("error" if sounds_like_failure(masked) else "")
+        level, finder = worse(entry.level, codes.level), codes.finder
+        if not level and sounds_like_failure(masked):
+            level = "error"
+            if tallies := finder_of_tallies(entry.message):
+                finder = finder_of_all([finder, tallies] if finder else [tallies])
+                level = level if sounds_like_failure(mask(without_tallies_of_none(entry.message, line))) else ""
         words = words_of(masked)
         cluster = self._table.find(words) if words else self._blank
         if cluster is None and self._is_full(level):
@@ -75,11 +85,11 @@ class Classifier:
         elif cluster is None:
             redacted = self._redact(text)
             cluster = self._table.learn(words, masked) if redacted == text else self._learn(parse(redacted), level)
-        kind = self._kind(cluster, level, codes.label, text)
+        kind = self._kind(cluster, level, codes.label, text, is_bare=not (entry.level and entry.is_record))
         telling = [*{*cluster.words, *kind.cluster.words}.intersection(words).difference(SLOTS)]
         if not text.isascii():  # The line may have its accents apart from their letters.
             telling += [unicodedata.normalize("NFD", word) for word in telling]
-        finder = codes.finder or (_LOST_IN_A_KEY if _LOST_IN_A_KEY.search(line) else None)
+        finder = finder or (_LOST_IN_A_KEY if _LOST_IN_A_KEY.search(line) else None)
         return kind, finder, telling + entry.level_words.split()
 
     def request(self, line: bytes, method: bytes, first_digit: bytes) -> EventKind:
@@ -88,13 +98,13 @@ class Classifier:
         cluster = self._learn(request_entry(self._redact(name) if method else "any"), codes.level)
         return self._kind(cluster, codes.level, codes.label, _text(line))
 
-    def trace(self, lead: bytes, summary: bytes) -> EventKind:
-        """`lead` is the line that was logged with the trace, if there is one."""
+    def joined(self, lead: bytes, summary: bytes, level: Level = "") -> EventKind:
+        """`lead` is the line that was logged with a trace or starts a long message, if there is one."""
         if not (lead or summary):
             return self._kind(self._stray, "", "", "")
         texts = [self._redact(_text(part)) for part in (lead, summary) if part]
         entries = [parse(text) for text in texts]
-        level: Level = entries[0].level if lead and entries[0].level else "error"
+        level = level or (entries[0].level if lead else "") or "error"
         entry = LogEntry(" | ".join(each.message for each in entries), level, "")
         kind = self._kind(self._learn(entry, level), level, "", " | ".join(texts))
         kind.is_joined = True
@@ -111,13 +121,15 @@ class Classifier:
     def _is_full(self, level: Level) -> bool:
         return len(self._table) >= MOST_CLUSTERS + _ROOM_FOR_ERRORS * is_error(level)
 
-    def _kind(self, cluster: Cluster, level: Level, code: str, text: str) -> EventKind:
+    def _kind(self, cluster: Cluster, level: Level, code: str, text: str, *, is_bare: bool = False) -> EventKind:
         cluster = cluster.current
-        if code and (cluster, level, code) not in self._kinds and self._codes[cluster] >= _MOST_CODES:
+        if code and (cluster, level, code, is_bare) not in self._kinds and self._codes[cluster] >= _MOST_CODES:
             code = "other codes"
-        if not (kind := self._kinds.get((cluster, level, code))):
+        if not (kind := self._kinds.get((cluster, level, code, is_bare))):
             example = _example(self._redact(text))
-            kind = self._kinds[cluster, level, code] = EventKind(cluster, level, code, example)
+            kind = self._kinds[cluster, level, code, is_bare] = EventKind(
+                cluster, level, code, example, is_bare=is_bare
+            )
             self._codes[cluster] += 1
         return kind
 

@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 from reach_ci.logs.mining.bulk import lines_of, picked, places_among, places_of, put
 from reach_ci.logs.mining.classifier import Classifier, EventKind
 from reach_ci.logs.mining.coded import Coded, by_finder, kinds_by_code
+from reach_ci.logs.mining.long_messages import before_an_open_message, join_long_messages
 from reach_ci.logs.mining.shortcuts import Shortcuts, key_of
 from reach_ci.logs.mining.table import ClusterTable
 from reach_ci.logs.parsing.columns import DIRECTIVES, FIELDS, columns_of, layout_of
+from reach_ci.logs.parsing.levels import Level, is_complaint
 from reach_ci.logs.parsing.records import may_start_one, record_at
 from reach_ci.logs.parsing.traces import LOOK_BACK, StackTrace, is_frame, record_above, trace_at
 from reach_ci.logs.parsing.wrapping import is_blank
@@ -70,10 +72,12 @@ class Grouper:
         directives = self._read_rows(lines, found, self.columns.get(log, "")) if has_columns else {}
         places = self._settle_in_bulk(data, lines, keys, found)
         end = self._settle(lines, keys, found, places, is_last=is_last)
+        end = end if is_last else before_an_open_message(lines, found, end)
         if passed := [directive for at, directive in directives.items() if at < end]:
             self.columns[log] = passed[-1]
         held = b"".join(lines[end:])
         del lines[end:], found[end:]
+        join_long_messages(lines, found, self._summed_up)
         return Batch(lines, found), held
 
     def _read_rows(self, lines: list[bytes], found: list[Any], directive: str) -> dict[int, str]:
@@ -183,16 +187,19 @@ class Grouper:
         ends = [trace.start] if record is None else [record + 1, trace.start]
         start = next((at for end in ends if (at := _complaint_before(end, found, floor)) is not None), trace.start)
         lead = texts.get(start) or lines[start] if start < trace.start else b""
-        key = key_of(b"\0".join([lead, trace.summary]))
+        found[start : trace.end] = [self._summed_up(lead, trace.summary), *[None] * (trace.end - start - 1)]
+
+    def _summed_up(self, lead: bytes, summary: bytes, level: Level = "") -> object:
+        key = key_of(b"\0".join([lead, summary, level.encode()]))
         if not (kind := self._shortcuts.by_key.get(key)):
-            self._shortcuts.keep_key(key, kind := self._classifier.trace(lead, trace.summary))
-        found[start : trace.end] = [kind, *[None] * (trace.end - start - 1)]
+            self._shortcuts.keep_key(key, kind := self._classifier.joined(lead, summary, level))
+        return kind
 
 
 def _complaint_before(end: int, found: list[Any], floor: int) -> int | None:
     near = range(end - 1, max(floor, end - _LINES_BACK_TO_A_LEAD) - 1, -1)
     at = next((index for index in near if found[index]), None)
-    return at if at is not None and found[at].level in ("warning", "error", "fatal") and not found[at].code else None
+    return at if at is not None and is_complaint(found[at].level) and not found[at].code else None
 
 
 def _unsettled(found: list[Any]) -> Sequence[int]:

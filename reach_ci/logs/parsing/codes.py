@@ -83,9 +83,13 @@ def read_codes(line: bytes, level_key: str = "") -> Codes:
         level = worse(level, level_of_priority(int(priority[1])))
     patterns = [match.re for match in (exited or status or login, priority) if match]
     patterns += _number_finders(line, level_key) if level_key else []
+    return Codes(label, level, finder_of_all(patterns))
+
+
+def finder_of_all(patterns: list[re.Pattern[bytes]]) -> re.Pattern[bytes] | None:
     if patterns[1:]:
-        return Codes(label, level, re.compile(b"^" + b"".join(b"(?=.*?%b)" % each.pattern for each in patterns)))
-    return Codes(label, level, patterns[0] if patterns else None)
+        return re.compile(b"^" + b"".join(b"(?=.*?%b)" % each.pattern for each in patterns))
+    return patterns[0] if patterns else None
 
 
 def _first(patterns: list[re.Pattern[bytes]], line: bytes) -> re.Match[bytes] | None:

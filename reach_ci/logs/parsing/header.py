@@ -21,8 +21,10 @@ _PLAIN_WORD = lazy(rf"(?<!\S)(?!(?:{_CALENDAR}|{_NAMES.upper()})\b)[^\W\d_]+:?(?
 
 # What may stand between two parts of a header: anything but a word of a sentence.
 _FIELD = rf"(?:{_BRACKETS}|(?<=[-|] )\w+(?= +[-|] )|(?:{_CALENDAR})\b|(?![A-Za-z][a-z]*+[:,]?\s)[^\s|\[]++)"
+# "Alert:" starts a sentence, and "Failed: 0" is a tally.
+_NO_LEVEL = r"[Aa]lert:|^ALERT:|(?:[A-Z]?[a-z]++|^[A-Z]++): \d++(?:$|[,;]? ++\w++: \d)"
 _LEVEL = (
-    rf"(?:[\[<(] *(?:\w+:|[\w #-]{{1,40}}/(?=[A-Z]{{4}}))?((?i:{_NAMES})|[DIWEF]) *[\]>)]"
+    rf"(?!{_NO_LEVEL})(?:[\[<(] *(?:\w+:|[\w #-]{{1,40}}/(?=[A-Z]{{4}}))?((?i:{_NAMES})|[DIWEF]) *[\]>)]"
     rf"|(?:\w+\.)?({_NAMES.upper()})(?![\w=.'-])"
     rf"|((?i:{_NAMES}))(?=:|\t|  | [-|\[])|(?<=\d )([VDIWEF])(?=[ /])|(?<=[\dZ] )([DIWE])!)"
 )

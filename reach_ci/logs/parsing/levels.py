@@ -41,10 +41,8 @@ _ALARM = lazy(rf"(?<![\w.-])(?i:{_PHRASES})(?![\w-])|{EXCEPTION_NAME}|{_CHINESE}
 # Each phrase has one of these. They are found many times faster, and most lines have none.
 _HINTS = frozenset(max(re.split("[ '-]", phrase), key=len).encode() for phrase in _PHRASES.split("|"))
 _TO_SMALL_WORDS = bytes(ord(chr(byte).lower()) if bytes([byte]).isalpha() else ord(" ") for byte in range(256))
-# "no error", "error=<*>" and "3 passed, 0 failed" are what healthy programs print.
-_HARMLESS = lazy(
-    r"(?i:\b(?:no|without) (?!space)\w+)|\w+=<\*>|[,;] <\*> failed|(?i:failed|error|killed): <\*>(?:[,;]| +\w+: <)"
-)
+# "no error" and "error=<*>" are what healthy programs print.
+_HARMLESS = lazy(r"(?i:\b(?:no|without) (?!space)\w+)|\w+=<\*>")
 
 
 def level_of(word: str) -> Level:
@@ -58,6 +56,10 @@ def level_of_priority(priority: int) -> Level:
 
 def is_error(level: str) -> bool:
     return level in ("error", "fatal")
+
+
+def is_complaint(level: str) -> bool:
+    return level in ("warning", "error", "fatal")
 
 
 def worse(one: Level, other: Level) -> Level:

@@ -15,9 +15,8 @@ from reach_ci.logs.parsing.dialects import (
     TRACE_OPTION,
 )
 from reach_ci.logs.parsing.lazy import lazy
-from reach_ci.logs.parsing.plain_text import strip_colours
 from reach_ci.logs.parsing.traces import EXCEPTION_LINE
-from reach_ci.logs.parsing.wrapping import has_prefix_of, starts_a_record, unwrapped
+from reach_ci.logs.parsing.wrapping import has_prefix_of, plain, starts_a_record
 
 _MOST_LINES = 2000
 _REACH = 400
@@ -49,25 +48,20 @@ class Record(NamedTuple):
 
 
 def may_start_one(line: bytes) -> bool:
-    line = _plain(line)
+    line = plain(line)
     if not (_STEMS.search(line, 0, _REACH) or line.startswith((b" >", b"    "))):
         return False
     return bool(_reader_of(line) or _CONTINUATION.search(line, 0, _REACH))
 
 
 def record_at(lines: list[bytes], at: int) -> Record | None:
-    first = _plain(lines[at])
-    following = (_plain(lines[index]) for index in range(at + 1, min(at + _MOST_LINES, len(lines))))
+    first = plain(lines[at])
+    following = (plain(lines[index]) for index in range(at + 1, min(at + _MOST_LINES, len(lines))))
     if reader := _reader_of(first):
         return reader(first, following)
-    if at and _continues(first) and _CONTINUED.search(_plain(lines[at - 1])):
+    if at and _continues(first) and _CONTINUED.search(plain(lines[at - 1])):
         return Record(1 + sum(1 for _ in takewhile(_continues, following)), b"")
     return None
-
-
-def _plain(line: bytes) -> bytes:
-    line = unwrapped(line)
-    return strip_colours(line) if b"\x1b" in line else line
 
 
 def _continues(line: bytes) -> bool:

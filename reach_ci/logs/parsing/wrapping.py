@@ -4,7 +4,7 @@ import msgspec
 
 from reach_ci.logs.parsing.dialects import TRACE_LISTENER
 from reach_ci.logs.parsing.lazy import lazy
-from reach_ci.logs.parsing.plain_text import printable
+from reach_ci.logs.parsing.plain_text import printable, strip_colours
 from reach_ci.logs.parsing.structured import read_fields
 
 _DOCKER = b'{"log":"'
@@ -41,6 +41,11 @@ def unwrapped(line: bytes) -> bytes:
             return line
         text = str(fields["log"])
     return text.removesuffix("\n").encode(errors="replace")
+
+
+def plain(line: bytes) -> bytes:
+    line = unwrapped(line)
+    return strip_colours(line) if b"\x1b" in line else line
 
 
 def is_blank(line: bytes) -> bool:
