@@ -4,6 +4,7 @@ import re
 import shlex
 
 from reach_ci.review.checks import CHECKS
+from reach_ci.review.checks.mistakes.search import MISTAKES
 from tests.support import ROOT, github_token
 
 
@@ -37,3 +38,8 @@ def test_a_copy_of_the_recipe_reviews_and_gates(repo):
 def test_every_check_is_in_the_table_of_rules():
     page = (ROOT / "docs/checks.md").read_text()
     assert [name for name in CHECKS if f"| `{name}" not in page] == []
+
+
+def test_the_tables_of_mistakes_have_the_real_rules_and_severities():
+    section = (ROOT / "docs/checks.md").read_text().partition("\n## Mistakes")[2].partition("\n## ")[0]
+    assert set(re.findall(r"(?m)^\| `([\w-]+)` \| (\w+)", section)) == {(each.name, each.severity) for each in MISTAKES}
