@@ -129,6 +129,11 @@ def kept_running(
     return watched(partial(_start, command, env, True, cwd), may_leave_others=False)
 
 
+def converse(process: subprocess.Popen[bytes], request: bytes, deadline: Deadline) -> Stream:
+    """The output of a program that stays for further requests. The caller stops reading once it has its answer."""
+    yield (yield from _collect(process, request, deadline, None, is_last_input=False))
+
+
 @contextmanager
 def watched(launch: Launch, *, may_leave_others: bool) -> Iterator[subprocess.Popen[bytes]]:
     """The process and all that it started are killed if the block raises, or if we die."""
@@ -205,7 +210,12 @@ def _on_path(program: str, env: Mapping[str, str]) -> str | None:
 
 
 def _collect(
-    process: subprocess.Popen[bytes], stdin: bytes, deadline: Deadline, copies: tuple[WholeLines, WholeLines] | None
+    process: subprocess.Popen[bytes],
+    stdin: bytes,
+    deadline: Deadline,
+    copies: tuple[WholeLines, WholeLines] | None,
+    *,
+    is_last_input: bool = True,
 ) -> Generator[bytes, None, Finished]:
     assert process.stdout and process.stderr
     error_tail = b""
@@ -236,7 +246,7 @@ def _collect(
             if not is_open:
                 poller.unregister(fd)
                 del waiting[fd]
-                if process.stdin and fd == input_fd:
+                if process.stdin and fd == input_fd and is_last_input:
                     process.stdin.close()
         # A server that the command left running keeps the pipes open for ever.
         if process.poll() is not None:

@@ -61,7 +61,7 @@ class Fetcher:
 
     def missing(self, *commits: str) -> list[str]:
         named = [commit for commit in dict.fromkeys(commits) if re.fullmatch("[0-9a-f]{40,64}", commit)]
-        return [commit for commit, size in zip(named, self.repository.sizes(named), strict=True) if size is None]
+        return [commit for commit, (kind, _) in zip(named, self.repository.objects(named), strict=True) if not kind]
 
     def merge_base(self, one: str, other: str) -> str | None:
         """Deepen until both histories are whole back to where they part; before that, git may name an older commit."""

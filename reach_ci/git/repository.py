@@ -3,16 +3,17 @@
 import math
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import TimedOut, ToolError
+from reach_ci.git.object_readers import GitObject, ObjectReaders, ReaderEnded
 
 if TYPE_CHECKING:
-    from reach_ci.core.process import Stream
+    from reach_ci.core.process import Launch, Stream
 
 
 class GitError(ToolError):
@@ -45,9 +46,18 @@ class Repository:
         self.root = root
         self.is_scratch = is_scratch
         self._deadline = deadline or Deadline()
+        self._readers = ObjectReaders()
 
     def within(self, deadline: Deadline) -> "Repository":
-        return Repository(self.root, deadline, is_scratch=self.is_scratch)
+        same = Repository(self.root, deadline, is_scratch=self.is_scratch)
+        same._readers = self._readers
+        return same
+
+    def _launch(self, arguments: Sequence[str], env: Mapping[str, str], has_input: bool) -> "Launch":
+        from reach_ci.git.launch import launch_git
+
+        options = ["-c", "core.quotePath=true", "--literal-pathspecs", "--no-optional-locks"]
+        return partial(launch_git, self.root, [*options, *arguments], env, has_input)
 
     def attempt(
         self,
@@ -62,10 +72,8 @@ class Repository:
         Once it has printed more than `enough` bytes, it is ended and counts as done.
         """
         from reach_ci.core.process import gather, supervise
-        from reach_ci.git.launch import launch_git
 
-        options = ["-c", "core.quotePath=true", "--literal-pathspecs", "--no-optional-locks"]
-        launch = partial(launch_git, self.root, [*options, *arguments], env or {}, bool(stdin))
+        launch = self._launch(arguments, env or {}, bool(stdin))
         try:
             finished = gather(_up_to(enough, supervise(launch, self._deadline.within(timeout), stdin)))
         except TimedOut as error:
@@ -103,18 +111,19 @@ class Repository:
 
     def blobs(self, names: Sequence[str]) -> list[bytes | None]:
         """The content of each object id or `commit:path`; None where there is no such file."""
-        contents: list[bytes | None] = []
-        # The batch protocol is line-based, so a name with a line break cannot be asked for.
-        request = b"".join(os.fsencode(name).replace(b"\n", b"?") + b"\n" for name in names)
-        answer = self.run("cat-file", "--batch", stdin=request) if names else b""
-        at = 0
-        for _ in names:
-            end = answer.index(b"\n", at)
-            *_, kind, size = answer[at:end].split(b" ")
-            at = end + 1
-            contents.append(answer[at : at + int(size)] if kind == b"blob" and size.isdigit() else None)
-            at += int(size) + 1 if size.isdigit() else 0
-        return contents
+        return [content if kind == "blob" else None for kind, content in self.objects(names)]
+
+    def objects(self, names: Sequence[str]) -> list[GitObject]:
+        if not names:
+            return []
+        try:
+            return self._readers.read(names, self._launch(["cat-file", "--batch"], {}, True), self._deadline)
+        except ReaderEnded as error:
+            raise GitError(f"git failed: {error}") from None
+
+    def keep_reading_until(self, cleanup: ExitStack) -> None:
+        """Until then, `objects` does not start git anew each time, here or `within` any deadline."""
+        self._readers.keep_until(cleanup)
 
     def sizes(self, object_ids: Sequence[str]) -> list[int | None]:
         request = "".join(f"{object_id}\n" for object_id in object_ids).encode()

@@ -116,6 +116,7 @@ class OnMergeRequest:
             Path(cleanup.enter_context(tempfile.TemporaryDirectory())).resolve(), self._deadline, is_scratch=True
         )
         scratch.run("init", "--quiet")
+        scratch.keep_reading_until(cleanup)
         fetcher = Fetcher(scratch, [request.clone_url], request.clone_url, mr_session.token, "", HELPER_VARIABLES)
         change_range = self._change_range(mr_session, fetcher)
         return Project(scratch.root, scratch, change_range.pin), change_range, mr_session

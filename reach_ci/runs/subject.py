@@ -38,6 +38,8 @@ def find_subject(
     recipe: Recipe, request: RunRequest, redactor: Redactor, deadline: Deadline, say: Say, cleanup: ExitStack
 ) -> RunSubject:
     here = Project.at().within(deadline)
+    if here.repository:
+        here.repository.keep_reading_until(cleanup)
     pipeline = None if request.mr_url else from_pipeline(os.environ)
     reviews = recipe.traits.reads_change
     to_mr = [name for name in request.to if name in MR_DESTINATIONS]
