@@ -61,7 +61,7 @@ def resolve_range(request: RangeRequest, repository: Repository | None) -> Chang
         base = _fork_point(repository, _commit(repository, request.base, "--base"), head)
         if base == head and not request.head:
             return _work_tree(request, repository, base, head, request.base)
-        return between(request, repository, base, head, f"{request.base}..{request.head or 'HEAD'}")
+        return between(request, repository, base, head, f"{request.base}..{request.head or 'HEAD'}", checked_out)
     branch, base = _default_fork_point(repository, head)
     if not request.head:
         change_range = _work_tree(request, repository, base, head, branch)
@@ -71,13 +71,16 @@ def resolve_range(request: RangeRequest, repository: Repository | None) -> Chang
         ):
             return change_range
     elif base != head:
-        return between(request, repository, base, head, f"{branch}..{request.head}")
-    return between(request, repository, parent_of(repository, head), head, f"commit {head:.10}")
+        return between(request, repository, base, head, f"{branch}..{request.head}", checked_out)
+    return between(request, repository, parent_of(repository, head), head, f"commit {head:.10}", checked_out)
 
 
-def between(request: RangeRequest, repository: Repository, base: str, head: str, label: str) -> ChangeRange:
+def between(
+    request: RangeRequest, repository: Repository, base: str, head: str, label: str, checked_out: str | None = None
+) -> ChangeRange:
     # Only the reviewed commits that are checked out can have touched the work tree's files.
-    return ChangeRange(request, label, _pin(repository, base, repository.merge_base("HEAD", head)), base, head)
+    tip = head if head == checked_out else repository.merge_base("HEAD", head)
+    return ChangeRange(request, label, _pin(repository, base, tip), base, head)
 
 
 def parent_of(repository: Repository, commit: str) -> str:

@@ -18,14 +18,14 @@ _EACH_COMMIT = ("diff-tree", "--stdin", "-r", "--find-renames", "--diff-filter=d
 
 
 def commit_messages(change_range: ChangeRange, repository: Repository | None) -> list[str]:
-    """Oldest first."""
+    """One for each commit, oldest first."""
     if change_range.patch is not None or repository is None:
         return []
     selection = [f"--max-count={_COMMITS_SHOWN}", change_range.head or "HEAD", "--not", change_range.base, "--"]
     listing = repository.attempt(
         "log", "-z", "--no-show-signature", "--encoding=UTF-8", "--format=%B", *selection
     ).output
-    return [message.strip() for message in reversed(listing.decode(errors="replace").split("\0")) if message.strip()]
+    return [message.strip() for message in reversed(listing.decode(errors="replace").split("\0")[:-1])]
 
 
 def commit_patches(base: str, head: str, repository: Repository, say: Say) -> Iterator[tuple[str, FileDiff]]:

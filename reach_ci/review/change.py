@@ -45,7 +45,8 @@ def read_change(context: Context, *, base: str = "", head: str = "", diff: str =
     ]
     for secret in list(dict.fromkeys(_shapeless_secrets(files)))[:_MOST_LEARNT]:
         context.redactor.add_unless_common(secret)
-    messages = commit_messages(change_range, repository) if commits or not mr_session else []
+    of_each_commit = commit_messages(change_range, repository) if commits or not mr_session else []
+    messages = list(filter(None, of_each_commit))
     title, description = (
         (mr_session.request.title, authors_text(mr_session.request.description)) if mr_session else _about(messages)
     )
@@ -59,6 +60,7 @@ def read_change(context: Context, *, base: str = "", head: str = "", diff: str =
         origin="diff" if change_range.patch is not None else "commits" if change_range.head else "work tree",
         files=files,
         series=change_range.series,
+        is_one_commit=bool(change_range.head) and len(of_each_commit) == 1,
     )
 
 

@@ -41,6 +41,7 @@ class Change(Struct, frozen=True, kw_only=True):
     origin: Literal["commits", "work tree", "diff"]
     files: list[ChangedFile]
     series: tuple[FileDiff, ...] = ()
+    is_one_commit: bool = False
 
 
 class CheckResults(Struct, frozen=True, kw_only=True):

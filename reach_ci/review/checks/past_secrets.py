@@ -34,7 +34,7 @@ def check(subject: CheckedChange) -> Iterator[Hit]:
 
 def _patches(subject: CheckedChange) -> Iterable[tuple[str, FileDiff]]:
     change, repository = subject.change, subject.context.project.repository
-    if change.origin == "diff" or repository is None:
+    if change.origin == "diff" or change.is_one_commit or repository is None:
         return [("", patch) for patch in change.series]
     return commit_patches(change.base, change.head, repository, subject.context.say)
 
