@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from reach_ci.core.errors import UsageError
 from reach_ci.git.file_types import base_name, language_of
@@ -41,6 +42,7 @@ def _folders(path: str) -> list[str]:
     return path.lower().split("/")[:-1]
 
 
+@lru_cache(maxsize=4096)
 def not_written_by_hand(path: str) -> str:
     """Why a model need not read this file, if its path says so."""
     name = base_name(path)
@@ -62,11 +64,13 @@ def subject_of(path: str) -> str:
     return _TEST_AFFIX.sub("", _stem(path)).lstrip("_")
 
 
+@lru_cache(maxsize=4096)
 def is_fixture(path: str) -> bool:
     """Input for tests, which is often broken on purpose."""
     return not _FIXTURE_FOLDERS.isdisjoint(_folders(path)) or path.endswith((".snap", ".golden"))
 
 
+@lru_cache(maxsize=4096)
 def is_test(path: str) -> bool:
     named_so = _stem(path) in ("test", "tests") or _TEST_AFFIX.search(_stem(path)) or base_name(path) == ".env.test"
     return bool(named_so or is_fixture(path) or re.search(_TEST_FOLDER, path.lower()))
@@ -91,6 +95,7 @@ def is_translation(path: str) -> bool:
     )
 
 
+@lru_cache(maxsize=4096)
 def is_env_file(path: str) -> bool:
     name = base_name(path)
     if name.endswith(".properties"):

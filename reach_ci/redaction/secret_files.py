@@ -1,6 +1,7 @@
 """The files that exist to hold secrets. An agent may read none of them, and a review sees them masked."""
 
 import re
+from functools import lru_cache
 from typing import Literal
 
 from reach_ci.git.file_types import language_of
@@ -36,10 +37,12 @@ def holdings_of(path: str) -> Holdings:
     return holdings or ("settings" if is_env_file(path) else "")
 
 
+@lru_cache(maxsize=4096)
 def _by_folder(path: str) -> Holdings:
     return next((holdings for holdings, row in _FOLDERS.items() if re.search(f"(?:^|/)(?:{row})(?:/|$)", path)), "")
 
 
+@lru_cache(maxsize=4096)
 def _by_name(path: str) -> Holdings:
     folder, _, name = path.rpartition("/")
     name = re.sub(_BACKUP, "", name)

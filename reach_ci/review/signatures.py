@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from reach_ci.git.diff import FileDiff, Hunk
 from reach_ci.git.file_types import language_of
 
 _LINE_LENGTH = 300
 _SIGNATURE_LINES = 40
-_WORD = re.compile(r"\w+")
+_WORD = re.compile(r"(\w+)")
 _COMMENT = re.compile(r"\s*+(?:#(?!\s*+define\s)|/[/*]|\*(?:[\s/]|$))")
 _IS_CLASS = re.compile(r"\s*+(?:export\s++)?class\s")
 _IMPORT = re.compile(r"\s*+(?:from\s++\S++\s++)?(?:import\s|use\s|export\s*+\{)")
@@ -20,26 +21,21 @@ _DEFINITION = re.compile(
     r"|(?!return\b|else\b)[A-Za-z_][\w:<>]*[ *&]+(?:\w+[ *&:]+){0,4}(\w+)\([^;]*$"
 )
 # What may stand before a name that a line defines, and what then follows it.
-_DEFINING = [
-    (re.compile(opening), re.compile(rest))
-    for opening, rest in (
-        (r"\s*+(?:[a-z()]++ ){0,3}(?:class|defp?|function\*?|fn|fun|func(?: \([^)]*\))?|sub) ++(?:self\.)?", ""),
-        (r"\s*+(?:[a-z()]++ ){0,3}(?:interface|trait|type|module|object|record)\s++|\s*+#\s*+define\s++", r"[^,]|$"),
-        (r"\s*+(?:[a-z()]++ ){0,3}(?:struct|enum|union) ++", r"\s*+(?:[{<(:]|$)"),
-        (r"(?:export |pub )?(?:let|var|val) ++", r"[^(,]"),
-        (r"(?:export |pub )?(?:const|static|typedef) ++(?:[\w*]++ ++){0,3}\(?\**+|\} ++", r"\s*+[=;:\[)]"),
-        (r"\s*+(?:[a-z]++ )*(?:static|private|protected|public) [\w<>\[\],.? ]*", r"\s*+[=;(]"),
-        (r"\s*+(?:async |static |get )?", r"\([^()]*+\)(?::[^=]++)? \{$| = (?:async )?\([^()]*+\).*=>"),
-        ("", r"\([^;]*$|(?:: [^=]++)? ?=(?!=)"),
-    )
-]
+_DEFINING = (
+    (r"\s*+(?:[a-z()]++ ){0,3}(?:class|defp?|function\*?|fn|fun|func(?: \([^)]*\))?|sub) ++(?:self\.)?", ""),
+    (r"\s*+(?:[a-z()]++ ){0,3}(?:interface|trait|type|module|object|record)\s++|\s*+#\s*+define\s++", r"[^,]|$"),
+    (r"\s*+(?:[a-z()]++ ){0,3}(?:struct|enum|union) ++", r"\s*+(?:[{<(:]|$)"),
+    (r"(?:export |pub )?(?:let|var|val) ++", r"[^(,]"),
+    (r"(?:export |pub )?(?:const|static|typedef) ++(?:[\w*]++ ++){0,3}\(?\**+|\} ++", r"\s*+[=;:\[)]"),
+    (r"\s*+(?:[a-z]++ )*(?:static|private|protected|public) [\w<>\[\],.? ]*", r"\s*+[=;(]"),
+    (r"\s*+(?:async |static |get )?", r"\([^()]*+\)(?::[^=]++)? \{$| = (?:async )?\([^()]*+\).*=>"),
+    ("", r"\([^;]*$|(?:: [^=]++)? ?=(?!=)"),
+)
 # Where the type comes first, as in C. In other languages only prose looks like this.
 _TYPE_FIRST = (
-    re.compile(
-        r"(?!\s*+(?:return|else|new|await|throw|yield|case|assert)\b)"
-        r"\s*+(?:[\w<>\[\]]++[ *&:,]++){0,5}[\w<>\[\]]++[ *&]++(?:\w++::)?"
-    ),
-    re.compile(r"\([^;]*$"),
+    r"(?!\s*+(?:return|else|new|await|throw|yield|case|assert)\b)"
+    r"\s*+(?:[\w<>\[\]]++[ *&:,]++){0,5}[\w<>\[\]]++[ *&]++(?:\w++::)?",
+    r"\([^;]*$",
 )
 
 
@@ -61,15 +57,23 @@ def may_define(path: str, line: str, name: str) -> bool:
     """Wider than `defined_name`: types, constants, fields and methods with no keyword count too."""
     if is_comment(line):
         return False
-    before, after = _around(name, line[:_LINE_LENGTH])
-    forms = [*_DEFINING, _TYPE_FIRST] if language_of(path) in ("other", "csharp", "") else _DEFINING
-    return any(rest.match(after) and opening.fullmatch(before) for opening, rest in forms)
+    forms = _defining_forms(has_types_first=language_of(path) in ("other", "csharp", ""))
+    return bool(forms.match(_without(name, line[:_LINE_LENGTH].replace("\0", "\1"))))
 
 
-def _around(name: str, line: str) -> tuple[str, str]:
-    """A pattern for each name would take longer to compile than all its lines do to read."""
-    word = next((word for word in _WORD.finditer(line) if word[0] == name), None)
-    return (line[: word.start()], line[word.end() :].rstrip()) if word else (f"{line} ", "")
+@cache
+def _defining_forms(*, has_types_first: bool) -> re.Pattern[str]:
+    forms = (*_DEFINING, _TYPE_FIRST) if has_types_first else _DEFINING
+    return re.compile("|".join(rf"(?:{opening})\x00(?:{rest})" for opening, rest in forms))
+
+
+def _without(name: str, line: str) -> str:
+    """With a NUL in the name's place. A pattern for each name would take longer to compile than its lines to read."""
+    parts = _WORD.split(line)
+    if name not in parts:
+        return f"{line} \0"
+    parts[parts.index(name)] = "\0"
+    return "".join(parts).rstrip()
 
 
 def _parameters(definition: str) -> str:

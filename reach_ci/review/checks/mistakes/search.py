@@ -57,14 +57,21 @@ def check(subject: CheckedChange) -> Iterator[Hit]:
 
 
 def _suspected(file: FileDiff) -> list[tuple[Mistake, Motif]]:
-    grammar = grammar_for(file)
     added = "\n".join(row[1:] for hunk in file.hunks for row in hunk.rows if row[0] == "+").lower()
     return [
         (mistake, shape)
+        for mistake, cues, shapes in _possible_in(grammar_for(file))
+        if any(map(added.__contains__, cues))
+        for shape in shapes
+    ]
+
+
+@cache
+def _possible_in(grammar: str) -> list[tuple[Mistake, list[str], list[Motif]]]:
+    return [
+        (mistake, mistake.cues.split(), shapes)
         for mistake in MISTAKES
         if (shapes := [shape for shape in mistake.shapes if grammar in shape.grammars.split()])
-        and any(cue in added for cue in mistake.cues.split())
-        for shape in shapes
     ]
 
 
@@ -87,7 +94,7 @@ def _search(versions: Versions, suspected: list[tuple[Mistake, Motif]], subject:
     def cued(role: str, cues: str) -> "list[tuple[SgNode, str]]":
         """Compiling a pattern costs more than all else in a small review, so it waits for a node with a cue."""
         words = cues.split()
-        return [(node, text) for node, text, small in playing(role) if any(cue in small for cue in words)]
+        return [(node, text) for node, text, small in playing(role) if any(map(small.__contains__, words))]
 
     for mistake, shape in suspected:
         for node, text in cued(shape.role, mistake.cues):
