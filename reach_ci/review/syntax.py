@@ -38,6 +38,7 @@ _SUFFIXES = {
     "typescript": "ts mts cts",
     "yaml": "yaml yml",
 }
+GRAMMAR_NAMES = tuple(_SUFFIXES)
 _GRAMMARS = {suffix: grammar for grammar, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 
 

@@ -70,6 +70,15 @@ def test_the_teams_rules_are_those_from_before_the_change(repo, edit):
     assert "Do not print with console" in outcome.out
 
 
+def test_a_misspelt_language_is_named_and_a_custom_one_is_left_alone(repo):
+    rules = [f"id: in-{name}\nlanguage: {name}\nrule: {{pattern: a}}\n" for name in ("typscript", "html", "mojo")]
+    repo.commit(TEAM | {"rules/b.yml": "---\n".join(rules)})
+    repo.commit({"a.go": GO})
+    outcome = repo.review()
+    assert outcome.code == 1
+    assert 'rule in-typscript: there is no language "typscript", only "typescript". Try' in outcome.err
+
+
 @pytest.mark.parametrize("rule", ["{", "id: a\n", "id: a\nlanguage: go\nrule: {kind: nothing}\n"])
 def test_a_faulty_rule_is_no_pass_and_the_others_still_count(repo, rule):
     repo.commit(TEAM | {"rules/b.yml": rule})

@@ -14,7 +14,7 @@ from reach_ci.config.project import Project, ProjectFile
 from reach_ci.core.errors import ToolError
 from reach_ci.core.markup import one_line
 from reach_ci.core.records import Severity
-from reach_ci.core.text import clip
+from reach_ci.core.text import clip, closest
 from reach_ci.git.path_kinds import matcher
 from reach_ci.review import syntax
 from reach_ci.review.checks import CheckedChange, Hit
@@ -61,6 +61,7 @@ def check(subject: CheckedChange) -> Iterator[Hit]:
         shared = _load(_files_in(folders.util_dirs, project), _TeamRule, problems)
         rules = _load(_files_in(folders.rule_dirs, project), _TeamRule, problems)
         rules = [rule for rule in rules if rule.severity not in ("off", False)]
+        problems += _misspelt_languages(rules)
         grammars = {rule.grammar for rule in rules}
         for versions in subject.versions.read([file for file in files if grammar_for(file) in grammars]):
             grammar = grammar_for(versions.diff)
@@ -79,6 +80,13 @@ def check(subject: CheckedChange) -> Iterator[Hit]:
                     yield from _hits(rule, nodes, versions, subject)
     if problems:
         raise ToolError(f"cannot use the team's rule {'; '.join(dict.fromkeys(problems))}. Try it with ast-grep scan")
+
+
+def _misspelt_languages(rules: list[_TeamRule]) -> Iterator[str]:
+    """Such a rule would never match. A name that is unlike any of ours may be one of the team's custom languages."""
+    for rule in rules:
+        if rule.grammar not in syntax.GRAMMAR_NAMES and (meant := closest(rule.grammar, syntax.GRAMMAR_NAMES, 0.8)):
+            yield f'{rule.id}: there is no language "{clip(one_line(rule.language), 80)}", only "{meant}"'
 
 
 def _load(files: list[ProjectFile], shape: type[Any], problems: list[str]) -> list[Any]:
