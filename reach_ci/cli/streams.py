@@ -2,7 +2,11 @@
 
 import os
 import sys
-from typing import TextIO
+from functools import cache
+from typing import TYPE_CHECKING, TextIO
+
+if TYPE_CHECKING:
+    from reach_ci.forges.platform import Platform
 
 
 def is_terminal(stream: TextIO) -> bool:
@@ -11,11 +15,16 @@ def is_terminal(stream: TextIO) -> bool:
 
 def write(stream: TextIO, text: str, *, is_json: bool = False) -> None:
     """All output goes through here, so none of it can give a CI runner an order."""
-    from reach_ci.forges.locate import ci_platforms
-
-    for platform in ci_platforms(os.environ):
+    for platform in _runners():
         text = platform.defused(text, is_json=is_json)
     write_exactly(stream, text)
+
+
+@cache
+def _runners() -> "list[Platform]":
+    from reach_ci.forges.locate import ci_platforms
+
+    return list(ci_platforms(os.environ))
 
 
 def write_exactly(stream: TextIO, text: str) -> None:

@@ -3,14 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from msgspec import Struct
-
 from reach_ci.calls.context import Context
 from reach_ci.core.text import clip
 from reach_ci.forges import marker
 from reach_ci.forges.discussion import Account, Comment, Discussion
 from reach_ci.forges.merge_request_session import MergeRequestSession, SaidSoFar, Thread
-from reach_ci.merge_requests.addressing import NAME, Command, addresses, command_in
+from reach_ci.merge_requests.addressing import NAME, addresses, command_in
+from reach_ci.merge_requests.inquiry import Inquiry, Remark
 from reach_ci.merge_requests.outcomes import outcome_of
 
 # For one account. They end a loop with a bot that has a plain account and no marker.
@@ -19,34 +18,6 @@ MOST_ELSEWHERE = 15
 _MOST_IN_A_RUN = 20
 _COMMENTS_SHOWN = 12
 _COMMENT_LENGTH = 3000
-
-
-class Remark(Struct, frozen=True):
-    """A comment as the model is shown it. `speaker` is a role, which nobody can choose as they can a name."""
-
-    speaker: str
-    text: str
-    is_new: bool
-
-
-class Inquiry(Struct, frozen=True, kw_only=True):
-    """The comments `ids`, which are to get one answer. `finding` is the fingerprint of their thread, if it stands.
-
-    It is `from_a_reviewer` if someone who may write, other than the author, is among those who ask.
-    A `command` is not obeyed if it `is_refused`. After the answer that `is_last`, the asker gets no more here.
-    """
-
-    ids: list[int]
-    asker: str
-    remarks: list[Remark]
-    path: str = ""
-    line: int = 0
-    finding: str = ""
-    is_addressed: bool = False
-    from_a_reviewer: bool = False
-    command: Command = ""
-    is_refused: bool = False
-    is_last: bool = False
 
 
 def without_marker(body: str) -> str:

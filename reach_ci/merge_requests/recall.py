@@ -2,17 +2,17 @@
 
 from collections.abc import Mapping
 from contextlib import nullcontext
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 from msgspec import Struct
 
 from reach_ci.calls.context import Context
 from reach_ci.core.errors import ToolError
-from reach_ci.forges.merge_request_session import Thread
-from reach_ci.merge_requests.listening import Hearing, Inquiry
-from reach_ci.merge_requests.outcomes import outcome_of, reason_given
-from reach_ci.merge_requests.proofs import unproven
+from reach_ci.merge_requests.inquiry import Inquiry
+
+if TYPE_CHECKING:
+    from reach_ci.forges.merge_request_session import Thread
 
 T = TypeVar("T")
 
@@ -64,6 +64,10 @@ def recall(context: Context, *, afresh: bool = False, listens: bool = False) -> 
     mr_session = context.mr_session
     if not (mr_session and mr_session.token and mr_session.uses):
         return Recall()
+    from reach_ci.merge_requests.listening import Hearing
+    from reach_ci.merge_requests.outcomes import outcome_of
+    from reach_ci.merge_requests.proofs import unproven
+
     try:
         # A model's first call has to wait for this.
         with context.models.right_of_way() if context.settings.endpoints() else nullcontext():
@@ -100,7 +104,9 @@ def recall(context: Context, *, afresh: bool = False, listens: bool = False) -> 
     return recalled
 
 
-def _open_thread(thread: Thread, author: str, context: Context) -> OpenThread:
+def _open_thread(thread: "Thread", author: str, context: Context) -> OpenThread:
+    from reach_ci.merge_requests.outcomes import outcome_of, reason_given
+
     state, outcome = thread.state, outcome_of(thread, author)
     reason = context.redactor.text(reason_given(thread))
     hashes = state.anchor.partition(":")[::2]

@@ -68,7 +68,8 @@ class Redactor:
 
     def add_named(self, values: object) -> None:
         """Add each value, at any depth, whose key says that it is a secret."""
-        self.add(list(_named(values)))
+        if values and (secrets := list(_named(values))):
+            self.add(secrets)
 
     def text(self, text: str) -> str:
         """The one way in which text is masked, wherever it goes."""

@@ -7,7 +7,7 @@ from reach_ci.core.errors import ToolError
 from reach_ci.core.parallel import parallel_map
 from reach_ci.core.records import CommentAnswer, Usage
 from reach_ci.core.text import count
-from reach_ci.merge_requests.listening import Inquiry
+from reach_ci.merge_requests.inquiry import Inquiry
 from reach_ci.merge_requests.recall import Recall
 from reach_ci.merge_requests.reviewer import calls_at_once, models_for
 from reach_ci.review.continuity import FindingSources, carry_on

@@ -16,7 +16,7 @@ from reach_ci.core.model_markdown import MODEL_RULE
 from reach_ci.core.records import CommentAnswer, Finding, Usage
 from reach_ci.core.text import clip
 from reach_ci.llm.schemas import closed_object, typed_shape
-from reach_ci.merge_requests.listening import Inquiry
+from reach_ci.merge_requests.inquiry import Inquiry
 from reach_ci.merge_requests.proofs import line_name
 from reach_ci.merge_requests.recall import OpenThread, Recall
 from reach_ci.merge_requests.reviewer import chunk_limit

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from reach_ci.calls.context import Context
-from reach_ci.forges.marker import authors_text
 from reach_ci.git import path_kinds
 from reach_ci.git.change_range import RangeRequest, resolve_range
 from reach_ci.git.commits import commit_messages
@@ -47,9 +46,12 @@ def read_change(context: Context, *, base: str = "", head: str = "", diff: str =
         context.redactor.add_unless_common(secret)
     of_each_commit = commit_messages(change_range, repository) if commits or not mr_session else []
     messages = list(filter(None, of_each_commit))
-    title, description = (
-        (mr_session.request.title, authors_text(mr_session.request.description)) if mr_session else _about(messages)
-    )
+    if mr_session:
+        from reach_ci.forges.marker import authors_text
+
+        title, description = mr_session.request.title, authors_text(mr_session.request.description)
+    else:
+        title, description = _about(messages)
     return Change(
         label=change_range.label,
         title=title,

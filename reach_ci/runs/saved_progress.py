@@ -38,6 +38,7 @@ class SavedProgress:
         self._is_behind = False
         self._lock = threading.RLock()
         self._parts = SavedParts(run_id, self._texts, write, self._lock)
+        self._parts_by_index: dict[int, Part] = {}
 
     def restore(self, store: Store, basis: str) -> Callable[[Store], None]:
         """Fill `finished`. Gives the work that drops from a store what no longer counts."""
@@ -65,7 +66,9 @@ class SavedProgress:
         return drop_outdated
 
     def _part_of(self, index: int) -> Part:
-        return self._parts.root.under(self._prepared.recipe.steps[index], index)
+        if index not in self._parts_by_index:
+            self._parts_by_index[index] = self._parts.root.under(self._prepared.recipe.steps[index], index)
+        return self._parts_by_index[index]
 
     def inside(self, index: int) -> InsideStep:
         step = self._prepared.recipe.steps[index]
