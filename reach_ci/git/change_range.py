@@ -51,14 +51,14 @@ def resolve_range(request: RangeRequest, repository: Repository | None) -> Chang
         return _from_diff(request)
     if repository is None:
         raise UsageError("this folder is in no git repository; run inside one, or pass a diff with --diff FILE")
-    checked_out = repository.commit("HEAD")
+    checked_out, named_head, named_base = repository.commits(["HEAD", request.head or "HEAD", request.base or "HEAD"])
     if request.head == STAGED:
-        return _staged(request, repository, checked_out)
+        return _staged(request, repository, checked_out, named_base)
     if checked_out is None and not (request.base or request.head):
         return _work_tree(request, repository, _empty_tree(repository), None, "the new repository")
-    head = _commit(repository, request.head, "--head") if request.head or not checked_out else checked_out
+    head = named_head or _on_origin(repository, request.head, "--head")
     if request.base:
-        base = _fork_point(repository, _commit(repository, request.base, "--base"), head)
+        base = _fork_point(repository, named_base or _on_origin(repository, request.base, "--base"), head)
         if base == head and not request.head:
             return _work_tree(request, repository, base, head, request.base)
         return between(request, repository, base, head, f"{request.base}..{request.head or 'HEAD'}", checked_out)
@@ -95,8 +95,8 @@ def _empty_tree(repository: Repository) -> str:
     return repository.run("hash-object", "-t", "tree", os.devnull).decode().strip()
 
 
-def _commit(repository: Repository, revision: str, option: str) -> str:
-    if commit := repository.commit(revision or "HEAD") or repository.commit(f"origin/{revision}"):
+def _on_origin(repository: Repository, revision: str, option: str) -> str:
+    if commit := repository.commit(f"origin/{revision}"):
         return commit
     cure = "for a range, write --base A --head B" if ".." in revision else "check the name, or git fetch it"
     raise UsageError(f'{option} "{revision}" is no commit in this repository; {cure}')
@@ -130,7 +130,7 @@ def _work_tree(request: RangeRequest, repository: Repository, base: str, head: s
     return ChangeRange(request, f"the work tree against {against}", _pin(repository, base, head), base, "", untracked)
 
 
-def _staged(request: RangeRequest, repository: Repository, head: str | None) -> ChangeRange:
+def _staged(request: RangeRequest, repository: Repository, head: str | None, named_base: str | None) -> ChangeRange:
     """The index as a tree, which is then read like a commit: what is on disk but not staged plays no part."""
     tree = repository.attempt("write-tree")
     if tree.status:
@@ -138,7 +138,7 @@ def _staged(request: RangeRequest, repository: Repository, head: str | None) -> 
         raise UsageError(f"git cannot commit what is staged ({tree.complaint.splitlines()[0]}); {cure}")
     base = head or _empty_tree(repository)
     if request.base and head:
-        base = _fork_point(repository, _commit(repository, request.base, "--base"), head)
+        base = _fork_point(repository, named_base or _on_origin(repository, request.base, "--base"), head)
     label = f"the index against {request.base or 'HEAD'}"
     return ChangeRange(request, label, _pin(repository, base, head), base, tree.output.decode().strip())
 

@@ -168,7 +168,7 @@ def _file(old: bytes, new: bytes, hunks: list[Hunk], **facts: Any) -> FileDiff:
 
 
 def _unquote(name: str) -> bytes:
-    if not re.fullmatch(r'"(?:\\(?:[0-3][0-7]{2}|[abtnvfr"\\])|[^"\\])*"', name):
+    if not name.startswith('"') or not re.fullmatch(r'"(?:\\(?:[0-3][0-7]{2}|[abtnvfr"\\])|[^"\\])*"', name):
         return name.encode()
     return codecs.decode(name[1:-1].encode(), "unicode_escape").encode("latin-1")
 
@@ -182,7 +182,7 @@ def _split_names(names: str) -> tuple[bytes, bytes]:
     """git does not quote a space, but unless the file moved (which later rows say) the halves are equally long."""
     if names.endswith(" ") and names[len(names) // 2 - 1 :][:2] != "  ":  # Padding, as from a terminal.
         names = names.rstrip(" ")
-    if quoted := re.fullmatch(f"({_QUOTED}) (.+)", names):
+    if names.startswith('"') and (quoted := re.fullmatch(f"({_QUOTED}) (.+)", names)):
         return _unquote(quoted[1]), _unquote(quoted[2])
     middle = len(names) // 2
     old, new = (

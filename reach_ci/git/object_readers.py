@@ -1,7 +1,7 @@
 """Read objects through `git cat-file`. Starting it costs more than a dozen small files do, so a run keeps it."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,11 @@ if TYPE_CHECKING:
 
 # Its kind, which is empty if there is no such object, and its content.
 GitObject = tuple[str, bytes]
+
+
+def batch_request(names: Iterable[str]) -> bytes:
+    """The protocol is line-based, so a name with a line break cannot be asked for."""
+    return b"".join(os.fsencode(name).replace(b"\n", b"?") + b"\n" for name in names)
 
 
 class ReaderEnded(Exception):
@@ -29,9 +34,7 @@ class _ObjectReader:
     def read(self, names: Sequence[str], deadline: Deadline) -> list[GitObject]:
         from reach_ci.core.process import converse
 
-        # The batch protocol is line-based, so a name with a line break cannot be asked for.
-        request = b"".join(os.fsencode(name).replace(b"\n", b"?") + b"\n" for name in names)
-        objects = _objects_in(converse(self.process, request, deadline))
+        objects = _objects_in(converse(self.process, batch_request(names), deadline))
         return [next(objects) for _ in names]
 
 

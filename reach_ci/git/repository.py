@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import TimedOut, ToolError
-from reach_ci.git.object_readers import GitObject, ObjectReaders, ReaderEnded
+from reach_ci.git.object_readers import GitObject, ObjectReaders, ReaderEnded, batch_request
 
 if TYPE_CHECKING:
     from reach_ci.core.process import Launch, Stream
@@ -101,7 +101,13 @@ class Repository:
         return self.root / os.fsdecode(self.run("rev-parse", "--git-path", name).rstrip(b"\n"))
 
     def commit(self, revision: str) -> str | None:
-        return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+        return self.commits([revision])[0]
+
+    def commits(self, revisions: Sequence[str]) -> list[str | None]:
+        """Not through a reader that is kept, which would still see a history as shallow after a fetch."""
+        request = batch_request(f"{revision}^{{commit}}" for revision in revisions)
+        answers = self.run("cat-file", "--batch-check=%(objectname)", stdin=request).split(b"\n")[:-1]
+        return [answer.decode() if answer.isalnum() else None for answer in answers]
 
     def merge_base(self, one: str, other: str) -> str | None:
         return self.ask("merge-base", one, other)
