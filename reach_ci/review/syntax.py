@@ -1,6 +1,6 @@
 """Syntax trees from ast-grep, which is imported only when a text is parsed."""
 
-from functools import lru_cache
+import threading
 from typing import TYPE_CHECKING
 
 from reach_ci.git.file_types import base_name
@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
 LARGEST_PARSED = 1_000_000
+_MOST_KEPT = 400_000  # Characters. Their trees take about 30 bytes for each.
 
 _SUFFIXES = {
     "bash": "sh bash",
@@ -48,14 +49,36 @@ def grammar_of(path: str) -> str:
     return _GRAMMARS.get(suffix, "") if dot else ""
 
 
-@lru_cache(1)  # Searches of one text often follow each other. More trees cost more memory than they save time.
+class _Trees:
+    """Several checks parse the same files in turn.
+
+    The latest give way, or a change that is a little too large would find none of its files again.
+    """
+
+    def __init__(self) -> None:
+        self._roots: dict[tuple[str, str], SgNode] = {}
+        self._size = 0
+        self._lock = threading.Lock()
+
+    def root(self, grammar: str, text: str) -> "SgNode":
+        from ast_grep_py import SgRoot
+
+        with self._lock:
+            if (grammar, text) not in self._roots:
+                while self._roots and self._size + len(text) > _MOST_KEPT:
+                    (_, dropped), _ = self._roots.popitem()
+                    self._size -= len(dropped)
+                self._roots[grammar, text] = SgRoot(text, grammar).root()
+                self._size += len(text)
+            return self._roots[grammar, text]
+
+
+_trees = _Trees()
+
+
 def parse(grammar: str, text: str) -> "SgNode | None":
     """None with no grammar, or past `LARGEST_PARSED` characters. A text with errors still gives a tree."""
-    if not grammar or len(text) > LARGEST_PARSED:
-        return None
-    from ast_grep_py import SgRoot
-
-    return SgRoot(text, grammar).root()
+    return _trees.root(grammar, text) if grammar and len(text) <= LARGEST_PARSED else None
 
 
 def error_lines(grammar: str, text: str) -> list[int] | None:

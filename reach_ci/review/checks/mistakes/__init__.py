@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from reach_ci.core.records import Severity
@@ -38,6 +39,11 @@ class Motif:
 
     def __init__(self, grammars: str, role: str, start: str, *conditions: Condition) -> None:
         self.grammars, self.role, self.start, self.conditions = grammars, role, start, conditions
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        """Kept here, since the tables have more patterns than `re` remembers."""
+        return re.compile(self.start, re.DOTALL)
 
 
 class Mistake(NamedTuple):

@@ -99,7 +99,7 @@ def _search(versions: Versions, suspected: list[tuple[Mistake, Motif]], subject:
     for mistake, shape in suspected:
         for node, text in cued(shape.role, mistake.cues):
             subject.context.deadline.check()
-            if not (found := re.match(shape.start, text, re.DOTALL)):
+            if not (found := shape.pattern.match(text)):
                 continue
             start, reads_on = node.range().start.line + 1, from_request in shape.conditions
             first = start + text.count("\n", 0, max(found.start("at"), 0) if "at" in found.groupdict() else 0)
