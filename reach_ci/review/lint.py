@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from reach_ci.calls.context import Context
 from reach_ci.core.errors import ToolError
@@ -12,10 +13,11 @@ from reach_ci.git.contents import merged_in
 from reach_ci.git.diff import FileDiff
 from reach_ci.review.checks import Hit
 from reach_ci.review.checks.changed_lines import first_within, new_numbers
-from reach_ci.review.lint_formats import Complaint, LintReport, parse_lint_report
-from reach_ci.review.lint_paths import ReportPaths
 from reach_ci.review.run_checks import to_findings
 from reach_ci.review.step_outputs import Change, CheckResults
+
+if TYPE_CHECKING:
+    from reach_ci.review.lint_formats import Complaint, LintReport
 
 SIZE_LIMIT = 200 * 1024 * 1024
 _FORMATS = "Have the linter write SARIF, Checkstyle, Code Quality or lines of file:line: message"
@@ -24,6 +26,8 @@ _FORMATS = "Have the linter write SARIF, Checkstyle, Code Quality or lines of fi
 def read_lint_reports(context: Context, *, change: Change, reports: list[str]) -> CheckResults | None:
     if not reports:
         return None
+    from reach_ci.review.lint_paths import ReportPaths
+
     complaints: list[Complaint] = []
     problems = []
     report_paths = ReportPaths(context.project, {file.path for file in change.files})
@@ -49,14 +53,16 @@ def read_lint_reports(context: Context, *, change: Change, reports: list[str]) -
     return results
 
 
-def _read(report: Path) -> LintReport:
+def _read(report: Path) -> "LintReport":
+    from reach_ci.review.lint_formats import parse_lint_report
+
     if report.stat().st_size > SIZE_LIMIT:
         raise ValueError(f"it is larger than the limit of {SIZE_LIMIT // 2**20} MiB")
     return parse_lint_report(report.read_bytes(), may_be_empty=report.suffix.lower() in (".txt", ".log", ".out"))
 
 
 def _on_changed_lines(
-    complaints: list[Complaint], files: list[FileDiff], change: Change, context: Context
+    complaints: "list[Complaint]", files: list[FileDiff], change: Change, context: Context
 ) -> Iterator[Hit]:
     @cache
     def worded(message: str) -> tuple[str, str]:

@@ -34,10 +34,14 @@ def run_checks(context: Context, *, change: Change) -> CheckResults:
         context.say("WARNING", problem)
     hits: list[Hit] = []
     problems = []
-    for module in CHECKS.values():
+    for row in CHECKS.values():
+        its_files = [file for file in files if row.is_for(file.path)] if row.is_for else files
+        if row.is_for and not its_files:
+            continue
         try:
             context.models.give_way(context.deadline)
-            for hit in import_module(module).check(subject):  # One by one, to keep what came before a failure.
+            check = import_module(f"reach_ci.review.checks.{row.module}").check
+            for hit in check(subject._replace(files=its_files)):  # One by one, to keep what came before a failure.
                 hits.append(hit)
         except ToolError as error:
             problems.append(str(error))

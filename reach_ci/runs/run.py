@@ -142,11 +142,11 @@ def _carry_out(
 
 def _look_out(recorder: "Recorder") -> None:
     """For jobs that did not run. Their trouble is not this run's, and nobody waits for it to review a change."""
-    from reach_ci.store import due_times, history
-
     context, store = recorder.context, recorder.job_store.store
     if not recorder.is_kept or context.change_range or context.deadline.cancelled_by:
         return
+    from reach_ci.store import due_times, history
+
     with suppress(ReachError):
         if context.foreground:  # A run that outlasted the next due time has kept that one waiting.
             due_times.make_up_for(store, recorder.job_store.job.id)

@@ -85,7 +85,7 @@ def first_within(numbers: list[int], first: int, last: int) -> int | None:
     return numbers[index] if index < len(numbers) and numbers[index] <= last else None
 
 
-def written_files(subject: CheckedChange, is_wanted: Callable[[FileDiff], object]) -> list[FileDiff]:
+def written_files(subject: CheckedChange, is_wanted: Callable[[FileDiff], object] = lambda _: True) -> list[FileDiff]:
     """The files of one kind that people wrote, and that are meant to work."""
     diffs = (file.diff for file in subject.files if file.treatment == "source" and file.diff.status != "deleted")
     return [diff for diff in diffs if is_wanted(diff) and not is_fixture(diff.path)]

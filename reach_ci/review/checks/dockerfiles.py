@@ -9,7 +9,6 @@ from reach_ci.core.markup import code_span
 from reach_ci.core.records import Severity
 from reach_ci.review.checks import CheckedChange, Hit
 from reach_ci.review.checks.changed_lines import first_within, new_numbers, written_files
-from reach_ci.review.checks.languages import is_dockerfile
 from reach_ci.review.checks.mistakes.shell import PIPED_DOWNLOAD, SHELL_TLS_OFF, WORLD_WRITABLE
 
 _KNOWN = "ADD ARG CMD COPY ENTRYPOINT ENV EXPOSE FROM HEALTHCHECK LABEL MAINTAINER ONBUILD RUN SHELL STOPSIGNAL USER"
@@ -74,7 +73,7 @@ class _Instruction(NamedTuple):
 
 
 def check(subject: CheckedChange) -> Iterator[Hit]:
-    for file, _, after in subject.versions.read(written_files(subject, lambda file: is_dockerfile(file.path))):
+    for file, _, after in subject.versions.read(written_files(subject)):
         # Another front end or escape character has its own syntax, and so has a template.
         if re.search(r"(?im)^# *(?:escape *=|syntax *= *+(?!\S*docker/dockerfile))|^[ \t]*(?:\{[{%]|<%)", after):
             continue

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from reach_ci.git.file_types import language_of
 from reach_ci.git.path_kinds import is_test
 from reach_ci.review.checks import CheckedChange, Hit
 from reach_ci.review.checks.changed_lines import first_within, new_numbers, written_files
@@ -11,7 +10,7 @@ from reach_ci.review.syntax import LARGEST_PARSED
 
 
 def check(subject: CheckedChange) -> Iterator[Hit]:
-    wanted = written_files(subject, lambda file: language_of(file.path) in ("yaml", "json") and not is_test(file.path))
+    wanted = written_files(subject, lambda file: not is_test(file.path))
     for file, _, after in subject.versions.read(wanted):
         subject.context.deadline.check()
         new = new_numbers(file)

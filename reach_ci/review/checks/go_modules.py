@@ -4,7 +4,6 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from reach_ci.git.file_types import base_name
 from reach_ci.review.checks import CheckedChange, Hit
 from reach_ci.review.checks.changed_lines import written_files
 
@@ -12,7 +11,7 @@ _BODY = "The build fails wherever that folder is missing. Require a released ver
 
 
 def check(subject: CheckedChange) -> Iterator[Hit]:
-    for file in written_files(subject, lambda file: base_name(file.path) == "go.mod"):
+    for file in written_files(subject):
         for line in file.lines():
             if line.sign == "+" and (target := re.match(r'[^=]*+=>\s*+"?([./][^\s"]*)', line.text.partition("//")[0])):
                 folder = posixpath.normpath(posixpath.join(posixpath.dirname(file.path), target[1]))

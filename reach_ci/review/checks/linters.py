@@ -3,7 +3,6 @@
 import json
 import os
 import sys
-import sysconfig
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -114,6 +113,8 @@ _LINTERS = {
 
 def _installed(name: str) -> str | None:
     """Beside our own command, and never on the PATH, which may lead into the checkout."""
+    import sysconfig
+
     schemes = (sysconfig.get_default_scheme(), *(["posix_user"] if sys.prefix == sys.base_prefix else []))
     programs = (os.path.join(sysconfig.get_path("scripts", scheme), name) for scheme in schemes)
     return next(filter(os.path.isfile, programs), None)

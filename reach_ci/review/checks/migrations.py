@@ -65,7 +65,7 @@ _NUMBER = r"(?i)(v\d+(?:[._]\d+)*(?=__)|\d+(?:[._-]\d+)*(?=[_-]))"
 
 
 def check(subject: CheckedChange) -> Iterator[Hit]:
-    migrations = written_files(subject, lambda file: is_migration(file.path))
+    migrations = written_files(subject)
     for file, _, after in subject.versions.read(migrations):
         statements, new = list(_statements(after)), new_numbers(file)
         # What the migration has itself just made holds nothing to lose.

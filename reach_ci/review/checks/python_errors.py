@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from reach_ci.core.records import Severity
 from reach_ci.git import path_kinds
 from reach_ci.git.diff import DiffLine, FileDiff
-from reach_ci.git.file_types import language_of
 from reach_ci.review.checks import CheckedChange, Hit
 from reach_ci.review.checks.changed_lines import nearest_change
 from reach_ci.review.checks.ruff import Diagnostic, Source, diagnose
@@ -32,8 +31,7 @@ _LONGEST_LINE = 100_000
 
 
 def check(subject: CheckedChange) -> Iterator[Hit]:
-    wanted = [file.diff for file in subject.files if language_of(file.path) == "python"]
-    versions = subject.versions.read([file for file in wanted if not path_kinds.is_fixture(file.path)])
+    versions = subject.versions.read([file.diff for file in subject.files if not path_kinds.is_fixture(file.path)])
     after = _diagnose([Source(each.diff.path, each.after) for each in versions], subject)
     # Most changes are clean, so old versions are read only to tell whether a problem is new.
     suspects = [(each, found) for each, found in zip(versions, after, strict=True) if found]

@@ -8,7 +8,6 @@ import yaml
 from reach_ci.core.records import Severity
 from reach_ci.review.checks import CheckedChange, Hit
 from reach_ci.review.checks.changed_lines import breakage, written_files
-from reach_ci.review.checks.languages import is_action, is_workflow
 from reach_ci.review.checks.mistakes.shell import PIPED_DOWNLOAD, SHELL_TLS_OFF
 from reach_ci.review.checks.workflow_validity import Fault, invalidities, steps_in
 from reach_ci.review.checks.yaml_nodes import documents, entries, line_of, mappings, scalars, text_of
@@ -36,8 +35,7 @@ _RISKY = {
 
 
 def check(subject: CheckedChange) -> Iterator[Hit]:
-    wanted = written_files(subject, lambda file: is_workflow(file.path) or is_action(file.path))
-    for file, before, after in subject.versions.read(wanted):
+    for file, before, after in subject.versions.read(written_files(subject)):
         # Removing a job or adding a trigger breaks lines that did not change, so the two versions are compared.
         old_rows, rows = (before or "").split("\n"), after.split("\n")
         known = {(title, old_rows[line - 1].strip()) for _, line, title, _ in _faults(before or "")}
