@@ -235,6 +235,14 @@ def says_the_same(one: Finding, other: Finding) -> bool:
     return titles_agree(one.title, other.title)
 
 
+def _as_an_addition(finding: Finding) -> str:
+    """A thread has room for one suggestion, so a second is only shown."""
+    from reach_ci.review.suggestions import possible_fix
+
+    fix = f"\n\n{possible_fix(finding.suggestion)}" if finding.suggestion else ""
+    return f"Also: {finding.title}. {finding.body}{fix}"
+
+
 def merged(findings: Iterable[Finding]) -> list[Finding]:
     """One finding to a line. A second, different defect there is added to the first one's text."""
     by_line: dict[str, Finding] = {}
@@ -243,6 +251,6 @@ def merged(findings: Iterable[Finding]) -> list[Finding]:
         is_news = not says_the_same(first, finding) and finding.title not in first.title + first.body
         # One edit may break several callers in the same way.
         is_news |= finding.body.startswith(_OUTSIDE) and finding.body.partition("\n")[0] not in first.body
-        body = f"{first.body}\n\nAlso: {finding.title}. {finding.body}" if is_news else first.body
+        body = f"{first.body}\n\n{_as_an_addition(finding)}" if is_news else first.body
         by_line[finding.fingerprint] = structs.replace(first, severity=worst([first, finding]), body=body)
     return sorted(by_line.values(), key=lambda finding: (finding.path or "", finding.line or 0))

@@ -30,7 +30,7 @@ def offer(replacement: str | None, path: str, text: str | None, quoted: range) -
         return Offer()
     if language_of(path) != "prose" and _SENTENCE.fullmatch(" ".join("\n".join(rows).split())):
         return Offer(remark="\n".join(rows).strip())
-    plain = Offer(remark=f"A possible fix:\n\n{code_block(textwrap.dedent(chr(10).join(rows)))}")
+    plain = Offer(remark=possible_fix("\n".join(rows)))
     if text is None:
         return plain
     lines = text.split("\n")
@@ -40,6 +40,10 @@ def offer(replacement: str | None, path: str, text: str | None, quoted: range) -
     if "\n".join(new).rstrip() == "\n".join(old).rstrip():
         return Offer()
     return Offer("\n".join(new)) if _still_parses(path, text, "\n".join([*above, *new, *below])) else plain
+
+
+def possible_fix(code: str) -> str:
+    return f"A possible fix:\n\n{code_block(textwrap.dedent(code))}"
 
 
 def _rows(replacement: str) -> list[str]:

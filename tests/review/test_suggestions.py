@@ -1,5 +1,7 @@
 import pytest
 
+from reach_ci.core.records import Finding
+from reach_ci.review.placement import merged
 from reach_ci.review.suggestions import offer
 
 PAY = "def mean(xs):\n    total = sum(xs)\n    n = len(xs)\n    return total / n\n"
@@ -27,3 +29,11 @@ def test_a_replacement_is_one_click_only_if_it_fits_and_is_otherwise_told(path, 
     offered = offer(replacement, path, text, range(4, 5))
     assert offered.suggestion == suggestion
     assert offered.remark == "" if suggestion else replacement.strip().split("\n")[0] in offered.remark
+
+
+def test_a_second_defect_on_a_line_keeps_its_fix():
+    fixes = {"Division by zero": GUARDED, "Cents become floats": "    return total // n"}
+    on_one_line = {"rule": "model", "severity": "major", "fingerprint": "f"}
+    [finding] = merged(Finding(title=title, suggestion=fix, **on_one_line) for title, fix in fixes.items())
+    assert finding.suggestion == GUARDED
+    assert "Also: Cents become floats" in finding.body and "return total // n" in finding.body
