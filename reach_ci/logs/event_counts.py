@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import compress, count
 
 from reach_ci.logs.bunches import Bunches, Stretch
@@ -61,21 +61,20 @@ class EventCounts:
         timeline = self.timelines[source] = Timeline(self._memory.pulses.get(source), self._memory.time, self.now)
         undated: Counter[EventKind | None] = Counter()
         expected_lines = 0
-        for lines, kinds in batches:
+        before = Batch.of([], [])
+        for batch in batches:
+            lines, kinds, _ = batch
             if lines and not timeline.lines:
                 expected_lines = expected_bytes * len(lines) // sum(map(len, lines))
             place = timeline.lines
             timeline.lines += len(lines)
             size = _stretch_size(len(lines), max(timeline.lines, expected_lines // 2))
-            seen: set[EventKind | None] = set()
             for at in range(0, len(lines), size):
-                is_all = size >= len(lines)
-                stretch, its_kinds = (lines, kinds) if is_all else (lines[at : at + size], kinds[at : at + size])
-                counts, was_dated, shift = Counter(its_kinds), timeline.last, 0.0
-                seen.update(counts)
+                part = batch if size >= len(lines) else Batch.of(lines[at : at + size], kinds[at : at + size])
+                (stretch, its_kinds, counts), was_dated, shift = part, timeline.last, 0.0
                 if period := timeline.date(stretch):
                     start, end = period
-                    self._count(source, counts, end, end - start, dated=Batch(stretch, its_kinds))
+                    self._count(source, counts, end, end - start, dated=part)
                     # Where the clock is set back inside the stretch, its start is still on the old one.
                     shift = timeline.shift + (timeline.last or end) - end
                     if not was_dated:
@@ -86,7 +85,10 @@ class EventCounts:
                     self._count(source, dict.fromkeys(counts, 0), self.now, 0)
                 if errors := {kind: counts[kind] for kind in self._errors.intersection(counts)}:
                     self.bunches.take(source, Stretch(stretch, its_kinds, place + at, period, shift), errors)
-            self._note_ends(lines, kinds, seen - self._errors)
+            self._note_first_lines(batch)
+            self._note_last_lines(before, before.counts.keys() - batch.counts)
+            before = batch
+        self._note_last_lines(before, set(before.counts))
         if timeline.last is None:
             self.starts[source], end = timeline.date_by_our_clock()
             self.bunches.settle(source, timeline.lines, self.starts[source], end)
@@ -124,11 +126,14 @@ class EventCounts:
         tally = self.tallies[kind] = Tally(source, Rate(since, usual))
         return tally
 
-    def _note_ends(self, lines: list[bytes], kinds: list[EventKind | None], seen: set[EventKind | None]) -> None:
-        for kind, line in _first_lines(lines, kinds, seen, from_the_end=True).items():
+    def _note_last_lines(self, batch: Batch, ended: set[EventKind | None]) -> None:
+        for kind, line in _first_lines(batch, ended - self._errors, from_the_end=True):
             self.tallies[kind].last_line = line
+
+    def _note_first_lines(self, batch: Batch) -> None:
+        seen = batch.counts.keys() - self._errors
         newcomers: set[EventKind | None] = {kind for kind in seen if kind and not self.tallies[kind].first_line}
-        for kind, line in _first_lines(lines, kinds, newcomers).items():
+        for kind, line in _first_lines(batch, newcomers):
             self.tallies[kind].first_line = line
 
 
@@ -140,16 +145,15 @@ def _stretch_size(in_the_batch: int, in_all: int) -> int:
 
 
 def _first_lines(
-    lines: list[bytes], kinds: list[EventKind | None], wanted: set[EventKind | None], *, from_the_end: bool = False
-) -> dict[EventKind, bytes]:
+    batch: Batch, wanted: set[EventKind | None], *, from_the_end: bool = False
+) -> Iterator[tuple[EventKind, bytes]]:
     """Most kinds are frequent, so the search seldom goes far."""
-    found: dict[EventKind, bytes] = {}
+    lines, kinds, _ = batch
     missing = wanted - {None}
-    places, in_order = (count(-1, -1), reversed(kinds)) if from_the_end else (count(), iter(kinds))
+    places, in_order = (reversed(range(len(kinds))), reversed(kinds)) if from_the_end else (count(), iter(kinds))
     for at in compress(places, map(missing.__contains__, in_order)) if missing else ():
         if kind := kinds[at]:
-            found[kind] = lines[at][:BYTES_WITH_THE_TIME]
+            yield kind, lines[at][:BYTES_WITH_THE_TIME]
             missing.remove(kind)
         if not missing:
             break
-    return found

@@ -24,7 +24,7 @@ def clusters_of(logs: Iterable[Iterable[bytes]], redactor: Redactor) -> list[dic
     """The most frequent first. A stack trace counts once."""
     counts: Counter[EventKind | None] = Counter()
     for batch in _batches(logs, redactor):
-        counts.update(batch.kinds)
+        counts.update(batch.counts)
     rows: dict[Cluster, dict[str, Any]] = {}
     for kind, count in counts.items():
         if kind:

@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from functools import lru_cache
 
-from reach_ci.logs.mining.likeness import SLOTS
+from reach_ci.logs.mining.likeness import SLOTS, Words
 from reach_ci.logs.mining.table import Cluster, ClusterTable
 from reach_ci.logs.mining.wildcards import mask, words_of
 from reach_ci.logs.parsing.codes import Codes, finder_of_all, of_status, read_codes
@@ -86,7 +86,7 @@ class Classifier:
             redacted = self._redact(text)
             cluster = self._table.learn(words, masked) if redacted == text else self._learn(parse(redacted), level)
         kind = self._kind(cluster, level, codes.label, text, is_bare=not (entry.level and entry.is_record))
-        telling = [*{*cluster.words, *kind.cluster.words}.intersection(words).difference(SLOTS)]
+        telling = [] if cluster is self._overflow else _among(words, cluster, kind.cluster)
         if not text.isascii():  # The line may have its accents apart from their letters.
             telling += [unicodedata.normalize("NFD", word) for word in telling]
         finder = finder or (_LOST_IN_A_KEY if _LOST_IN_A_KEY.search(line) else None)
@@ -125,13 +125,16 @@ class Classifier:
         cluster = cluster.current
         if code and (cluster, level, code, is_bare) not in self._kinds and self._codes[cluster] >= _MOST_CODES:
             code = "other codes"
-        if not (kind := self._kinds.get((cluster, level, code, is_bare))):
+        if not (kind := self._kinds.get(key := (cluster, level, code, is_bare))):
             example = _example(self._redact(text))
-            kind = self._kinds[cluster, level, code, is_bare] = EventKind(
-                cluster, level, code, example, is_bare=is_bare
-            )
-            self._codes[cluster] += 1
+            kind = self._kinds[key] = EventKind(cluster, level, code, example, is_bare=is_bare)
+            if code:
+                self._codes[cluster] += 1
         return kind
+
+
+def _among(words: Words, cluster: Cluster, successor: Cluster) -> list[str]:
+    return [*{*cluster.words, *successor.words}.intersection(words).difference(SLOTS)]
 
 
 def example_of(kind: EventKind, line: bytes, redactor: Redactor) -> str:
@@ -140,7 +143,8 @@ def example_of(kind: EventKind, line: bytes, redactor: Redactor) -> str:
 
 
 def _example(redacted: str) -> str:
-    example = _KEY_ROW.sub(MASK, redacted.strip())
+    start, space, last = redacted.strip().rpartition(" ")
+    example = start + space + _KEY_ROW.sub(MASK, last)
     return example if len(example) <= _LONGEST_EXAMPLE else f"{example[:_LONGEST_EXAMPLE]} …"
 
 

@@ -1,15 +1,16 @@
 """From blocks of raw lines to the kind of each line."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import Enum
 from itertools import repeat
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from reach_ci.logs.mining.bulk import lines_of, picked, places_among, places_of, put
 from reach_ci.logs.mining.classifier import Classifier, EventKind
 from reach_ci.logs.mining.coded import Coded, by_finder, kinds_by_code
-from reach_ci.logs.mining.long_messages import before_an_open_message, join_long_messages
+from reach_ci.logs.mining.long_messages import before_an_open_message, join_long_messages, records_above_bare_lines
 from reach_ci.logs.mining.shortcuts import Shortcuts, key_of
 from reach_ci.logs.mining.table import ClusterTable
 from reach_ci.logs.parsing.columns import DIRECTIVES, FIELDS, columns_of, layout_of
@@ -24,6 +25,7 @@ _MOST_CODE_VALUES = 300
 _MOST_CODED = 20_000
 _LINES_BACK_TO_A_LEAD = 3
 _LONGEST_DIRECTIVE = 4000
+_ROOM_FOR_A_BLOCK = 2_000_000
 
 
 class Batch(NamedTuple):
@@ -31,6 +33,11 @@ class Batch(NamedTuple):
 
     lines: list[bytes]
     kinds: list[EventKind | None]
+    counts: Counter[EventKind | None]
+
+    @classmethod
+    def of(cls, lines: list[bytes], kinds: list[EventKind | None]) -> Self:
+        return cls(lines, kinds, Counter(kinds))
 
 
 class _Part(Enum):
@@ -56,6 +63,8 @@ class Grouper:
         # For what had the shape of a part, but is an event, and for the text of whole records.
         self._wholes: Shortcuts[_Alone] = Shortcuts()
         self._coded: dict[tuple[EventKind, re.Pattern[bytes]], Coded] = {}
+        # Once glibc has seen so much freed at once, it stops giving each block's memory back only to ask for it again.
+        bytes(_ROOM_FOR_A_BLOCK)
 
     def batches(self, blocks: Iterable[bytes], log: str = "") -> Iterator[Batch]:
         """Every line of one log, once and in order. The end of a block waits, as a trace may go on in the next."""
@@ -77,8 +86,10 @@ class Grouper:
             self.columns[log] = passed[-1]
         held = b"".join(lines[end:])
         del lines[end:], found[end:]
-        join_long_messages(lines, found, self._summed_up)
-        return Batch(lines, found), held
+        batch = Batch.of(lines, found)
+        if records := records_above_bare_lines(found, batch.counts):
+            join_long_messages(lines, found, records, self._summed_up)
+        return Batch.of(lines, found) if records else batch, held
 
     def _read_rows(self, lines: list[bytes], found: list[Any], directive: str) -> dict[int, str]:
         """Settle the rows of a W3C log. Gives the directives that name columns, by their place."""

@@ -1,7 +1,7 @@
 """Make one event of a record and the lines of its message, which have been taken for events of their own."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import compress, count
 from typing import Any, NamedTuple
 
@@ -29,8 +29,10 @@ def before_an_open_message(lines: list[bytes], kinds: list[Any], end: int) -> in
     return last if last is not None and last + len(lines_under(lines, last)) >= end else end
 
 
-def join_long_messages(lines: list[bytes], kinds: list[Any], kind_of: Callable[[bytes, bytes, Level], object]) -> None:
-    for at in _records_above_bare_lines(kinds):
+def join_long_messages(
+    lines: list[bytes], kinds: list[Any], records: list[int], kind_of: Callable[[bytes, bytes, Level], object]
+) -> None:
+    for at in records:
         if texts := lines_under(lines, at):
             taken, summary, level = _message(kinds[at], lines[at], texts, kinds[at + 1 : at + 1 + len(texts)])
             kinds[at + 1 : at + 1 + taken] = [None] * taken
@@ -38,12 +40,12 @@ def join_long_messages(lines: list[bytes], kinds: list[Any], kind_of: Callable[[
                 kinds[at] = kind_of(lines[at][:-1], summary, level)
 
 
-def _records_above_bare_lines(kinds: list[EventKind | None]) -> list[int]:
-    distinct = set(filter(None, set(kinds)))
-    if not (bare := {kind for kind in distinct if kind.is_bare}) or bare == distinct:
+def records_above_bare_lines(kinds: list[EventKind | None], distinct: Iterable[EventKind | None]) -> list[int]:
+    events = [kind for kind in distinct if kind]
+    if len(bare := {kind for kind in events if kind.is_bare}) in (0, len(events)):
         return []
     are_bare = bytes(map(bare.__contains__, filter(None, kinds)))
-    places = list(compress(count(), kinds)) if b"\0\1" in are_bare else []
+    places = range(len(kinds)) if len(are_bare) == len(kinds) else list(compress(count(), kinds))
     return [places[each.start()] for each in re.finditer(b"\0\1", are_bare)]
 
 

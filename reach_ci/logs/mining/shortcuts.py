@@ -60,6 +60,8 @@ class Shortcuts(Generic[T]):
 
     def find_all(self, keys: list[bytes]) -> list[T | None]:
         """For keys that are not in `by_key`."""
+        if not self._by_signature:
+            return [None] * len(keys)
         signatures = map(tuple, map(map, repeat(self._tokens.get), map(bytes.split, keys)))
         if any(found := list(map(self._by_signature.get, signatures))):
             self._keep_some(keys, found)

@@ -59,7 +59,7 @@ class Header(NamedTuple):
 def read_dialect(line: str) -> Header | None:
     if ',"' in line and (found := _POSTGRES_CSV.search(line)):
         return Header(found[2].replace('""', '"'), level_of(found[1].rstrip("12345")), found[1])
-    if found := _REDIS.search(line, 0, _REACH):
+    if ":" in line and (found := _REDIS.search(line, 0, _REACH)):
         # It marks its start, its end and its failures alike with #, so there the words must decide.
         message = line[found.end() :]
         level: Level = "info" if found[1] != "#" else "warning" if message.upper().startswith("WARNING") else ""

@@ -37,7 +37,8 @@ _MORE_ALARMS = (
 )
 _PHRASES = "|".join([*sorted(ALARM_WORDS), *_MORE_ALARMS])
 _CHINESE = "错误|失败|异常"
-_ALARM = lazy(rf"(?<![\w.-])(?i:{_PHRASES})(?![\w-])|{EXCEPTION_NAME}|{_CHINESE}")
+_PHRASE = lazy(rf"(?<![\w.-])(?:{_PHRASES})(?![\w-])")
+_OTHER_ALARM = lazy(f"{EXCEPTION_NAME}|{_CHINESE}")
 # Each phrase has one of these. They are found many times faster, and most lines have none.
 _HINTS = frozenset(max(re.split("[ '-]", phrase), key=len).encode() for phrase in _PHRASES.split("|"))
 _TO_SMALL_WORDS = bytes(ord(chr(byte).lower()) if bytes([byte]).isalpha() else ord(" ") for byte in range(256))
@@ -68,10 +69,14 @@ def worse(one: Level, other: Level) -> Level:
 
 def sounds_like_failure(masked: str) -> bool:
     """For lines that have no level."""
-    is_plain = masked.isascii() and "Error" not in masked and "Exception" not in masked
-    if is_plain and _HINTS.isdisjoint(masked.encode().translate(_TO_SMALL_WORDS).split()):
-        return False
-    if not _ALARM.search(masked):
+    if not _has_an_alarm(masked):
         return False
     rest = _HARMLESS.sub("", masked)
-    return rest == masked or bool(_ALARM.search(rest))
+    return rest == masked or _has_an_alarm(rest)
+
+
+def _has_an_alarm(text: str) -> bool:
+    if ("Error" in text or "Exception" in text or not text.isascii()) and _OTHER_ALARM.search(text):
+        return True
+    has_a_hint = not _HINTS.isdisjoint(text.encode(errors="replace").translate(_TO_SMALL_WORDS).split())
+    return has_a_hint and bool(_PHRASE.search(text.lower()))

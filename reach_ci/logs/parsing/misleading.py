@@ -13,8 +13,7 @@ _MESSAGES: dict[Level, tuple[str, ...]] = {
         # HAProxy warns of each reload and stop.
         r"Proxy \S++ stopped \(|Stopping (?:frontend|backend|proxy) |Exiting Master process|All workers exited",
         r"(?:Current|Former) worker [#\d ]*\(\d+\) exited with code (?:0|143) |(?:Backup )?Server \S+/\S++ is UP",
-        # SQL Server.
-        r".{0,300}This is an informational message|\w++ +The error log has been reinitialized",
+        r"\w++ +The error log has been reinitialized",  # SQL Server.
         # What a command line of cron or sudo says is data.
         r"\(\S+\) CMD \(|\S++ : (?:HOST=\S++ ; )?(?:TTY|PWD)=",
     ),
@@ -61,5 +60,7 @@ def true_level(line: str, message: str, level: Level) -> Level:
         return "info"
     if level == "info" and _STATEMENT.match(message):
         return level
+    if "This is an informational message" in message:  # SQL Server.
+        return "info"
     found = _MESSAGE.match(message)
     return next(level for level in _MESSAGES if found[level]) if found else ""

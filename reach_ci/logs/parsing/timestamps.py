@@ -2,7 +2,7 @@
 
 import re
 import time
-from calendar import timegm
+from datetime import UTC, datetime, timedelta
 
 from reach_ci.logs.parsing.lazy import lazy
 
@@ -18,7 +18,8 @@ _FORMS = [
         rf"(?P<year>[12]\d\d\d)[-/.]?(?P<month>\d\d)[-/.]?(?P<day>\d\d)[T _-]{_CLOCK}{_ZONE}",
         rf"(?P<day>\d\d|\d(?=-))[-/ ]{_NAME}[-/ ](?P<year>\d{{4}})(?:::?| ){_CLOCK}{_ZONE}",
         rf"{_NAME} +(?P<day>\d\d?),? (?:\d{{4}} )?{_CLOCK}(?: (?P<year>20\d\d)\b)?",
-        r'(?:^|"(?:ts|time|timestamp|__REALTIME_TIMESTAMP)" ?: ?"?|\b(?:ts|time)=|audit\()(?P<epoch>1\d{9})',
+        r"^(?P<epoch>1\d{9})",
+        r'(?:"(?:ts|time|timestamp|__REALTIME_TIMESTAMP)" ?: ?"?|t(?<!\wt)(?:s|ime)=|audit\()(?P<epoch>1\d{9})',
         rf"^\[?(?P<month>\d\d)/(?P<day>\d\d)/(?P<year>\d{{4}}),? {_CLOCK}",
         rf"^(?P<year>\d\d)/(?P<month>\d\d)/(?P<day>\d\d) {_CLOCK}",
         r"^(?P<year>\d\d)(?P<month>\d\d)(?P<day>\d\d) (?P<hour>\d\d)(?P<minute>\d\d)(?P<second>\d\d) ",
@@ -43,9 +44,10 @@ def time_of(line: bytes, now: float) -> float | None:
 def _earliest(part: bytes) -> re.Match[bytes] | None:
     if not _DIGIT.search(part):
         return None
-    if at_the_start := next(filter(None, (form.match(part) for form in _FORMS)), None):
-        return at_the_start
-    return min(filter(None, (form.search(part) for form in _FORMS)), key=re.Match.start, default=None)
+    for form in _FORMS:
+        if at_the_start := form.match(part):
+            return at_the_start
+    return min(filter(None, [form.search(part) for form in _FORMS]), key=re.Match.start, default=None)
 
 
 def _seconds(parts: dict[str, bytes], now: float) -> float | None:
@@ -53,16 +55,16 @@ def _seconds(parts: dict[str, bytes], now: float) -> float | None:
         return float(parts["epoch"])
     name = parts["month"].decode()
     month = MONTHS.index(name) + 1 if name in MONTHS else int(name)
-    day, hour, minute, second = (int(parts[part]) for part in ("day", "hour", "minute", "second"))
+    day, hour, minute, second = map(int, (parts["day"], parts["hour"], parts["minute"], parts["second"]))
     if not (1 <= month <= 12 and 1 <= day <= 31 and hour < 24):
         return None
+    zone = parts.get("zone")
+    offset = int(zone[:3]) * 3600 + int(zone[:1] + zone[-2:]) * 60 if zone and not zone.isalpha() else 0
 
     def in_year(year: int) -> float:
-        fields = (year, month, day, hour, minute, second, 0, 0, -1)
-        if not (zone := parts.get("zone")):
-            return time.mktime(fields)
-        offset = 0 if zone.isalpha() else int(zone[:3]) * 3600 + int(zone[:1] + zone[-2:]) * 60
-        return timegm(fields) - offset
+        # `time.mktime` would look for the zone's file each time.
+        start = datetime(year, month, 1, hour, tzinfo=UTC if zone else None)
+        return (start + timedelta(day - 1, minute * 60 + second - offset)).timestamp()
 
     if year := parts.get("year"):
         number = int(year) + 2000 * (len(year) == 2)

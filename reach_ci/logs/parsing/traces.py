@@ -38,7 +38,8 @@ _FRAME = lazy(
     rb"(?P<python>%b)|(?P<go>%b)|(?P<go_file>%b)|(?P<rust>%b|%b)|(?P<lua>%b)|%b"
     % (_PYTHON, _GO, _GO_FILE, _PANICKED, _RUST, _LUA, _PLAIN_FRAMES)
 )
-# Each frame has "at " or one of these, which start with rare characters and so are found many times faster.
+# Each frame has one of these, which start with a word or with rare characters and so are found many times faster.
+_AT_STEM = re.compile(rb"at (?:(?<=\tat )|(?<=  at )|(?<=#011at )|(?<=called at )|(?<=panicked at ))")
 _FRAME_STEM = re.compile(
     rb'#\d|File "|\]:\s*+$|:in |\.exs?:|\.erl:|\.go:|BACKTRACE|PHP |:(?<=back:)|:(?<=trace:)|:(?<=d by:)'
 )
@@ -121,7 +122,7 @@ def record_above(lines: list[bytes], trace: StackTrace, floor: int) -> int | Non
 
 def _frame(line: bytes) -> re.Match[bytes] | None:
     """rsyslog writes a whole trace as one line, with #012 for each line feed."""
-    if len(line) > _LONGEST_FRAME or not (b"at " in line or _FRAME_STEM.search(line)) or b"#012" in line:
+    if len(line) > _LONGEST_FRAME or not (_AT_STEM.search(line) or _FRAME_STEM.search(line)) or b"#012" in line:
         return None
     return _FRAME.search(line)
 
