@@ -93,7 +93,7 @@ class History:
     def learnt(self, *, is_guess: bool, is_spiking: bool) -> Usual:
         trusted = [each for each in self._usual if is_guess or not each.is_guess]
         peaks = [
-            round(max(self._usual_peak(index, trusted), sum(rate.most[index] for rate in self._rates)), 3)
+            round(max(self._usual_peak(index, trusted), sum([rate.most[index] for rate in self._rates])), 3)
             for index in range(len(WINDOWS))
         ]
         latest = self._rates[-1]
@@ -101,4 +101,4 @@ class History:
         return Usual(peaks, open_windows, self._since, self._now, is_guess, is_spiking)
 
     def _usual_peak(self, index: int, usual: Sequence[Usual]) -> float:
-        return sum(faded(each.peaks[index], self._now - each.seen) for each in usual)
+        return sum(faded(each.peaks[index], self._now - each.seen) for each in usual) if usual else 0

@@ -13,7 +13,7 @@ from reach_ci.logs.parsing.entry import LogEntry, parse, request_entry
 from reach_ci.logs.parsing.levels import Level, is_error, sounds_like_failure, worse
 from reach_ci.logs.parsing.misleading import true_level
 from reach_ci.logs.parsing.plain_text import printable
-from reach_ci.logs.parsing.tallies import finder_of_tallies, without_tallies_of_none
+from reach_ci.logs.parsing.tallies import finder_of_tallies
 from reach_ci.redaction.credentials import MASK
 from reach_ci.redaction.redactor import Redactor
 
@@ -75,9 +75,9 @@ class Classifier:
         level, finder = worse(entry.level, codes.level), codes.finder
         if not level and sounds_like_failure(masked):
             level = "error"
-            if tallies := finder_of_tallies(entry.message):
+            if tallies := finder_of_tallies(entry.message, lambda rest: sounds_like_failure(mask(rest))):
                 finder = finder_of_all([finder, tallies] if finder else [tallies])
-                level = level if sounds_like_failure(mask(without_tallies_of_none(entry.message, line))) else ""
+                level = "" if any(tallies.findall(text.encode())) else level
         words = words_of(masked)
         cluster = self._table.find(words) if words else self._blank
         if cluster is None and self._is_full(level):

@@ -29,9 +29,8 @@ class _Postings(Generic[T]):
     def under_any_of(self, words: Words) -> list[T]:
         """The latest first."""
         rows: list[T] = []
-        for posting in map(dict.get, self._by_length.get(len(words), ()), words):
-            if posting:
-                rows += posting[:-_LONGEST_POSTING:-1]
+        for posting in filter(None, map(dict.get, self._by_length.get(len(words), ()), words)):
+            rows += posting[:-_LONGEST_POSTING:-1]
         return rows
 
 
@@ -65,9 +64,10 @@ class WordIndex(Generic[T]):
 
     def neighbours(self, words: Words) -> list[T]:
         """Those of the same length that have the most words in the same places, and may agree in a third of all."""
-        shared = Counter(self._under_each_word.under_any_of(words))
+        rows = self._under_each_word.under_any_of(words)
         fewest = constants_in(words) - 2 * len(words) // 3
-        if max(shared.values(), default=0) < fewest:
+        if len(rows) - len(set(rows)) + 1 < fewest:
             return []
+        shared = Counter(rows)
         near = [row for row, count in shared.items() if count >= fewest]
         return sorted(near, key=shared.__getitem__, reverse=True)[:_NEIGHBOURS]

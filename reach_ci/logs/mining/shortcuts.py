@@ -6,7 +6,7 @@ vary, keys do too; the *signature* is then the key's tokens, with a blank for ea
 
 import string
 from collections.abc import Iterable
-from itertools import count, repeat
+from itertools import count, filterfalse, repeat
 from typing import Generic, TypeVar
 
 from reach_ci.logs.parsing.codes import SUPERUSER
@@ -33,8 +33,8 @@ def key_of(data: bytes) -> bytes:
     return data.translate(_TO_SPACES, _DELETED)
 
 
-def _forms(words: Iterable[str]) -> list[bytes]:
-    return key_of(" ".join(words).encode(errors="replace")).split()
+def _forms(words: Iterable[str]) -> set[bytes]:
+    return set(key_of(" ".join(words).encode(errors="replace")).split())
 
 
 _NEVER_NAMES = _forms(
@@ -91,8 +91,8 @@ class Shortcuts(Generic[T]):
         self._signature_bytes += 8 * len(tokens) + 2 * _ENTRY_BYTES
         if self._signature_bytes > _BYTES_FOR_EACH_TABLE or len(self._tokens) > _MOST_TOKENS:
             self._forget_signatures()
-        self._know(filter(tokens.__contains__, forms))
-        for form in set(forms).difference(tokens):
+        self._know(forms.intersection(tokens))
+        for form in forms.difference(tokens):
             # The o of `-o` is in many a path too, and knowing those would give each line a signature of its own.
             holders = [token for token in tokens if form in token]
             self._know([token for token in holders if token.strip(_PUNCTUATION) == form] or holders)
@@ -105,14 +105,13 @@ class Shortcuts(Generic[T]):
 
     def take_for_names(self, words: Iterable[str], still_telling: Iterable[str]) -> None:
         """These told clusters apart until those were merged, and would still give each line a signature of its own."""
-        for token in set(_forms(words)).difference(_forms(still_telling), _NEVER_NAMES):
+        for token in _forms(words).difference(_forms(still_telling), _NEVER_NAMES):
             self._tokens.pop(token, None)
 
     def _know(self, tokens: Iterable[bytes]) -> None:
-        for token in tokens:
-            if token not in self._tokens:
-                self._tokens[token] = next(self._numbers)
-                self._signature_bytes += len(token)
+        for token in filterfalse(self._tokens.__contains__, tokens):
+            self._tokens[token] = next(self._numbers)
+            self._signature_bytes += len(token)
 
     def _forget_signatures(self) -> None:
         self._by_signature.clear()

@@ -25,8 +25,8 @@ _FIELD = rf"(?:{_BRACKETS}|(?<=[-|] )\w+(?= +[-|] )|(?:{_CALENDAR})\b|(?![A-Za-z
 _NO_LEVEL = r"[Aa]lert:|^ALERT:|(?:[A-Z]?[a-z]++|^[A-Z]++): \d++(?:$|[,;]? ++\w++: \d)"
 _LEVEL = (
     rf"(?!{_NO_LEVEL})(?:[\[<(] *(?:\w+:|[\w #-]{{1,40}}/(?=[A-Z]{{4}}))?((?i:{_NAMES})|[DIWEF]) *[\]>)]"
-    rf"|(?:\w+\.)?({_NAMES.upper()})(?![\w=.'-])"
-    rf"|((?i:{_NAMES}))(?=:|\t|  | [-|\[])|(?<=\d )([VDIWEF])(?=[ /])|(?<=[\dZ] )([DIWE])!)"
+    rf"|(?:\w++\.)?(?=[A-Z]{{3}})({_NAMES.upper()})(?![\w=.'-])"
+    rf"|(?=[A-Za-z]++(?::|\t|  | [-|\[]))((?i:{_NAMES}))\b|(?<=\d )([VDIWEF])(?=[ /])|(?<=[\dZ] )([DIWE])!)"
 )
 _NEXT_LEVEL = lazy(rf"[\s|:,-]*+{_LEVEL}")
 _LATER_LEVEL = lazy(rf"(?:[\s|]*+{_FIELD}){{1,6}}?[\s|]*+{_LEVEL}")
@@ -36,7 +36,9 @@ _PROGRAM = lazy(r" +(?:[^\s:\[]+ +){0,3}[^\s:\[]+\[\d+\](?: \([^()]*\))?:")
 _SYSLOG_DATE = lazy(r"[^\W\d]{3,5}\.? +\d\d? \d\d:\d\d:\d\d[\d.]*$")
 _SYSLOG_NAMES = lazy(r" \S+(?: +[^\s:]+:(?= |$))?")
 _ISO_SYSLOG_NAMES = lazy(r"(?<=[+-]\d\d:\d\d) [a-z][\w.-]* [a-z][\w./-]*:(?= )")
-_CONTAINER = re.compile(r"[\w.-]+ +\| (?=\S*\d|[\[{ ]|[A-Z]+\b)|\S+ std(?:out|err) [FP] |<\d{1,3}>(?:1 (?:\S+ ){6})?")
+_CONTAINER = re.compile(
+    r"[\w.-]++ ++\| (?=\S*\d|[\[{ ]|[A-Z]+\b)|\S++ std(?:out|err) [FP] |<\d{1,3}>(?:1 (?:\S+ ){6})?"
+)
 _LOGGER = r"(?![\w.$]*(?:Error|Exception)\b)[\w$]++(?:\.[\w$]++)++(?::\d+)?(?: *+[:\]](?=\s)| +-(?= )|(?= \[))"
 _TRAILING_FIELDS = lazy(rf"(?:[\s|:,-]++|[^\s\[\]]*+\]|{_BRACKETS}|{_LOGGER}|\d++(?= \S+:\d+\]))*+")
 _RUBY = lazy(r"[DIWEFA], \[[^\]]{15,50}\] +([A-Z]{3,5}) -- [^\[]{0,100}?:(?: |$)(?:\[[^\]]*+\] )*+")

@@ -29,7 +29,7 @@ _MESSAGES: dict[Level, tuple[str, ...]] = {
     ),
     "error": (
         # PostgreSQL only notes a crash, and HAProxy's levels are lost in a syslog file.
-        r"[^(:]{1,80}+\(PID \d+\) was terminated by (?:signal|exception)",
+        r"(?=[^(]*+\(PID )[^(:]{1,80}+\(PID \d+\) was terminated by (?:signal|exception)",
         r"(?:Backup )?Server \S+/\S++ is DOWN|(?:backend|proxy|listener) \S++ has no server available",
         r"\S++ \S+/\S++ -?\d+/-1/\+?\d+ \+?\d+ [Ss][CQ] ",
         r"PHP message: PHP (?:Fatal|Parse) error",

@@ -1,6 +1,7 @@
 """`0 failed` and `error: 0`, which are what healthy programs print."""
 
 import re
+from collections.abc import Callable
 
 from reach_ci.logs.parsing.lazy import lazy
 
@@ -11,18 +12,15 @@ _ZERO = r"0(?![\w-]|[.:]\w)"
 # A zero that starts no clause is a name, as in "disk 0 failed".
 _CLAUSE = r"(?:^|(?<=[(\[])|(?<=[,;:.|=-] )|(?<=  )|(?<=passed )|(?<=ok )|(?<=with )|(?<=and ))"
 _OF_NONE = lazy(rf"{_CLAUSE}0{_AFTER_A_NUMBER}(?! to )|{_BEFORE_A_NUMBER}{_ZERO}(?= *+(?:$|[,;.)\]|]|\w++[:=]))")
-# Its group is empty unless the line has such a number, and all of them are 0. A line's key cannot show that.
+_NUMBER = lazy(r"\d+")
 _ALL_ARE_NONE = lazy(
     rf"^(?=.)((?=.*?(?:\b0{_AFTER_A_NUMBER}|{_BEFORE_A_NUMBER}{_ZERO}))"
     rf"(?!.*?(?:(?<![\w.:])(?!0 )[\da-f]++{_AFTER_A_NUMBER}|{_BEFORE_A_NUMBER}(?!{_ZERO}))).|)".encode()
 )
-_ANY = lazy(rf"\d{_AFTER_A_NUMBER}|{_BEFORE_A_NUMBER}\d")
 
 
-def finder_of_tallies(message: str) -> re.Pattern[bytes] | None:
-    return _ALL_ARE_NONE if _ANY.search(message) else None
-
-
-def without_tallies_of_none(message: str, line: bytes) -> str:
-    found = _ALL_ARE_NONE.match(line)
-    return _OF_NONE.sub("", message) if found and found[1] else message
+def finder_of_tallies(message: str, is_alarming: Callable[[str], bool]) -> re.Pattern[bytes] | None:
+    """For a message that would be harmless if its numbers were 0. The group is empty in a line where they are not."""
+    zeroed, numbers = _NUMBER.subn("0", message)
+    rest, tallies = _OF_NONE.subn("", zeroed) if numbers else ("", 0)
+    return _ALL_ARE_NONE if tallies and not is_alarming(rest) else None
