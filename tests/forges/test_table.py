@@ -17,7 +17,8 @@ PACKAGE = Path(reach_ci.__file__).parent
 PARTICULAR = re.compile("|".join(FORGES) + r"|(?-i:\bCI_[A-Z])", re.IGNORECASE)
 # These know a kind of text, which can turn up under any forge: a token, a git attribute, an LFS pointer.
 KNOW_FORMATS = {"config/schema.py", "redaction/token_formats.py", "review/attributes.py", "review/machine_made.py"}
-KNOW_FORMATS |= {f"review/checks/{name}.py" for name in ("languages", "linters", "workflows")}  # Workflow files.
+# These read workflow files.
+KNOW_FORMATS |= {f"review/checks/{name}.py" for name in ("languages", "linters", "workflows", "workflow_validity")}
 
 SMITHY = """
 from reach_ci.forges.merge_request import MergeRequest
