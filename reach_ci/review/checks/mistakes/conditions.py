@@ -94,6 +94,10 @@ def _siblings(node: "SgNode", *, backwards: bool = False) -> "Iterator[SgNode]":
             yield other
 
 
+def next_text(suspect: Suspect) -> str:
+    return next((each.text() for each in _siblings(suspect.node)), "")
+
+
 def followed_by(start: str) -> Condition:
     """The next sibling's kind, a space and its text start so."""
     return lambda suspect: any(

@@ -1,7 +1,5 @@
 """Names that are given twice, changed against their declaration, or missing."""
 
-import re
-
 from reach_ci.review.checks.mistakes import BRACES, CODE, IT, JS, JVM, PARENS, Mistake, Motif, Suspect
 from reach_ci.review.checks.mistakes.conditions import (
     any_of,
@@ -11,6 +9,7 @@ from reach_ci.review.checks.mistakes.conditions import (
     in_file,
     inside,
     later,
+    next_text,
     no,
     parent,
     parses,
@@ -27,7 +26,8 @@ _FIELD = r"(?:this\.|self\.|\$this->)"
 
 
 def _is_swapped_back(suspect: Suspect) -> object:
-    return followed_by(rf"\w+ {re.escape(suspect.found[2])} = <it>;?$")(suspect)
+    """Every plain assignment is asked, which is too many to compile a pattern for each."""
+    return next_text(suspect).removesuffix("\n").removesuffix(";") == f"{suspect.found[2]} = {suspect.found['it']}"
 
 
 MISTAKES = (
