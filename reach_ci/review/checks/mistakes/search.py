@@ -38,7 +38,7 @@ _TABLES = (injections, safeguards, comparisons, names, flow, concurrency, librar
 # A line gets one finding, so the worst come first.
 MISTAKES = sorted((each for table in _TABLES for each in table.MISTAKES), key=lambda each: each.severity != "major")
 _LONGEST_LINE = 2000
-_LARGELY_NEW = 5  # One line in so many.
+_LARGELY_NEW = 12  # One line in so many.
 _PAGE = (
     r"(?s)(?:\A|\?>).*?(?:<\?(?:php|=)|\Z)"
     r"""|(?P<kept>"(?:\\.|[^"\\])*+"?|'(?:\\.|[^'\\])*+'?|//(?:(?!\?>)[^\n])*+|/\*.*?(?:\*/|\Z))"""
@@ -105,7 +105,8 @@ def _search(versions: Versions, suspected: list[tuple[Mistake, Motif]], subject:
     if root is None:
         subject.versions.unavailable.add(file.path)
         return
-    new, old, memo = new_numbers(file), " ".join((versions.before or "").split()), dict[Any, Any]()
+    new, memo = new_numbers(file), dict[Any, Any]()
+    old = cache(lambda: " ".join((versions.before or "").split()))
     by_kind = _changed_nodes(root, {kind for _, shape in suspected for kind in kinds_of(grammar, shape.role)}, new)
 
     @cache
@@ -116,16 +117,16 @@ def _search(versions: Versions, suspected: list[tuple[Mistake, Motif]], subject:
         subject.context.deadline.check()
         reads_on = from_request in shape.conditions
         for node, found in playing(shape.role).matching(shape, mistake.cues):
-            subject.context.deadline.check()
             start = node.range().start.line + 1
             first = (
                 start + found.string.count("\n", 0, max(found.start("at"), 0)) if "at" in found.re.groupindex else start
             )
             line = first_within(new, first, node.range().end.line + 1 if reads_on else start + found[0].count("\n"))
             # An edit further down a long node did not make the mistake.
-            is_old = line != first and not reads_on and " ".join(found[0].split()) in old
+            is_old = line != first and not reads_on and " ".join(found[0].split()) in old()
             if not line or is_old:
                 continue
+            subject.context.deadline.check()
             suspect = Suspect(node, found, grammar, versions.after, new, memo)
             is_mistaken = all(holds(suspect) for holds in shape.conditions)
             if is_mistaken and not re.search(DELIBERATE, rows[first - 1] + rows[first]):
