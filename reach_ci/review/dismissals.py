@@ -1,7 +1,6 @@
 """Keep a finding with its thread when its line is edited, so that one which people have settled stays so."""
 
 from collections.abc import Collection, Mapping, Sequence
-from difflib import SequenceMatcher
 
 from reach_ci.core.markup import one_line
 from reach_ci.core.model_markdown import MODEL_RULE
@@ -51,6 +50,8 @@ def _is_the_same_complaint(thread: OpenThread, finding: Finding) -> bool:
 
 def _closeness(thread: OpenThread, finding: Finding, anchors: Mapping[Spot, str], its_line: Spot | None) -> float:
     """0 for another place."""
+    from difflib import SequenceMatcher
+
     spot = Spot.of(finding)
     if its_line:  # It is still there, and a model may pin one defect on either of two lines.
         is_near = its_line.path == spot.path and abs(its_line.line - spot.line) <= _NEARBY

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from difflib import SequenceMatcher
 from itertools import takewhile
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -110,6 +109,7 @@ def _distance(found: _Place, hint: int | None) -> tuple[bool, bool, int, int]:
 
 def _nearly_quoted(files: Sequence[FileDiff], claim: Claim, *, is_named: bool) -> _Place | None:
     """The closer a line is to the one that the claim names, the less alike it need be."""
+    from difflib import SequenceMatcher
 
     def essence(text: str) -> str:
         return re.sub(r"[\s'\"`]", "", text[: _COMPARED_LENGTH * 2])[:_COMPARED_LENGTH]
