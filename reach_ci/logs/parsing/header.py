@@ -51,6 +51,8 @@ _JOURNAL = lazy(
 _OWN_HEADER = lazy(r" ++(?=[IWEF]\d{4} \d\d:|\[[A-Z]++\] ++[\d/ ]*+\(\d++\) : )")
 # klog quotes the message, which its fields follow.
 _QUOTED_MESSAGE = lazy(r'"((?:[^"\\]|\\.)++)"(?=$| [\w.-]+=)')
+# Most messages are looked at twice, since what is under one header may have another. Plain words have none.
+_PLAIN_WORDS = re.compile(r"(?!npm )[A-Z]?[a-z]++(?: [a-z]++)*+\.?")
 _WORD = re.compile(r"[^\W\d_]")
 # Every time has this near its start, and it is found several times faster.
 _HINT_OF_A_TIME = re.compile(r"[0-9](?::\d\d?:|\d{3}[-/.]\d\d[-/.]|\d{5}|\.\d++\])")
@@ -59,6 +61,8 @@ _REACH = 120
 
 
 def split_header(line: str) -> Header:
+    if _PLAIN_WORDS.fullmatch(line):
+        return Header(line, "", "", is_record=False)
     at = container.end() if (container := _CONTAINER.match(line)) else 0
     line = line[at:]
     if line.startswith("{"):
