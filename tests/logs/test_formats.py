@@ -218,11 +218,11 @@ Look into it, and start again.
 READY = "2026-03-01 10:00:01 INFO ready"
 
 
-@pytest.mark.parametrize("runtime", RUNTIMES)
-def test_a_message_of_many_lines_with_no_trace_is_one_event_for_each_cause(runtime):
+@pytest.mark.parametrize("carrier", [*RUNTIMES.values(), "web-1  | {}".format, "Mar  1 10:00:00 lb shop[7]: {}".format])
+def test_a_message_of_many_lines_with_no_trace_is_one_event_for_each_cause(carrier):
     causes = ["Port 80 is taken.", "Some beans form a cycle.", "Port 8080 is taken."]
     text = "".join(f"{READY}\n{BANNER % cause}\n" for cause in causes)
-    found = events(*map(RUNTIMES[runtime], text.split("\n")))
+    found = events(*map(carrier, text.split("\n")))
     assert [(text.rpartition(" | ")[2], label, count) for (text, label), count in found.items()] == [
         ("ready", "info", 3),
         ("Port <*> is taken.", "error", 2),
@@ -246,12 +246,26 @@ def test_a_long_message_is_one_event_wherever_a_block_ends():
         ("2026-03-01 10:00:01 WARN retrying\n  cause: connection refused", ["warning"]),
         ("2026-03-01 10:00:01 WARN retrying\nSegmentation fault", ["error"]),
         ('{"time":"2026-03-01 10:00:01","level":"info","msg":"ready"}\nhello', ["info", ""]),
+        ("2026/03/01 10:00:01 settings\n  port = 80\nsent 4 files\nsent 5 files", ["", "", ""]),
+        ("2026/03/01 10:00:01 cannot start\n\nPort 80 is taken.\n2026/03/01 10:00:02 bye", ["error", ""]),
         (READY + "\ncopied a file" * 300, ["info", *[""] * 300]),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_a_message_hides_no_failure_and_takes_in_no_other_output(text, expected):
     assert levels(text) == expected
+
+
+def test_what_is_too_long_for_a_message_is_none_wherever_a_block_ends():
+    lines = [f"{READY}\n", *["copied a file\n"] * 220]
+    for cut in range(0, len(lines), 10):
+        assert all(kinds_of("".join(lines[:cut]), "".join(lines[cut:]), f"{READY}\n"))
+
+
+def test_rows_of_a_key_in_a_long_message_are_hidden():
+    rows = [f"{'aB' * 31}{letter}=" for letter in "xyz"]
+    [kind] = filter(None, kinds_of("\n".join(["2026-03-01 10:00:01 ERROR cannot load:", *rows, ""])))
+    assert kind.example.endswith("cannot load: | [REDACTED] | [REDACTED] | [REDACTED]")
 
 
 def test_a_long_message_waits_with_its_half_written_trace(runs):

@@ -1,10 +1,8 @@
-"""Work on the lines of a whole block with no loop in Python, which would cost more than the work."""
+"""Work on the lines of a whole block, with no step in Python for those that are not wanted."""
 
-from collections import deque
 from collections.abc import Container, Iterable, Sequence, Set
 from io import BytesIO
-from itertools import compress, count, repeat
-from operator import getitem, setitem
+from itertools import compress, count
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -27,11 +25,12 @@ def places_among(wanted: Set[T], distinct: Set[T], items: Sequence[T]) -> Sequen
 
 def picked(items: S, places: Sequence[int]) -> S | list[Any]:
     """`places` are in order, each once. If they are all, the items are not copied."""
-    return items if len(places) == len(items) else list(map(getitem, repeat(items), places))
+    return items if len(places) == len(items) else [items[at] for at in places]
 
 
 def put(items: list[T], places: Sequence[int], values: Iterable[T]) -> None:
     if len(places) == len(items):
         items[:] = values
     else:
-        deque(map(setitem, repeat(items), places, values), maxlen=0)
+        for at, value in zip(places, values, strict=True):
+            items[at] = value

@@ -24,6 +24,8 @@ STRAY_FRAMES = "(stack frames with no start)"
 BLANK = "(no text)"
 PLACEHOLDERS = (OVERFLOW, STRAY_FRAMES, BLANK)
 
+NO_HEADER, TIME, TIME_AND_LEVEL = range(3)
+
 _ROOM_FOR_ERRORS = 2_000
 _MOST_CODES = 32
 _LONGEST_EXAMPLE = 400
@@ -36,17 +38,17 @@ _LOST_IN_A_KEY = re.compile(rb" (added|dead|bad)\b")
 class EventKind:
     """The events of a cluster that are counted together: those with one level and one `code`, such as `5xx`.
 
-    Lines that lack a time or a level have a kind of their own, which `is_bare`: they may continue another's message.
+    They also have one `header`. A line may continue the message of one that has more of a header.
     """
 
-    __slots__ = ("cluster", "code", "example", "is_bare", "is_joined", "level")
+    __slots__ = ("cluster", "code", "example", "header", "is_joined", "level")
 
-    def __init__(self, cluster: Cluster, level: Level, code: str, example: str, *, is_bare: bool) -> None:
+    def __init__(self, cluster: Cluster, level: Level, code: str, example: str, header: int) -> None:
         self.cluster = cluster
         self.level = level
         self.code = code
         self.example = example
-        self.is_bare = is_bare
+        self.header = header
         self.is_joined = False
 
     @property
@@ -60,7 +62,7 @@ class Classifier:
     def __init__(self, table: ClusterTable, redactor: Redactor) -> None:
         self._table = table
         self._redact = lru_cache(1)(redactor.text)  # A line that starts a cluster is its example too.
-        self._kinds: dict[tuple[Cluster, Level, str, bool], EventKind] = {}
+        self._kinds: dict[tuple[Cluster, Level, str, int], EventKind] = {}
         self._codes: Counter[Cluster] = Counter()
         self._overflow, self._stray, self._blank = (Cluster((text,), text) for text in PLACEHOLDERS)
 
@@ -85,7 +87,8 @@ class Classifier:
         elif cluster is None:
             redacted = self._redact(text)
             cluster = self._table.learn(words, masked) if redacted == text else self._learn(parse(redacted), level)
-        kind = self._kind(cluster, level, codes.label, text, is_bare=not (entry.level and entry.is_record))
+        header = NO_HEADER if not entry.is_record else TIME_AND_LEVEL if entry.level else TIME
+        kind = self._kind(cluster, level, codes.label, text, header)
         telling = [] if cluster is self._overflow else _among(words, cluster, kind.cluster)
         if not text.isascii():  # The line may have its accents apart from their letters.
             telling += [unicodedata.normalize("NFD", word) for word in telling]
@@ -121,13 +124,13 @@ class Classifier:
     def _is_full(self, level: Level) -> bool:
         return len(self._table) >= MOST_CLUSTERS + _ROOM_FOR_ERRORS * is_error(level)
 
-    def _kind(self, cluster: Cluster, level: Level, code: str, text: str, *, is_bare: bool = False) -> EventKind:
+    def _kind(self, cluster: Cluster, level: Level, code: str, text: str, header: int = TIME_AND_LEVEL) -> EventKind:
         cluster = cluster.current
-        if code and (cluster, level, code, is_bare) not in self._kinds and self._codes[cluster] >= _MOST_CODES:
+        if code and (cluster, level, code, header) not in self._kinds and self._codes[cluster] >= _MOST_CODES:
             code = "other codes"
-        if not (kind := self._kinds.get(key := (cluster, level, code, is_bare))):
+        if not (kind := self._kinds.get(key := (cluster, level, code, header))):
             example = _example(self._redact(text))
-            kind = self._kinds[key] = EventKind(cluster, level, code, example, is_bare=is_bare)
+            kind = self._kinds[key] = EventKind(cluster, level, code, example, header)
             if code:
                 self._codes[cluster] += 1
         return kind
@@ -143,8 +146,8 @@ def example_of(kind: EventKind, line: bytes, redactor: Redactor) -> str:
 
 
 def _example(redacted: str) -> str:
-    start, space, last = redacted.strip().rpartition(" ")
-    example = start + space + _KEY_ROW.sub(MASK, last)
+    parts = (part.rpartition(" ") for part in redacted.strip().split(" | "))  # One for each line that was joined.
+    example = " | ".join([start + space + _KEY_ROW.sub(MASK, last) for start, space, last in parts])
     return example if len(example) <= _LONGEST_EXAMPLE else f"{example[:_LONGEST_EXAMPLE]} …"
 
 

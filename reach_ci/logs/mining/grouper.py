@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 from reach_ci.logs.mining.bulk import lines_of, picked, places_among, places_of, put
 from reach_ci.logs.mining.classifier import Classifier, EventKind
 from reach_ci.logs.mining.coded import Coded, by_finder, kinds_by_code
-from reach_ci.logs.mining.long_messages import before_an_open_message, join_long_messages, records_above_bare_lines
+from reach_ci.logs.mining.long_messages import before_an_open_message, join_long_messages
 from reach_ci.logs.mining.shortcuts import Shortcuts, key_of
 from reach_ci.logs.mining.table import ClusterTable
 from reach_ci.logs.parsing.columns import DIRECTIVES, FIELDS, columns_of, layout_of
@@ -85,11 +85,11 @@ class Grouper:
         if passed := [directive for at, directive in directives.items() if at < end]:
             self.columns[log] = passed[-1]
         held = b"".join(lines[end:])
-        del lines[end:], found[end:]
-        batch = Batch.of(lines, found)
-        if records := records_above_bare_lines(found, batch.counts):
-            join_long_messages(lines, found, records, self._summed_up)
-        return Batch.of(lines, found) if records else batch, held
+        del found[end:]
+        counts = Counter(found)
+        has_joined = join_long_messages(lines, found, counts, self._summed_up)
+        del lines[end:]
+        return Batch(lines, found, Counter(found) if has_joined else counts), held
 
     def _read_rows(self, lines: list[bytes], found: list[Any], directive: str) -> dict[int, str]:
         """Settle the rows of a W3C log. Gives the directives that name columns, by their place."""
