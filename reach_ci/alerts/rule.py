@@ -31,6 +31,10 @@ class Reading(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     path: str | None = None
     fingerprint: str = ""
 
+    def __post_init__(self) -> None:
+        if self.warn is None and self.critical is None:
+            raise ValueError(f'the reading "{self.rule}" could never raise an alert; give it warn or critical')
+
 
 def apply_rule(
     context: Context,

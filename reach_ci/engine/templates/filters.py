@@ -13,7 +13,8 @@ from msgspec import Struct
 
 from reach_ci.core import values
 from reach_ci.core.markup import code_block, code_span, escape_markdown
-from reach_ci.core.values import TemplateError, refuse_length
+from reach_ci.core.text import clip
+from reach_ci.core.values import MISSING, TemplateError, refuse_length
 from reach_ci.engine.templates import limits
 from reach_ci.engine.templates.protocol import UrlEncoded
 
@@ -43,6 +44,21 @@ def to_text(value: Any) -> str:
 
 def _to_json(value: Any, indent: int | None = None) -> str:
     return limits.dump_json(json.loads(values.to_json(settle(value))), indent=indent, ensure_ascii=False)
+
+
+def _number(name: str) -> Callable[..., Any]:
+    """Jinja2 makes 0 of what is no number, which stays under every limit, so that nobody would be told."""
+
+    def converted(value: Any, default: Any = MISSING, *more: Any, **named: Any) -> Any:
+        number = JINJAS[name](value, default, *more, **named)
+        if number is MISSING:
+            raise TemplateError(
+                f'"{clip(to_text(value), 60)}" is no number; take out what does not belong, as with '
+                f"| replace('%', ''), or say what it counts as, as with | {name}(0)"
+            )
+        return number
+
+    return converted
 
 
 def _width(given: Any) -> Any:
@@ -89,6 +105,8 @@ _CHECKS: dict[str, Callable[..., Any]] = {
 }
 
 FILTERS: dict[str, Callable[..., Any]] = {name: _checked(name, check) for name, check in _CHECKS.items()} | {
+    "int": _number("int"),
+    "float": _number("float"),
     "tojson": _to_json,
     "fromjson": json.loads,
     "urlencode": lambda value: UrlEncoded(JINJAS["urlencode"](settle(value))),
