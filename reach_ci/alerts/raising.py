@@ -85,7 +85,7 @@ def of_steps(result: RunResult) -> Sighting:
     failed = [step for step in result.steps if step.status == "failed"]
     causes = {f"step {step.name}": step.detail for step in failed}
     if result.errors and not causes:
-        causes["the report"] = "; ".join(result.errors)
+        causes["the report"] = "; ".join(result.errors).removeprefix("the report failed: ")
     found = [
         Alert(key=what, rule="failed", title=f"{what} failed", severity="critical", detail=why, cause=cause_of(why))
         for what, why in causes.items()

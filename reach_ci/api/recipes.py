@@ -16,7 +16,9 @@ class RecipeResult(dict[str, Any]):
     def __getattr__(self, name: str) -> Any:
         if name not in self:
             raise AttributeError(name)
-        return RecipeResult(self[name]) if name == "report" and self[name] else self[name]
+        if name in ("steps", "deliveries", "findings"):
+            return [RecipeResult(each) for each in self[name]]
+        return RecipeResult(self[name]) if name in ("report", "usage") and self[name] else self[name]
 
 
 def run_recipe(

@@ -20,7 +20,7 @@ def history() -> None:
 def _line(run: dict[str, Any]) -> str:
     sent = "".join(f"  [{each.to}: {each.status}]" for each in run["deliveries"] if each.status != "unchanged")
     when = f"{run['started']:%Y-%m-%d %H:%M:%S}"
-    return f"{run['run_id']}  {when}  {run['status']:7}  {run['name'] or run['recipe']}{sent}  {run['title'] or ''}"
+    return f"{run['run_id']}  {when}  {run['status']:9}  {run['job'] or run['recipe']}{sent}  {run['title'] or ''}"
 
 
 @history.command("list")
@@ -38,7 +38,8 @@ def list_runs(limit: int, recipe: str | None, name: str | None, format_name: str
     if format_name == "json":
         write(sys.stdout, dump(runs), is_json=True)
     else:
-        write(sys.stdout, "".join(one_line(_line(run)).rstrip() + "\n" for run in runs) or "No runs yet.\n")
+        nothing = "No run matches.\n" if recipe or name else "No runs yet.\n"
+        write(sys.stdout, "".join(one_line(_line(run)).rstrip() + "\n" for run in runs) or nothing)
 
 
 @history.command()

@@ -52,6 +52,11 @@ class Environment:
         """An empty variable counts as unset where `.env` has one: CI passes a missing secret that way."""
         return self.process.get(name) or self.dotenv.get(name, self.process.get(name))
 
+    @property
+    def places(self) -> str:
+        """Where a variable can be set. The usual slip is to put it in a `.env` that a nearer one hides."""
+        return f"the environment or in {f'{self.file.path}, the only .env that is read here' if self.file else '.env'}"
+
     def is_from_a_tracked_file(self, name: str) -> bool:
         return not self.process.get(name) and name in self.dotenv and self._file_is_tracked()
 

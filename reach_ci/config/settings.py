@@ -21,10 +21,7 @@ from reach_ci.redaction.redactor import Redactor
 PROJECT_FILE_NAMES = ("agent_reach.yaml", "agent_reach.yml")
 
 _LLM_VARIABLES = {"model": "AGENT_REACH_MODEL", "base_url": "AGENT_REACH_BASE_URL", "api_key": "AGENT_REACH_API_KEY"}
-_NOT_SET = (
-    "is not set; set it in the environment or in .env, give a default as in ${NAME:-text},"
-    " or write $${NAME} for that very text"
-)
+_OTHER_CURES = "give a default as in ${NAME:-text}, or write $${NAME} for that very text"
 
 
 class Settings(Struct, frozen=True, kw_only=True):
@@ -69,7 +66,7 @@ def load_settings(
 
     layers: list[settings_file.Sections] = []
     home_file = environment.home / "config.toml"
-    usual = settings_file.Variables(environment.get, _NOT_SET)
+    usual = settings_file.Variables(environment.get, f"is not set; set it in {environment.places}, {_OTHER_CURES}")
     if os.access(environment.home, os.X_OK) and (data := read_file(home_file)) is not None:
         say("INFO", f"Using {home_file}")
         layers.append(_layer(settings_file.parse(str(home_file), data), usual, lambda: usual, redactor))

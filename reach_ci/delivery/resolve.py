@@ -69,7 +69,7 @@ def expand_argument(text: str, option: str, settings: Settings) -> str:
     """`${NAME}` keeps a secret URL off the command line, where every user of the machine could read it."""
 
     def missing(name: str) -> str:
-        raise UsageError(f"{option}: ${{{name}}} is not set; set it in the environment or in .env")
+        raise UsageError(f"{option}: ${{{name}}} is not set; set it in {settings.environment.places}")
 
     return expand(text, settings.environment.get, missing).strip()
 

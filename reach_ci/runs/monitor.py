@@ -20,17 +20,17 @@ from reach_ci.runs.trusted_settings import folder_of
 _SECONDS = 10
 
 
-def _unset(name: str) -> str:
-    raise UsageError(f"--ping: ${{{name}}} is not set; set it in the environment or in .env")
-
-
 def monitor_url(request: RunRequest) -> str:
     """Looked up as a destination's is, but before the recipe is loaded: the monitor must hear if that fails."""
     if "${" not in request.ping:
         return request.ping
     project, beside = Project.at(), folder_of(request.recipe)
     environment = Environment.of(project.pinned(None) if from_pipeline(os.environ) else project, beside=beside)
-    return expand(request.ping, environment.get, _unset)
+
+    def missing(name: str) -> str:
+        raise UsageError(f"--ping: ${{{name}}} is not set; set it in {environment.places}")
+
+    return expand(request.ping, environment.get, missing)
 
 
 class Monitor:

@@ -33,6 +33,7 @@ def _facts(store: Store, row: Mapping[str, Any]) -> dict[str, Any]:
         "run_id": row["id"],
         "recipe": row["recipe"],
         "name": job.name if job and job.is_named else None,
+        "job": job.name if job else None,
         "status": overview.shown_status(store, row["id"]),
         "started": datetime.fromtimestamp(int(row["started"])).astimezone(),
         "seconds": row["finished"] and round(row["finished"] - row["started"], 2),

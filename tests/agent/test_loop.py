@@ -208,7 +208,8 @@ def test_run_recipe_gives_the_json_result_and_can_raise(here):
     result = run_recipe("disk-check", vars={"paths": [here.path], "warn": 101, "critical": 101, "checks": "space"})
     assert (result.status, result["recipe"], len(result.report.data["mounts"])) == ("ok", "disk-check", 1)
     here.write({"bad.yaml": "agents: {no: {type: shell, command: 'false'}}\nworkflow: {steps: [{tool: no}]}"})
-    assert run_recipe(here.path / "bad.yaml").status == "failed"
+    failed = run_recipe(here.path / "bad.yaml")
+    assert (failed.status, failed.steps[0].status, failed.usage.calls) == ("failed", "failed", 0)
     with pytest.raises(ReachError, match="exited with status 1"):
         run_recipe("bad.yaml", check=True)
     with pytest.raises(UsageError, match="disk-check"):

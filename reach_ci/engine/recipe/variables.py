@@ -27,7 +27,8 @@ UNKNOWN: Any = object()  # Stands for a value that will be known only during the
 
 # A var called `path` or `language` does not mean these.
 _ALWAYS_SET = frozenset(
-    {"PATH", "HOME", "LANG", "LANGUAGE", "USER", "SHELL", "TERM", "PWD", "HOSTNAME", "MAIL", "NAME"}
+    {"PATH", "HOME", "LANG", "LANGUAGE", "USER", "LOGNAME", "SHELL", "TERM", "PWD", "HOSTNAME", "MAIL", "NAME"}
+    | {"EDITOR", "VISUAL", "PAGER", "DISPLAY"}
 )
 _OTHER_FORMATS = {
     **dict.fromkeys(("vars", "inputs"), "name the var alone, as in {{ city }}"),

@@ -1,6 +1,7 @@
 """`type: http`: make one request."""
 
 import json
+import re
 from collections.abc import Iterable
 from typing import Any
 from urllib.parse import quote
@@ -30,6 +31,10 @@ class HttpAction(Action):
             site.at("url").fault("must start with http:// or https://")
         if not has_template(tool.method) and tool.method.upper() not in _METHODS:
             site.at("method").fault(f'"{tool.method}" is unknown; {suggest(tool.method, _METHODS)}')
+        for key in ("url", "params", "headers"):
+            if variable := re.search(r"\$\{(\w++)\}", to_text(getattr(tool, key))):
+                cure = f"declare {variable[1].lower()} under vars, and write {{{{ {variable[1].lower()} }}}}"
+                site.at(key).warn(f'"{variable[0]}" is sent as it stands; {cure}')
         self._url = site.at("url").template(tool.url) or tool.url
         params = site.at("params").as_typed(tool.params)
         self._request = site.compile({"method": tool.method, "params": params, "headers": tool.headers})

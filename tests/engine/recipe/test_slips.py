@@ -79,6 +79,43 @@ def test_a_commands_digits_are_not_quietly_unequal_to_a_number(folder):
     assert check("{{ n | int == 0 }}").steps["step2"]["status"] == "ok"
 
 
+@pytest.mark.parametrize("printed", ["95%", "1,200", ""])
+@pytest.mark.parametrize("kind", ["int", "float"])
+def test_what_is_no_number_does_not_quietly_count_as_zero(folder, printed, kind):
+    def second_step(conversion):
+        measure = f"{{tool: say, input: {{args: ['{printed}']}}, output_key: n}}"
+        return folder.run(steps(measure, f"{{tool: say, when: '{{{{ n | {conversion} > 80 }}}}'}}")).steps["step2"]
+
+    assert f'"{printed}" is no number' in second_step(kind)["detail"]
+    assert second_step(f"{kind}(100)")["status"] == "ok"
+
+
+def test_a_reading_with_no_threshold_is_not_all_well(folder):
+    rule = "agents: {rule: {type: builtin, name: alerts.changes}}\n"
+    outcome = folder.run(rule + "workflow: {steps: [{tool: rule, input: {readings: [{rule: a, title: b, value: 9}]}}]}")
+    assert (outcome.code, "give it warn or critical" in outcome.err) == (1, True)
+
+
+@pytest.mark.parametrize("keys", ["url: 'http://127.0.0.1/${KEY}'", "url: 'http://127.0.0.1', headers: {A: '${KEY}'}"])
+def test_a_shells_variable_in_a_request_gets_a_warning(folder, keys):
+    folder.write({"get.yaml": f"agents: {{get: {{type: http, {keys}}}}}\nworkflow: {{steps: [{{tool: get}}]}}"})
+    assert "write {{ key }}" in folder.reach("recipe", "validate", "get.yaml").everything
+
+
+def test_a_variable_that_a_nearer_dotenv_hides_names_the_file_that_counts(folder):
+    folder.write({".env": "OTHER=1\n"})
+    outcome = folder.run(steps("{tool: say}"), "--to", "slack=${CHAT}")
+    assert f"{folder.path / '.env'}, the only .env" in outcome.err
+
+
+def test_the_history_calls_a_job_what_the_alerts_do(folder):
+    folder.run("vars: {word: a}\n" + steps("{tool: say}"))
+    folder.run("vars: {word: a}\n" + steps("{tool: say, input: {cwd: nowhere}}"), "--var", "word=b")
+    [alert] = folder.reach("alerts", "list", "--format", "json").json
+    assert f"  {alert['job']}" in folder.reach("history", "list").out.splitlines()[0]
+    assert alert["job"] != "recipe"
+
+
 @pytest.mark.parametrize(
     ("name", "text", "line", "cure"),
     [
