@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.support import made_up
+
 WORKFLOW = "on: workflow_dispatch\njobs:\n  a:\n    runs-on: ubuntu-latest\n    steps:\n      - uses: a/b@v1\n"
 RULE = """\
 id: no-sleep
@@ -67,7 +69,7 @@ def test_the_teams_rules_are_those_from_before_the_change(repo, edit):
     outcome = repo.review()
     found = [each for each in reported(outcome) if not each[2].startswith("syntax/")]
     assert (outcome.code, found) == (0, [("a.go", 4, "team/no-sleep", "major"), ("a.ts", 2, "team/no-print", "info")])
-    assert "Do not print with console" in outcome.out
+    assert "Do not print with `console`" in outcome.out
 
 
 def test_a_misspelt_language_is_named_and_a_custom_one_is_left_alone(repo):
@@ -79,10 +81,48 @@ def test_a_misspelt_language_is_named_and_a_custom_one_is_left_alone(repo):
     assert 'rule in-typscript: there is no language "typscript", only "typescript". Try' in outcome.err
 
 
-@pytest.mark.parametrize("rule", ["{", "id: a\n", "id: a\nlanguage: go\nrule: {kind: nothing}\n"])
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "{",
+        "id: a\n",
+        "id: a\nlanguage: go\nrule: {kind: nothing}\n",
+        "id: a\nlanguage: go\nrule: {pattern: 'f($A, '}\n",
+        "id: a\nlanguage: go\nrule: {any: [pattern: a + b, pattern: 'f($A, ']}\n",
+        "id: a\nlanguage: go\nseverity: eror\nrule: {pattern: a + b}\n",
+    ],
+)
 def test_a_faulty_rule_is_no_pass_and_the_others_still_count(repo, rule):
     repo.commit(TEAM | {"rules/b.yml": rule})
     repo.commit({"a.go": GO})
     outcome = repo.review()
     assert (outcome.code, [each["rule"] for each in outcome.findings]) == (1, ["team/no-sleep"])
     assert "cannot use the team's rule" in outcome.err
+
+
+def test_a_folder_of_rules_that_does_not_exist_is_no_pass(repo):
+    repo.commit(TEAM | {"sgconfig.yml": "ruleDirs: [rules, rulez]\nutilDirs: [utils]\n"})
+    repo.commit({"a.go": GO})
+    outcome = repo.review()
+    assert (outcome.code, len(outcome.findings)) == (1, 1)
+    assert "folder rulez: sgconfig.yml names it, but it does not exist" in outcome.err
+
+
+def test_a_message_is_filled_in_with_code_and_never_with_a_credential(repo):
+    rule = "id: a\nlanguage: js\nmessage: Set `$NAME` to $VALUE\nrule: {pattern: $NAME = $VALUE}\n"
+    calls = "id: b\nlanguage: js\nmessage: Called with $$$ALL\nrule: {pattern: f($$$ALL)}\n"
+    repo.commit({"sgconfig.yml": "ruleDirs: [rules]\n", "rules/a.yml": f"{rule}---\n{calls}"})
+    doubtful = made_up(32)
+    repo.commit({"a.js": f'wait = 5;\nkey = "{doubtful}";\nf(a * b * c, "<b>");\n'})
+    outcome = repo.review()
+    titles = [each["title"] for each in outcome.findings]
+    assert (titles[0], titles[2]) == ("Set `wait` to `5`", 'Called with `a * b * c, "<b>"`')
+    assert doubtful not in outcome.everything
+
+
+def test_a_file_that_ends_a_linters_run_costs_no_other_file_its_findings(repo):
+    injected = WORKFLOW + "      - run: echo ${{ github.event.inputs.name }}\n"
+    repo.commit({".github/workflows/a.yml": WORKFLOW.replace("@v1", ""), ".github/workflows/b.yml": injected})
+    outcome = repo.review()
+    rules = [each[2] for each in reported(outcome)]
+    assert (outcome.code, rules) == (0, ["workflow/invalid", "linter/zizmor/template-injection"])

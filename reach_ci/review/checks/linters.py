@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from reach_ci.core.deadline import Deadline
 from reach_ci.core.errors import ToolError
 from reach_ci.core.process import run_process
 from reach_ci.core.records import Severity
@@ -86,9 +87,12 @@ def _squawk(output: bytes) -> Iterator[_Remark]:
 
 
 class _Linter(NamedTuple):
+    """`sample` is the path and the text of a file that it is sure to read."""
+
     is_for: Callable[[FileDiff], bool]
     options: str
     read: Callable[[bytes], Iterable[_Remark]]
+    sample: tuple[str, str]
 
 
 def _is_for_postgres(file: FileDiff) -> bool:
@@ -99,15 +103,24 @@ def _is_for_postgres(file: FileDiff) -> bool:
 
 _LINTERS = {
     "shellcheck": _Linter(
-        lambda file: grammar_for(file) == "bash", "--norc --format=json1 --severity=info", _shellcheck
+        lambda file: grammar_for(file) == "bash",
+        "--norc --format=json1 --severity=info",
+        _shellcheck,
+        ("a.sh", "true\n"),
     ),
-    "hadolint": _Linter(lambda file: is_dockerfile(file.path), "--config=none.yaml --no-fail --format=json", _hadolint),
+    "hadolint": _Linter(
+        lambda file: is_dockerfile(file.path),
+        "--config=none.yaml --no-fail --format=json",
+        _hadolint,
+        ("Dockerfile", "FROM scratch\n"),
+    ),
     "zizmor": _Linter(
         lambda file: is_workflow(file.path) or is_action(file.path),
         "--offline --no-config --no-exit-codes --quiet --format=json-v1",
         _zizmor,
+        (".github/workflows/a.yml", "on: push\njobs: {a: {runs-on: b, steps: [run: c]}}\n"),
     ),
-    "squawk": _Linter(_is_for_postgres, "--config=none.toml --reporter=json", _squawk),
+    "squawk": _Linter(_is_for_postgres, "--config=none.toml --reporter=json", _squawk, ("a.sql", "SELECT 1;\n")),
 }
 
 
@@ -150,23 +163,39 @@ def _copy_name(index: int, path: str) -> str:
     return f"{index}/copy" + (".sql" if base_name(path).endswith(".sql") else "")
 
 
-def _run(name: str, program: str, versions: list[Versions], subject: CheckedChange) -> list[Hit]:
-    copies = {_copy_name(index, each.diff.path): each for index, each in enumerate(versions)}
+class _NoReport(ToolError):
+    pass
+
+
+def _remarks(name: str, program: str, texts: dict[str, str], deadline: Deadline) -> list[_Remark]:
     with tempfile.TemporaryDirectory() as scratch:
-        texts = {"none.yaml": "ignored: []", "none.toml": ""} | {copy: each.after for copy, each in copies.items()}
-        for copy, text in texts.items():
+        for copy, text in ({"none.yaml": "ignored: []", "none.toml": ""} | texts).items():
             Path(scratch, copy).parent.mkdir(parents=True, exist_ok=True)
             Path(scratch, copy).write_bytes(text.encode())
-        command = [program, *_LINTERS[name].options.split(), *copies]
-        finished = run_process(
-            command, subject.context.deadline, env={"HOME": scratch, "LC_ALL": "C.UTF-8"}, cwd=scratch
-        )
-    if name == "zizmor" and b"no inputs collected" in finished.error_tail:  # None is valid, which is another check's.
-        return []
+        command = [program, *_LINTERS[name].options.split(), *texts]
+        finished = run_process(command, deadline, env={"HOME": scratch, "LC_ALL": "C.UTF-8"}, cwd=scratch)
     try:
-        remarks = list(_LINTERS[name].read(finished.output))
+        return list(_LINTERS[name].read(finished.output))
     except (ValueError, LookupError):
-        raise ToolError(f"{name} gave no report: it {finished.last_words}; reinstall reach-ci[linters]") from None
+        raise _NoReport(f"{name} gave no report: it {finished.last_words}; reinstall reach-ci[linters]") from None
+
+
+def _run(name: str, program: str, versions: list[Versions], subject: CheckedChange) -> list[Hit]:
+    copies = {_copy_name(index, each.diff.path): each for index, each in enumerate(versions)}
+    deadline, remarks = subject.context.deadline, list[_Remark]()
+    batches = [list(copies)]
+    while batches:
+        batch = batches.pop()
+        try:
+            remarks += _remarks(name, program, {copy: copies[copy].after for copy in batch}, deadline)
+        except _NoReport:
+            # One file that it cannot parse may end its whole run. If it fails on the sample too, it is itself broken.
+            if len(batch) == len(copies):
+                _remarks(name, program, dict([_LINTERS[name].sample]), deadline)
+            if half := len(batch) // 2:
+                batches += batch[:half], batch[half:]
+            else:
+                subject.versions.unavailable.add(copies[batch[0]].diff.path)
     hits: dict[tuple[str, int], Hit] = {}
     for copy, line, code, severity, message in sorted(remarks, key=lambda remark: remark.severity):
         title = clip(subject.context.redactor.text(message), 300)

@@ -9,6 +9,7 @@ from reach_ci.core.records import Severity
 from reach_ci.review.checks import CheckedChange, Hit
 from reach_ci.review.checks.changed_lines import breakage, written_files
 from reach_ci.review.checks.mistakes.shell import PIPED_DOWNLOAD, SHELL_TLS_OFF
+from reach_ci.review.checks.workflow_gates import open_jobs
 from reach_ci.review.checks.workflow_validity import Fault, invalidities, steps_in
 from reach_ci.review.checks.yaml_nodes import documents, entries, line_of, mappings, scalars, text_of
 
@@ -53,9 +54,8 @@ def _faults(text: str) -> Iterator[Fault]:
         jobs = {name: entries(job) for name, job in entries(top.get("jobs")).items()}
         triggers = {*entries(top.get("on")), *map(text_of, scalars(top.get("on")))}
         yield from invalidities(root, text)
-        for job in jobs.values():
-            # A condition or an environment's approval may keep strangers out.
-            if "pull_request_target" in triggers and "steps" in job and not {"if", "environment", "needs"} & set(job):
+        for job in open_jobs(jobs) if "pull_request_target" in triggers else ():
+            if "steps" in job:
                 yield from _runs_the_head(job["steps"])
         for mapping in mappings(root):
             yield from _of_step(entries(mapping), text)
