@@ -7,7 +7,7 @@ from typing import NamedTuple
 from reach_ci.core.records import fingerprint
 from reach_ci.diagnose.excerpt import Candidate, best_first
 from reach_ci.diagnose.go_events import decode_go_events
-from reach_ci.diagnose.junit import decode_junit
+from reach_ci.diagnose.junit import decode_junit, with_xml_line_ends
 from reach_ci.diagnose.outline import failed_steps, read_lines
 from reach_ci.diagnose.places import place_in
 from reach_ci.diagnose.ranking import rank
@@ -41,7 +41,7 @@ class Evidence(NamedTuple):
 
 
 def examine(blocks: Iterable[bytes], budget: int, redactor: Redactor) -> Evidence:
-    plain = decode_junit(decode_terraform_events(decode_go_events(strip_markup(blocks))))
+    plain = decode_junit(decode_terraform_events(decode_go_events(strip_markup(with_xml_line_ends(blocks)))))
     lines = read_lines(map(redactor.text, sift(plain)))
     steps = failed_steps(lines)
     if any(line.text.startswith(_CUT_NOTICE) for line in lines[-_LINES_OF_A_NOTICE:]):

@@ -85,6 +85,15 @@ class _Report:
         self._case, self._said, self._size, self._is_failed = {}, [], 0, False
 
 
+def with_xml_line_ends(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """In a log, a carriage return overwrites its line. In a file that is itself a report, it ends the line."""
+    is_report = None
+    for block in blocks:
+        if is_report is None:
+            is_report = block.lstrip().startswith((b"<?xml ", b"<testsuite"))
+        yield block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if is_report else block
+
+
 def decode_junit(blocks: Iterable[bytes]) -> Iterator[bytes]:
     report = None
     for block in blocks:

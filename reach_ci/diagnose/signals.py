@@ -54,8 +54,11 @@ _LABEL = re.compile(
     r"(?:##\[error\])?(?:\u2502 |\d{4}/\d\d/\d\d \d\d:\d\d:\d\d "
     r"|#\d+ \d+\.\d+ |\d+\.\d+ |[\w.-]+ +\| |[\w@/.-]+:[a-z][\w:-]*: (?=\S*\s))?"
 )
+# pytest's may hold the ` - ` that otherwise ends the name, and brackets that do or do not pair up.
+_PARAMETERS = r"\[(?:(?:[^\[\]]++|\[[^\[\]]*+\])*+|.*?)\]"
 _TEST = re.compile(
-    r"(?:\[gw\d+\] \[ *\d+%\] )?(?:FAILED|ERROR) ([^\s:]+\.\w+::.+?|\S+\.py)(?: - .*| *\[ *\d+%\])?$"
+    r"(?:\[gw\d+\] \[ *\d+%\] )?(?:FAILED|ERROR) "
+    rf"([^\s:]+\.\w+::(?:[^\s\[]++(?!\[ *\d+%\]$){_PARAMETERS}|.+?)|\S+\.py)(?: - .*| *\[ *\d+%\])?$"
     rf"|({PYTEST_NAME}) (?:<- \S+ )?(?:FAILED|ERROR)(?: +\[[ \d%/]+\]| +[\d.]+ ?\w?s| \(.*\))?$"
     r"|Failed test: (.+)"
     r'|run "(.+)"\.\.\. fail$'

@@ -19,6 +19,11 @@ NOISE = "net/wire.py:3: error: timeout"
         ("t.py::a[an ERROR b] PASSED\nt.py::a[x] FAILED y] PASSED\nt.py::b[x y] FAILED [ 9%]", ["t.py::b[x y]"], []),
         (f"t.py::a ERROR:root:slow\n{NOISE}\nPASSED\nt.py::b adding\nFAILED", ["t.py::b"], []),
         (f"=== PASSES ===\n{NOISE}\n=== short summary ===\nFAILED t.py::b - no", ["t.py::b"], ["t.py"]),
+        (
+            "FAILED t.py::a[x - y] - no [1] - 2\nFAILED t.py::b[[1] - z]",
+            ["t.py::a[x - y]", "t.py::b[[1] - z]"],
+            ["t.py"],
+        ),
         (f"test_a (m.A) ... {NOISE}\n{NOISE}\nok\ntest_b (m.A) ... sum\nFAIL", ["test_b (m.A)"], []),
         (f"test a ... ERROR shop::db slow\nERROR shop::db slow\n{NOISE}\nok\ntest b ... FAILED", ["b"], []),
         ("TRY 1 FAIL [ 1s] shop a\nTRY 2 PASS [ 1s] shop a\nFAIL [ 1s] shop b", ["shop b"], []),
@@ -247,3 +252,10 @@ def test_a_damaged_junit_report_says_so_and_keeps_what_it_had(rest):
     log = f'<!DOCTYPE a [<!ENTITY bomb "x">]>\n<testsuite>\n{FAILED}\n{rest}'
     assert evidence_of(log).tests == ["Cart.adds"]
     assert "damaged or cut" in excerpt_of(log)
+
+
+def test_a_junit_report_whose_lines_end_in_carriage_returns(folder):
+    failed = FAILED.replace("at Cart", "no\rat Cart")
+    folder.write({"report.xml": f'<?xml version="1.0"?>\r<testsuite>{failed}{PASSED}\r</testsuite>\r'.encode()})
+    data = folder.reach("ci", "diagnose", "--log", "report.xml", "--format", "json").json["report"]["data"]
+    assert (data["tests"], data["files"]) == (["Cart.adds"], ["Cart.kt:7"])
