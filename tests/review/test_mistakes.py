@@ -53,3 +53,12 @@ def test_every_kind_of_node_exists():
     for grammar, roles in KINDS.items():
         kinds = [{"kind": kind} for names in roles.values() for kind in names.split()]
         assert syntax.parse(grammar, "").find_all(any=kinds) == []
+
+
+def test_go_names_say_which_name_and_what_is_wrong_with_it(repo):
+    repo.commit({"a.go": 'package a\n\nimport "os"\n\nfunc f() {\n\tspare := 3\n\tg(strconv.Itoa(1))\n}\n'})
+    assert [each["title"] for each in repo.review().findings] == [
+        "`os` is imported and not used",
+        "`spare` is declared and not used",
+        "`strconv` is used and not imported",
+    ]

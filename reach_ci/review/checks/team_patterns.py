@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from ast_grep_py import SgRoot
+
 # ast-grep puts one of these in place of `$`, whichever the language allows in a name.
 _SIGILS = "$µ_"
 
@@ -24,8 +26,6 @@ def _names_a_node(rule: dict[str, Any]) -> bool:
 
 
 def _is_an_error(text: str, grammar: str) -> bool:
-    from ast_grep_py import SgRoot
-
     node = SgRoot(text, grammar).root()
     while len(children := node.children()) == 1:
         node = children[0]

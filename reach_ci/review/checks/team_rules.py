@@ -23,7 +23,6 @@ from reach_ci.review import syntax
 from reach_ci.review.checks import CheckedChange, Hit
 from reach_ci.review.checks.changed_lines import first_within, new_numbers
 from reach_ci.review.checks.languages import grammar_for
-from reach_ci.review.checks.team_patterns import unparsed_pattern
 from reach_ci.review.versions import Versions
 
 if TYPE_CHECKING:
@@ -108,6 +107,8 @@ def _unknown_severities(rules: list[_TeamRule]) -> Iterator[str]:
 
 def _unparsed_patterns(rules: list[_TeamRule]) -> Iterator[str]:
     for rule in rules:
+        from reach_ci.review.checks.team_patterns import unparsed_pattern
+
         if pattern := unparsed_pattern(rule.rule, rule.grammar):
             yield f'{rule.id}: the pattern "{clip(one_line(pattern), 200)}" does not parse as {rule.grammar}'
 

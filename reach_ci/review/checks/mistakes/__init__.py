@@ -35,9 +35,13 @@ Condition = Callable[[Suspect], object]
 
 
 class Motif:
-    """`role` names kinds of node. In `start`, the group `at` is the place to report, and `it` is for conditions."""
+    """`role` names kinds of node. In `start`, the group `at` is the place to report, and `it` is for conditions.
 
-    def __init__(self, grammars: str, role: str, start: str, *conditions: Condition) -> None:
+    A `title` replaces that of the mistake, with the group `it` in place of its `{}`.
+    """
+
+    def __init__(self, grammars: str, role: str, start: str, *conditions: Condition, title: str = "") -> None:
+        self.title = title
         self.grammars, self.role, self.start, self.conditions = grammars, role, start, conditions
 
     @cached_property

@@ -22,6 +22,7 @@ from reach_ci.review.checks.mistakes.typos import holds_a_typo
 _CHANGED = rf"\(?{IT}(?: (?:[-+*/%|&]|\?\?|\|\|)?= |\+\+|--)"
 _GO_PACKAGES = "fmt|strings|strconv|os|io|filepath|json|time|context|sort|bytes|http|math|errors|slices"
 _HOOK = r"(?:React\.)?use(?:State|Effect|LayoutEffect|Memo|Callback|Ref|Reducer|Context)[<(]"
+_UNUSED = "`{}` is declared and not used"
 _FIELD = r"(?:this\.|self\.|\$this->)"
 
 
@@ -88,18 +89,20 @@ MISTAKES = (
         ),
     ),
     Mistake(
-        "go-names", "major", "Go does not compile this",
-        "Each import and each variable must be used, and each package that is used must be imported.",
+        "go-names", "major", "A name is unused or not imported",
+        "Go does not compile this.",
         '" := .',
         (
             Motif("go", "import", rf'"(?=(?:{_GO_PACKAGES}|log|net|sync|path|regexp|bufio|encoding'
                   rf'|crypto)["/])(?:\w+/)*(?P<it>[a-z]+)"$',
-                  no(in_file(r"<it>\.\s*[A-Z]"))),
+                  no(in_file(r"<it>\.\s*[A-Z]")), title="`{}` is imported and not used"),
             Motif("go", "call", rf"(?P<it>{_GO_PACKAGES})\.[A-Z]", in_file(r"\nimport "),
                   no(in_file(r'<it>(?:/v\d+)?"|<it> +"')),
-                  no(earlier(r"<it>[^.]")), no(in_file(r"\bvar\b[^)]*<it>[^.]"))),
-            Motif("go", "setting", r"(?P<it>[a-z]\w*)(?:, err)? := ", no(later("<it>")), no(earlier("<it>"))),
-            Motif("go", "setting", r"\w+, (?P<it>cancel) := ", no(later("<it>")), no(earlier("<it>"))),
+                  no(earlier(r"<it>[^.]")), no(in_file(r"\bvar\b[^)]*<it>[^.]")),
+                  title="`{}` is used and not imported"),
+            Motif("go", "setting", r"(?P<it>[a-z]\w*)(?:, err)? := ", no(later("<it>")), no(earlier("<it>")),
+                  title=_UNUSED),
+            Motif("go", "setting", r"\w+, (?P<it>cancel) := ", no(later("<it>")), no(earlier("<it>")), title=_UNUSED),
         ),
     ),
     Mistake(

@@ -130,7 +130,8 @@ def _search(versions: Versions, suspected: list[tuple[Mistake, Motif]], subject:
             suspect = Suspect(node, found, grammar, versions.after, new, memo)
             is_mistaken = all(holds(suspect) for holds in shape.conditions)
             if is_mistaken and not re.search(DELIBERATE, rows[first - 1] + rows[first]):
-                yield Hit(f"mistake/{mistake.name}", mistake.severity, file.path, line, mistake.title, mistake.body)
+                title = shape.title.format(found["it"]) if shape.title else mistake.title
+                yield Hit(f"mistake/{mistake.name}", mistake.severity, file.path, line, title, mistake.body)
 
 
 def _without_html(page: str) -> str:
