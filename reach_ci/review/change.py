@@ -33,6 +33,9 @@ def read_change(context: Context, *, base: str = "", head: str = "", diff: str =
     )
     mr_session = context.mr_session if change_range is context.change_range else None
     diffs = mr_session.files(change_range, repository) if mr_session else changed_files(change_range, repository)
+    if change_range.patch == []:
+        cure = "if you expected a change, check the command that wrote it"
+        context.say("WARNING", f"The diff from {change_range.label} is empty, so nothing is reviewed; {cure}")
     is_ignored = path_kinds.matcher(context.settings.review.ignore)
     marks = marked_files([file.path for file in diffs], context.project)
     files = [

@@ -20,7 +20,10 @@ if TYPE_CHECKING:
     from reach_ci.review.lint_formats import Complaint, LintReport
 
 SIZE_LIMIT = 200 * 1024 * 1024
-_FORMATS = "Have the linter write SARIF, Checkstyle, Code Quality or lines of file:line: message"
+_FORMATS = (
+    "Have the linter write SARIF, Checkstyle, Code Quality or lines of file:line: message. Give ESLint --format json,"
+    " ruff and pylint --output-format json, ShellCheck --format gcc, tsc --pretty false, and mypy no --output"
+)
 
 
 def read_lint_reports(context: Context, *, change: Change, reports: list[str]) -> CheckResults | None:
@@ -33,15 +36,18 @@ def read_lint_reports(context: Context, *, change: Change, reports: list[str]) -
     report_paths = ReportPaths(context.project, {file.path for file in change.files})
     for name in reports:
         try:
-            found, gaps = _read(Path(name))
+            found, gaps, failures = _read(Path(name))
         except (OSError, ValueError) as error:
             problems.append(f"cannot use {name}: {error}. {_FORMATS}")
             continue
         if gaps:
             problems.append(f"cannot use all of {name}: {', and '.join(dict.fromkeys(gaps))}. {_FORMATS}")
+        if failures:
+            said = ", and ".join(dict.fromkeys(failures))
+            problems.append(f"the linter says in {name} that {said}. Mend that, and run the linter again")
         paths = report_paths.resolve({each.path for each in found}, Path(name))
         complaints += (each._replace(path=paths[each.path]) for each in found if each.path in paths)
-        if not paths and (stray := next((each.path for each in found if each.path), "")):
+        if not (paths or failures) and (stray := next((each.path for each in found if each.path), "")):
             cure = "write the report into the folder where the linter runs"
             context.say("WARNING", f"No file that {name} names is here, such as {one_line(clip(stray, 200))}; {cure}")
     files = [file for file in change.files if file.treatment != "skip"]

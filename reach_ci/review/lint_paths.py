@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+import unicodedata
 from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
@@ -13,10 +14,16 @@ from reach_ci.git.diff import LONGEST_PATH
 _ABSOLUTE = "/|[A-Za-z]:/"
 
 
+def _composed(path: str) -> str:
+    """macOS may spell an accent apart from its letter, where git has the two as one character."""
+    return unicodedata.normalize("NFC", path)
+
+
 class ReportPaths:
     def __init__(self, project: Project, changed: Collection[str]) -> None:
         self._project = project
         self._changed = changed
+        self._changed_by_form = {_composed(path): path for path in changed}
 
     def resolve(self, paths: set[str], report: Path) -> dict[str, str]:
         """By path as it is given, the file from the root. Those that fit no file are left out."""
@@ -28,10 +35,15 @@ class ReportPaths:
         folders = [os.path.relpath(folder, root) for folder in dict.fromkeys([*above, self._project.folder, root])]
         folders.sort(key=lambda folder: -sum(self._exists(posixpath.join(folder, path)) for path in relative))
         found = {given: self._file(path, folders) for given, path in clean.items()}
-        return {given: path for given, path in found.items() if path}
+        return {given: self._as_in_git(path) for given, path in found.items() if path}
+
+    def _as_in_git(self, path: str) -> str:
+        return path if path in self._changed else self._changed_by_form.get(_composed(path), path)
 
     def _exists(self, path: str) -> bool:
-        return posixpath.normpath(path) in self._changed or os.path.isfile(self._project.root / path)
+        if _composed(posixpath.normpath(path)) in self._changed_by_form:
+            return True
+        return any(os.path.isfile(self._project.root / each) for each in {path, _composed(path)})
 
     def _file(self, path: str, folders: list[str]) -> str | None:
         if Path(path).is_relative_to(self._project.root) and self._exists(os.path.relpath(path, self._project.root)):
@@ -44,8 +56,9 @@ class ReportPaths:
 
     def _only_file_ending_in(self, ending: str) -> str | None:
         """For a linter that was pointed at a folder which its report does not name."""
+        ending = _composed(ending)
         named = self._by_name.get(posixpath.basename(ending), ())
-        fitting = [path for path in named if path.endswith(f"/{ending}")]
+        fitting = [path for path in named if _composed(path).endswith(f"/{ending}")]
         return fitting[0] if len(fitting) == 1 else None
 
     @cached_property
@@ -54,5 +67,5 @@ class ReportPaths:
         tracked = os.fsdecode(repository.run("ls-files", "-z")).split("\0") if repository else []
         by_name: dict[str, list[str]] = {}
         for path in {*tracked, *self._changed}:
-            by_name.setdefault(posixpath.basename(path), []).append(path)
+            by_name.setdefault(_composed(posixpath.basename(path)), []).append(path)
         return by_name

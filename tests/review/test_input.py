@@ -96,7 +96,9 @@ def test_a_diff_from_a_file_or_standard_input_needs_no_repository(repo, tmp_path
     elsewhere.write({"change.diff": patch.replace("\n", "\r\n").encode("utf-16")})
     assert len(elsewhere.review("--diff", "change.diff").findings) == 1
     assert len(elsewhere.review("--diff", "-", stdin=patch.encode()).findings) == 1
-    assert elsewhere.review("--diff", "-").json["report"]["title"] == "Review: nothing changed"
+    empty = elsewhere.review("--diff", "-")
+    assert (empty.code, empty.json["report"]["title"]) == (0, "Review: nothing changed")
+    assert "The diff from standard input is empty" in empty.err
     assert "no git repository" in elsewhere.review().err
 
 
