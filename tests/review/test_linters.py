@@ -126,3 +126,11 @@ def test_a_file_that_ends_a_linters_run_costs_no_other_file_its_findings(repo):
     outcome = repo.review()
     rules = [each[2] for each in reported(outcome)]
     assert (outcome.code, rules) == (0, ["workflow/invalid", "linter/zizmor/template-injection"])
+
+
+@pytest.mark.parametrize(("key", "code"), [("ruledirs", 1), ("rule_dir", 1), ("utilDirs", 0), ("ruleDirs", 0)])
+def test_a_misspelt_key_does_not_turn_the_rules_off(repo, key, code):
+    repo.commit({"sgconfig.yml": f"{key}: []\n"})
+    repo.commit({"a.go": GO})
+    outcome = repo.review()
+    assert (outcome.code, 'in place of "ruleDirs"' in outcome.err) == (code, bool(code))

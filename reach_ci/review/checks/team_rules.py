@@ -62,6 +62,8 @@ def check(subject: CheckedChange) -> Iterator[Hit]:
     problems: list[str] = []
     configs = project.read([project.root / "sgconfig.yml", project.root / "sgconfig.yaml"]) if files else []
     for folders in _load(configs, _Folders, problems)[:1]:
+        if not folders.rule_dirs:
+            problems += _misspelt_rule_dirs(_load(configs, dict, problems)[0])
         shared = _load(_files_in(folders.util_dirs, project, []), _TeamRule, problems)
         rules = _load(_files_in(folders.rule_dirs, project, problems), _TeamRule, problems)
         rules = [rule for rule in rules if rule.severity not in ("off", False)]
@@ -89,6 +91,13 @@ def check(subject: CheckedChange) -> Iterator[Hit]:
         problems += _unparsed_patterns([rule for rule in rules if matched.get(rule.id) is False])
     if problems:
         raise ToolError(f"cannot use the team's rule {'; '.join(dict.fromkeys(problems))}. Try it with ast-grep scan")
+
+
+def _misspelt_rule_dirs(config: dict[Any, Any]) -> Iterator[str]:
+    """Other unknown keys may be ast-grep's own."""
+    for key in map(str, config):
+        if key != "ruleDirs" and closest(key.lower(), ["ruledirs"], 0.8):
+            yield f'folders: sgconfig.yml has the key "{one_line(key)}" in place of "ruleDirs"'
 
 
 def _misspelt_languages(rules: list[_TeamRule]) -> Iterator[str]:
