@@ -120,3 +120,12 @@ def test_each_of_many_secrets_is_masked():
     for secret in secrets:
         redactor.add(secret)
     assert set(redactor.text(" ".join(secrets)).split()) == {MASK}
+
+
+@pytest.mark.parametrize("layers", [0, 1, 2])
+@pytest.mark.parametrize("form", ['password="§"', '{"password":"§"}', '{"password": "§"}', 'api_key="§"'])
+def test_a_passphrase_is_masked_however_deep_in_json_it_stands(form, layers):
+    text = form
+    for _ in range(layers):
+        text = json.dumps({"log": text}, ensure_ascii=False)
+    assert Redactor().text(text.replace("§", "blue horse")) == text.replace("§", MASK)

@@ -8,8 +8,10 @@ from reach_ci.redaction.values import is_variable
 _NAME = r"(?i)(?:pass(?:word|wd|phrase)|(?:db|user|[._-])pass|pwd|secret|token|api[_-]?key)$"
 _TOLD = (
     r"""(?:=(?![=/>])|(?:(?<=password)|(?<=passwd)|(?<=phrase)|(?<=pass))"""
-    r"""(?:["']? ?: +| += +(?=\S++\r?(?:\n|\Z))|>(?=[^<\s]++</))|( +)(?!-))"""
-    r"""(?:"([^"\n]{1,200})"|'([^'\n]{1,200})'|([^\s"'`&;,]{1,200}?(?=</)|[^\s"'`&;,]{1,200}+))"""
+    r"""(?:(?:\\{0,3}["'])? ?: +|\\{0,3}["']:(?=\\{0,3}["'])| += +(?=\S++\r?(?:\n|\Z))|>(?=[^<\s]++</))|( +)(?!-))"""
+    # Quotes are escaped where the text stands in JSON, or in JSON within JSON.
+    r"""(?:"([^"\n]{1,200})"|'([^'\n]{1,200})'|\\{1,3}"([^"\n]{1,200}?)\\{1,3}["]"""
+    r"""|([^\s"'`&;,]{1,200}?(?=</)|[^\s"'`&;,]{1,200}+))"""
 )
 # Types, keywords and the starts of sentences.
 _NO_PASSWORD = (
@@ -27,7 +29,7 @@ def after(scan: Scan, name: str, end: int) -> Credential | None:
     value = scan.text[start:stop]
     if (match[1] and not name.startswith("--")) or is_variable(value) or re.fullmatch(_NO_PASSWORD, value):
         return None
-    is_bare = match.lastindex == 4
+    is_bare = match.lastindex == 5
     word = value.rstrip(")]}:") if is_bare else value
     # As in `connect(password=new_password)`, which no log is likely to hold and much code does.
     is_listed = word != value or scan.text.startswith(",", stop) or scan.text[end] in ": " or not word.isalpha()
