@@ -11,6 +11,8 @@ from reach_ci.cli.run_options import format_option, run_options
 from reach_ci.cli.streams import write
 from reach_ci.formats import FORMATS, JSON_FORMATS, render
 
+_NO_OUTPUT = "No output is kept of that. What `exec` passes to a file or a pipe of its own is data, and is not kept.\n"
+
 
 @click.group()
 def history() -> None:
@@ -79,7 +81,7 @@ def logs(run_id: str, step: str | None) -> None:
 
     found = logs_of(run_id, step)
     text = "".join(f"--- {each.step} ---\n" * (len(found) > 1) + each.text for each in found)
-    write(sys.stdout if found else sys.stderr, visible(text) if found else "No output is kept of that.\n")
+    write(sys.stdout if found else sys.stderr, visible(text) if found else _NO_OUTPUT)
 
 
 @history.command()

@@ -129,6 +129,7 @@ class Recorder:
         if result.report is None and result.errors:
             staged.clear()  # No report covers them.
         has_trouble = self.context.alerts.alerts or result.errors or (result.report and result.report.findings)
+        has_trouble = has_trouble and not self._is_one_off
         if not (has_trouble or staged or self._targets or not self.is_kept):
             return result
         from reach_ci.runs.occasion import occasion_of, seen_by, take_sightings
@@ -149,6 +150,12 @@ class Recorder:
                 history.save_checkpoint(store, self._job_store.job.id, name, value)
 
         return self.herald.commit(result, occasion, write, again_to)
+
+    @property
+    def _is_one_off(self) -> bool:
+        """Whoever started it sees how it ends, and no later run is likely to clear an alert of its job."""
+        is_seen = self._request.attended or self._recipe.traits.reads_change
+        return is_seen and not (self._job_store.job.is_watched or self.context.alerts.alerts)
 
     def _told_already(self, result: RunResult) -> tuple[bool, frozenset[str]]:
         """Whether an earlier attempt gave this report, and the audiences for whom its message was given up."""

@@ -10,9 +10,10 @@ import threading
 import pytest
 
 from reach_ci.alerts.raising import cause_of
+from tests.agent.support import Terminal
 from tests.fakes.server import Response
 from tests.store.support import BLOCK, DOWN, Inbox, as_vars, gauge, gauge_command, runs, sql, with_own_mounts
-from tests.support import wait_until
+from tests.support import COMMAND, wait_until
 
 SCRIPTED = "agents: {sh: {type: shell, command: sh job.sh}}\nworkflow: {steps: [{name: work, tool: sh}]}\n"
 QUIET = SCRIPTED + "report: {title: ok, when: false}\n"
@@ -330,3 +331,17 @@ def test_a_destination_that_is_mended_just_before_the_short_notice_gets_the_whol
     inbox.will(FORBIDDEN, FORBIDDEN, None)
     assert [gauge(folder, *inbox.to(), level=90).code for _ in range(3)] == [1, 0, 0]
     assert news(inbox) == ["", "new"] and not any("repeat" in each for each in inbox.taken)
+
+
+@pytest.mark.parametrize(("options", "left"), [([], 0), (["--name", "nightly"], 1)])
+def test_a_trial_at_a_terminal_leaves_no_alert_unless_it_is_a_named_job(folder, options, left):
+    folder.write({"job.sh": "exit 1", "j.yaml": QUIET})
+    with Terminal(folder, *COMMAND, "recipe", "run", "j.yaml", *options) as terminal:
+        assert terminal.process.wait(30) == 1
+    assert len(listed(folder)) == left
+
+
+def test_a_failed_review_that_posts_nothing_leaves_no_alert(repo):
+    repo.commit({"a.py": "a = 1\n", "lint.xml": "<checkstyle"})
+    assert repo.review("--lint-report", "lint.xml").code == 1
+    assert listed(repo) == []

@@ -187,7 +187,7 @@ def test_history_lists_and_shows_runs(folder, inbox):
     gauge(folder, *inbox.to(), level=90)
     folder.run(PLAIN + "report: {title: '{{ 1 / 0 }}'}")
     failed, sent = folder.reach("history", "list").out.splitlines()
-    assert sent.endswith("ok       gauge  [webhook: sent]  main is at 90")
+    assert sent.endswith("ok         gauge  [webhook: sent]  main is at 90")
     assert [run["recipe"] for run in runs(folder, "--recipe", "gauge")] == ["gauge"]
     shown = folder.reach("history", "show", sent[:10].upper()).out
     assert all(words in shown for words in ("step changes: ok", "to webhook: sent", "[major] main is at 90"))
