@@ -39,6 +39,7 @@ class Sender:
         self._retries = retries
         self._parts, self._letter, self._form = outbox.contents(store, message)
         self.doubts = message.doubts
+        self._last_answer = 0.0
 
     def send(self, *, may_shorten: bool) -> str:
         """Raises `ToolError` unless it was accepted. Gives a remark if it was not the whole of it that went."""
@@ -117,6 +118,7 @@ class Sender:
         except Exception:
             self._note_doubts(earlier)
             raise
+        self._last_answer = time.time()
 
     def _note_doubts(self, doubts: int) -> None:
         if doubts != self.doubts:
@@ -135,6 +137,8 @@ class Sender:
             return
         owner = f"pace-{target.address}"
         recent = json.loads(history.checkpoints(self._store, owner).get("sent", "[]"))
+        # On a slow connection, the service got the last part well after it was noted here.
+        recent[-1:] = [max(at, self._last_answer) for at in recent[-1:]]
         waits = [min(recent[-most] + seconds - time.time(), seconds) for most, seconds in rates if len(recent) >= most]
         self._deadline.sleep(max(waits, default=0))
         recent = [*recent, time.time()][-max(most for most, _ in rates) :]

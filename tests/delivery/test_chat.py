@@ -1,6 +1,7 @@
 """One report, sent by the real command to a fake of each chat service."""
 
 import re
+import time
 
 import pytest
 
@@ -126,6 +127,20 @@ def test_a_final_refusal_fails_at_once_and_no_address_is_shown(folder, serve):
     assert (outcome.code, statuses(outcome)) == (1, dict.fromkeys(fakes, "failed"))
     shown = outcome.everything + folder.reach("history", "show", outcome.json["run_id"]).everything
     assert [kind for kind, fake in fakes.items() if fake.token in shown or len(fake.requests) != 1] == []
+
+
+def test_a_part_that_was_slow_to_arrive_is_not_followed_too_soon(folder, serve):
+    fakes = start_chats(folder, serve, ["slack"])
+    slack, delays = fakes["slack"], [0.9]
+    handle = slack.handle
+
+    def handle_the_first_late(request):
+        time.sleep(delays.pop() if delays else 0)
+        return handle(request)
+
+    slack.handle = handle_the_first_late
+    assert send(folder, "a line of the report\n" * 250, *options(fakes)).code == 0
+    assert (len(slack.sources), slack.refused) == (2, [])
 
 
 def test_a_lasting_hidden_error_or_a_strange_answer_is_queued(folder, serve):
