@@ -58,7 +58,7 @@ def _run(recipe: str, destination: str, flags: dict[str, Any], options: dict[str
     "--lint-report",
     multiple=True,
     type=click.Path(exists=True, dir_okay=False),
-    help="Also report what this SARIF, Checkstyle, Code Quality or plain report has on changed lines.",
+    help="Also report what this linter's report (SARIF, Checkstyle, JSON or plain) has on changed lines.",
 )
 @click.option("--full", is_flag=True, help="Review all of a merge request again, not only what is new.")
 @click.option(

@@ -122,7 +122,7 @@ def _of_alerts(standing: Sequence[ListedAlert]) -> Iterator[Check]:
         since = time.strftime("%Y-%m-%d %H:%M", time.localtime(alert.first_seen))
         yield Check("FAIL", "outbox", f"{alert.title} since {since}: {alert.detail} (job {job.name}, run {alert.run})")
     if others := len(standing) - len(undelivered):
-        yield Check("NOTE", "alerts", f"{count(others, 'alert')} standing; `agent-reach alerts list` shows which")
+        yield Check("NOTE", "alerts", f"{count(others, 'alert')} open; `agent-reach alerts list` shows which")
 
 
 def _try_model(endpoint: Endpoint, redactor: Redactor) -> str:

@@ -99,7 +99,7 @@ def _verdict(
     if not is_scheduled and (silence := time.time() - jobs[0]["started"]) > _LONGEST_SILENCE:
         return HealthVerdict("unknown", f"Nothing has run for {rough_duration(silence)}")
     if known := sum(each.severity != "info" for each in current):
-        return HealthVerdict("unknown", f"Nothing new, but {count(known, 'known problem')} still standing")
+        return HealthVerdict("unknown", f"Nothing new, but {count(known, 'known problem')} still open")
     if left := sum(each.severity != "info" for each in old):
         return HealthVerdict("unknown", f"Nothing new, but {count(left, 'old problem')} never cleared")
     return HealthVerdict("ok", "Nothing needs attention")
