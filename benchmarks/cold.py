@@ -24,18 +24,32 @@ OURS = {
     "reach-ci, GitLab job": ("ci-templates/gitlab.yml", FakeGitLab),
     "reach-ci, GitHub Action": ("action.yml", FakeGitHub),
 }
+_FLOOR = "Only fetching uv, and the model's 1 s"
 # How this machine reaches its package index.
 _NETWORK = ("PIP_", "UV_", "SSL_", "REQUESTS_", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
+
+
+def bare_image(python, scratch):
+    """Gives its environment."""
+    subprocess.run([python, "-m", "venv", Path(scratch, "image")], check=True)
+    env = {name: value for name, value in os.environ.items() if name.upper().startswith(_NETWORK)}
+    env = {name: value for name, value in env.items() if "CACHE" not in name}
+    env |= {"PATH": f"{scratch}/image/bin:{os.environ['PATH']}"}
+    return env | dict.fromkeys(["HOME", "TMPDIR", "RUNNER_TEMP"], scratch)
+
+
+def floor(python):
+    """A job that only fetches the installer and waits for the model."""
+    with tempfile.TemporaryDirectory() as scratch:
+        script = "pip install --quiet --disable-pip-version-check --no-compile --target uv uv"
+        install = measure(["bash", "-c", script], scratch, bare_image(python, scratch))
+    return install, install._replace(wall=install.wall + 1)
 
 
 def cold_job(script, program, setup, forge_class, python, origin, source):
     """The cost of the install, and of the whole job."""
     with tempfile.TemporaryDirectory() as scratch:
-        subprocess.run([python, "-m", "venv", Path(scratch, "image")], check=True)
-        env = {name: value for name, value in os.environ.items() if name.upper().startswith(_NETWORK)}
-        env = {name: value for name, value in env.items() if "CACHE" not in name}
-        env |= {"PATH": f"{scratch}/image/bin:{os.environ['PATH']}"}
-        env |= dict.fromkeys(["HOME", "TMPDIR", "RUNNER_TEMP"], scratch)
+        env = bare_image(python, scratch)
         env |= {"REACH_CI_SOURCE": f"git+{source.as_uri()}", "GITHUB_ACTION_PATH": str(source)}
         install = measure(["bash", "-eo", "pipefail", "-c", script], scratch, env | {"REACH_CI_PYTHON": "python3"})
         [installed] = Path(scratch).glob(f"*/bin/{program}")
@@ -56,8 +70,11 @@ def main():
     with tempfile.TemporaryDirectory() as clone:
         git(ROOT, "clone", "--quiet", ".", clone)
         shared = (arguments.python312, origin, Path(clone))
-        turns = [{name: cold_job(*job, *shared) for name, job in jobs.items()} for _ in range(arguments.runs)]
-    installs, wholes = ({name: median([turn[name][part] for turn in turns]) for name in jobs} for part in (0, 1))
+        turns = [
+            {name: cold_job(*job, *shared) for name, job in jobs.items()} | {_FLOOR: floor(arguments.python312)}
+            for _ in range(arguments.runs)
+        ]
+    installs, wholes = ({name: median([turn[name][part] for turn in turns]) for name in turns[0]} for part in (0, 1))
     rows = [
         [name, f"{installs[name].wall:.1f}", f"{whole.wall:.1f}", f"{whole.cpu:.1f}"]
         + [f"{wholes[peer].wall / whole.wall:.1f}" for peer in PEERS]
