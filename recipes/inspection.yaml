@@ -7,7 +7,7 @@ vars:
   encoding: {type: encoding, default: "", tuning: true, description: "That of logs with no byte order mark, such as gb18030; by default UTF-8"}
   ignore: {type: list, default: [], tuning: true, description: "Template ids, texts or regular expressions"}
   seconds: {default: 240.0, min: 0, tuning: true, description: "Time for reading logs; the next run goes on with the rest"}
-  spike_factor: {default: 5.0, tuning: true, settable: true, description: "Times its busiest minute or hour that is a spike"}
+  spike_factor: {default: 5.0, min: 1.01, tuning: true, settable: true, description: "Times its busiest minute or hour that is a spike"}
   silence_minutes: {default: 60.0, min: 0, tuning: true, settable: true, description: "The shortest silence that is a finding; 0 for never"}
   limit: {default: 20, min: 1, tuning: true, settable: true, description: "The most findings to show from the logs"}
   disk_paths: {type: paths, default: [], description: "Watch only the mounts that hold these; by default all real ones"}

@@ -40,8 +40,14 @@ def inspect_logs(
 
     `foretold` has the titles of new conditions whose start an earlier run has told as an event.
     """
-    if spike_factor <= 1 or limit < 1 or min(seconds, silence_minutes) < 0:
-        raise ToolError("spike_factor must be above 1, limit at least 1, and seconds and silence_minutes not negative")
+    for name, value, least in (
+        ("spike_factor", spike_factor, 1.01),
+        ("limit", limit, 1),
+        ("seconds", seconds, 0),
+        ("silence_minutes", silence_minutes, 0),
+    ):
+        if value < least:
+            raise ToolError(f"{name} must be at least {least}, not {value}")
     memory, now = relearnt(context.checkpoints.recall(Memory) or Memory(), encoding, context.redactor), time.time()
     memory = structs.replace(memory, pulses={log: as_of(pulse, now) for log, pulse in memory.pulses.items()})
     reader = LogReader(paths or [], str(journal), memory.cursor, context.deadline, seconds, encoding)

@@ -173,13 +173,16 @@ def test_the_morning_report_takes_the_vars_of_both():
     }
 
 
-@pytest.mark.parametrize(("wrong", "rule"), [("checks=spaec", "error"), ("spike_factor=1", "space")])
-def test_each_half_of_the_morning_report_works_alone(watch, wrong, rule):
+@pytest.mark.parametrize(
+    ("wrong", "rule", "excuse"),
+    [("checks=spaec", "error", "the check failed"), ("paths=gone.log", "space", "not all could be read")],
+)
+def test_each_half_of_the_morning_report_works_alone(watch, wrong, rule, excuse):
     variables = ("checks=space", "disk_paths=.", "warn=0", "scan_seconds=0", wrong)
     first, second = (watch.run(text, *variables, recipe="inspection") for text in (stamped(0, "FATAL no disk"), ""))
     assert (first.code, rules(first), second.code, watch.sent) == (1, [rule], 1, 2)
     assert [title for title in watch.titles if "all is well" in title] == []
-    assert second.json["report"]["title"].count("the check failed") == 1
+    assert second.json["report"]["title"].count(excuse) == 1
 
 
 def test_the_morning_report_is_well_only_if_both_halves_are(watch):
@@ -240,3 +243,9 @@ def test_only_a_log_that_is_normally_busier_is_silent(tmp_path_factory):
     assert [silent(traffic(0, HOUR), hours) for hours in (0.5, 2)] == [False, True]
     assert [silent(nightly, hours) for hours in (30, 100)] == [False, True]
     assert not silent(burst(0, 50), 100)
+
+
+@pytest.mark.parametrize("recipe", ["log-inspect", "inspection"])
+def test_a_spike_factor_of_one_is_refused_before_the_run(watch, recipe):
+    outcome = watch.run("", "spike_factor=1", recipe=recipe)
+    assert (outcome.code, "vars.spike_factor" in outcome.everything) == (2, True)
