@@ -35,10 +35,17 @@ def cluster_rows(judged: Sequence[Judged]) -> list[dict[str, Any]]:
             "template": cluster.text,
             "count": events,
             "state": STATES[state],
-            "counts": {each.kind.label or "plain": each.events for each in by_cluster[cluster]},
+            "counts": _counts(by_cluster[cluster]),
         }
         for state, events, cluster in ranked[:_LISTED_CLUSTERS]
     ]
+
+
+def _counts(kinds: Sequence[Judged]) -> dict[str, int]:
+    counts: dict[str, int] = defaultdict(int)
+    for each in kinds:
+        counts[each.kind.level_and_code or "plain"] += each.events
+    return dict(counts)
 
 
 def overview(judged: Sequence[Judged], ended: Sequence[Incident], lines: int, reader: LogReader) -> str:
@@ -52,7 +59,7 @@ def overview(judged: Sequence[Judged], ended: Sequence[Incident], lines: int, re
         (each for each in judged if each.state == "known" and is_error(each.kind.level)), key=lambda each: -each.events
     )
     over = [_row(each.count, each.text, each.code, each.cluster) for one in ended for each in one.members.values()]
-    known = [_row(each.events, each.cluster.text, each.kind.code, each.cluster.id) for each in usual]
+    known = [_row(each.events, each.cluster.text, each.kind.detail, each.cluster.id) for each in usual]
     text += _list("The incident that is over had:", over, _LISTED_MEMBERS)
     return text + _list("Known errors, at their usual rates:", known, _LISTED_ERRORS)
 

@@ -54,7 +54,19 @@ class EventCounts:
         return sum(timeline.lines for timeline in self.timelines.values())
 
     def usual(self, kind: EventKind) -> list[Usual]:
-        found = (self._usual.get(name, {}).get(kind.label) for name in kind.cluster.current.ids)
+        return self._usual_of(kind, kind.label) or self.inherited(kind)
+
+    def inherited(self, kind: EventKind) -> list[Usual]:
+        """The rates from before origins were told apart. The first origin to come has them, however late it is."""
+        found = [usual for usual in self._usual_of(kind, kind.level_and_code) if usual.any_origin_until]
+        if not (found and kind.origin):
+            return []
+        labels = (label for name in kind.cluster.current.ids for label in self._usual.get(name, ()))
+        is_first = not any(label.startswith(f"{kind.level_and_code} in ") for label in labels)
+        return [usual for usual in found if is_first or self.age < usual.any_origin_until]
+
+    def _usual_of(self, kind: EventKind, label: str) -> list[Usual]:
+        found = (self._usual.get(name, {}).get(label) for name in kind.cluster.current.ids)
         return [usual for usual in found if usual]
 
     def take(self, source: str, batches: Iterable[Batch], expected_bytes: int = 0) -> None:

@@ -119,7 +119,7 @@ def _member(judged: Judged, now: float, redactor: Redactor) -> Member:
         cluster.id,
         cluster.text,
         kind.level,
-        kind.code,
+        kind.detail,
         example,
         judged.events,
         min(times),
@@ -140,7 +140,7 @@ def _finding(log: str, members: list[Member], remark: str, *, now: float) -> Fin
     worst = sorted(range(len(rest)), key=lambda at: rest[at].level != "fatal")[:_MOST_LISTED]
     shown = [rest[at] for at in sorted(worst)]
     lines = [" ".join(filter(None, sentences))]
-    lines += [f"Then {count(each.count, 'time')}: {_short(each.text)} ({each.cluster})." for each in shown]
+    lines += [f"Then {count(each.count, 'time')}: {_short(each.text)} ({_tags(each)})." for each in shown]
     lines += [f"And {len(rest) - len(shown):,} more."] * (len(rest) > len(shown))
     return Finding(
         rule=lead.rule,
@@ -151,6 +151,10 @@ def _finding(log: str, members: list[Member], remark: str, *, now: float) -> Fin
         quote="\n".join(each.example for each in (lead, *shown)),
         fingerprint=fingerprint(lead.rule, lead.cluster, f"{lead.level} {lead.code}".strip()),
     )
+
+
+def _tags(member: Member) -> str:
+    return ", ".join(filter(None, [member.code, member.cluster]))
 
 
 def _short(text: str) -> str:

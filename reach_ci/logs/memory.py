@@ -5,15 +5,17 @@ from collections.abc import Mapping
 from msgspec import Struct, field, structs
 
 from reach_ci.logs.error_memory import ErrorWatch
-from reach_ci.logs.mining.classifier import MOST_CLUSTERS
+from reach_ci.logs.mining.classifier import MOST_CLUSTERS, MOST_ORIGINS
 from reach_ci.logs.mining.table import Cluster, ClusterTable
 from reach_ci.logs.reading.cursor import Cursor
 
 # The rest is room for what the next run finds.
 _KEPT_PATTERNS = MOST_CLUSTERS * 4 // 5
 _KEPT_IDS = 8
+_KEPT_LABELS = 2 * MOST_ORIGINS
 # Raise it when a line that was read before would now get another template or level.
-PARSING = 3
+PARSING = 4
+FIRST_PARSING_WITH_ORIGINS = 4
 
 
 class Usual(Struct, frozen=True, omit_defaults=True):
@@ -21,6 +23,7 @@ class Usual(Struct, frozen=True, omit_defaults=True):
 
     `open_windows` are the number and the count so far of those in which the last run ended. `since` is by the log's
     clock and `seen` by `Memory.age`. `is_guess` means that nobody knows how long the counted lines took to write.
+    What was counted before origins were told apart stands for any of them up to the age `any_origin_until`.
     """
 
     peaks: list[float]
@@ -29,6 +32,7 @@ class Usual(Struct, frozen=True, omit_defaults=True):
     seen: float
     is_guess: bool = False
     was_spiking: bool = False
+    any_origin_until: float = 0.0
 
 
 class Known(Struct, frozen=True):
@@ -86,7 +90,7 @@ def remember(table: ClusterTable, before: list[Known], learnt: Mapping[Cluster, 
         if cluster not in known:
             usual = {label: rate for name in reversed(cluster.ids) for label, rate in earlier.get(name, {}).items()}
             ids = cluster.ids[:_KEPT_IDS] or [cluster.id]
-            known[cluster] = Known(ids, cluster.text, [], usual | learnt.get(cluster, {}))
+            known[cluster] = Known(ids, cluster.text, [], _updated(usual, learnt.get(cluster, {})))
         known[cluster].patterns.append(" ".join(pattern.words))
     kept, room = [], _KEPT_PATTERNS
     for each in sorted((each for each in known.values() if each.usual), key=_worth, reverse=True):
@@ -94,6 +98,16 @@ def remember(table: ClusterTable, before: list[Known], learnt: Mapping[Cluster, 
             kept.append(structs.replace(each, patterns=each.patterns[:room]))
             room -= len(each.patterns)
     return kept
+
+
+def _updated(before: dict[str, Usual], learnt: dict[str, Usual]) -> dict[str, Usual]:
+    if not learnt:
+        return before
+    usual = before | learnt
+    for label in learnt.keys() & before.keys():
+        if until := before[label].any_origin_until:
+            usual[label] = structs.replace(usual[label], any_origin_until=until)
+    return dict(sorted(usual.items(), key=lambda item: -item[1].seen)[:_KEPT_LABELS])
 
 
 def _worth(known: Known) -> float:

@@ -32,7 +32,7 @@ def clusters_of(logs: Iterable[Iterable[bytes]], redactor: Redactor) -> list[dic
             empty = {"id": cluster.id, "template": cluster.text, "count": 0, "counts": Counter()}
             row = rows.setdefault(cluster, empty | {"example": kind.example})
             row["count"] += count
-            row["counts"][kind.label or "plain"] += count
+            row["counts"][kind.level_and_code or "plain"] += count
     return sorted(rows.values(), key=lambda row: -row["count"])
 
 

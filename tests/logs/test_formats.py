@@ -352,3 +352,20 @@ def test_an_error_that_was_overlooked_before_an_upgrade_is_told(runs):
 )
 def test_a_level_is_found_in_a_mark_or_a_proxys_status(line, level):
     assert levels(line) == [level]
+
+
+def test_dockers_keys_may_come_in_any_order():
+    lines = TRACES["KeyError"].split("\n")
+    rewritten = [json.dumps({"stream": "stderr", "log": f"{line}\n"}) for line in lines]
+    assert events(*rewritten) == events(*lines)
+
+
+def test_a_level_may_be_written_with_a_point():
+    assert levels('{"level":30.0,"msg":"tick"}\n{"level":50.0,"msg":"tick"}') == ["info", "error"]
+
+
+def test_a_database_that_is_killed_or_cut_off_has_an_error():
+    killed = f"{REDIS}# Background saving terminated by signal"
+    lines = [f"{killed} 10", f"{killed} 9", f"{REDIS}* Connection with master lost."]
+    assert levels("\n".join(lines)) == ["", "error", "error"]
+    assert levels("10:00:00 UTC - mysqld got signal 11 ;") == ["error"]

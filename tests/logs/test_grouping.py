@@ -27,7 +27,7 @@ def kinds_of(*blocks, table=None):
 
 def events(*lines):
     kinds = kinds_of("".join(f"{line}\n" for line in lines))
-    return Counter((kind.cluster.current.text, kind.label) for kind in kinds if kind)
+    return Counter((kind.cluster.current.text, kind.level_and_code) for kind in kinds if kind)
 
 
 def name(rng):
@@ -316,8 +316,7 @@ def test_a_line_that_ends_like_a_frame_is_its_own_event(line):
 @pytest.mark.parametrize("exception", TRACES)
 @pytest.mark.parametrize("runtime", RUNTIMES)
 def test_a_stack_trace_is_one_event(exception, runtime):
-    trace = TRACES[exception].removesuffix("\n\nNode.js v22.1.0") if runtime == "cri" else TRACES[exception]
-    lines = ["INFO ready", "ERROR order 7 was dropped", *trace.split("\n")] * 2 + ["INFO ready"]
+    lines = ["INFO ready", "ERROR order 7 was dropped", *TRACES[exception].split("\n")] * 2 + ["INFO ready"]
     found = events(*map(RUNTIMES[runtime], lines))
     assert found.pop(("ready", "info")) == 3
     [((text, label), count)] = found.items()

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from copy import deepcopy
 from itertools import chain
 
 from reach_ci.logs.bunches import Bunch
@@ -123,6 +124,8 @@ class Watcher:
         if known := [name for name in names if name in watch.tracks]:
             name = max(known, key=lambda each: (bool(watch.tracks[each].streak), watch.tracks[each].level))
             return name, watch.tracks[name]
+        if judged.kind.origin and judged.state == "known" and (inherited := _inherit(watch, judged, names[0])):
+            return names[0], inherited
         track, before = Track(), self._pulses.get(log)
         for usual in self._counts.usual(judged.kind):
             peak, in_an_hour = usual.peaks
@@ -153,7 +156,7 @@ class Watcher:
         is_first = bunch is bunches[0] and judged.tallies[0].source == log
         example = kind.example if is_first else example_of(kind, bunch.line, self._redactor)
         member = Member(
-            rule, judged.cluster.id, judged.cluster.text, kind.level, kind.code, example, spell.errors, first, last
+            rule, judged.cluster.id, judged.cluster.text, kind.level, kind.detail, example, spell.errors, first, last
         )
         if rule == "usual-error":
             member.remark = _LAPSED
@@ -169,3 +172,14 @@ class Watcher:
             self._judged[key] = judged._replace(state="spike")
         elif judged.state == "known" and track.level >= 1:
             self.steady += sum(each.errors for each in bunches)
+
+
+def _inherit(watch: ErrorWatch, judged: Judged, name: str) -> Track | None:
+    """Carry on the track, and the part in an incident, that an error had before origins were told apart."""
+    for earlier in (f"{each} {judged.kind.level_and_code}" for each in judged.cluster.ids):
+        if earlier in watch.tracks:
+            if watch.incident:
+                members = watch.incident.members.items()
+                watch.incident.members = {name if key == earlier else key: member for key, member in members}
+            return deepcopy(watch.tracks[earlier])
+    return None

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import defaultdict
 from functools import lru_cache
 
 from reach_ci.logs.mining.likeness import SLOTS, Words
@@ -10,10 +10,12 @@ from reach_ci.logs.mining.table import Cluster, ClusterTable
 from reach_ci.logs.mining.wildcards import mask, words_of
 from reach_ci.logs.parsing.codes import Codes, finder_of_all, of_status, read_codes
 from reach_ci.logs.parsing.entry import LogEntry, parse, request_entry
-from reach_ci.logs.parsing.levels import Level, is_error, sounds_like_failure, worse
+from reach_ci.logs.parsing.levels import Level, is_complaint, is_error, sounds_like_failure, worse
 from reach_ci.logs.parsing.misleading import true_level
 from reach_ci.logs.parsing.plain_text import printable
+from reach_ci.logs.parsing.shortening import shortened
 from reach_ci.logs.parsing.tallies import finder_of_tallies
+from reach_ci.logs.parsing.units import finder_of_units, unit_of
 from reach_ci.redaction.credentials import MASK
 from reach_ci.redaction.redactor import Redactor
 
@@ -28,6 +30,7 @@ NO_HEADER, TIME, TIME_AND_LEVEL = range(3)
 
 _ROOM_FOR_ERRORS = 2_000
 _MOST_CODES = 32
+MOST_ORIGINS = 200
 _LONGEST_EXAMPLE = 400
 # A row of a private key, which the redactor cannot know without the rows around it.
 _KEY_ROW = re.compile(r"(?<!\S)(?=\S*[A-Z])(?=\S*[a-z])(?:[A-Za-z0-9+/]{60,}=*|[A-Za-z0-9+/]{10,}=+)$")
@@ -38,22 +41,33 @@ _LOST_IN_A_KEY = re.compile(rb" (added|dead|bad)\b")
 class EventKind:
     """The events of a cluster that are counted together: those with one level and one `code`, such as `5xx`.
 
-    They also have one `header`. A line may continue the message of one that has more of a header.
+    They also have one `header`. A line may continue the message of one that has more of a header. And they have
+    one `origin`: the systemd unit that failed or the place that raised an exception, if they name one.
     """
 
-    __slots__ = ("cluster", "code", "example", "header", "is_joined", "level")
+    __slots__ = ("cluster", "code", "example", "header", "is_joined", "level", "origin")
 
-    def __init__(self, cluster: Cluster, level: Level, code: str, example: str, header: int) -> None:
+    def __init__(self, cluster: Cluster, level: Level, code: str, example: str, header: int, origin: str) -> None:
         self.cluster = cluster
         self.level = level
         self.code = code
         self.example = example
         self.header = header
+        self.origin = origin
         self.is_joined = False
 
     @property
     def label(self) -> str:
+        return f"{self.level} {self.detail}".strip()
+
+    @property
+    def level_and_code(self) -> str:
         return f"{self.level} {self.code}".strip()
+
+    @property
+    def detail(self) -> str:
+        """Such as `exit 1 in nginx.service`."""
+        return f"{self.code} in {self.origin}".strip() if self.origin else self.code
 
 
 class Classifier:
@@ -62,8 +76,9 @@ class Classifier:
     def __init__(self, table: ClusterTable, redactor: Redactor) -> None:
         self._table = table
         self._redact = lru_cache(1)(redactor.text)  # A line that starts a cluster is its example too.
-        self._kinds: dict[tuple[Cluster, Level, str, int], EventKind] = {}
-        self._codes: Counter[Cluster] = Counter()
+        self._kinds: dict[tuple[Cluster, Level, str, int, str], EventKind] = {}
+        self._origins: dict[Cluster, set[str]] = defaultdict(set)
+        self._codes: dict[Cluster, set[str]] = defaultdict(set)
         self._overflow, self._stray, self._blank = (Cluster((text,), text) for text in PLACEHOLDERS)
 
     def line(self, line: bytes) -> tuple[EventKind, re.Pattern[bytes] | None, list[str]]:
@@ -80,6 +95,9 @@ class Classifier:
             if tallies := finder_of_tallies(entry.message, lambda rest: sounds_like_failure(mask(rest))):
                 finder = finder_of_all([finder, tallies] if finder else [tallies])
                 level = "" if any(tallies.findall(text.encode())) else level
+        if unit := unit_of(text, entry.message) if is_complaint(level) else "":
+            finder = finder_of_all([*filter(None, [finder]), finder_of_units(text)])
+            unit = unit if self._redact(text) == text else _redacted_unit(self._redact(text))
         words = words_of(masked)
         cluster = self._table.find(words) if words else self._blank
         if cluster is None and self._is_full(level):
@@ -88,7 +106,7 @@ class Classifier:
             redacted = self._redact(text)
             cluster = self._table.learn(words, masked) if redacted == text else self._learn(parse(redacted), level)
         header = NO_HEADER if not entry.is_record else TIME_AND_LEVEL if entry.level else TIME
-        kind = self._kind(cluster, level, codes.label, text, header)
+        kind = self._kind(cluster, level, codes.label, text, header, unit)
         telling = [] if cluster is self._overflow else _among(words, cluster, kind.cluster)
         if not text.isascii():  # The line may have its accents apart from their letters.
             telling += [unicodedata.normalize("NFD", word) for word in telling]
@@ -101,7 +119,7 @@ class Classifier:
         cluster = self._learn(request_entry(self._redact(name) if method else "any"), codes.level)
         return self._kind(cluster, codes.level, codes.label, _text(line))
 
-    def joined(self, lead: bytes, summary: bytes, level: Level = "") -> EventKind:
+    def joined(self, lead: bytes, summary: bytes, level: Level = "", place: str = "") -> EventKind:
         """`lead` is the line that was logged with a trace or starts a long message, if there is one."""
         if not (lead or summary):
             return self._kind(self._stray, "", "", "")
@@ -109,7 +127,7 @@ class Classifier:
         entries = [parse(text) for text in texts]
         level = level or (entries[0].level if lead else "") or "error"
         entry = LogEntry(" | ".join(each.message for each in entries), level, "")
-        kind = self._kind(self._learn(entry, level), level, "", " | ".join(texts))
+        kind = self._kind(self._learn(entry, level), level, "", " | ".join(texts), origin=self._redact(place))
         kind.is_joined = True
         return kind
 
@@ -124,16 +142,28 @@ class Classifier:
     def _is_full(self, level: Level) -> bool:
         return len(self._table) >= MOST_CLUSTERS + _ROOM_FOR_ERRORS * is_error(level)
 
-    def _kind(self, cluster: Cluster, level: Level, code: str, text: str, header: int = TIME_AND_LEVEL) -> EventKind:
+    def _kind(
+        self, cluster: Cluster, level: Level, code: str, text: str, header: int = TIME_AND_LEVEL, origin: str = ""
+    ) -> EventKind:
         cluster = cluster.current
-        if code and (cluster, level, code, header) not in self._kinds and self._codes[cluster] >= _MOST_CODES:
+        if code and not _has_room(self._codes[cluster], code, _MOST_CODES):
             code = "other codes"
-        if not (kind := self._kinds.get(key := (cluster, level, code, header))):
+        if origin and not _has_room(self._origins[cluster], origin, MOST_ORIGINS):
+            origin = "other places"
+        if not (kind := self._kinds.get(key := (cluster, level, code, header, origin))):
             example = _example(self._redact(text))
-            kind = self._kinds[key] = EventKind(cluster, level, code, example, header)
-            if code:
-                self._codes[cluster] += 1
+            kind = self._kinds[key] = EventKind(cluster, level, code, example, header, origin)
         return kind
+
+
+def _redacted_unit(redacted: str) -> str:
+    return unit_of(redacted, parse(redacted).message)
+
+
+def _has_room(taken: set[str], name: str, most: int) -> bool:
+    if len(taken) < most:
+        taken.add(name)
+    return name in taken
 
 
 def _among(words: Words, cluster: Cluster, successor: Cluster) -> list[str]:
@@ -152,7 +182,4 @@ def _example(redacted: str) -> str:
 
 
 def _text(line: bytes) -> str:
-    """A huge line is cut far beyond what is ever shown, and between words, so that no half of a secret is left."""
-    if len(line) > LONGEST_LINE:
-        line = re.sub(rb"[\w+/=.-]*", b"", line[LONGEST_LINE::-1], count=1)[::-1]
-    return printable(line)
+    return printable(shortened(line, LONGEST_LINE) if len(line) > LONGEST_LINE else line)

@@ -16,6 +16,7 @@ from reach_ci.logs.mining.table import ClusterTable
 from reach_ci.logs.parsing.columns import DIRECTIVES, FIELDS, columns_of, layout_of
 from reach_ci.logs.parsing.levels import Level, is_complaint
 from reach_ci.logs.parsing.records import may_start_one, record_at
+from reach_ci.logs.parsing.split_lines import joined_blocks
 from reach_ci.logs.parsing.traces import LOOK_BACK, StackTrace, is_frame, record_above, trace_at
 from reach_ci.logs.parsing.wrapping import is_blank
 from reach_ci.redaction.redactor import Redactor
@@ -68,11 +69,17 @@ class Grouper:
 
     def batches(self, blocks: Iterable[bytes], log: str = "") -> Iterator[Batch]:
         """Every line of one log, once and in order. The end of a block waits, as a trace may go on in the next."""
-        held = b""
-        for block in blocks:
+        held, gaps = b"", list[int]()
+        for block, its_gaps in joined_blocks(blocks):
+            if its_gaps:
+                lines_before = held.count(b"\n")
+                gaps += [lines_before + at for at in its_gaps]
             batch, held = self._batch(held + block, log, is_last=False)
+            gaps = _pad(batch, gaps)
             yield batch
-        yield self._batch(held, log, is_last=True)[0]
+        batch = self._batch(held, log, is_last=True)[0]
+        _pad(batch, gaps)
+        yield batch
 
     def _batch(self, data: bytes, log: str, *, is_last: bool) -> tuple[Batch, bytes]:
         lines, keys = lines_of(data), lines_of(key_of(data))
@@ -198,13 +205,25 @@ class Grouper:
         ends = [trace.start] if record is None else [record + 1, trace.start]
         start = next((at for end in ends if (at := _complaint_before(end, found, floor)) is not None), trace.start)
         lead = texts.get(start) or lines[start] if start < trace.start else b""
-        found[start : trace.end] = [self._summed_up(lead, trace.summary), *[None] * (trace.end - start - 1)]
+        kind = self._summed_up(lead, trace.summary, place=trace.place)
+        found[start : trace.end] = [kind, *[None] * (trace.end - start - 1)]
 
-    def _summed_up(self, lead: bytes, summary: bytes, level: Level = "") -> object:
-        key = key_of(b"\0".join([lead, summary, level.encode()]))
+    def _summed_up(self, lead: bytes, summary: bytes, level: Level = "", place: str = "") -> object:
+        key = key_of(b"\0".join([lead, summary, level.encode(), b""])) + place.encode()
         if not (kind := self._shortcuts.by_key.get(key)):
-            self._shortcuts.keep_key(key, kind := self._classifier.joined(lead, summary, level))
+            self._shortcuts.keep_key(key, kind := self._classifier.joined(lead, summary, level, place))
         return kind
+
+
+def _pad(batch: Batch, gaps: list[int]) -> list[int]:
+    """Put a blank line in each gap, so that the log keeps its number of lines. Gives the gaps past the batch."""
+    size = len(batch.lines)
+    for at in reversed(gaps):
+        if at <= size:
+            batch.lines.insert(at, b"\n")
+            batch.kinds.insert(at, None)
+            batch.counts[None] += 1
+    return [at - size for at in gaps if at > size]
 
 
 def _complaint_before(end: int, found: list[Any], floor: int) -> int | None:

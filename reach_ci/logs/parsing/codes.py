@@ -37,6 +37,8 @@ _EXITS = (
 )
 # It takes any name that starts so, because a line's key does not tell root from root2.
 _LOGIN = lazy(rf"Accepted \S+ for ({SUPERUSER}\S*) from ".encode())
+# Whether it is an error may depend on which.
+_SIGNAL = lazy(rb"terminated by signal (\d+)")
 _MOST_NAMESAKES = 4
 _DIGIT = re.compile(rb"\d")
 _PRIORITY = lazy(rb"^<(\d{1,3})>")
@@ -69,7 +71,8 @@ def read_codes(line: bytes, level_key: str = "") -> Codes:
     exited = _first(_EXIT_PATTERNS, line) if b"xit" in line or b"eturn" in line or b" rc=" in line else None
     status = _first(_STATUS_PATTERNS, line) if not exited and _THREE_DIGITS.search(line) else None
     priority, login = _PRIORITY.match(line), _LOGIN.search(line)
-    if not (exited or status or priority or login or level_key):
+    signal = _SIGNAL.search(line) if line.find(b"by signal") > 0 else None
+    if not (exited or status or priority or login or signal or level_key):
         return NO_CODES
     label = ""
     level: Level = ""
@@ -81,7 +84,7 @@ def read_codes(line: bytes, level_key: str = "") -> Codes:
         label, level = "root login", "warning"
     if priority:
         level = worse(level, level_of_priority(int(priority[1])))
-    patterns = [match.re for match in (exited or status or login, priority) if match]
+    patterns = [match.re for match in (exited or status or login, priority, signal) if match]
     patterns += _number_finders(line, level_key) if level_key else []
     return Codes(label, level, finder_of_all(patterns))
 

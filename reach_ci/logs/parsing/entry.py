@@ -32,12 +32,16 @@ def request_entry(method: str) -> LogEntry:
 
 def parse(text: str, depth: int = 0) -> LogEntry:
     if not (fields := structured.read_fields(text)):
-        text = text[:_LONGEST_MESSAGE]
+        text, rest = text[:_LONGEST_MESSAGE], text[_LONGEST_MESSAGE:]
         if '"' in text and (request := _ACCESS.search(text)):
             return request_entry(request[1] or request[2])
         entry = LogEntry(*split_header(text))
         # A container runtime or syslog puts its own header before the program's.
-        return _with_inner(entry, depth) if entry.message != text else entry
+        if entry.message == text:
+            return entry
+        if rest and entry.message.startswith('{"'):  # Its level may be its last field.
+            entry = entry._replace(message=entry.message + rest)
+        return _with_inner(entry, depth)
     named = structured.by_plain_name(fields)
     level, word, key = severity_of(named)
     if message := structured.message_of(named, has_level=bool(level)):

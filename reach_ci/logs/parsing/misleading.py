@@ -36,6 +36,11 @@ _MESSAGES: dict[Level, tuple[str, ...]] = {
         r"\w++ +Error: \d+, Severity: (?:1[1-9]|2\d), State: ",  # SQL Server.
         r"(?:VRRP_\w++)?\(\S+\):? (?:Entering|Now in|Syncing instances to) FAULT (?i:state)",  # keepalived.
         r"gave up: \S++ entered FATAL state",  # Supervisor calls it information.
+        # Redis ends a child that it no longer needs with SIGUSR1, which is 10.
+        r"Background (?:saving|AOF rewrite|transfer) terminated by signal (?!10\b)",
+        r"Connection with (?:master|primary) lost",
+        r"(?:MASTER|PRIMARY) timeout: |Timeout connecting to the (?:MASTER|PRIMARY)",
+        r"(?:UTC - )?(?:\S*/)?(?:mysqld|mariadbd) got (?:signal|exception) \d",
         r"ORA-(?!00000)\d{5}: ",
         # The kernel's levels are lost in a syslog file, and so are those of mdadm and smartd.
         r"(?:watchdog: )?BUG: |Oops: |task \S++ blocked for more than |\S++ invoked oom-killer",

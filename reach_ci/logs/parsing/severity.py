@@ -28,7 +28,7 @@ _WORDS: dict[str, Level] = {
 _UNMISTAKABLE = {"debug", "info", "notice", "note", "system", "warn", "warning", "err", "error", "crit", "fatal"}
 # As in `DEBUG2`, `ERROR+4` and `LEVEL_WARN`.
 _WORD = re.compile(r"(?:log|level|loglevel)[_.]|[+-]?\d$")
-_NUMBER = re.compile(r"-?\d{1,6}")
+_NUMBER = re.compile(r"(-?\d{1,6})(?:\.0+)?")
 
 
 class _Scale(NamedTuple):
@@ -83,8 +83,8 @@ def severity_of(fields: dict[str, Any]) -> Severity:
     if named := _named(fields, _KEYS):
         return named
     for key in filter(fields.__contains__, _NUMERIC_KEYS):
-        if _NUMBER.fullmatch(number := str(fields[key])) and (key != "priority" or fields.keys() & _OF_SYSLOG):
-            return Severity(_on_its_scale(key, int(number), fields.keys()), "", key)
+        if (number := _NUMBER.fullmatch(str(fields[key]))) and (key != "priority" or fields.keys() & _OF_SYSLOG):
+            return Severity(_on_its_scale(key, int(number[1]), fields.keys()), "", key)
     if fields.keys() >= _OF_KLOG and ("v" in fields or "err" in fields):  # It gives a verbosity to all but errors.
         return Severity("info" if "v" in fields else "error")
     # The compact format of Serilog leaves out the level of what is only information.

@@ -6,6 +6,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from reach_ci.logs.parsing.dialects import TRACE_OPTION
+from reach_ci.logs.parsing.frames import place_of, place_of_panic
 from reach_ci.logs.parsing.lazy import lazy
 from reach_ci.logs.parsing.wrapping import has_prefix_of, is_wrapped, starts_a_record, unwrapped
 
@@ -25,7 +26,7 @@ _GO = rb"goroutine \d+ [^\[]{0,60}\[[^\]]+\]:\s*+$"
 # PHP, native code and Dart.
 _NUMBERED = rb"(?:^| )#\d+ (?:[^(]{1,300}\(\d+\): |\{main\}|\[internal| *0x[0-9a-f]+ |  +\S.{0,200} \(\w+:)"
 _XDEBUG = rb"PHP +\d+\. \S+\("
-_RUBY = rb":\d+:in [`'][^']{1,200}'\s*+$"
+_RUBY = rb":\d+:in (?P<ruby>[`'])[^']{1,200}'\s*+$"
 _ELIXIR = rb"  (?:\(\w+ [\w.-]++\) )?[\w/.-]++:\d+: (?:anonymous fn/\d in )?[\w.:?!\"-]++/\d+\s*+$"
 _PERL = rb"\t(?:[\w:]++\(.{0,500}\)|eval .{1,50}) called at \S+ line \d+\s*+$"
 _PANICKED = rb"thread '[^']{1,200}+' (?:\(\d+\) )?panicked at "
@@ -57,6 +58,8 @@ _RUST_START = lazy(_RUST)
 _RUST_HEAD = lazy(rb"%b|^Error: " % _PANICKED)
 _CLOSING = lazy(rb"(?<!  )\}\s*+$")
 _RUBY_MESSAGE = lazy(_RUBY_HEAD)
+_RUBY_FILE = lazy(rb"(?:\t|#011| )from .*|(?<!\S)\S*+$")
+_NODE_VERSION = b"Node.js v"
 # A line that starts with the name of an exception.
 EXCEPTION_LINE = lazy(
     rb'(?:Exception in thread "[^"]*+" |Unhandled [eE]xception[.:] |Uncaught |\*\* \()?'
@@ -78,7 +81,7 @@ _GO_OTHER = lazy(rb"goroutine \d+ .*\]:\s*+$|exit status \d+\s*+$|\.\.\.\w+ fram
 class StackTrace(NamedTuple):
     """Lines `start` up to `end`. `summary` names the exception, and is empty for frames that have lost their head.
 
-    What stands before `column` in each line is the header of whatever carried it.
+    What stands before `column` in each line is the header of whatever carried it. `place` is where it was raised.
     """
 
     start: int
@@ -86,6 +89,7 @@ class StackTrace(NamedTuple):
     summary: bytes
     lacks_its_end: bool = False
     column: int = 0
+    place: str = ""
 
 
 def is_frame(line: bytes) -> bool:
@@ -134,23 +138,37 @@ def _trace_at(lines: list[bytes], at: int, floor: int) -> StackTrace | None:
     if frame["python"]:
         start = at - 1 if before and b"Traceback (most" in lines[at - 1] else at
         end, summary = _python_end(lines, at, frame.start(), start > floor and starts_a_record(lines[start - 1]))
-        return StackTrace(start, end, summary, lacks_its_end=not summary, column=frame.start())
+        place = place_of(
+            summary, [line for line in reversed(lines[at:end]) if line.startswith(b'  File "', frame.start())]
+        )
+        return StackTrace(start, end, summary, not summary, frame.start(), place)
     if frame["go"] or frame["go_file"]:
         end = _go_end(lines, at, frame.start())
         if frame["go"] and (head := _nearest(_PANIC, lines, before)):
-            return StackTrace(head[0], end, lines[head[0]][head[1].start() :], column=frame.start())
+            summary = lines[head[0]][head[1].start() :]
+            return StackTrace(head[0], end, summary, column=frame.start(), place=place_of_panic(summary, lines[at:end]))
         return StackTrace(at - bool(frame["go_file"] and before), end, b"")
-    prefix = lines[at][: frame.start()].rstrip()
+    prefix = lines[at][: frame.start()]
+    prefix = (_RUBY_FILE.sub(b"", prefix, count=1) if frame["ruby"] else prefix).rstrip()
     column = len(prefix) + 1 if starts_a_record(prefix) or prefix.endswith(b"|") else 0
     if frame["rust"]:
         return _rust_trace(lines, at, floor, column)
     end = _end_of(_LUA_FRAMES, lines, at) if frame["lua"] else _frames_end(lines, at, column)
     if found := _head(lines, at, floor, column):
         index, summary = found
-        # Node starts an uncaught error with the place, the source line, a caret and a blank line.
-        has_excerpt = index - 4 >= floor and lines[index - 2].rstrip().endswith(b"^")
-        return StackTrace(index - 4 * has_excerpt, end, summary + _root_cause(lines[at:end]), column=column)
-    return StackTrace(at - 1, end, lines[at - 1]) if before else StackTrace(at, end, b"")
+        cause, its_frames = _root_cause(lines[at:end])
+        # Ruby names the innermost frame before the message.
+        place = place_of(summary + cause, [lines[index], *its_frames] if frame["ruby"] else its_frames)
+        return StackTrace(_with_excerpt(lines, index, floor), end, summary + cause, column=column, place=place)
+    if not before:
+        return StackTrace(at, end, b"")
+    return StackTrace(at - 1, end, lines[at - 1], place=place_of(lines[at - 1], lines[at:end]))
+
+
+def _with_excerpt(lines: list[bytes], head: int, floor: int) -> int:
+    """Node starts an uncaught error with the place, the source line, a caret and a blank line, unless that is lost."""
+    carets = (at for at in (head - 2, head - 1) if at - 2 >= floor and lines[at].rstrip().endswith(b"^"))
+    return next(carets, head + 2) - 2
 
 
 def _nearest(head: re.Pattern[bytes], lines: list[bytes], places: Iterable[int]) -> tuple[int, re.Match[bytes]] | None:
@@ -192,7 +210,7 @@ def _rust_trace(lines: list[bytes], at: int, floor: int, column: int) -> StackTr
     end = _end_of(_RUST_FRAMES, lines, frames[0]) if frames else max(at + 1, start + 1 + len(message))
     if b"".join(lines[end : end + 2]).strip() == b"Stack backtrace:":
         end = _end_of(_RUST_FRAMES, lines, end + 1)
-    return StackTrace(start, end, b" ".join([head, *message]), column=column)
+    return StackTrace(start, end, b" ".join([head, *message]), column=column, place=place_of(b"", [head]))
 
 
 def _end_of(frames: re.Pattern[bytes], lines: list[bytes], at: int) -> int:
@@ -209,10 +227,12 @@ def _message_below(lines: list[bytes], at: int, column: int) -> Iterator[int]:
         yield index
 
 
-def _root_cause(frames: list[bytes]) -> bytes:
-    """Java wraps many different failures in one exception."""
-    causes = (line[line.index(b"Caused by: ") :] for line in reversed(frames) if b"Caused by: " in line)
-    return next((b" " + cause for cause in causes), b"")
+def _root_cause(frames: list[bytes]) -> tuple[bytes, list[bytes]]:
+    """Java wraps many different failures in one exception. Also the frames, with those of that cause first."""
+    for at in reversed(range(len(frames))):
+        if (start := frames[at].find(b"Caused by: ")) >= 0:
+            return b" " + frames[at][start:], frames[at + 1 :] + frames[:at]
+    return b"", frames
 
 
 def _python_end(lines: list[bytes], at: int, column: int, was_logged: bool) -> tuple[int, bytes]:
@@ -258,9 +278,13 @@ def _frames_end(lines: list[bytes], at: int, column: int) -> int:
         elif _CAUSE.search(lines[at], 0, _LONGEST_FRAME):
             more = _nearest(_MORE_FRAMES, lines, _message_below(lines, at + 1, column))
             at = more[0] if more else at + 1
-        elif not lines[at].strip() and b"".join(lines[at + 1 : at + 2]).startswith((b"[previous exc", b"Node.js v")):
+        elif lines[at].startswith(_NODE_VERSION, column):
+            return at + 1
+        elif lines[at][column:].strip():
+            break
+        elif b"".join(lines[at + 1 : at + 2]).startswith(b"[previous exc", column):
             at += 2
-        elif not lines[at].strip() and b"".join(lines[at + 1 : at + 2]).startswith(b"Next "):
+        elif b"".join(lines[at + 1 : at + 2]).startswith((b"Next ", _NODE_VERSION), column):
             at += 1
         else:
             break

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from reach_ci.logs.parsing.lazy import lazy
+from reach_ci.logs.parsing.split_lines import bytes_of_open_lines
 from reach_ci.logs.parsing.timestamps import time_of
 from reach_ci.logs.parsing.traces import LOOK_BACK, StackTrace, is_frame, is_head, record_above, trace_at
 
@@ -24,7 +25,14 @@ class _Tail(NamedTuple):
 
 
 def bytes_to_hold(text: bytes, is_growing: Callable[[], bool]) -> int:
-    """How much of the end of `text` belongs to a trace that is not finished, and to the line that was logged with it.
+    """How much of the end of `text` must wait: the first pieces of a split line, or a trace that is not finished."""
+    if held := bytes_of_open_lines(text):
+        return held + _bytes_of_a_trace(text[:-held], lambda: True)
+    return _bytes_of_a_trace(text, is_growing)
+
+
+def _bytes_of_a_trace(text: bytes, is_growing: Callable[[], bool]) -> int:
+    """With the line that was logged with it.
 
     Most languages do not mark a trace's end, so it is taken as finished unless more is on its way.
     """
@@ -39,7 +47,7 @@ def bytes_to_hold(text: bytes, is_growing: Callable[[], bool]) -> int:
     # Where frames have no time of their own, a line that has one starts the next event.
     later = (at for at in range(tail.last + 1, len(lines)) if _is_dated(lines[at]))
     if not _is_dated(lines[tail.last]) and (next_event := next(later, None)):
-        return bytes_to_hold(b"\n".join(lines[next_event:]), is_growing)
+        return _bytes_of_a_trace(b"\n".join(lines[next_event:]), is_growing)
     return len(b"\n".join(lines[tail.start :])) if tail.is_cut or half or is_growing() else 0
 
 

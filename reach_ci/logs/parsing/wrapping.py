@@ -8,6 +8,7 @@ from reach_ci.logs.parsing.plain_text import printable, strip_colours
 from reach_ci.logs.parsing.structured import read_fields
 
 _DOCKER = b'{"log":"'
+_DOCKER_STREAM = lazy(rb'"stream" ?: ?"std(?:out|err)"')
 _BLANK = lazy(r"|\S++ std(?:out|err) [FP]|[\w.-]++ ++\|")
 _LONGEST_BLANK = 1000
 # An escape sequence may end in m, and a runtime's header in a capital.
@@ -27,19 +28,22 @@ _decode_envelope = msgspec.json.Decoder(_DockerEnvelope).decode
 
 
 def is_wrapped(line: bytes) -> bool:
-    return line.startswith(_DOCKER)
+    """Docker puts `log` first, and a tool that has rewritten its file may not."""
+    return line[:1] == b"{" and (
+        line.startswith(_DOCKER) or (line.find(b'"log"') > 0 and bool(_DOCKER_STREAM.search(line)))
+    )
 
 
 def unwrapped(line: bytes) -> bytes:
-    if not line.startswith(_DOCKER):
+    if not is_wrapped(line):
         return line
     try:
         text = _decode_envelope(line).log
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):  # It was cut, or has stray bytes.
         fields = read_fields(line.decode(errors="replace"))
-        if not fields or "log" not in fields:
+        if not fields or not isinstance(fields.get("log"), str):
             return line
-        text = str(fields["log"])
+        text = fields["log"]
     return text.removesuffix("\n").encode(errors="replace")
 
 
