@@ -12,6 +12,7 @@ from reach_ci.diagnose.outline import failed_steps, read_lines
 from reach_ci.diagnose.places import place_in
 from reach_ci.diagnose.ranking import rank
 from reach_ci.diagnose.runner_markup import strip_markup
+from reach_ci.diagnose.shared_output import shared_output
 from reach_ci.diagnose.shrink_log import sift
 from reach_ci.diagnose.signals import LogLine, SignalKind, steady
 from reach_ci.diagnose.terraform_events import decode_terraform_events
@@ -86,6 +87,8 @@ def _tests(lines: list[LogLine]) -> list[str]:
 def _files(lines: list[LogLine], steps: list[CiStep]) -> list[str]:
     """Those named in or near an error, each with the first line number given for it."""
     numbers: dict[str, int] = {}
+    shared = shared_output(lines) if any(line.test for line in lines) else set()
+    lines = [LogLine(line.text, SignalKind.ROUTINE) if at in shared else line for at, line in enumerate(lines)]
     for step in steps:
         looked_at = step.start
         for index in range(step.start, step.end):

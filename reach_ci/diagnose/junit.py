@@ -28,7 +28,7 @@ class _Report:
         self._depth = self._tests = self._failed = self._size = 0
         self._case: dict[str, str] = {}
         self._said: list[str] = []
-        self._is_failed = self._is_wanted = False
+        self._is_failed = self._is_skipped = self._is_wanted = False
         self._text: list[str] = []
 
     def feed(self, line: bytes) -> bytes:
@@ -56,6 +56,7 @@ class _Report:
             self._case = attributes
             self._tests += tag == "testcase"
         self._is_failed |= tag in _VERDICTS
+        self._is_skipped |= tag == "skipped"  # Node's runner gives a test that is still to do a failure too.
         self._is_wanted = tag in _VERDICTS or (tag in _OUTPUTS and self._is_failed)
         if self._is_wanted:
             self._characters(f"\n{attributes.get('message', '')}\n")
@@ -77,12 +78,12 @@ class _Report:
             self.is_over = True
 
     def _end_case(self) -> None:
-        if self._is_failed:
+        if self._is_failed and not self._is_skipped:
             group, name = self._case.get("classname", ""), self._case.get("name", "(no name)")
             title = " ".join((name if name.startswith(group) else f"{group}.{name}").split())
             self._text.append(f"Failed test: {title}{''.join(self._said)}\n{self._case.get('file', '')}\n")
             self._failed += 1
-        self._case, self._said, self._size, self._is_failed = {}, [], 0, False
+        self._case, self._said, self._size, self._is_failed, self._is_skipped = {}, [], 0, False, False
 
 
 def with_xml_line_ends(blocks: Iterable[bytes]) -> Iterator[bytes]:

@@ -37,6 +37,15 @@ NOISE = "net/wire.py:3: error: timeout"
             ["b.test.js"],
             ["b.test.js"],
         ),
+        (
+            "  ● Console\n    console.error\n      Error: slow\n        at n.js:9:3\n  ● adds\n      at a.js:2:1",
+            ["adds"],
+            ["a.js:2"],
+        ),
+        ("Error: slow\n    at n.js:9:3\n✖ adds (1ms)\n    at a.js:2:1\n\u2139 duration_ms 5", ["adds"], ["a.js:2"]),
+        ("# Error: slow\n#   at n.js:9:3\nnot ok 1 - adds\n    a.js:2:1\n# duration_ms 5", ["adds"], ["a.js:2"]),
+        ("# Error: no\n#   at n.js:9:3\nnot ok 1 - a.test.js\n# duration_ms 5", ["a.test.js"], ["n.js:9"]),
+        ('<testsuite><testcase name="later"><skipped type="todo"/><failure/></testcase></testsuite>', [], []),
         (f"stderr | a.ts > waits\n{NOISE}\n ✓ a.ts (1)\n FAIL  b.ts > adds", ["b.ts > adds"], []),
         (f"  ✔ a\n{NOISE}\n  ✔ b\n  1 failing\n  1) cart\n     adds:\n  at c.js:2:1", ["cart adds"], ["c.js:2"]),
         (
