@@ -129,8 +129,7 @@ class Recorder:
         if result.report is None and result.errors:
             staged.clear()  # No report covers them.
         has_trouble = self.context.alerts.alerts or result.errors or (result.report and result.report.findings)
-        has_trouble = has_trouble and not self._is_one_off
-        if not (has_trouble or staged or self._targets or not self.is_kept):
+        if not ((has_trouble and not self._is_one_off) or staged or self._targets or not self.is_kept):
             return result
         from reach_ci.runs.occasion import occasion_of, seen_by, take_sightings
 
