@@ -122,6 +122,21 @@ def test_each_of_many_secrets_is_masked():
     assert set(redactor.text(" ".join(secrets)).split()) == {MASK}
 
 
+@pytest.mark.parametrize(
+    ("form", "secret"),
+    [
+        ("GET /?next=%2Flogin%3Fpassword%3D§ failed", "Blue4horse"),
+        ("GET /?next=%2Fa%3Fb%3Dc%26token%3D§ failed", "bluehorse"),
+        ("postgres://app:§@db/shop", "bl@ue/horse"),
+        ("mysql+pymysql://app:§@db:3306/shop?user=a@b", "blue/horse"),
+        ("redis://:§@one,redis://two:6379/a@b", "blue#horse"),
+        ("git+https://app:§@git.example/shop.git@main", "Blue4horse"),
+    ],
+)
+def test_a_password_in_an_address_is_masked_however_it_is_escaped(form, secret):
+    assert Redactor().text(form.replace("§", secret)) == form.replace("§", MASK)
+
+
 @pytest.mark.parametrize("layers", [0, 1, 2])
 @pytest.mark.parametrize("form", ['password="§"', '{"password":"§"}', '{"password": "§"}', 'api_key="§"'])
 def test_a_passphrase_is_masked_however_deep_in_json_it_stands(form, layers):

@@ -8,6 +8,9 @@ from reach_ci.redaction.secret_names import is_about_something
 from reach_ci.redaction.values import is_hexadecimal, is_reference, looks_generated, looks_random
 
 _URL_PASSWORD = r"""([^\s/:@"'<>]{0,100}+):([^\s/"'`\\]{1,200})@(?=[\w\[${/])"""
+# A database's path has no `@`, so all before the last one is the password, however badly it is escaped.
+_DATABASE = r"(?i)(?:postgres|mysql|mariadb|mssql|sqlserver|redis|amqp|mongodb|clickhouse)[\w+]*\Z"
+_DATABASE_PASSWORD = r"""([^\s/:@"'<>]{0,100}+):(?!\d++/)((?:(?![,;]\w++://|[?&;]\w++=)[^\s"'`\\]){1,200})@(?=[\w\[])"""
 _AFTER_A_PORT = r"^\d+[?#,;)|]|[?&]\w+="
 _NO_REAL_HOST = r"@(?:127\.0\.0\.1|\[::1\]|[\w-]+|(?:[\w-]+\.)*(?:example(?:\.\w+)?|test|invalid|localhost))(?![\w.-])"
 _URL_TOKEN = r"([\w.~%+=-]{12,200}+)(?::(?:x-oauth-basic|x|X|api_token)?)?@([\w.-]{1,100}+)"
@@ -46,12 +49,20 @@ def _in_urls(scan: Scan) -> Iterator[Credential]:
             is_an_id = re.search(_MAIL_SCHEME, scan.before(match.start(), 12))
             is_published = bool(is_an_id) or any(host in match[2] for host in _PUBLISHED_AT)
             yield scan.found(match.span(1), "url", "Token in a URL", is_doubtful=is_published)
-    for match in matches(scan.text, "://", _URL_PASSWORD):
+    for match in filter(
+        None, (_login_after(scan, each) for each in matches(scan.text, "://", r"(?=[^\s/:]{0,100}+:)"))
+    ):
         user, password = match.groups()
         if not is_reference(password) and not re.search(_AFTER_A_PORT, password):
             is_local = password == user or re.compile(_NO_REAL_HOST).match(scan.text, match.end(2), match.end() + 80)
             is_doubtful = bool(is_local) and not looks_generated(password)
             yield scan.found(match.span(2), "url", "Password in a URL", is_doubtful=is_doubtful)
+
+
+def _login_after(scan: Scan, slashes: re.Match[str]) -> re.Match[str] | None:
+    is_database = re.search(_DATABASE, scan.before(slashes.start(), 30))
+    login = re.compile(_DATABASE_PASSWORD).match(scan.text, slashes.end()) if is_database else None
+    return login or re.compile(_URL_PASSWORD).match(scan.text, slashes.end())
 
 
 def _without_a_scheme(scan: Scan) -> Iterator[Credential]:

@@ -51,6 +51,8 @@ def _name(scan: Scan, at: int, end: int) -> Name | None:
     before = scan.before(at)
     lead = before.rstrip(NAME_CHARACTERS)
     text = scan.text[at - len(before) + len(lead) : end]
+    if lead.endswith("%") and text[:2].upper() in ("3F", "26"):  # In a URL that is itself part of one.
+        lead, text = lead + text[:2], text[2:]
     if text.lower() in _VAGUE and lead[-1:] in (".", " ", ":"):
         longer = lead[len(lead[:-1].rstrip(NAME_CHARACTERS)) :] + text
         if how_telling(longer) != how_telling(text) and (lead[-1] != " " or text != "pass"):

@@ -7,7 +7,7 @@ from reach_ci.redaction.values import is_variable
 
 _NAME = r"(?i)(?:pass(?:word|wd|phrase)|(?:db|user|[._-])pass|pwd|secret|token|api[_-]?key)$"
 _TOLD = (
-    r"""(?:=(?![=/>])|(?:(?<=password)|(?<=passwd)|(?<=phrase)|(?<=pass))"""
+    r"""(?:=(?![=/>])|%3d|(?:(?<=password)|(?<=passwd)|(?<=phrase)|(?<=pass))"""
     r"""(?:(?:\\{0,3}["'])? ?: +|\\{0,3}["']:(?=\\{0,3}["'])| += +(?=\S++\r?(?:\n|\Z))|>(?=[^<\s]++</))|( +)(?!-))"""
     # Quotes are escaped where the text stands in JSON, or in JSON within JSON.
     r"""(?:"([^"\n]{1,200})"|'([^'\n]{1,200})'|\\{1,3}"([^"\n]{1,200}?)\\{1,3}["]"""
