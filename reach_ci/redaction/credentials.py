@@ -29,9 +29,11 @@ _SHAPES = (private_keys, tokens, addresses, phrases, named, commands, calls, col
 _RANK: dict[Kind, int] = {"token": 0, "private-key": 0, "url": 1, "env": 1, "assignment": 1, "argument": 2, "file": 4}
 
 
-def find_credentials(text: str, path: str = "") -> list[Credential]:
-    """All that stands where a credential stands, in order and without overlaps. `path` is the text's file, if any."""
-    return _merged(_in_file(text, path)) if path else _search(text, _DEEPEST_ENCODING)
+def find_credentials(text: str, *paths: str) -> list[Credential]:
+    """All that stands where a credential stands, in order and without overlaps. `paths` name the text's file."""
+    if not any(paths):
+        return _search(text, _DEEPEST_ENCODING)
+    return _merged(found for path in paths if path for found in _in_file(text, path))
 
 
 def find_blocking(text: str, path: str) -> list[Credential]:

@@ -6,11 +6,11 @@ from reach_ci.agent.tool import Tool
 from reach_ci.agent.tools.disk_tree import DiskTree
 from reach_ci.calls.context import Context
 from reach_ci.core.errors import ToolError, UsageError
-from reach_ci.redaction.secret_files import is_secret_file
 from reach_ci.review import chunks
 from reach_ci.review.change import read_change
 from reach_ci.review.machine_made import legible
 from reach_ci.review.masked_hunks import masked
+from reach_ci.review.moved_secrets import secret_paths
 from reach_ci.review.run_checks import run_checks
 from reach_ci.review.step_outputs import Change
 
@@ -44,6 +44,7 @@ def _sections(change: Change, context: Context) -> Iterator[str]:
     yield "\n".join(["Files:", *rows])
     if change.description:
         yield "The author's description:\n> " + change.description.replace("\n", "\n> ")
+    withheld = secret_paths(change)
     for file in change.files:
-        if file.treatment == "source" and not is_secret_file(file.path):
+        if file.treatment == "source" and file.path not in withheld:
             yield chunks.render(legible(masked(file, context.redactor)))

@@ -15,6 +15,7 @@ from reach_ci.redaction.secret_names import names_the_secret_itself
 from reach_ci.redaction.values import is_placeholder, is_words, looks_random
 from reach_ci.review.attributes import marked_files
 from reach_ci.review.machine_made import is_lfs_pointer
+from reach_ci.review.moved_secrets import former_paths
 from reach_ci.review.step_outputs import Change, ChangedFile, Treatment
 
 _MOST_LEARNT = 200  # Each costs a search of every text. All are masked where they stand.
@@ -38,11 +39,12 @@ def read_change(context: Context, *, base: str = "", head: str = "", diff: str =
         context.say("WARNING", f"The diff from {change_range.label} is empty, so nothing is reviewed; {cure}")
     is_ignored = path_kinds.matcher(context.settings.review.ignore)
     marks = marked_files([file.path for file in diffs], context.project)
+    former = former_paths(diffs)
     files = [
-        ChangedFile(file, "skip", "ignored by review.ignore")
+        ChangedFile(file, "skip", "ignored by review.ignore", former_path=former.get(file.path, ""))
         # Moving a file into an ignored folder must not hide what is done to it on the way.
         if is_ignored(file.path) and is_ignored(file.old_path)
-        else _scanned(file, *_treatment(file, marks.get(file.path)), context)
+        else _scanned(file, *_treatment(file, marks.get(file.path)), former.get(file.path, ""), context)
         for file in diffs
     ]
     for secret in list(dict.fromkeys(_shapeless_secrets(files)))[:_MOST_LEARNT]:
@@ -104,9 +106,9 @@ def _says_it_is_generated(file: FileDiff) -> bool:
     return any(row[0] == " " or file.status in ("added", "deleted") for row in notices)
 
 
-def _scanned(file: FileDiff, treatment: Treatment, reason: str, context: Context) -> ChangedFile:
+def _scanned(file: FileDiff, treatment: Treatment, reason: str, former_path: str, context: Context) -> ChangedFile:
     context.deadline.check()
-    return ChangedFile(file, treatment, reason, find_credentials(file.text(), file.path))
+    return ChangedFile(file, treatment, reason, find_credentials(file.text(), file.path, former_path), former_path)
 
 
 def _shapeless_secrets(files: list[ChangedFile]) -> Iterator[str]:

@@ -13,6 +13,7 @@ from reach_ci.core.errors import ToolError
 from reach_ci.git.path_kinds import matcher
 from reach_ci.git.search import LineMatch, Matches, has_files, search
 from reach_ci.redaction.secret_files import is_secret_file
+from reach_ci.review.moved_secrets import secret_paths
 from reach_ci.review.outline import Outline
 from reach_ci.review.step_outputs import Change
 from reach_ci.review.versions import VersionReader
@@ -30,6 +31,7 @@ class CodeBase:
         self._renamed = {diff.old_path: diff for diff in self._changed.values() if diff.status == "renamed"}
         self._reader = VersionReader(change, context.project)
         self._is_ignored = matcher(context.settings.review.ignore)
+        self._secret_paths = secret_paths(change)
         self._texts: dict[str, str | ToolError] = {}
         self._earlier: dict[str, str | None] = {}
         self._lines: dict[tuple[str, bool], list[str]] = {}
@@ -43,7 +45,10 @@ class CodeBase:
         return self._repository is not None and not (self._origin == "diff" and self._reader.unavailable)
 
     def is_withheld(self, path: str) -> bool:
-        return is_secret_file(path) or self._is_ignored(path)
+        return self._is_secret(path) or self._is_ignored(path)
+
+    def _is_secret(self, path: str) -> bool:
+        return path in self._secret_paths or is_secret_file(path)
 
     def load(self, paths: Iterable[str]) -> None:
         """Reading many files at once takes no more of git's processes than reading one."""
@@ -96,7 +101,7 @@ class CodeBase:
         name = posixpath.normpath(path.strip().lstrip("/"))
         if name.partition("/")[0] in (".", ".."):
             raise ToolError(f"{path} is no file of the repository")
-        refuse_withheld(path, is_secret_file(name), self._is_ignored(name))
+        refuse_withheld(path, self._is_secret(name), self._is_ignored(name))
         return name
 
     def text(self, path: str) -> str:

@@ -22,7 +22,7 @@ def masked(file: ChangedFile, redactor: Redactor) -> FileDiff:
     hidden = redactor.mask(text, [*file.credentials, *keys])
     # Git heads a hunk with a line from further up, which in a file of settings is another setting.
     headings = {hunk.heading for hunk in file.diff.hunks if hunk.heading}
-    shown = {heading: redactor.mask(heading, find_credentials(heading, file.path)) for heading in headings}
+    shown = {each: redactor.mask(each, find_credentials(each, file.path, file.former_path)) for each in headings}
     if MASK not in hidden and set(shown.values()) == headings:
         return file.diff
     lines = iter(hidden.split("\n"))

@@ -14,12 +14,16 @@ Ground = tuple[str, str]
 
 
 class ChangedFile(Struct, frozen=True):
-    """`reason` says why a file is not source. `credentials` are offsets into `diff.text()`."""
+    """`reason` says why a file is not source. `credentials` are offsets into `diff.text()`.
+
+    `former_path` is the file of secrets that it was before the change, if it had another name.
+    """
 
     diff: FileDiff
     treatment: Treatment
     reason: str = ""
     credentials: list[Credential] = []
+    former_path: str = ""
 
     @property
     def path(self) -> str:

@@ -18,6 +18,7 @@ from reach_ci.llm.schemas import closed_object, typed_shape
 from reach_ci.review import chunks
 from reach_ci.review.machine_made import legible
 from reach_ci.review.masked_hunks import masked
+from reach_ci.review.moved_secrets import secret_paths
 from reach_ci.review.step_outputs import Change, Verdict
 from reach_ci.review.versions import VersionReader
 
@@ -51,15 +52,15 @@ class Refuter:
         return sum(self._spent, Usage())
 
     def _tree(self, change: Change) -> Tree:
-        project = self._context.project
+        project, secret = self._context.project, secret_paths(change)
         if change.origin == "commits" and project.repository:
-            return CommitTree(project.repository, change.head, matcher(self._context.settings.review.ignore))
+            return CommitTree(project.repository, change.head, matcher(self._context.settings.review.ignore), secret)
         overlay = {}
         if change.origin == "diff":  # It may not have been applied here, and the old code would refute true findings.
             reader = VersionReader(change, project)
             overlay = {each.diff.path: each.after for each in reader.read([file.diff for file in change.files])}
             self._absent = reader.unavailable
-        return DiskTree(project.root, [], self._context, overlay)
+        return DiskTree(project.root, [], self._context, overlay, secret)
 
     def check(self, finding: Finding) -> Verdict | None:
         """None if there is no telling."""

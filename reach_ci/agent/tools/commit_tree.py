@@ -2,7 +2,7 @@
 
 import os
 import posixpath
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
 
 from reach_ci.agent.tools.tree import FILE_LIMIT, refuse_large, refuse_odd, refuse_withheld
@@ -17,11 +17,17 @@ _GREP = ("grep", "--no-color", "--no-textconv", "-z", "-l", "-i", "-F", "-e")
 
 
 class CommitTree:
-    """Read through git alone, so a link is only its text and nothing in the checkout counts."""
+    """Read through git alone, so a link is only its text and nothing in the checkout counts.
+
+    `secret_paths` are files of secrets whose names do not say so.
+    """
 
     where = "the repository"
 
-    def __init__(self, repository: Repository, commit: str, is_ignored: Callable[[str], bool]) -> None:
+    def __init__(
+        self, repository: Repository, commit: str, is_ignored: Callable[[str], bool], secret_paths: Collection[str]
+    ) -> None:
+        self._secret_paths = secret_paths
         self._repository = repository
         self._commit = commit
         self._is_ignored = is_ignored
@@ -36,10 +42,11 @@ class CommitTree:
     def _name(self, path: str) -> str:
         refuse_odd(path)
         name = posixpath.normpath(path.lstrip("/"))
-        refuse_withheld(
-            path, is_secret_file(name, is_folder=name not in self._files), name != "." and self._is_ignored(name)
-        )
+        refuse_withheld(path, self._is_secret(name), name != "." and self._is_ignored(name))
         return name
+
+    def _is_secret(self, name: str) -> bool:
+        return name in self._secret_paths or is_secret_file(name, is_folder=name not in self._files)
 
     def content(self, path: str) -> bytes:
         if (name := self._name(path)) not in self._files:
@@ -65,4 +72,4 @@ class CommitTree:
             yield from ((name, blob or b"") for name, blob in zip(batch, blobs, strict=True))
 
     def _may_be_read(self, name: str) -> bool:
-        return self._files[name][1] <= FILE_LIMIT and not (is_secret_file(name) or self._is_ignored(name))
+        return self._files[name][1] <= FILE_LIMIT and not (self._is_secret(name) or self._is_ignored(name))

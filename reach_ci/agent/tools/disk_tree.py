@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
@@ -22,12 +22,18 @@ _NOT_SEARCHED = frozenset({"node_modules", ".venv", "venv", "__pycache__", ".cac
 class DiskTree:
     """The `folder` is made if it is missing. `others` are further folders that may be read.
 
-    `overlay` has texts that stand in for files.
+    `overlay` has texts that stand in for files. `secret_paths` are files of secrets whose names do not say so.
     """
 
     def __init__(
-        self, folder: str | Path, others: Sequence[str], context: Context, overlay: Mapping[str, str] = {}
+        self,
+        folder: str | Path,
+        others: Sequence[str],
+        context: Context,
+        overlay: Mapping[str, str] = {},
+        secret_paths: Collection[str] = (),
     ) -> None:
+        self._secret_paths = secret_paths
         self.root = Path(folder).expanduser().resolve()
         self.roots = [self.root, *(self.at(each) for each in others)]
         try:
@@ -53,7 +59,7 @@ class DiskTree:
             raise ToolError(f"{path} is outside {' and '.join(map(str, roots)) or self.where}")
         is_folder = os.path.isdir(real)
         names = (os.path.relpath(self.root / path, root), real.relative_to(root).as_posix())
-        is_secret = any(is_secret_file(name, is_folder=is_folder) for name in names)
+        is_secret = any(name in self._secret_paths or is_secret_file(name, is_folder=is_folder) for name in names)
         is_the_systems = real.is_relative_to("/proc") or real.is_relative_to("/sys")
         is_ours = real.parent == self._home and real.name.startswith(("config.toml", "store.db"))
         in_project = f"{real.relative_to(self._project)}{'/' * is_folder}" if real.is_relative_to(self._project) else ""

@@ -171,7 +171,8 @@ def _hits(
 
 
 def _masked_rows(versions: Versions, redactor: Redactor) -> list[str]:
-    return redactor.mask(versions.after, find_credentials(versions.after, versions.diff.path)).split("\n")
+    paths = dict.fromkeys((versions.diff.path, versions.diff.old_path))
+    return redactor.mask(versions.after, find_credentials(versions.after, *paths)).split("\n")
 
 
 def _message(rule: _TeamRule, node: "SgNode", masked_rows: Callable[[], list[str]]) -> str:
