@@ -13,6 +13,7 @@ from reach_ci.review.signatures import defined_name
 
 _LONGEST = 2000
 _REACH = 60
+_KEPT_ROW = r"^\d*[+ ]"
 _NO_FIX = ("", "null", "none", "n/a", "todo", "fixme", "tbd")
 _SENTENCE = re.compile(r"[A-Z][a-z]+,?(?: [^\s=;{}]+){2,}\.|[A-Z][a-z]+(?: [a-z]+){3,}")
 
@@ -35,7 +36,10 @@ def offer(replacement: str | None, path: str, text: str | None, quoted: range) -
         return plain
     lines = text.split("\n")
     above, old, below = lines[: quoted.start - 1], lines[quoted.start - 1 : quoted.stop - 1], lines[quoted.stop - 1 :]
-    if not old or not (new := _without_neighbours(rows, above, old, below)):
+    if not old or not (unsigned := _without_signs(rows, old)):
+        return plain
+    plain = Offer(remark=possible_fix("\n".join(unsigned)))
+    if not (new := _without_neighbours(unsigned, above, old, below)):
         return plain
     if "\n".join(new).rstrip() == "\n".join(old).rstrip():
         return Offer()
@@ -57,6 +61,30 @@ def _rows(replacement: str) -> list[str]:
     return [] if "".join(rows).strip(" \t#/.").lower() in _NO_FIX else rows
 
 
+def _without_signs(rows: list[str], old: list[str]) -> list[str] | None:
+    """Models answer in the form of the diff, which often still parses. None if a sign may be either code or diff."""
+    own = {"", "--", *map(_signs, old)}  # Such as a list's dashes, or an SQL comment's.
+
+    def has_signs(rows: list[str]) -> bool:
+        return any(_signs(row) not in own for at, row in enumerate(rows) if row[:1] == "+" or (row[:1], at) == ("-", 0))
+
+    if not (has_signs(rows) or any(re.match(r"\d+\+\s", row) for row in rows)):
+        return rows
+    if not all(re.match(rf"{_KEPT_ROW}|-|$", row) for row in rows):
+        return None
+    kept = [re.sub(_KEPT_ROW, "", row) for row in rows if row[:1] != "-"]
+    is_in_line = kept and _indentation(kept[0]) == _indentation(old[0])
+    return kept if is_in_line and not has_signs(kept) else None
+
+
+def _signs(row: str) -> str:
+    return re.split(r"[^+-]", "".join(row.split()), maxsplit=1)[0]
+
+
+def _indentation(row: str) -> str:
+    return row[: len(row) - len(row.lstrip())]
+
+
 def _without_neighbours(rows: list[str], above: list[str], old: list[str], below: list[str]) -> list[str] | None:
     """Models repeat the code around their quote. None if they do so with changes, which leaves the range in doubt."""
     bare = [row.strip() for row in rows]
@@ -74,7 +102,7 @@ def _without_neighbours(rows: list[str], above: list[str], old: list[str], below
 
 def _indented(rows: list[str], first: str) -> list[str]:
     """Models drop the indentation of the first line, or of all of them."""
-    indent = first[: len(first) - len(first.lstrip())]
+    indent = _indentation(first)
     if rows[0] != rows[0].lstrip():
         return rows
     opens_block = rows[0].rstrip().endswith((":", "{", "(", "["))

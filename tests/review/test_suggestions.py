@@ -37,3 +37,24 @@ def test_a_second_defect_on_a_line_keeps_its_fix():
     [finding] = merged(Finding(title=title, suggestion=fix, **on_one_line) for title, fix in fixes.items())
     assert finding.suggestion == GUARDED
     assert "Also: Cents become floats" in finding.body and "return total // n" in finding.body
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "replacement", "suggestion"),
+    [
+        ("a.py", "    pay(1)", "+    pay(2)", "    pay(2)"),
+        ("a.py", "    pay(1)", "-    pay(1)\n+    pay(2)\n+    log()", "    pay(2)\n    log()"),
+        ("a.py", "    pay(1)", "2     pay(1)\n3+    log()", "    pay(1)\n    log()"),
+        ("a.py", "    pay(1)", "+ pay(2)", None),
+        ("a.py", "    pay(1)", "-    pay(1)", None),
+        ("a.py", "    pay(1)", "    log()\n+    pay(2)", None),
+        ("a.txt", "  + tax", "+ fee", "  + fee"),
+        ("a.txt", "  + tax", "+  + fee", "  + fee"),
+        ("a.txt", "- tax", "- fee", "- fee"),
+        ("a.txt", "- tax", "+- fee", "- fee"),
+        ("a.txt", "i--;", "++i;", None),
+    ],
+)
+def test_a_diffs_signs_are_never_suggested_as_code(path, old, replacement, suggestion):
+    offered = offer(replacement, path, f"def f():\n{old}\n", range(2, 3))
+    assert (offered.suggestion, bool(offered.remark)) == (suggestion, not suggestion)
