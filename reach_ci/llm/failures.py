@@ -57,6 +57,7 @@ _UNKNOWN_FIELD = (
 _NO_TOOLS = (
     r"requires --jinja|--enable-auto-tool-choice|not support (?:tool|function)|endpoints found that support tool"
     r"|\b(?:tools|tool use|tool calling|function calling)\W{1,3}(?:is |are )?(?:not (?:supported|enabled)|unsupported)"
+    r"|unsupported param(?:eter)?\W{1,4}tools\b"
 )
 _OVERFLOW = (
     *("context_length_exceeded", "maximum context length", "exceeds the context window", "prompt is too long"),
@@ -107,7 +108,9 @@ def classify(endpoint: Endpoint, answer: http.HttpAnswer, sent: Collection[str] 
         return FormatRefused(said, "responses")
     if status >= 400 and "tools" in sent and re.search(_NO_TOOLS, words):
         return FormatRefused(said, "text")
-    if status in (400, 422) and (hints := _HINTS.intersection(sent)):
+    # Older builds of llama.cpp refuse a field with a 500.
+    is_refused = status in (400, 422) or (status == 500 and "unsupported param" in words)
+    if is_refused and (hints := _HINTS.intersection(sent)):
         if named := {hint for hint in hints if hint in words}:
             return HintsRefused(said, named)
         if re.search(_UNKNOWN_FIELD, words):
