@@ -2,38 +2,27 @@
 
 from collections.abc import Callable, Sequence
 
-from msgspec import Struct
-
 from reach_ci.calls.context import Context
 from reach_ci.config.schema import ReviewSection
 from reach_ci.core.markup import one_line
 from reach_ci.core.records import Finding
 from reach_ci.core.text import clip
 from reach_ci.git.path_kinds import matcher
-from reach_ci.llm.schemas import Shape, closed_object, typed_shape
+from reach_ci.llm.schemas import Shape, closed_object
 from reach_ci.merge_requests.recall import Recall
 from reach_ci.review import chunks, dismissals
-from reach_ci.review.guidelines import CitingClaim, Guidelines
-from reach_ci.review.step_outputs import Change, Claim
+from reach_ci.review.guidelines import Guidelines
+from reach_ci.review.model_answer import ModelAnswer, read_answer
+from reach_ci.review.step_outputs import Change
 
 _DESCRIPTION_LENGTH = 2000
 _OTHER_FILES_LENGTH = 600
-
-
-class ModelAnswer(Struct):
-    findings: list[Claim]
-    summary: object = ""  # Of whatever type: the findings are not to be lost for it.
-
-
-class _CitingAnswer(ModelAnswer):
-    findings: list[CitingClaim]  # type: ignore[assignment]
-
 
 _TEXT = {"type": "string"}
 _TEXT_OR_NULL = {"type": ["string", "null"]}
 
 
-def _shape(record: type[ModelAnswer], further: str = "", **properties: object) -> Shape[ModelAnswer]:
+def _shape(further: str = "", **properties: object) -> Shape[ModelAnswer]:
     claim = closed_object(
         path=_TEXT,
         line={"type": "integer"},
@@ -45,19 +34,17 @@ def _shape(record: type[ModelAnswer], further: str = "", **properties: object) -
         **properties,
     )
     # Claude may refuse a schema that asks for its reasoning.
-    return typed_shape(
-        record,
+    return Shape(
         closed_object(summary=_TEXT, findings={"type": "array", "items": claim}),
+        read_answer,
         'Answer with JSON alone: {"summary": "what the change does", "findings": [{"path": "a.py", "line": 1, '
         '"quote": "...", "scenario": "...", "title": "...", "severity": "major|minor", "replacement": null'
         f"{further}}}]}}",
     )
 
 
-ANSWER = _shape(ModelAnswer)
-_CITING_ANSWER = _shape(
-    _CitingAnswer, ', "guideline": "the rule that it rests on, copied exactly, or null"', guideline=_TEXT_OR_NULL
-)
+ANSWER = _shape()
+_CITING_ANSWER = _shape(', "guideline": "the rule that it rests on, copied exactly, or null"', guideline=_TEXT_OR_NULL)
 
 
 def instructions_by_path(settings: ReviewSection) -> list[tuple[str, str]]:

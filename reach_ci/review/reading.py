@@ -1,5 +1,6 @@
 """Have the model read a change: chunks in parallel, each a short conversation, within a budget and a deadline."""
 
+import math
 import threading
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -21,7 +22,8 @@ from reach_ci.review.code_base import CodeBase
 from reach_ci.review.grounds import Sight
 from reach_ci.review.look_ups import LookUps
 from reach_ci.review.machine_made import legible
-from reach_ci.review.prompt import ModelAnswer, PromptWriter
+from reach_ci.review.model_answer import ModelAnswer
+from reach_ci.review.prompt import PromptWriter
 from reach_ci.review.step_outputs import Claim
 from reach_ci.review.whole_functions import widened
 
@@ -47,6 +49,11 @@ def _room(rule: tuple[int, float], size: int) -> int:
     return max(rule[0], int(size * rule[1]))
 
 
+def _affordable(tokens: int) -> int:
+    """The characters of the longest prompt that leaves room for its answer."""
+    return (tokens - _ANSWER_TOKENS) * _CHARACTERS_PER_TOKEN
+
+
 class ModelReading:
     """Every changed line comes first in the budget. Whole functions and look-ups get only what is left."""
 
@@ -64,6 +71,7 @@ class ModelReading:
         self._spent_before = context.models.usage
         self._estimated = 0
         self._overflows = 0
+        self._room_in_a_call = 0
         self._tokens_per_character = 0.0
 
     def read_all(
@@ -75,22 +83,35 @@ class ModelReading:
         shown, budget = list(map(legible, unread)), self._settings.token_budget
         size = chunks.size(shown)
         # Half of the budget stays free for prompts, answers and text that is dense in tokens.
-        spare = budget * _CHARACTERS_PER_TOKEN // 2 - size
+        spare = min(budget * _CHARACTERS_PER_TOKEN // 2, _affordable(budget) - self._overhead(shown, True)) - size
         investigates = investigates and spare > 0
         self._briefing = Briefing(shown, files, self._code, investigates=investigates)
         if investigates:
             shown = list(map(legible, widened(unread, files, self._code, min(_room(_FOR_FUNCTIONS, size), spare))))
         concurrency = calls_at_once(self._context, self._endpoints)
-        overhead = len(
-            self._writer.system(shown, investigates) + self._writer.question([], []) + self._writer.shape.description
-        )
+        overhead = self._overhead(shown, investigates)
         # Chunks grow a little rather than need a second round of calls. They are packed about two thirds full.
         # Nor do whole functions make for more chunks than the diff alone.
         wanted = max(chunks.size(shown) * 3 // (2 * concurrency), USUAL_CHUNK * chunks.size(shown) // size)
-        planned = chunks.plan_chunks(shown, chunk_limit(self._endpoints[0], overhead + _FOR_NOTES[0], wanted))
+        limit = chunk_limit(self._endpoints[0], overhead + _FOR_NOTES[0], wanted)
+
+        def plan(part: Sequence[FileDiff]) -> list[chunks.Chunk]:
+            self._room_in_a_call = _affordable(budget - self._spent) - overhead
+            return chunks.plan_chunks(part, min(limit, max(self._room_in_a_call, SMALLEST_CHUNK)))
+
+        def read(planned: list[chunks.Chunk]) -> list[HeardClaim]:
+            return [heard for each in parallel_map(self._read, planned, concurrency) for heard in each]
+
+        # A file that the whole budget cannot finish must not starve those that it can.
+        too_large = {file.path: file for file in shown if chunks.size([file]) > _affordable(budget) - overhead}
+        planned = plan([file for file in shown if file.path not in too_large])
         if investigates:
             self._tokens_per_character = budget / (chunks.size(shown) + len(planned) * (overhead + _FOR_NOTES[0]))
-        return [heard for each in parallel_map(self._read, planned, concurrency) for heard in each]
+        return read(planned) + read(plan(list(too_large.values())))
+
+    def _overhead(self, shown: chunks.Chunk, investigates: bool) -> int:
+        writer = self._writer
+        return len(writer.system(shown, investigates) + writer.question([], []) + writer.shape.description)
 
     def _read(self, chunk: chunks.Chunk) -> list[HeardClaim]:
         try:
@@ -109,7 +130,8 @@ class ModelReading:
         return []
 
     def _ask(self, chunk: chunks.Chunk) -> list[HeardClaim]:
-        notes = self._briefing.notes(chunk, _room(_FOR_NOTES, chunks.size(chunk)))
+        size = chunks.size(chunk)
+        notes = self._briefing.notes(chunk, min(_room(_FOR_NOTES, size), self._room_in_a_call - size))
         system = self._writer.system(chunk, bool(self._tokens_per_character))
         question = self._writer.question(chunk, [note.text for note in notes])
         estimate = len(system + question) // _CHARACTERS_PER_TOKEN + _ANSWER_TOKENS
@@ -122,7 +144,7 @@ class ModelReading:
             with self._lock:
                 self._estimated -= estimate
             raise
-        if isinstance(answer.summary, str) and answer.summary.strip():
+        if answer.summary.strip():
             self.summaries.append((chunk, self._context.redactor.text(answer.summary.strip())))
         briefed = [sight for note in notes for sight in note.sights]
         return [HeardClaim(claim, looked_up, briefed) for claim in answer.findings]
@@ -172,14 +194,24 @@ class ModelReading:
     def _has_time(self) -> bool:
         return self._deadline.remaining > self._seconds / 2
 
-    def _reserve(self, estimate: int) -> None:
+    @property
+    def _spent(self) -> int:
         """Estimates cover calls in flight and servers that report no use; reports cover low estimates."""
+        usage, before = self._context.models.usage, self._spent_before
+        reported = usage.input_tokens + usage.output_tokens - before.input_tokens - before.output_tokens
+        return max(self._estimated, reported)
+
+    def _reserve(self, estimate: int) -> None:
+        budget = self._settings.token_budget
         with self._lock:
-            usage, before = self._context.models.usage, self._spent_before
-            reported = usage.input_tokens + usage.output_tokens - before.input_tokens - before.output_tokens
-            if max(self._estimated, reported) + estimate > self._settings.token_budget:
-                budget = f"{self._settings.token_budget:,}"
+            if estimate > budget and not self._spent:
+                needed = math.ceil(estimate / _ANSWER_TOKENS) * _ANSWER_TOKENS  # Rounded, so files share one reason.
                 raise ToolError(
-                    f"the budget of {budget} tokens ran out. Raise review.token_budget, or split the change"
+                    f"the budget of {budget:,} tokens is too small: one call needs about {needed:,}. "
+                    "Raise review.token_budget"
+                )
+            if self._spent + estimate > budget:
+                raise ToolError(
+                    f"the budget of {budget:,} tokens ran out. Raise review.token_budget, or split the change"
                 )
             self._estimated += estimate
