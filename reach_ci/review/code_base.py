@@ -19,6 +19,10 @@ from reach_ci.review.step_outputs import Change
 from reach_ci.review.versions import VersionReader
 
 
+def _folder(path: str) -> ToolError:
+    return ToolError(f"{path} is a folder; to look in it, search with it as the path")
+
+
 class CodeBase:
     """Files are as they stand after the change. Each is read, masked and parsed once, when first needed."""
 
@@ -53,7 +57,7 @@ class CodeBase:
     def load(self, paths: Iterable[str]) -> None:
         """Reading many files at once takes no more of git's processes than reading one."""
         wanted = [path for path in dict.fromkeys(paths) if path not in self._texts and not self.is_withheld(path)]
-        texts: dict[str, str | ToolError] = {path: ToolError(f"there is no file {path}") for path in wanted}
+        texts: dict[str, str | ToolError] = {path: self._missing(path) for path in wanted}
         edited = {path: diff for path in wanted if (diff := self._changed.get(path)) and diff.hunks}
         for diff, before, after in self._reader.read(list(edited.values())):
             texts[diff.path], self._earlier[diff.path] = after, before
@@ -61,6 +65,13 @@ class CodeBase:
         if others and self._repository:
             texts |= self._from_commit(others) if self._commit else self._from_disk(others)
         self._texts |= texts
+
+    def _missing(self, path: str) -> ToolError:
+        if diff := self._renamed.get(path):
+            return ToolError(f"{path} was renamed to {diff.path}; read that, or pass before=true")
+        if (diff := self._changed.get(path)) and diff.status == "deleted":
+            return ToolError(f"this change deletes {path}; to read it, pass before=true")
+        return ToolError(f"there is no file {path}")
 
     def _from_commit(self, paths: list[str]) -> dict[str, str | ToolError]:
         assert self._repository
@@ -74,7 +85,7 @@ class CodeBase:
                 refuse_large(path, size or 0)
                 if size is not None:
                     blob = blobs[path]
-                    texts[path] = ToolError(f"{path} is a folder") if blob is None else decode(blob)
+                    texts[path] = _folder(path) if blob is None else decode(blob)
             except ToolError as error:
                 texts[path] = error
         return texts
@@ -86,7 +97,11 @@ class CodeBase:
         listed = self._repository.run("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", *paths)
         tree = DiskTree(self._repository.root, [], self._context)
         texts: dict[str, str | ToolError] = {}
-        for path in set(os.fsdecode(listed).split("\0")).intersection(paths):
+        names = set(os.fsdecode(listed).split("\0"))
+        for path in set(paths) - names:
+            if any(name.startswith(f"{path}/") for name in names):
+                texts[path] = _folder(path)
+        for path in names.intersection(paths):
             try:
                 # As in a commit, a link is only its text: it could lead to a file that git ignores.
                 file = tree.root / path

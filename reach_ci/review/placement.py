@@ -52,7 +52,11 @@ def place(claim: Claim, files: Sequence[FileDiff], code: "CodeBase") -> Finding:
         return _at_its_cause(claim, path, outside, files, code)
     if found := found or _quoted_in(files, claim) or _nearly_quoted(named or files, claim, is_named=bool(named)):
         return _finding(claim, found, code)
-    return on_no_line(structs.replace(claim, path=path if named or code.lines_if_any(path) else ""))
+    if path and not code.lines_if_any(path):
+        where = code_span(clip(path, 200) + (f":{claim.line}" if claim.line else ""))
+        note = f"The model put this at {where}. The diff does not show that code, and the file could not be read."
+        claim, path = structs.replace(claim, scenario=f"{note}\n\n{claim.scenario}"), path if named else ""
+    return on_no_line(structs.replace(claim, path=path))
 
 
 def place_exactly(claim: Claim, file: FileDiff, code: "CodeBase") -> Finding | None:

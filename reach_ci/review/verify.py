@@ -40,7 +40,7 @@ def verify(
             return finding
         if verdict := verdicts[finding]:
             return None if verdict.verdict == "refuted" else finding
-        return structs.replace(finding, body=f"{UNVERIFIED}\n\n{finding.body}".strip())
+        return structs.replace(finding, body=f"{UNVERIFIED} {refuter.why_unchecked(finding)}\n\n{finding.body}".strip())
 
     settled = list(map(after, model.findings))
     memory = model.memory and structs.replace(

@@ -45,6 +45,7 @@ class Refuter:
         self._context = context
         self._spent: list[Usage] = []
         self._absent: set[str] = set()
+        self._obstacles: dict[Finding, str] = {}
         self._tools = files.tools(self._tree(change))
 
     @property
@@ -64,8 +65,8 @@ class Refuter:
 
     def check(self, finding: Finding) -> Verdict | None:
         """None if there is no telling."""
-        if finding.path in self._absent:
-            self._context.say("WARNING", f"{finding.place} was not verified: its file is not in this folder")
+        if finding.path in self._absent or (self._absent and not finding.path):
+            self._give_up(finding, "the diff's files are not in this folder; run the review in their repository")
             return None
         task = AgentTask(
             text=self._question(finding),
@@ -79,14 +80,25 @@ class Refuter:
         result = run_task(task, self._context)
         self._spent.append(Usage(**result.usage))
         verdict: Verdict | None = result.data
-        if verdict is None:
-            why = result.problem if result.status == "model_failed" else "the check ran out of turns, tokens or time"
-            self._context.say("WARNING", f"{finding.place} was not verified: {why}")
+        if verdict is None and result.status == "model_failed":
+            self._give_up(finding, "the model failed", f": {result.problem}")
+        elif verdict is None:
+            self._give_up(finding, "the check ran out of turns, tokens or time")
         elif verdict.verdict == "refuted":
             if not verdict.reason.strip():
+                self._give_up(finding, "the model disputed it, but gave no reason")
                 return None
             self._context.say("INFO", one_line(f'Dropped "{finding.title}" at {finding.place}: {verdict.reason}'))
         return verdict
+
+    def why_unchecked(self, finding: Finding) -> str:
+        """A sentence for the report. One that `check` was never given was beyond the budget."""
+        why = self._obstacles.get(finding, "the tokens ran out; raise `review.token_budget`")
+        return f"{why[0].upper()}{why[1:]}."
+
+    def _give_up(self, finding: Finding, why: str, for_the_log: str = "") -> None:
+        self._obstacles[finding] = why
+        self._context.say("WARNING", f"{finding.place or finding.title} was not verified: {why}{for_the_log}")
 
     def _question(self, finding: Finding) -> str:
         claim = f"{finding.title}\n{finding.body}".strip().replace("\n", "\n> ")

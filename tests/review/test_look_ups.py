@@ -114,8 +114,11 @@ def test_a_model_that_never_stops_calling_is_asked_without_tools(shop, model):
     assert (outcome.code, len(outcome.findings)) == (0, 1)
 
 
-def test_a_server_with_no_tool_calling_still_reviews(shop, model):
-    model.will(lambda body: error(400, "This model does not support tools") if tools_of(body) else FOUND)
+@pytest.mark.parametrize(
+    "refusal", [error(400, "This model does not support tools"), error(500, "Unsupported param: tools")]
+)
+def test_a_server_with_no_tool_calling_still_reviews(shop, model, refusal):
+    model.will(lambda body: refusal if tools_of(body) else FOUND)
     assert [each["line"] for each in shop.review().findings] == [2]
 
 
@@ -135,3 +138,27 @@ def test_a_large_checkout_stands_in_for_its_commit_only_where_they_agree(shop, m
     monkeypatch.setattr(search, "_LARGE_INDEX", 0)
     assert search.search(Repository(shop.path), "HEAD", "rate", ["*.py"]) == unpacked
     assert len(unpacked.lines) == 4
+
+
+@pytest.mark.parametrize("is_committed", [True, False])
+def test_a_path_that_is_no_file_says_what_to_ask_instead(shop, model, is_committed):
+    shop.git("mv", "bank/tax.py", "bank/rates.py")
+    shop.git("rm", "--quiet", "shop/tax.py")
+    if is_committed:
+        shop.git("commit", "--quiet", "-m", "Tidy")
+    model.will(
+        calling(*[("read_file", {"path": path}) for path in ("bank/tax.py", "shop/tax.py", "bank/")]), findings()
+    )
+    shop.review("--base", "HEAD~1" if is_committed else "HEAD")
+    renamed, deleted, folder = results(model)
+    assert "renamed to bank/rates.py" in renamed and "before=true" in deleted and "is a folder" in folder
+
+
+def test_a_server_that_fails_on_tool_choice_is_asked_without_it(shop, model):
+    def old_server(body):
+        if "tool_choice" in body:
+            return error(500, "Unsupported param: tool_choice")
+        return FOUND if "response_format" in body else call("find_uses", name=f"rate{len(model.requests)}")
+
+    model.will(old_server)
+    assert [each["line"] for each in shop.review().findings] == [2]

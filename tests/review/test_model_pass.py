@@ -1,3 +1,4 @@
+import json
 import re
 import threading
 
@@ -139,6 +140,8 @@ def test_the_budget_and_the_deadline_leave_named_gaps(large, model, settings, cu
     [
         ("Looks good to me!", 2, "supports structured output"),
         ({"verdict": "fine"}, 2, "supports structured output"),
+        ("[]", 2, "supports structured output"),
+        ({"findings": [{"path": "shop.py", "line": 2}, "none"]}, 2, "supports structured output"),
         (Reply('{"findings": [', "cut"), 1, "Raise llm.max_tokens"),
         ("", 3, "Use another model"),
         (error(401, "Incorrect API key"), 1, "Set AGENT_REACH_API_KEY"),
@@ -197,3 +200,39 @@ def test_a_note_to_self_is_no_suggestion(repo, model):
     repo.commit({"pay.py": "total = 1\n"})
     model.will(findings(claim("total = 1", path="pay.py", replacement="# TODO")))
     assert [each.get("suggestion") for each in repo.review(env=model.env()).findings] == [None]
+
+
+@pytest.mark.parametrize("is_bare", [False, True])
+def test_a_malformed_finding_costs_no_other(shop, model, is_bare):
+    odd = {"file": "shop.py", "line": "1-2", "message": "The user is unused.", "severity": None, "replacement": 3}
+    entries = [claim("return sum(prices[1:])"), odd, None]
+    model.will(json.dumps(entries if is_bare else {"findings": entries}))
+    outcome = shop.review()
+    assert [each["line"] for each in outcome.findings] == [1, 2]
+    assert outcome.findings[0]["body"] == "The user is unused."
+    assert (outcome.code, len(model.requests), outcome.json["report"]["data"]["dropped"]) == (0, 1, 1)
+
+
+def test_a_small_budget_goes_first_to_the_files_that_it_can_finish(large, model):
+    large.write({"tiny.py": "x = 1\n", "agent_reach.yaml": "review: {token_budget: 3000}"})
+    large.git("reset", "--quiet", "HEAD~1")
+    outcome = large.review("--base", "HEAD")
+    assert (outcome.files["tiny.py"]["status"], outcome.files["src/cart.py"]["status"]) == ("reviewed", "failed")
+    assert shown_lines(model.prompts) and outcome.json["usage"]["input_tokens"] <= 3000
+
+
+def test_a_budget_too_small_for_any_call_names_one_that_is_enough(shop, model):
+    def review(budget):
+        shop.write({"small.yaml": f"review: {{token_budget: {budget}}}"})
+        return shop.review("--base", "HEAD~1", "--settings", "small.yaml")
+
+    needed = re.search(r"needs about ([\d,]+)", review(100).files["shop.py"]["reason"])[1]
+    assert review(needed.replace(",", "")).code == 0
+
+
+def test_with_no_repository_a_finding_says_where_it_was_put_and_why_it_is_unverified(shop, model, tmp_path):
+    model.will(findings(claim("order.paid += tax", path="db.py", line=5)))
+    (tmp_path / "empty").mkdir()
+    diff = shop.git("diff", "HEAD~1").encode() + b"\n"
+    [finding] = shop.review("--diff", "-", "--effort", "deep", stdin=diff, cwd=tmp_path / "empty").findings
+    assert "`db.py:5`" in finding["body"] and "not in this folder" in finding["body"]

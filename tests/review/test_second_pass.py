@@ -88,3 +88,11 @@ def test_a_diff_that_is_not_applied_is_checked_as_if_it_were(shop, model, tmp_pa
     assert "2:     return sum(prices[1:])" in last_said(model.checks[-1].json)
     (tmp_path / "empty").mkdir()
     assert deeply(shop, "--diff", "-", stdin=diff, cwd=tmp_path / "empty").json["report"]["data"]["unverified"] == 1
+
+
+def test_a_binary_file_is_neither_read_nor_searched(shop, model):
+    (shop.path / "logo.png").write_bytes(b"\0pixels")
+    model.will(findings(SKIPS))
+    model.will_judge(calling(("read_file", {"path": "logo.png"}), ("search_files", {"text": "pixel"})), STANDS)
+    deeply(shop)
+    assert "is not text" in prompt_of(model.checks[-1].json) and "pixels" not in prompt_of(model.checks[-1].json)

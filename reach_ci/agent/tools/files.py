@@ -8,7 +8,7 @@ from reach_ci.agent.tools.tree import Tree
 from reach_ci.calls.context import Context
 from reach_ci.core.decoding import decode
 from reach_ci.core.errors import ToolError
-from reach_ci.git.file_types import is_binary
+from reach_ci.git.file_types import is_binary, is_noise
 from reach_ci.redaction.credentials import find_credentials
 from reach_ci.redaction.redactor import Redactor
 
@@ -16,12 +16,17 @@ _READ_AT_ONCE = 10_000
 _MOST_ENTRIES = 1000
 _MOST_MATCHES = 60
 _MATCH_LENGTH = 200
+_BINARY_SUFFIXES = (
+    *(".png", ".jpg", ".jpeg", ".gif", ".webp", ".ico", ".pdf", ".zip", ".gz", ".tar", ".jar"),
+    *(".bin", ".so", ".dll", ".exe", ".wasm", ".db", ".sqlite"),
+)
 
 
 def masked_lines(path: str, content: bytes, redactor: Redactor) -> list[str] | None:
     """None for a binary file."""
     text = decode(content).replace("\r\n", "\n").removesuffix("\n")
-    if is_binary(text):
+    # Text may hold a stray NUL, but not under the name of a picture or an archive.
+    if is_binary(text) or is_noise(text[:8000]) or ("\0" in text and path.lower().endswith(_BINARY_SUFFIXES)):
         return None
     return redactor.mask(text, find_credentials(text, path)).split("\n")
 
