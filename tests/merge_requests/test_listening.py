@@ -289,3 +289,17 @@ def test_review_again_reads_what_is_new_even_in_a_draft_that_is_skipped(team):
 def test_what_addresses_us_and_what_is_a_command(text, is_for_us, command):
     names = ["reach-ci", "github-actions[bot]"]
     assert (addresses(text, names), command_in(text, names)) == (is_for_us, command)
+
+
+@only_gitlab
+def test_an_answer_is_written_without_a_renamed_file_of_secrets(found):
+    settings = "".join(f"K{n}=tulip{n}\n" for n in range(8))
+    found.push_to_main({".env": settings})
+    found.repo.git("rebase", "--quiet", "main")
+    found.repo.git("mv", ".env", "prod.conf")
+    found.push({"prod.conf": settings + "Z=tulip\n"})
+    gated(found)
+    found.forge.reply_as("alice", found.thread, "See prod.conf.")
+    found.model.will(call("read_file", path="prod.conf"), STILL)
+    prompts = gated(found)[1]
+    assert "may hold secrets" in found.model.heard[-1] and "tulip" not in "".join(prompts)
