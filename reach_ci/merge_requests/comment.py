@@ -57,13 +57,12 @@ def _post(result: RunResult, mr_session: MergeRequestSession, details: Details, 
             mr_session.forge.add_comment(body)
     if threads.failure:
         raise ToolError(f"the summary has every finding, but the threads are not up to date: {threads.failure}")
-    if not (changed or threads.started or threads.settled or threads.answered):
+    if not (changed or threads.started or threads.fixed or threads.unreported or threads.answered):
         return Receipt("mr", "unchanged", f"Nothing new to say on {mr_session.request.label}")
     done = (
-        f": the summary, {count(threads.started, 'new thread')}, {threads.settled} fixed"
-        if context.change_range
-        else ""
+        f": the summary, {count(threads.started, 'new thread')}, {threads.fixed} fixed" if context.change_range else ""
     )
+    done += f", {threads.unreported} no longer reported" if threads.unreported else ""
     answers = f", {count(threads.answered, 'answer')}" if threads.answered else ""
     return Receipt("mr", "sent", f"Posted on {mr_session.request.label}{done}{answers}")
 

@@ -36,7 +36,7 @@ class Threads:
         self._standing = [thread for thread in earlier.threads if not thread.state.fixed]
         self.inline = {thread.state.fingerprint for thread in self._standing}
         self.refused = set(earlier.state.refused)
-        self.started = self.settled = self.answered = 0
+        self.started = self.fixed = self.unreported = self.answered = 0
         self.failure: ToolError | None = None
 
     @contextmanager
@@ -124,7 +124,8 @@ class Threads:
         # Marked first: resolved but unmarked, it would pass for a person's dismissal.
         self._rewrite(thread, structs.replace(thread.state, fixed=True, line_remains=is_unchanged), note)
         self._standing.remove(thread)
-        self.settled += 1
+        self.fixed += not is_unchanged
+        self.unreported += is_unchanged
         self._resolve(thread)
 
     def start_new(self, report: Report) -> None:

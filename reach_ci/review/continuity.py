@@ -9,9 +9,9 @@ from reach_ci.core.model_markdown import MODEL_RULE
 from reach_ci.core.records import Finding, ForMergeRequest, fingerprint, rank
 from reach_ci.merge_requests.recall import OpenThread, Recall
 from reach_ci.review.anchors import Spot, anchors_of, locate
-from reach_ci.review.dismissals import followed
+from reach_ci.review.dismissals import followed, is_at
 from reach_ci.review.edits import content_name
-from reach_ci.review.placement import says_the_same
+from reach_ci.review.placement import says_the_same, squeezed, titles_agree
 from reach_ci.review.step_outputs import Change, CheckResults, ModelResults
 
 _UNPARSED = ("python/syntax", "conflict-marker")
@@ -75,22 +75,39 @@ def carry_on(change: Change, sources: FindingSources, recall: Recall) -> tuple[l
     absent = [
         thread for thread in recall.threads if thread.fingerprint not in present and thread.fingerprint in located
     ]
+    # A thread stays on its own lines while they last, wherever the model now points, and so keeps its suggestion.
+    staying = [each for each in unmatched if each.fingerprint in located and _is_intact(each, located, change)]
     memory: dict[str, Any] = {"change": content_name([file.diff for file in change.files])}
     return findings, ForMergeRequest(
         memory=memory | {"model": sources.model.memory or {}},
         anchors={each.fingerprint: f"{_kind(each)}:{anchors.get(Spot.of(each), '')}" for each in findings}
-        | {each.fingerprint: f"{each.title}:{anchors[located[each.fingerprint]]}" for each in absent},
+        | {each.fingerprint: f"{each.title}:{anchors[located[each.fingerprint]]}" for each in (*absent, *staying)},
         keep_open=[each.fingerprint for each in absent if _may_stand(each, located[each.fingerprint], sources)],
-        unchanged=[thread.fingerprint for thread in absent],
+        unchanged=[
+            each.fingerprint for each in absent if not _is_among(each, located[each.fingerprint], sources.model.shaken)
+        ],
         answers=sources.model.answers,
         reopened=list(recall.reopened),
+    )
+
+
+def _is_intact(thread: OpenThread, located: dict[str, Spot], change: Change) -> bool:
+    """Its anchor stands for only the first of its lines."""
+    diff = next(file.diff for file in change.files if file.path == located[thread.fingerprint].path)
+    return squeezed(thread.quote) in squeezed("\n".join(line.text for line in diff.lines() if line.sign != "-"))
+
+
+def _is_among(thread: OpenThread, spot: Spot, findings: list[Finding]) -> bool:
+    return thread.rule == MODEL_RULE and any(
+        Spot.of(each) == spot or (is_at(each, spot.path, spot.line) and titles_agree(thread.headline, each.title))
+        for each in findings
     )
 
 
 def _may_stand(thread: OpenThread, spot: Spot, sources: FindingSources) -> bool:
     """Whether a finding whose line is still there is absent only because nobody looked."""
     if thread.rule == MODEL_RULE:
-        return spot.path not in sources.model.read_anew and spot not in map(Spot.of, sources.model.doubted)
+        return spot.path not in sources.model.read_anew and not _is_among(thread, spot, sources.model.doubted)
     source = sources.lint if thread.rule.startswith("lint/") else sources.checks
     is_unparsed = any(each.rule in _UNPARSED and each.path == spot.path for each in sources.checks.findings)
     return not (source and source.complete) or (is_unparsed and thread.rule.startswith(("python/", "lint/")))

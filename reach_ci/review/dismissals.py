@@ -37,6 +37,13 @@ def followed(
     return found
 
 
+def is_at(finding: Finding, path: str | None, line: int | None) -> bool:
+    """A model may pin one defect on either of two lines, and quote more or less around it."""
+    if not (finding.line and line and finding.path == path):
+        return False
+    return finding.line - _NEARBY <= line <= (finding.end_line or finding.line) + _NEARBY
+
+
 def _is_the_same_complaint(thread: OpenThread, finding: Finding) -> bool:
     """Another value in a secret's place is another secret, and a graver finding is news."""
     if thread.rule != finding.rule or finding.rule.startswith("secret") or thread.severity not in SEVERITIES:
@@ -53,8 +60,8 @@ def _closeness(thread: OpenThread, finding: Finding, anchors: Mapping[Spot, str]
     from difflib import SequenceMatcher
 
     spot = Spot.of(finding)
-    if its_line:  # It is still there, and a model may pin one defect on either of two lines.
-        is_near = its_line.path == spot.path and abs(its_line.line - spot.line) <= _NEARBY
+    if its_line:
+        is_near = is_at(finding, its_line.path, its_line.line)
         return 0.5 * (is_near and finding.rule == MODEL_RULE and anchors.get(spot, "")[:8] != thread.anchor[:8])
     neighbours = zip(thread.anchor.split(".")[1:], anchors.get(spot, "").split(".")[1:], strict=False)
     agreement = sum(was == now != "" for was, now in neighbours)

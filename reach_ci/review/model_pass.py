@@ -63,14 +63,13 @@ def _review(
     from reach_ci.review.code_base import CodeBase
     from reach_ci.review.grounds import bears_on
     from reach_ci.review.guidelines import Guidelines
-    from reach_ci.review.increment import Increment
-    from reach_ci.review.masked_hunks import masked
+    from reach_ci.review.increment import Increment, source_files
     from reach_ci.review.placement import merged, place
     from reach_ci.review.prompt import PromptWriter
     from reach_ci.review.reading import ModelReading
 
     started, code = time.monotonic(), CodeBase(change, context)
-    files = [masked(file, context.redactor) for file in change.files if file.treatment == "source" and not file.reason]
+    files = source_files(change, context)
     paths = {file.path for file in files}
     asked = brief.prompt + brief.investigation + ("" if brief.effort == "normal" else brief.effort)
     if not endpoints:
@@ -81,7 +80,11 @@ def _review(
     guidelines = Guidelines(change, context, endpoints[0])
     rules = {path: name for path in paths if (name := guidelines.name_for(path))}
     increment = Increment(files, recall, reviewer_name(context, asked), code, rules)
-    writer = PromptWriter(brief.prompt, brief.investigation, change, context, guidelines, increment.doubtful, recall)
+    if increment.passed_over:
+        edits = count(increment.passed_over, "more edit")
+        context.say("WARNING", f"{edits} may depend on lines that were taken back. To read them again, pass --full")
+    in_question = [*increment.doubtful, *increment.revived]
+    writer = PromptWriter(brief.prompt, brief.investigation, change, context, guidelines, in_question, recall)
     reading = ModelReading(endpoints, writer, code, context)
     heard = reading.read_all(increment.unread, files, investigates=brief.effort != "quick")
     placed: list[Finding] = []
@@ -98,6 +101,7 @@ def _review(
         dropped=len(heard) - len(placed),
         unchanged=frozenset(paths - {file.path for file in increment.unread}),
         doubted=[finding for finding in increment.doubtful if finding.path not in failures],
+        shaken=increment.shaken,
         read_anew=frozenset(paths - failures.keys() if recall.afresh else ()),
         memory=increment.memory(findings, failures, context.models.usage, reading.summaries),
         fresh=frozenset({each.fingerprint for each in findings} - {each.fingerprint for each in standing}),

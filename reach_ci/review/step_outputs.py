@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from reach_ci.core.records import CommentAnswer, Finding, Usage
 from reach_ci.git.diff import FileDiff
@@ -11,6 +11,8 @@ from reach_ci.redaction.scan import Credential
 Treatment = Literal["source", "checks", "skip"]
 # A path and a function in it; a path alone, for what is outside its functions; or a name alone, for edits that hold it.
 Ground = tuple[str, str]
+# By path and function, how many lines of code a change adds and removes there.
+Extents = dict[str, dict[str, int]]
 
 
 class ChangedFile(Struct, frozen=True):
@@ -106,12 +108,16 @@ class ModelMemory(Struct, frozen=True):
     usage: Usage = Usage()
     walkthrough: list[Passage] = []
     rules: list[str] = []  # Names of the guidelines that it read under.
+    # Unset in the markers of earlier releases, which a rerun must leave as they are.
+    extents: Extents | UnsetType = UNSET
+    cleared: list[KeptFinding] | UnsetType = UNSET  # Findings that were fixed or refuted, and may come back.
 
 
 class ModelResults(Struct, frozen=True, kw_only=True):
     """`absent` says why no model took part; `failures` has, by path, why a file was not fully reviewed.
 
     `unchanged` are the paths that were reviewed before, and `doubted` the earlier findings that it judged anew.
+    `shaken` are the earlier findings that rest on code which has changed.
     `fresh` has the fingerprints of the findings that are this run's own, and `read_anew` the paths of a full review.
     """
 
@@ -121,6 +127,7 @@ class ModelResults(Struct, frozen=True, kw_only=True):
     dropped: int = 0
     unchanged: frozenset[str] = frozenset()
     doubted: list[Finding] = []
+    shaken: list[Finding] = []
     memory: ModelMemory | None = None
     fresh: frozenset[str] = frozenset()
     read_anew: frozenset[str] = frozenset()

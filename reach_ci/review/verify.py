@@ -1,6 +1,6 @@
 """The builtin `review.verify`: for each major finding of the model, a short agent task that tries to refute it."""
 
-from msgspec import structs
+from msgspec import UNSET, structs
 
 from reach_ci.calls.context import Context
 from reach_ci.core.parallel import parallel_map
@@ -21,6 +21,8 @@ def verify(
     doubted = [each for each in model.findings if each.severity == "major" and each.fingerprint in model.fresh]
     if not (enabled and effort == "deep" and doubted):
         return model
+    from reach_ci.review.increment import latest_cleared
+    from reach_ci.review.refutations import with_evidence
     from reach_ci.review.verify_finding import Refuter
 
     settings, before = context.settings.review, context.models.usage
@@ -43,14 +45,19 @@ def verify(
         return structs.replace(finding, body=f"{UNVERIFIED} {refuter.why_unchecked(finding)}\n\n{finding.body}".strip())
 
     settled = list(map(after, model.findings))
-    memory = model.memory and structs.replace(
-        model.memory,
+    if memory := model.memory:
         # It is empty where nothing is posted, and else in the order of the findings.
-        findings=[
-            structs.replace(kept, claim=structs.replace(kept.claim, scenario=finding.body))
-            for kept, finding in zip(model.memory.findings, settled, strict=False)
-            if finding
-        ],
-        usage=model.memory.usage + refuter.usage,
-    )
+        judged = list(zip(model.findings, memory.findings, settled, strict=False))
+        refuted = {finding: kept for finding, kept, left_of_it in judged if not left_of_it}
+        cleared = with_evidence(refuted, refuter.sights, change, context) if refuted else ()
+        memory = structs.replace(
+            memory,
+            findings=[
+                structs.replace(kept, claim=structs.replace(kept.claim, scenario=finding.body))
+                for _, kept, finding in judged
+                if finding
+            ],
+            cleared=latest_cleared([*(memory.cleared or ()), *cleared]) or UNSET,
+            usage=memory.usage + refuter.usage,
+        )
     return structs.replace(model, findings=list(filter(None, settled)), refuted=settled.count(None), memory=memory)

@@ -16,9 +16,11 @@ from reach_ci.core.records import Finding, Usage
 from reach_ci.git.path_kinds import matcher
 from reach_ci.llm.schemas import closed_object, typed_shape
 from reach_ci.review import chunks
+from reach_ci.review.grounds import Sight
 from reach_ci.review.machine_made import legible
 from reach_ci.review.masked_hunks import masked
 from reach_ci.review.moved_secrets import secret_paths
+from reach_ci.review.refutations import watched
 from reach_ci.review.step_outputs import Change, Verdict
 from reach_ci.review.versions import VersionReader
 
@@ -36,6 +38,7 @@ class Refuter:
     def __init__(
         self, change: Change, prompt: str, endpoints: Sequence[Endpoint], tokens: int, context: Context
     ) -> None:
+        self.sights: dict[Finding, list[Sight]] = {}
         self._files = {file.path: file for file in change.files}
         self._prompt = prompt.strip()
         self._endpoints = endpoints
@@ -68,12 +71,13 @@ class Refuter:
         if finding.path in self._absent or (self._absent and not finding.path):
             self._give_up(finding, "the diff's files are not in this folder; run the review in their repository")
             return None
+        tools = watched(self._tools, self.sights.setdefault(finding, []))
         task = AgentTask(
             text=self._question(finding),
             system=self._prompt,
             request_id=self._context.run_id,
             endpoints=self._endpoints,
-            tools=lambda: self._tools,
+            tools=lambda: tools,
             settings=self._limits,
             shape=_VERDICT,
         )
