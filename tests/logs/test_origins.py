@@ -75,12 +75,12 @@ def test_another_function_is_news_and_a_deployment_is_not(runs):
 @pytest.mark.parametrize(
     ("trace", "origin"),
     [
-        (TRACES["KeyError"], "main.py"),
+        (TRACES["KeyError"], "db.py:load"),
         (TRACES["IllegalStateException"], "Wire.read"),
         (TRACES["index out of range"], "main.pick"),
         (TRACES["TypeError"], "index.js:pay"),
         (TRACES["InvalidOperationException"], "Till.Open"),
-        (TRACES["IOError"], "cart.rb:load"),
+        (TRACES["IOError"], "cart.rb:Integer"),
         (TRACES["ArithmeticError"], "Cart.total"),
         (
             "java.lang.Error: no\n\tat java.base/java.util.Optional.get(Optional.java:1)\n"
@@ -105,6 +105,37 @@ def test_ruby_keeps_its_message(carrier):
     lines = ["db.rb:8:in 'connect': base is gone (RuntimeError)", "\tfrom db.rb:9:in '<main>'"]
     [kind] = filter(None, kinds_of("".join(f"{CARRIERS[carrier](line)}\n" for line in lines)))
     assert kind.cluster.text == "base is gone (RuntimeError)"
+
+
+@pytest.mark.parametrize("carrier", CARRIERS)
+def test_rubys_logger_keeps_the_message_too(carrier):
+    lines = ["E, [2026-03-01T10:00:00.1 #7] ERROR -- : base is gone (RuntimeError)", "db.rb:8:in 'Db#connect'"]
+    [kind] = filter(None, kinds_of("".join(f"{CARRIERS[carrier](line)}\n" for line in lines)))
+    assert (kind.cluster.text, kind.origin) == ("base is gone (RuntimeError)", "db.rb:connect")
+
+
+@pytest.mark.parametrize(
+    "wrapped",
+    [
+        'Traceback (most recent call last):\n  File "db.py", line 1, in run\nOSError: %s\n\n'
+        "The above exception was the direct cause of the following exception:\n\n"
+        'Traceback (most recent call last):\n  File "db.py", line 5, in save\nSaveError: the order was not saved\n',
+        "Error: the order was not saved\n    at save (/a/db.js:5:1) {\n  [cause]: Error: %s\n"
+        "      at run (/a/db.js:1:1)\n}\n",
+        "TypeError: fetch failed\n    at save (/a/db.js:5:1) {\n  cause: Error: %s\n      at run (/a/db.js:1:1)\n}\n",
+        "db.rb:5:in 'save': the order was not saved (SaveError)\n\tfrom db.rb:9:in '<main>'\n"
+        "db.rb:1:in 'run': %s (IOError)\n\tfrom db.rb:9:in '<main>'\n",
+    ],
+)
+def test_a_new_cause_behind_a_known_exception_is_news(runs, wrapped):
+    def titles(cause, second):
+        text = stamped(second, "ERROR request broke") + wrapped % cause + stamped(second, "INFO ready")
+        return [each.title for each in runs.run(text, second + 5)["events"]]
+
+    titles("connection refused", 0)
+    [title] = titles("disk is full", 10)
+    assert "disk is full" in title
+    assert titles("connection refused", 20) == []
 
 
 def test_an_origin_shows_no_part_of_a_secret():

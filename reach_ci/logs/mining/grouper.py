@@ -18,7 +18,7 @@ from reach_ci.logs.parsing.levels import Level, is_complaint
 from reach_ci.logs.parsing.records import may_start_one, record_at
 from reach_ci.logs.parsing.split_lines import joined_blocks
 from reach_ci.logs.parsing.traces import LOOK_BACK, StackTrace, is_frame, record_above, trace_at
-from reach_ci.logs.parsing.wrapping import is_blank
+from reach_ci.logs.parsing.wrapping import is_blank, stream_of
 from reach_ci.redaction.redactor import Redactor
 
 _LONGEST_HELD_TRACE = 2_000
@@ -203,10 +203,15 @@ class Grouper:
         """Make one event of a trace and of the complaint that was logged just before it."""
         record = record_above(lines, trace, floor)
         ends = [trace.start] if record is None else [record + 1, trace.start]
-        start = next((at for end in ends if (at := _complaint_before(end, found, floor)) is not None), trace.start)
+        leads = (_complaint_before(end, lines, found, floor) for end in ends)
+        start = next((at for at in leads if at is not None), trace.start)
         lead = texts.get(start) or lines[start] if start < trace.start else b""
         kind = self._summed_up(lead, trace.summary, place=trace.place)
         found[start : trace.end] = [kind, *[None] * (trace.end - start - 1)]
+        if stream := stream_of(lines[trace.start]):
+            for at in range(start + 1, trace.end):
+                if stream_of(lines[at]) != stream and not _is_nothing(lines[at]):
+                    found[at] = self._whole(lines[at])
 
     def _summed_up(self, lead: bytes, summary: bytes, level: Level = "", place: str = "") -> object:
         key = key_of(b"\0".join([lead, summary, level.encode(), b""])) + place.encode()
@@ -226,10 +231,14 @@ def _pad(batch: Batch, gaps: list[int]) -> list[int]:
     return [at - size for at in gaps if at > size]
 
 
-def _complaint_before(end: int, found: list[Any], floor: int) -> int | None:
-    near = range(end - 1, max(floor, end - _LINES_BACK_TO_A_LEAD) - 1, -1)
-    at = next((index for index in near if found[index]), None)
-    return at if at is not None and is_complaint(found[at].level) and not found[at].code else None
+def _complaint_before(end: int, lines: list[bytes], found: list[Any], floor: int) -> int | None:
+    """A container's other stream may have the complaint, and its other lines do not stand in the way."""
+    for at in range(end - 1, max(floor, end - _LINES_BACK_TO_A_LEAD) - 1, -1):
+        if found[at] and is_complaint(found[at].level) and not found[at].code:
+            return at
+        if found[at] and stream_of(lines[at]) == stream_of(lines[end]):
+            break
+    return None
 
 
 def _unsettled(found: list[Any]) -> Sequence[int]:

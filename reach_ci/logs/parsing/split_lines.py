@@ -6,10 +6,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from reach_ci.logs.parsing.lazy import lazy
-from reach_ci.logs.parsing.wrapping import is_wrapped
+from reach_ci.logs.parsing.wrapping import CRI_HEADER, is_wrapped
 
-_CRI = lazy(rb"\S++ (stdout|stderr) ([FP])(?: |$)")
 _LONGEST_HEADER = 100
 # Only at this size does a missing line feed mean a piece, because collectors strip that of every line.
 _DOCKER_PIECE = 16 * 1024
@@ -90,7 +88,7 @@ def _may_have_pieces(data: bytes) -> bool:
     if data.startswith(b"{"):
         step = _DOCKER_PIECE // 2
         return any(data.find(b"\n", at, at + step) < 0 for at in range(0, len(data) - step, step))
-    return bool(_CRI.match(data, 0, _LONGEST_HEADER)) and (b" stdout P" in data or b" stderr P" in data)
+    return bool(CRI_HEADER.match(data, 0, _LONGEST_HEADER)) and (b" stdout P" in data or b" stderr P" in data)
 
 
 def _splits(lines: list[bytes]) -> list[_Split]:
@@ -112,7 +110,7 @@ def _splits(lines: list[bytes]) -> list[_Split]:
 
 
 def _piece(line: bytes) -> _Piece | None:
-    if header := _CRI.match(line):
+    if header := CRI_HEADER.match(line):
         return _Piece(header[1], line[header.end() :].removesuffix(b"\n"), header[2] == b"P")
     if not (envelope := _envelope(line)):
         return None

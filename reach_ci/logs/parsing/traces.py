@@ -7,15 +7,17 @@ from typing import NamedTuple
 
 from reach_ci.logs.parsing.dialects import TRACE_OPTION
 from reach_ci.logs.parsing.frames import place_of, place_of_panic
+from reach_ci.logs.parsing.interleaving import places_in_stream
 from reach_ci.logs.parsing.lazy import lazy
-from reach_ci.logs.parsing.wrapping import has_prefix_of, is_wrapped, starts_a_record, unwrapped
+from reach_ci.logs.parsing.wrapping import has_prefix_of, is_wrapped, starts_a_record, stream_of, unwrapped
 
 # How far before its first frame a trace may start.
 LOOK_BACK = 40
 _LONGEST_MESSAGE = 30
 _LONGEST_HEAD = 5
 _LONGEST_FRAME = 2000
-_LINES_UNWRAPPED = (80, 300)  # Most traces are short.
+_LONGEST_CLASS = 200
+_LINES_UNWRAPPED = (80, 300, 3000)  # Most traces are short.
 
 _INDENT = rb"(?:\t|  |#011)"
 _JAVA_CALL = rb"[\w$.<>/`\[\]+@-]++\("
@@ -47,6 +49,7 @@ _FRAME_STEM = re.compile(
 _RUBY_HEAD = rb":\d+:in [`'][^']{1,200}': "
 # These start a cause, whose message may take several lines.
 _CAUSE = lazy(rb"Caused by: |Suppressed: | ---> |\[cause\]: |^Next [\w\\]++: |%b" % _RUBY_HEAD)
+_CAUSE_MESSAGE = lazy(rb"Caused by: |\[cause\]: (?=[A-Z])|  cause: (?=\w*Error)|%b" % _RUBY_HEAD)
 _MORE_FRAMES = lazy(
     rb"%b|\.\.\. \d+ (?:more|common frames|lines matching|levels)|--- End of |<asynchronous suspension>|^<---"
     rb'|^\[(?:stacktrace|previous exception)\]|^  thrown (?:in|at) |^"\}\s*+$|^(?:Last message|State)\b.*: |%b'
@@ -59,6 +62,7 @@ _RUST_HEAD = lazy(rb"%b|^Error: " % _PANICKED)
 _CLOSING = lazy(rb"(?<!  )\}\s*+$")
 _RUBY_MESSAGE = lazy(_RUBY_HEAD)
 _RUBY_FILE = lazy(rb"(?:\t|#011| )from .*|(?<!\S)\S*+$")
+_RUBY_CLASS_LAST = lazy(rb" \([A-Z][\w:]*+\)\s*+$")
 _NODE_VERSION = b"Node.js v"
 # A line that starts with the name of an exception.
 EXCEPTION_LINE = lazy(
@@ -103,15 +107,21 @@ def is_head(line: bytes) -> bool:
 
 
 def trace_at(lines: list[bytes], at: int, floor: int) -> StackTrace | None:
-    """The trace of which line `at` is the first frame. It does not reach back before `floor`."""
-    if not is_wrapped(lines[at]):
+    """The trace of which line `at` is the first frame. It does not reach back before `floor`.
+
+    In a container's log, lines of the other stream may stand within it.
+    """
+    if not (stream_of(lines[at]) or is_wrapped(lines[at])):
         return _trace_at(lines, at, floor)
-    start = max(floor, at - LOOK_BACK)
     for reach in _LINES_UNWRAPPED:
-        near = list(map(unwrapped, lines[start : at + reach]))
-        if not (trace := _trace_at(near, at - start, 0)) or trace.end + LOOK_BACK < len(near):
+        around = range(max(floor, at - LOOK_BACK), min(at + reach, len(lines)))
+        places = places_in_stream(lines, at, around)
+        if not (trace := _trace_at([unwrapped(lines[index]) for index in places], places.index(at), 0)):
+            return None
+        trace = trace._replace(start=places[trace.start], end=places[trace.end - 1] + 1)
+        if trace.end + LOOK_BACK < around.stop:
             break
-    return trace and trace._replace(start=trace.start + start, end=trace.end + start)
+    return trace
 
 
 def record_above(lines: list[bytes], trace: StackTrace, floor: int) -> int | None:
@@ -137,11 +147,8 @@ def _trace_at(lines: list[bytes], at: int, floor: int) -> StackTrace | None:
     before = range(at - 1, max(floor, at - _LONGEST_HEAD) - 1, -1)
     if frame["python"]:
         start = at - 1 if before and b"Traceback (most" in lines[at - 1] else at
-        end, summary = _python_end(lines, at, frame.start(), start > floor and starts_a_record(lines[start - 1]))
-        place = place_of(
-            summary, [line for line in reversed(lines[at:end]) if line.startswith(b'  File "', frame.start())]
-        )
-        return StackTrace(start, end, summary, not summary, frame.start(), place)
+        was_logged = start > floor and starts_a_record(lines[start - 1][frame.start() :])
+        return _python_trace(lines, at, frame.start(), was_logged)._replace(start=start)
     if frame["go"] or frame["go_file"]:
         end = _go_end(lines, at, frame.start())
         if frame["go"] and (head := _nearest(_PANIC, lines, before)):
@@ -156,10 +163,11 @@ def _trace_at(lines: list[bytes], at: int, floor: int) -> StackTrace | None:
     end = _end_of(_LUA_FRAMES, lines, at) if frame["lua"] else _frames_end(lines, at, column)
     if found := _head(lines, at, floor, column):
         index, summary = found
-        cause, its_frames = _root_cause(lines[at:end])
+        cause, frames = _root_cause(lines[at:end])
+        summary = _with_cause(summary, cause)
         # Ruby names the innermost frame before the message.
-        place = place_of(summary + cause, [lines[index], *its_frames] if frame["ruby"] else its_frames)
-        return StackTrace(_with_excerpt(lines, index, floor), end, summary + cause, column=column, place=place)
+        place = place_of(summary, [lines[index], *frames] if frame["ruby"] and not cause else frames)
+        return StackTrace(_with_excerpt(lines, index, floor), end, summary, column=column, place=place)
     if not before:
         return StackTrace(at, end, b"")
     return StackTrace(at - 1, end, lines[at - 1], place=place_of(lines[at - 1], lines[at:end]))
@@ -191,6 +199,8 @@ def _head(lines: list[bytes], at: int, floor: int, column: int) -> tuple[int, by
         line = lines[index]
         if b":in " in line and (match := _RUBY_MESSAGE.search(line, 0, _LONGEST_FRAME)):
             return index, line[match.end() :]
+        if b":in " in lines[at] and _RUBY_CLASS_LAST.search(line[-_LONGEST_CLASS:]):
+            return index, line[column:]
         if match := EXCEPTION_LINE.match(line, column, _LONGEST_FRAME):
             # Some libraries start the message on the next line.
             is_bare = line.rstrip().endswith(b":") and index + 1 < at
@@ -228,19 +238,38 @@ def _message_below(lines: list[bytes], at: int, column: int) -> Iterator[int]:
 
 
 def _root_cause(frames: list[bytes]) -> tuple[bytes, list[bytes]]:
-    """Java wraps many different failures in one exception. Also the frames, with those of that cause first."""
+    """The last cause that is named among them, and the frames with those of that cause first."""
     for at in reversed(range(len(frames))):
-        if (start := frames[at].find(b"Caused by: ")) >= 0:
-            return b" " + frames[at][start:], frames[at + 1 :] + frames[:at]
+        if b": " in frames[at] and (found := _CAUSE_MESSAGE.search(frames[at], 0, _LONGEST_FRAME)):
+            return frames[at][found.end() :], frames[at:] + frames[:at]
     return b"", frames
 
 
-def _python_end(lines: list[bytes], at: int, column: int, was_logged: bool) -> tuple[int, bytes]:
+def _with_cause(summary: bytes, cause: bytes) -> bytes:
+    """Programs wrap many different failures in one exception."""
+    return b"%b Caused by: %b" % (summary.rstrip(), cause) if cause.strip() not in (b"", summary.strip()) else summary
+
+
+def _python_trace(lines: list[bytes], first: int, column: int, was_logged: bool) -> StackTrace:
+    """Python prints the root cause first, and each exception's innermost frame last."""
+    end, raised = _python_end(lines, first, column, was_logged)
+    if not raised:
+        return StackTrace(first, end, b"", lacks_its_end=True, column=column)
+    summary = _with_cause(lines[raised[-1]][column:], lines[raised[0]][column:])
+    frames = [*reversed(lines[first : raised[0]]), *reversed(lines[raised[0] : end])]
+    place = place_of(summary, [line for line in frames if line.startswith(b'  File "', column)])
+    return StackTrace(first, end, summary, column=column, place=place)
+
+
+def _python_end(lines: list[bytes], at: int, column: int, was_logged: bool) -> tuple[int, list[int]]:
+    """Also the lines that name its exceptions, unless the last is missing."""
+    raised = []
     while True:
         while at < len(lines) and lines[at][column : column + 2] == b"  ":
             at += 1
         if at == len(lines) or not _PYTHON_EXCEPTION.match(lines[at], column):
-            return at, b""
+            return at, []
+        raised.append(at)
         summary, at = lines[at][column:], at + 1
         while b"Group" in summary and at < len(lines) and _GROUP_MEMBER.match(lines[at], max(column - 2, 0)):
             at += 1
@@ -248,8 +277,8 @@ def _python_end(lines: list[bytes], at: int, column: int, was_logged: bool) -> t
         after = at + len(below)
         if not (after < len(lines) and b"Traceback (" in lines[after]) or not _nearest(_PYTHON_CHAIN, lines, below):
             # Where each record has a header, all up to the next one is the message.
-            is_bounded = not column and (starts_a_record(lines[after]) if after < len(lines) else was_logged)
-            return _python_message_end(lines, below, at, column, is_bounded=is_bounded), summary
+            is_bounded = starts_a_record(lines[after][column:]) if after < len(lines) else was_logged
+            return _python_message_end(lines, below, at, column, is_bounded=is_bounded), raised
         at = after + 1
 
 
@@ -261,7 +290,7 @@ def _python_message_end(lines: list[bytes], below: list[int], end: int, column: 
             end = index + 1
         elif _frame(line) or is_head(line) or index > end + _LONGEST_HEAD:
             break
-        elif is_bounded and line.strip():
+        elif is_bounded and line[column:].strip():
             end = index + 1
     return end
 

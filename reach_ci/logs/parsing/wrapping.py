@@ -8,7 +8,8 @@ from reach_ci.logs.parsing.plain_text import printable, strip_colours
 from reach_ci.logs.parsing.structured import read_fields
 
 _DOCKER = b'{"log":"'
-_DOCKER_STREAM = lazy(rb'"stream" ?: ?"std(?:out|err)"')
+_DOCKER_STREAM = lazy(rb'"stream" ?: ?"(stdout|stderr)"')
+CRI_HEADER = lazy(rb"\S++ (stdout|stderr) ([FP])(?: |$)")
 _BLANK = lazy(r"|\S++ std(?:out|err) [FP]|[\w.-]++ ++\|")
 _LONGEST_BLANK = 1000
 # An escape sequence may end in m, and a runtime's header in a capital.
@@ -32,6 +33,12 @@ def is_wrapped(line: bytes) -> bool:
     return line[:1] == b"{" and (
         line.startswith(_DOCKER) or (line.find(b'"log"') > 0 and bool(_DOCKER_STREAM.search(line)))
     )
+
+
+def stream_of(line: bytes) -> bytes:
+    """Empty unless a container runtime names it."""
+    found = _DOCKER_STREAM.search(line) if line[:1] == b"{" else CRI_HEADER.match(line)
+    return found[1] if found else b""
 
 
 def unwrapped(line: bytes) -> bytes:
