@@ -104,8 +104,8 @@ def tokens():
     }
 
 
-def found(text, **options):
-    return [(each.kind, text[each.start : each.end]) for each in find_credentials(text, **options)]
+def found(text, path=""):
+    return [(each.kind, text[each.start : each.end]) for each in find_credentials(text, path)]
 
 
 def test_every_format_has_a_sample():
