@@ -34,6 +34,8 @@ HITS = {
     "removed.py": ("import os\n\nprint(os.sep)\n", "\nprint(os.sep)\n", "python/F821", 1, "major"),
     "ported.py": (None, "print(unicode(1))\n", "python/F821", 1, "major"),
     "format.py": (None, 'print("%s %s" % (1,))\n', "python/F507", 1, "major"),
+    "itself.py": (None, "class A:\n  def __init__(a):\n    return a\n", "python/PLE0101", 3, "major"),
+    "parent.py": (None, "class A:\n  def __init__(a):\n    return super().__init__()\n", "python/PLE0101", 3, "minor"),
     "keys.py": (None, 'a = {"k": 1, "k": 2}\n', "python/F601", 1, "minor"),
     "tests/test_wrong.py": (None, 'def test():\n    raise "text"\n', "python/B016", 2, "minor"),
     "test_twice.py": (None, "def test_a(): ...\ndef test_a(): ...\n", "python/F811", 2, "minor"),

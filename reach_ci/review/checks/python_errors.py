@@ -64,7 +64,9 @@ def _hit(file: FileDiff, line: DiffLine, diagnostic: Diagnostic, body: str) -> H
     may_be_meant = path_kinds.is_sample(file.path) or (
         path_kinds.is_test(file.path) and diagnostic.code not in (_SYNTAX, "F821")
     )
-    certain = diagnostic.code not in _LIKELY and not may_be_meant and not file.path.endswith(".pyi")
+    # `__init__` may return a call that gives None, such as that of its parent.
+    is_likely = diagnostic.code in _LIKELY or (diagnostic.code == "PLE0101" and "(" in line.text)
+    certain = not (is_likely or may_be_meant or file.path.endswith(".pyi"))
     severity: Severity = "major" if certain else "minor"
     rule = "python/syntax" if diagnostic.code == _SYNTAX else f"python/{diagnostic.code}"
     title = f"Syntax error: {diagnostic.message}" if diagnostic.code == _SYNTAX else diagnostic.message
