@@ -57,6 +57,14 @@ class Environment:
         """Where a variable can be set. The usual slip is to put it in a `.env` that a nearer one hides."""
         return f"the environment or in {f'{self.file.path}, the only .env that is read here' if self.file else '.env'}"
 
+    def expand_argument(self, text: str, option: str) -> str:
+        """`${NAME}` keeps a secret URL off the command line, where every user of the machine could read it."""
+
+        def missing(name: str) -> str:
+            raise UsageError(f"{option}: ${{{name}}} is not set; set it in {self.places}")
+
+        return expand(text, self.get, missing)
+
     def is_from_a_tracked_file(self, name: str) -> bool:
         return not self.process.get(name) and name in self.dotenv and self._file_is_tracked()
 

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from reach_ci.config.environment import expand
 from reach_ci.config.schema import DestinationSection, SmtpSection
 from reach_ci.config.settings import Settings
 from reach_ci.core.errors import UsageError
@@ -44,7 +43,7 @@ def _resolve(name: str, settings: Settings, redactor: Redactor) -> Target:
         if "@" in kind:
             raise UsageError(f"--to needs the kind before an address; write email={kind}")
         raise UsageError(f'there is no destination "{kind}" in the settings; {_cure(kind, settings)}')
-    value = expand_argument(given, f"--to {kind}", settings)
+    value = settings.environment.expand_argument(given, f"--to {kind}").strip()
     is_email = kind.lower() == "email"
     section = DestinationSection(type=kind, to=value) if is_email else DestinationSection(type=kind, url=value)
     try:
@@ -63,15 +62,6 @@ def _cure(name: str, settings: Settings) -> str:
         if settings.destinations
         else "add it under destinations, or write KIND=URL"
     )
-
-
-def expand_argument(text: str, option: str, settings: Settings) -> str:
-    """`${NAME}` keeps a secret URL off the command line, where every user of the machine could read it."""
-
-    def missing(name: str) -> str:
-        raise UsageError(f"{option}: ${{{name}}} is not set; set it in {settings.environment.places}")
-
-    return expand(text, settings.environment.get, missing).strip()
 
 
 def _checked(label: str, section: DestinationSection, settings: Settings, redactor: Redactor) -> Target:

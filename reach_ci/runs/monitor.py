@@ -4,7 +4,7 @@ import os
 import uuid
 from urllib.parse import urlsplit
 
-from reach_ci.config.environment import Environment, expand
+from reach_ci.config.environment import Environment
 from reach_ci.config.project import Project
 from reach_ci.core import http
 from reach_ci.core.deadline import Deadline
@@ -26,11 +26,7 @@ def monitor_url(request: RunRequest) -> str:
         return request.ping
     project, beside = Project.at(), folder_of(request.recipe)
     environment = Environment.of(project.pinned(None) if from_pipeline(os.environ) else project, beside=beside)
-
-    def missing(name: str) -> str:
-        raise UsageError(f"--ping: ${{{name}}} is not set; set it in {environment.places}")
-
-    return expand(request.ping, environment.get, missing)
+    return environment.expand_argument(request.ping, "--ping")
 
 
 class Monitor:
