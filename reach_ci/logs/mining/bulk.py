@@ -1,17 +1,11 @@
 """Work on the lines of a whole block, with no step in Python for those that are not wanted."""
 
 from collections.abc import Container, Iterable, Sequence, Set
-from io import BytesIO
 from itertools import compress, count
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 S = TypeVar("S", bound=Sequence[Any])
-
-
-def lines_of(data: bytes) -> list[bytes]:
-    """With their line feeds. This is twice as fast as `split`."""
-    return BytesIO(data).readlines()
 
 
 def places_of(wanted: Container[T], items: Iterable[T]) -> list[int]:

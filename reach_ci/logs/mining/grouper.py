@@ -7,7 +7,7 @@ from enum import Enum
 from itertools import repeat
 from typing import Any, NamedTuple, Self
 
-from reach_ci.logs.mining.bulk import lines_of, picked, places_among, places_of, put
+from reach_ci.logs.mining.bulk import picked, places_among, places_of, put
 from reach_ci.logs.mining.classifier import Classifier, EventKind
 from reach_ci.logs.mining.coded import Coded, by_finder, kinds_by_code
 from reach_ci.logs.mining.long_messages import before_an_open_message, join_long_messages
@@ -15,6 +15,7 @@ from reach_ci.logs.mining.shortcuts import Shortcuts, key_of
 from reach_ci.logs.mining.table import ClusterTable
 from reach_ci.logs.parsing.columns import DIRECTIVES, FIELDS, columns_of, layout_of
 from reach_ci.logs.parsing.levels import Level, is_complaint
+from reach_ci.logs.parsing.plain_text import lines_of
 from reach_ci.logs.parsing.records import may_start_one, record_at
 from reach_ci.logs.parsing.split_lines import joined_blocks
 from reach_ci.logs.parsing.traces import LOOK_BACK, StackTrace, is_frame, record_above, trace_at

@@ -1,9 +1,15 @@
-"""A log's lines without what was meant for a terminal."""
+"""A log's lines, and their text without what was meant for a terminal."""
 
 import re
+from io import BytesIO
 
 _ESCAPE = re.compile(rb"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|[ -/]*+[0-~])?")
 CONTROLS = bytes({*range(32), 127} - set(b"\t\n"))
+
+
+def lines_of(data: bytes) -> list[bytes]:
+    """With their line feeds. This is twice as fast as `split`."""
+    return BytesIO(data).readlines()
 
 
 def strip_colours(text: bytes) -> bytes:

@@ -1,11 +1,11 @@
 """Join the pieces into which a container runtime has split a long line. Those of its two streams may be mixed."""
 
 from collections.abc import Iterable, Iterator
-from io import BytesIO
 from typing import NamedTuple
 
 import msgspec
 
+from reach_ci.logs.parsing.plain_text import lines_of
 from reach_ci.logs.parsing.wrapping import CRI_HEADER, is_wrapped
 
 _LONGEST_HEADER = 100
@@ -60,7 +60,7 @@ def joined_blocks(blocks: Iterable[bytes]) -> Iterator[Joined]:
 
 
 def _joined(data: bytes) -> Joined:
-    lines, gaps = BytesIO(data).readlines(), []
+    lines, gaps = lines_of(data), []
     for places, pieces in _splits(lines):
         lines[places[0]] = _rewritten(lines[places[0]], b"".join(piece.text for piece in pieces))
         for at in places[1:]:
@@ -73,7 +73,7 @@ def bytes_of_open_lines(data: bytes) -> int:
     """How much of the end of `data` starts with the first piece of a line whose last is still to come."""
     if not _may_have_pieces(data):
         return 0
-    lines = BytesIO(data).readlines()
+    lines = lines_of(data)
     splits = _splits(lines if data.endswith(b"\n") else lines[:-1])
     start = len(lines)
     for places, pieces in reversed(splits):

@@ -119,7 +119,7 @@ def trace_at(lines: list[bytes], at: int, floor: int) -> StackTrace | None:
         if not (trace := _trace_at([unwrapped(lines[index]) for index in places], places.index(at), 0)):
             return None
         trace = trace._replace(start=places[trace.start], end=places[trace.end - 1] + 1)
-        if trace.end + LOOK_BACK < around.stop:
+        if trace.end + LOOK_BACK < around.stop or around.stop == len(lines):
             break
     return trace
 
