@@ -14,6 +14,7 @@ import reach_ci
 # The options that each takes.
 BENCHMARKS = {
     "review": ("folder", "python312"),
+    "look_ups": ("folder",),
     "checks": ("folder", "data"),
     "leaks": ("folder", "data"),
     "cold": ("folder", "python312"),

@@ -24,7 +24,7 @@ SIZES = {"10 files": 10, "1,000 files": 1000}
 _LINES_CHANGED = 50
 
 
-def _modules():
+def real_modules():
     """Real code, as its imports and about 150 lines of whole definitions."""
     for file in sorted(Path(sysconfig.get_path("stdlib")).glob("[a-z]*.py")):
         lines = file.read_text(encoding="utf-8").split("\n")
@@ -55,7 +55,7 @@ def build_change(folder, files):
     work.mkdir(parents=True)
     git(work, "init", "--quiet", "--initial-branch=main")
     chance = random.Random(files)
-    chosen = enumerate(islice(cycle(_modules()), files))
+    chosen = enumerate(islice(cycle(real_modules()), files))
     modules = {f"part{at // 25}/{name}_{at}.py": lines for at, (name, lines) in chosen}
     for branch in ("main", "feature"):
         git(work, "checkout", "--quiet", "-B", branch)
